@@ -1,0 +1,1 @@
+"""Example scenes, listed and copied by `mime-warp example`."""

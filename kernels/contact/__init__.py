@@ -1,0 +1,1 @@
+"""Barrier and friction forces, written once on four-vertex stencils."""

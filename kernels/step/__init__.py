@@ -1,0 +1,1 @@
+"""The bookkeeping of a step: islands, iteration control, ports and commands."""

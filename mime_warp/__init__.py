@@ -1,0 +1,1 @@
+"""Rigid and soft bodies in contact that never intersects."""

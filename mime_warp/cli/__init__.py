@@ -1,0 +1,1 @@
+"""The `mime-warp` command."""

@@ -1,0 +1,1 @@
+"""Plain data to USD stages, port recordings, scene files and pictures."""

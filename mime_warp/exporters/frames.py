@@ -1,0 +1,55 @@
+"""The plain data that a simulation hands to its exporters."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from mime_warp.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Visual:
+    """How one node looks.
+
+    `motion` says what a frame holds for it:
+    - "plane": nothing. `poses` has a row per plane, and the plane's normal is the pose's +z axis.
+    - "fixed": nothing. `vertices` are in the shape's own frame, placed by `poses`.
+    - "rigid": poses (copies, 7). `vertices` are in the body's axes, centred on its centre of mass.
+    - "deformable": world positions (copies, len(vertices), 3). `triangles` may leave vertices unused.
+    """
+
+    name: str
+    motion: Literal["plane", "fixed", "rigid", "deformable"]
+    vertices: Floats  # (n, 3) m; empty for a plane
+    triangles: Ints  # (m, 3), counter-clockwise; empty for a plane
+    poses: Floats  # (copies, 7) at the start: position in m, then a unit quaternion (w, x, y, z)
+    color: tuple[float, float, float] | None = None  # None: the exporter picks one
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What stays the same through a recording."""
+
+    visuals: tuple[Visual, ...]
+    up: Literal["y", "z"]
+    frame_interval: float  # s of simulated time between frames
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One recorded instant. The arrays belong to the frame: an exporter may keep them."""
+
+    time: float  # s. It rises from frame to frame; the last gap may be shorter than the frame interval
+    moving: dict[str, Floats]  # by node name, for the one world that is drawn; see `Visual`
+    ports: dict[str, Floats]  # by "<node>/<port>", each (worlds, copies, ...)
+
+
+class Writer(Protocol):
+    """An output file in the making. Nothing appears at its path, and nothing there changes, until `close`."""
+
+    def add(self, frame: Frame) -> None: ...
+
+    def close(self) -> None:
+        """Write the frames so far, replacing the file at the path in one move."""
+
+    def discard(self) -> None:
+        """Remove whatever was staged, and leave the path as it was."""

@@ -1,0 +1,1 @@
+"""Oriented triangle and tet meshes, primitives, mass properties and mesh files."""

@@ -1,0 +1,1 @@
+"""Ports, wiring, their checks against the vocabulary, and the two tables."""

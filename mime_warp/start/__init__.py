@@ -1,0 +1,1 @@
+"""Checks of the starting state, on the host, so that they need no compiled kernel."""

@@ -1,0 +1,13 @@
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public meshes, scenes and collision queries that lies beside the checkout."""
+    if not (SHARED / "files").is_dir():
+        pytest.skip("the public test files are not at ../shared")
+    return SHARED
