@@ -1,0 +1,45 @@
+"""The colours of nodes, alike in stages and pictures. All are (red, green, blue) in [0, 1]."""
+
+from itertools import cycle
+
+import numpy as np
+
+from mime_warp.arrays import Floats
+from mime_warp.exporters.frames import Layout
+
+Color = tuple[float, float, float]
+
+# What moves is bright and what stays is muted, so that the eye goes to the action.
+MOVING: tuple[Color, ...] = (
+    (0.95, 0.50, 0.24),
+    (0.24, 0.56, 0.87),
+    (0.33, 0.73, 0.48),
+    (0.90, 0.34, 0.44),
+    (0.97, 0.78, 0.26),
+    (0.60, 0.46, 0.85),
+    (0.20, 0.73, 0.76),
+    (0.93, 0.56, 0.74),
+    (0.66, 0.77, 0.28),
+    (0.69, 0.48, 0.35),
+)
+FIXED: tuple[Color, ...] = ((0.60, 0.66, 0.74), (0.75, 0.69, 0.61), (0.61, 0.70, 0.66))
+GROUND: Color = (0.88, 0.88, 0.87)
+
+GOLDEN_FRACTION = 0.6180339887498949
+
+
+def node_colors(layout: Layout) -> dict[str, Color]:
+    """Each node's own colour, or else the next of the palette for its kind of motion."""
+    moving = cycle(MOVING)
+    palettes = {"plane": cycle([GROUND]), "fixed": cycle(FIXED), "rigid": moving, "deformable": moving}
+    return {
+        visual.name: next(palettes[visual.motion]) if visual.color is None else visual.color
+        for visual in layout.visuals
+    }
+
+
+def copy_shades(color: Color, copies: int) -> Floats:
+    """(copies, 3) lighter and darker shades. The first is `color`, and neighbours in the list differ well."""
+    lightness = 2.0 * ((0.5 + GOLDEN_FRACTION * np.arange(copies)[:, None]) % 1.0) - 1.0
+    base = np.array(color)
+    return base + lightness * np.where(lightness > 0.0, 0.4 * (1.0 - base), 0.28 * base)

@@ -1,0 +1,59 @@
+"""Where the vertices of a `Visual` are in the world."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.exporters.frames import Layout, Visual
+
+
+def drawn_visuals(layout: Layout) -> tuple[list[Visual], list[Visual]]:
+    """The visuals that have triangles: those that move, and those that are fixed."""
+    drawn = [visual for visual in layout.visuals if len(visual.triangles) and len(visual.poses)]
+    return [v for v in drawn if v.motion != "fixed"], [v for v in drawn if v.motion == "fixed"]
+
+
+def plane_poses(layout: Layout) -> Floats:
+    """(planes, 7): the poses of all planes."""
+    return np.concatenate([np.empty((0, 7)), *(v.poses for v in layout.visuals if v.motion == "plane")])
+
+
+def rotations(poses: Floats) -> Floats:
+    """(copies, 3, 3) matrices from body axes to world axes, for `poses` (copies, 7)."""
+    w, x, y, z = poses[:, 3:].T
+    rows = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
+        [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
+        [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
+    ]
+    return np.array(rows, dtype=np.float64).transpose(2, 0, 1)
+
+
+def place(vertices: Floats, poses: Floats) -> Floats:
+    """World positions (copies, n, 3) in m of `vertices` (n, 3) at each of `poses` (copies, 7)."""
+    return vertices @ rotations(poses).transpose(0, 2, 1) + poses[:, None, :3]
+
+
+def world_vertices(visual: Visual, moving: Mapping[str, Floats]) -> Floats:
+    """(copies, n, 3) in m, given a frame's `moving`. A node that it lacks is where it started."""
+    if visual.motion == "deformable" and visual.name in moving:
+        return moving[visual.name]
+    return place(visual.vertices, moving.get(visual.name, visual.poses))
+
+
+def box_corners(boxes: Floats) -> Floats:
+    """(..., 8, 3) corners of `boxes` (..., 2, 3), each a low and a high corner."""
+    choices = np.indices((2, 2, 2)).reshape(3, 8).T
+    return boxes[..., choices, np.arange(3)]
+
+
+def bounds(points: Floats) -> Floats:
+    """(..., 2, 3) low and high corners around `points` (..., n, 3)."""
+    return np.stack([points.min(axis=-2), points.max(axis=-2)], axis=-2)
+
+
+def merged_triangles(visual: Visual) -> Ints:
+    """(copies * m, 3) triangles of all copies, whose vertices are listed copy after copy."""
+    firsts = len(visual.vertices) * np.arange(len(visual.poses))
+    return (visual.triangles + firsts[:, None, None]).reshape(-1, 3)

@@ -1,0 +1,154 @@
+"""The prims that stand for one node, a class for each way of moving."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from pxr import Gf, Sdf, Usd, UsdGeom, Vt
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.exporters.frames import Visual
+from mime_warp.exporters.palette import Color
+from mime_warp.exporters.placement import bounds, box_corners, merged_triangles, place, rotations
+
+# Beyond this many times its own size from the origin, a node would lose its shape in float32.
+FAR = 1000.0
+
+
+class Track(Protocol):
+    def sample(self, state: Floats, time: Usd.TimeCode) -> Floats:
+        """Author `state`, as a frame holds it, and return (2, 3) world bounds in m."""
+
+
+class Body:
+    """One rigid or fixed copy: a mesh under a translation and an orientation, both in double precision."""
+
+    def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> None:
+        self._translate, self._orient = _pose_ops(_shape(stage, path, visual, color))
+        self._corners = box_corners(_shape_bounds(visual))
+
+    def sample(self, state: Floats, time: Usd.TimeCode) -> Floats:
+        _set_pose(self._translate, self._orient, state[0], time)
+        return bounds(place(self._corners, state)[0])
+
+
+class Instances:
+    """Rigid or fixed copies: a point instancer with one prototype."""
+
+    def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> None:
+        self._instancer = UsdGeom.PointInstancer.Define(stage, path)
+        prototypes = UsdGeom.Scope.Define(stage, path.AppendChild("Prototypes"))
+        shape = _shape(stage, prototypes.GetPath().AppendChild("shape"), visual, color)
+        self._instancer.CreatePrototypesRel().AddTarget(shape.GetPath())
+        self._instancer.CreateProtoIndicesAttr(_integers(np.zeros(len(visual.poses), np.int64)))
+        self._corners = box_corners(_shape_bounds(visual))
+        self._origin = _local_origin(self._instancer, visual)
+
+    def sample(self, state: Floats, time: Usd.TimeCode) -> Floats:
+        self._instancer.GetPositionsAttr().Set(_points(state[:, :3] - self._origin), time)
+        # Vt's buffers put the real part last. USD prefers `orientationsf`; older readers know only halves.
+        turns = np.ascontiguousarray(state[:, [4, 5, 6, 3]])
+        self._instancer.GetOrientationsfAttr().Set(Vt.QuatfArray.FromNumpy(turns.astype(np.float32)), time)
+        self._instancer.GetOrientationsAttr().Set(Vt.QuathArray.FromNumpy(turns.astype(np.float16)), time)
+        box = bounds(place(self._corners, state).reshape(-1, 3))
+        self._instancer.GetExtentAttr().Set(_points(box - self._origin), time)
+        return box
+
+
+class Deformable:
+    """One mesh of sampled points, holding every copy in turn."""
+
+    def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> None:
+        self._mesh = _mesh(stage, path, merged_triangles(visual), color)
+        self._origin = _local_origin(self._mesh, visual)
+
+    def sample(self, state: Floats, time: Usd.TimeCode) -> Floats:
+        points = state.reshape(-1, 3)
+        box = bounds(points)
+        self._mesh.GetPointsAttr().Set(_points(points - self._origin), time)
+        self._mesh.GetExtentAttr().Set(_points(box - self._origin), time)
+        return box
+
+
+class Planes:
+    """A half-space: one plane, or a group of them if it has copies."""
+
+    def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> None:
+        paths = [path]
+        if len(visual.poses) != 1:
+            UsdGeom.Xform.Define(stage, path)
+            paths = [path.AppendChild(f"plane_{copy}") for copy in range(len(visual.poses))]
+        self._poses = visual.poses
+        self._planes = [UsdGeom.Plane.Define(stage, plane_path) for plane_path in paths]
+        for plane, pose in zip(self._planes, visual.poses, strict=True):
+            plane.CreateAxisAttr(UsdGeom.Tokens.z)
+            plane.CreateDisplayColorAttr(_points(np.array([color])))
+            _set_pose(*_pose_ops(plane), pose, Usd.TimeCode.Default())
+
+    def cover(self, box: Floats) -> None:
+        """Make each plane a square that reaches under all of `box` (2, 3), with room to spare."""
+        margin = 0.5 * float(np.linalg.norm(box[1] - box[0]))
+        for plane, pose, axes in zip(self._planes, self._poses, rotations(self._poses), strict=True):
+            half = float(np.abs((box_corners(box) - pose[:3]) @ axes[:, :2]).max()) + margin
+            plane.CreateWidthAttr(2.0 * half)
+            plane.CreateLengthAttr(2.0 * half)
+            plane.CreateExtentAttr(_points(np.array([[-half, -half, 0.0], [half, half, 0.0]])))
+
+
+def define_track(stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> Track:
+    """The prims of any visual but a plane."""
+    if visual.motion == "deformable":
+        return Deformable(stage, path, visual, color)
+    if len(visual.poses) == 1:
+        return Body(stage, path, visual, color)
+    return Instances(stage, path, visual, color)
+
+
+def _mesh(stage: Usd.Stage, path: Sdf.Path, triangles: Ints, color: Color) -> UsdGeom.Mesh:
+    mesh = UsdGeom.Mesh.Define(stage, path)
+    mesh.CreateFaceVertexCountsAttr(_integers(np.full(len(triangles), 3)))
+    mesh.CreateFaceVertexIndicesAttr(_integers(triangles.ravel()))
+    mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
+    mesh.CreateDisplayColorAttr(_points(np.array([color])))
+    return mesh
+
+
+def _shape(stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> UsdGeom.Mesh:
+    mesh = _mesh(stage, path, visual.triangles, color)
+    mesh.CreatePointsAttr(_points(visual.vertices))
+    mesh.CreateExtentAttr(_points(_shape_bounds(visual)))
+    if visual.motion == "fixed":
+        mesh.CreateDoubleSidedAttr(True)
+    return mesh
+
+
+def _shape_bounds(visual: Visual) -> Floats:
+    """A body without a shape is a point."""
+    return bounds(visual.vertices) if len(visual.vertices) else np.zeros((2, 3))
+
+
+def _local_origin(prim: UsdGeom.Xformable, visual: Visual) -> Floats:
+    """Where the prim's float32 points are measured from: the world's origin, unless that is far away."""
+    low, high = bounds(place(box_corners(_shape_bounds(visual)), visual.poses).reshape(-1, 3))
+    center = 0.5 * (low + high)
+    if np.linalg.norm(center) <= FAR * np.linalg.norm(high - low):
+        return np.zeros(3)
+    prim.AddTranslateOp(UsdGeom.XformOp.PrecisionDouble).Set(Gf.Vec3d(*center.tolist()))
+    return center
+
+
+def _pose_ops(prim: UsdGeom.Xformable) -> tuple[UsdGeom.XformOp, UsdGeom.XformOp]:
+    double = UsdGeom.XformOp.PrecisionDouble
+    return prim.AddTranslateOp(double), prim.AddOrientOp(double)
+
+
+def _set_pose(translate: UsdGeom.XformOp, orient: UsdGeom.XformOp, pose: Floats, time: Usd.TimeCode) -> None:
+    translate.Set(Gf.Vec3d(*pose[:3].tolist()), time)
+    orient.Set(Gf.Quatd(*pose[3:].tolist()), time)
+
+
+def _points(rows: Floats) -> Any:
+    return Vt.Vec3fArray.FromNumpy(np.ascontiguousarray(rows, dtype=np.float32).reshape(-1, 3))
+
+
+def _integers(values: Ints) -> Any:
+    return Vt.IntArray.FromNumpy(np.ascontiguousarray(values, dtype=np.int32))
