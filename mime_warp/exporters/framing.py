@@ -7,7 +7,8 @@ import numpy as np
 
 from mime_warp.arrays import Floats
 from mime_warp.exporters.frames import Visual
-from mime_warp.exporters.placement import bounds, box_corners, rotations, world_vertices
+from mime_warp.exporters.placement import bounds, box_corners, world_vertices
+from mime_warp.geometry.rotations import rotations
 
 MOST_COPIES = 2000  # of one node that have a say in the framing
 # A body is a stray if it goes further from the rest than both of these allow.

@@ -6,6 +6,7 @@ import numpy as np
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.exporters.frames import Layout, Visual
+from mime_warp.geometry.rotations import place
 
 
 def drawn_visuals(layout: Layout) -> tuple[list[Visual], list[Visual]]:
@@ -17,22 +18,6 @@ def drawn_visuals(layout: Layout) -> tuple[list[Visual], list[Visual]]:
 def plane_poses(layout: Layout) -> Floats:
     """(planes, 7): the poses of all planes."""
     return np.concatenate([np.empty((0, 7)), *(v.poses for v in layout.visuals if v.motion == "plane")])
-
-
-def rotations(poses: Floats) -> Floats:
-    """(copies, 3, 3) matrices from body axes to world axes, for `poses` (copies, 7)."""
-    w, x, y, z = poses[:, 3:].T
-    rows = [
-        [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
-        [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
-        [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
-    ]
-    return np.array(rows, dtype=np.float64).transpose(2, 0, 1)
-
-
-def place(vertices: Floats, poses: Floats) -> Floats:
-    """World positions (copies, n, 3) in m of `vertices` (n, 3) at each of `poses` (copies, 7)."""
-    return vertices @ rotations(poses).transpose(0, 2, 1) + poses[:, None, :3]
 
 
 def world_vertices(visual: Visual, moving: Mapping[str, Floats]) -> Floats:

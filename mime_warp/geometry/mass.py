@@ -1,0 +1,36 @@
+"""Volume, centre and inertia."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
+
+
+class MassProperties(NamedTuple):
+    """Of a solid with a density of 1 kg/m^3, in its shape's frame."""
+
+    volume: float  # m^3
+    center: Floats  # (3,) m
+    inertia: Floats  # (3, 3) kg m^2, about `center`
+
+
+def enclosed_by(vertices: Floats, triangles: Ints) -> MassProperties:
+    """By the divergence theorem: the signed tets from one point to each triangle add up to the solid."""
+    corners = vertices[triangles]
+    apex = corners.mean(axis=(0, 1))  # nearby, or a solid far from the origin would lose digits
+    corners = corners - apex
+    volumes = np.vecdot(corners[:, 0], np.cross(corners[:, 1], corners[:, 2])) / 6.0
+    volume = float(volumes.sum())
+    if volume == 0.0:
+        return MassProperties(0.0, apex, np.zeros((3, 3)))
+    sums = corners.sum(axis=1)
+    center = volumes @ sums / (4.0 * volume)
+    points = np.concatenate([corners, sums[:, None]], axis=1)
+    second = np.einsum("t,tki,tkj->ij", volumes, points, points) / 20.0 - volume * np.outer(center, center)
+    return MassProperties(volume, apex + center, np.trace(second) * np.eye(3) - second)
+
+
+def centered(volume: float, squares: tuple[float, float, float]) -> MassProperties:
+    """Of a symmetric solid in which x^2, y^2 and z^2 have the means `squares`, in m^2."""
+    return MassProperties(volume, np.zeros(3), volume * np.diag(sum(squares) - np.array(squares)))

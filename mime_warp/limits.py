@@ -1,0 +1,15 @@
+"""Sizes past which input is refused, well above real use."""
+
+from mime_warp.errors import refuse
+
+FILE_BYTES = 1 << 30
+ELEMENTS = 50_000_000  # triangles or tets, in one shape or in all worlds together
+COPIES = 10_000_000  # bodies, in one node or in all worlds together
+WORLDS = 1_000_000
+STEPS = 10**12
+
+
+def check_limit(what: str, count: float, limit: int, node: str | None = None) -> None:
+    if count > limit:
+        message = f"{what}: {count:,.0f} is past the limit of {limit:,}."
+        raise refuse("limit.exceeded", message, "Use fewer, or split the work into several runs.", node)
