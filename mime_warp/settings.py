@@ -1,6 +1,8 @@
 """The base of every settings class, and the value types that they share."""
 
+import json
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, NamedTuple
 
@@ -108,6 +110,11 @@ def numbers(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
     return array
 
 
+def constant(*values: float) -> Floats:
+    """A default for a setting that is an array."""
+    return numbers(values, "numbers")
+
+
 def _fits(shape: tuple[int, ...], pattern: tuple[int, ...]) -> bool:
     return len(shape) == len(pattern) and all(
         size > 0 if wanted == -1 else size == wanted for size, wanted in zip(shape, pattern, strict=True)
@@ -173,3 +180,8 @@ PlaneCounts = Annotated[tuple[Count, Count], _listed(2)]
 Vectors = Annotated[
     Floats, PlainValidator(lambda value: numbers(value, "3 numbers, or a row of 3 per copy", (3,), (-1, 3)))
 ]
+
+
+def node_path(name: str) -> str:
+    """Where a node is in a scene file."""
+    return f"nodes.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else json.dumps(name, ensure_ascii=False)}"

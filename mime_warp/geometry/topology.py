@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mime_warp.arrays import Floats, Ints
+from mime_warp.arrays import Bools, Floats, Ints
 
 TET_FACES = np.array([[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]])  # outward, for a positive tet
 
@@ -87,3 +87,11 @@ def area_vectors(vertices: Floats, triangles: Ints) -> Floats:
     """(m, 3) normals whose lengths are the areas, in m^2."""
     a, b, c = vertices[triangles].transpose(1, 0, 2)
     return 0.5 * np.cross(b - a, c - a)
+
+
+def representatives(triangles: Ints) -> Bools:
+    """(m, 6): whether a triangle is the first to have each of its three corners, and each of its sides."""
+    firsts = np.zeros((2, triangles.size), bool)
+    firsts[0, np.unique(triangles, return_index=True)[1]] = True
+    firsts[1, np.unique(edge_numbers(triangles), return_index=True)[1]] = True
+    return np.concatenate(firsts.reshape(2, -1, 3), axis=1)

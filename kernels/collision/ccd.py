@@ -1,0 +1,104 @@
+"""Continuous collision detection for one stencil, over a move that runs from time 0 to 1.
+
+Time advances only over spans in which some direction is shown to keep the two sides apart, so an
+inexact nearest point can raise a false alarm, but cannot hide a collision.
+"""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import HALF, HUGE, ONE, THREE, TWO, ZERO, f64, least, mat33, vec3, vec4
+from mime_warp.kernels.collision.distance import Nearest, nearest_points, separations
+
+MOST_ADVANCES = wp.constant(200)
+ROUNDING = f64(4e-15)  # of the stencil's size
+
+
+@wp.struct
+class Motion:
+    """The stencil's offsets at time t are `start` + t `rate` + t^2 `curve`, within `wobble` t (1 - t)."""
+
+    start: mat33
+    rate: mat33
+    curve: mat33
+    wobble: f64  # m
+    split: int
+
+
+@wp.func
+def offsets_at(motion: Motion, time: f64) -> mat33:
+    return motion.start + time * (motion.rate + time * motion.curve)
+
+
+@wp.func
+def first_root(value: f64, slope: f64, curve: f64) -> f64:
+    """The least positive s at which value + slope s + curve s^2 is zero, for a positive `value`."""
+    discriminant = slope * slope - f64(4.0) * value * curve
+    if discriminant < ZERO:
+        return HUGE
+    root = wp.sqrt(discriminant)
+    if slope <= ZERO:
+        return wp.where(root > slope, TWO * value / (root - slope), HUGE)
+    return wp.where(curve < ZERO, -(slope + root) / (TWO * curve), HUGE)
+
+
+@wp.func
+def span_along(motion: Motion, time: f64, direction: vec3, floor: f64) -> f64:
+    """For how long after `time` a fixed `direction` keeps the sides `floor` apart; 0 if barely at all."""
+    values = separations(offsets_at(motion, time), motion.split, direction)
+    values -= vec4(floor + motion.wobble * time * (ONE - time))
+    if not least(values) > floor:
+        return ZERO
+    slopes = separations(motion.rate + TWO * time * motion.curve, motion.split, direction)
+    slopes -= vec4(motion.wobble * (ONE - TWO * time))
+    curves = separations(motion.curve, motion.split, direction) + vec4(motion.wobble)
+    span = f64(HUGE)
+    for k in range(4):
+        span = wp.min(span, first_root(values[k], slopes[k], curves[k]))
+    return span
+
+
+@wp.func
+def stays_apart(motion: Motion, early: f64, late: f64, first: vec3, last: vec3, floor: f64) -> bool:
+    """Whether a direction that swings from `first` to `last` keeps the sides `floor` apart throughout.
+
+    It follows a rocking body, where a fixed direction would crawl. Each separation is then a cubic in
+    time, which lies above the least of its Bernstein coefficients.
+    """
+    start = offsets_at(motion, early)
+    middle = start + HALF * (late - early) * (motion.rate + TWO * early * motion.curve)
+    end = offsets_at(motion, late)
+    widest = wp.clamp(HALF, early, late)
+    split = motion.split
+    lowest = wp.min(separations(start, split, first), separations(end, split, last))
+    lowest = wp.min(lowest, (TWO * separations(middle, split, first) + separations(start, split, last)) / THREE)
+    lowest = wp.min(lowest, (TWO * separations(middle, split, last) + separations(end, split, first)) / THREE)
+    return least(lowest) > floor + motion.wobble * widest * (ONE - widest)
+
+
+@wp.func
+def time_of_impact(motion: Motion, at_start: Nearest, clearance: f64) -> f64:
+    """A time up to which the sides stay `clearance` [m] apart: 1 if they always do."""
+    size = wp.ddot(motion.start, motion.start) + wp.ddot(motion.rate, motion.rate)
+    floor = wp.max(clearance, ROUNDING * wp.sqrt(size + wp.ddot(motion.curve, motion.curve)))
+    time = f64(ZERO)
+    leap = f64(ONE)
+    direction = at_start.normal
+    for _ in range(MOST_ADVANCES):
+        span = span_along(motion, time, direction, floor)
+        if span == ZERO:
+            return time
+        if time + span >= ONE:
+            return ONE
+        leaping = leap > f64(4.0) * span
+        late = wp.min(time + wp.where(leaping, leap, span), ONE)
+        ahead = nearest_points(offsets_at(motion, late), motion.split).normal
+        if leaping:
+            if not stays_apart(motion, time, late, direction, ahead, floor):
+                leap *= f64(0.25)
+                continue
+            if late == ONE:
+                return ONE
+        leap = wp.min(TWO * leap, ONE)
+        time = late
+        direction = ahead
+    return time

@@ -1,0 +1,150 @@
+"""Puts the surfaces on their paths, and boxes around them."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import HALF, HUGE, angular, f64, linear, mat33, vec3, vec6
+from mime_warp.kernels.collision.surfaces import REACH, Branch, Chord, Path, Surfaces, Sweep
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.rigid.rotation import turn_by
+from mime_warp.kernels.step.model import PLANE, RIGID, SOFT, Nodes
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.func
+def partway(safe: vec6, trial: vec6, fraction: f64) -> vec6:
+    """Exactly `trial` at 1, so that what is committed is what was verified."""
+    return wp.where(fraction >= f64(1.0), trial, safe + fraction * (trial - safe))
+
+
+@wp.kernel
+def sweep_bodies(
+    lanes: Lanes, nodes: Nodes, spans: wp.array[f64], surfaces: Surfaces, middle_axes: wp.array[mat33]
+):
+    """`spans` gives, for each body, the share of the way to its trial velocity that the move covers."""
+    for index in share(lanes, wp.tid()):
+        node = surfaces.bodies[index].first_node
+        first = nodes.safe[node]
+        last = partway(first, nodes.trial[node], spans[index])
+        early = nodes.dt * angular(first)
+        late = nodes.dt * angular(last)
+        orientation = nodes.orientation[node]
+        sweep = Sweep()
+        sweep.first_origin = nodes.position[node] + nodes.dt * linear(first)
+        sweep.last_origin = nodes.position[node] + nodes.dt * linear(last)
+        sweep.first_axes = wp.quat_to_matrix(turn_by(early) * orientation)
+        sweep.last_axes = wp.quat_to_matrix(turn_by(late) * orientation)
+        # The kth derivative of a turning arm is at most turn^k times its length, and a parabola
+        # through three evenly spaced points errs by at most t (1 - t) / 12 times the third.
+        sweep.turn = wp.length(late - early)
+        sweep.bend = sweep.turn * sweep.turn * surfaces.bodies[index].radius
+        sweep.wobble = sweep.turn * sweep.bend / f64(12.0)
+        surfaces.sweeps[index] = sweep
+        middle_axes[index] = wp.quat_to_matrix(turn_by(HALF * (early + late)) * orientation)
+
+
+@wp.kernel
+def place_vertices(
+    lanes: Lanes,
+    motion: int,
+    owners: wp.array[int],
+    nodes: Nodes,
+    spans: wp.array[f64],
+    middle_axes: wp.array[mat33],
+    surfaces: Surfaces,
+):
+    """For the vertices of the bodies that have this `motion`. `owners` gives each vertex's body."""
+    for vertex in share(lanes, wp.tid()):
+        body = owners[vertex]
+        if surfaces.bodies[body].motion != motion:
+            continue
+        path = Path()
+        if motion == SOFT:
+            node = surfaces.bodies[body].first_node + vertex - surfaces.bodies[body].first_vertex
+            last = partway(nodes.safe[node], nodes.trial[node], spans[body])
+            path.first = nodes.position[node] + nodes.dt * linear(nodes.safe[node])
+            path.last = nodes.position[node] + nodes.dt * linear(last)
+            chord = Chord()
+            chord.first = path.first - surfaces.sweeps[body].first_origin
+            chord.last = path.last - surfaces.sweeps[body].last_origin
+            surfaces.chords[vertex] = chord
+        else:
+            rest = surfaces.rest[vertex]
+            early = surfaces.sweeps[body].first_axes * rest
+            late = surfaces.sweeps[body].last_axes * rest
+            path.first = surfaces.sweeps[body].first_origin + early
+            path.last = surfaces.sweeps[body].last_origin + late
+            path.bulge = middle_axes[body] * rest - HALF * (early + late)
+        surfaces.paths[vertex] = path
+
+
+@wp.kernel
+def box_triangles(lanes: Lanes, leaves: wp.array[wp.vec2i], surfaces: Surfaces):
+    """`leaves` holds a branch and its soft body."""
+    for index in share(lanes, wp.tid()):
+        branch = leaves[index][0]
+        body = leaves[index][1]
+        corners = surfaces.triangles[surfaces.bodies[body].first_triangle + surfaces.branches[branch].item]
+        low = vec3(HUGE)
+        high = vec3(-HUGE)
+        for k in range(3):
+            chord = surfaces.chords[surfaces.bodies[body].first_vertex + corners[k]]
+            low = wp.min(low, wp.min(chord.first, chord.last))
+            high = wp.max(high, wp.max(chord.first, chord.last))
+        surfaces.branches[branch].low = low
+        surfaces.branches[branch].high = high
+
+
+@wp.kernel
+def box_children(lanes: Lanes, parents: wp.array[int], branches: wp.array[Branch]):
+    """For one level of a tree."""
+    for index in share(lanes, wp.tid()):
+        left = parents[index] + 1
+        right = branches[left].skip
+        branches[left - 1].low = wp.min(branches[left].low, branches[right].low)
+        branches[left - 1].high = wp.max(branches[left].high, branches[right].high)
+
+
+@wp.func
+def world_box(low: vec3, high: vec3, origin: vec3, axes: mat33):  # type: ignore[no-untyped-def]
+    half = HALF * (high - low)
+    center = origin + axes * (low + half)
+    extent = vec3(wp.dot(wp.abs(axes[0]), half), wp.dot(wp.abs(axes[1]), half), wp.dot(wp.abs(axes[2]), half))
+    return center - extent, center + extent
+
+
+@wp.kernel
+def box_bodies(
+    lanes: Lanes,
+    surfaces: Surfaces,
+    order: wp.array[int],
+    leaves: wp.array[int],
+    crowd: wp.array[Branch],
+    leaf_of: wp.array[int],
+):
+    """Put the body at each place of `order` into that place's leaf of its world's tree, `crowd`."""
+    for place in share(lanes, wp.tid()):
+        index = order[place]
+        body = surfaces.bodies[index]
+        low = vec3(HUGE)
+        high = vec3(-HUGE)
+        if body.collides == 1 and body.motion == PLANE:
+            low = vec3(-HUGE)
+            high = vec3(HUGE)
+        elif body.collides == 1:
+            sweep = surfaces.sweeps[index]
+            root = surfaces.branches[body.root]
+            first_low, first_high = world_box(root.low, root.high, sweep.first_origin, sweep.first_axes)
+            last_low, last_high = world_box(root.low, root.high, sweep.last_origin, sweep.last_axes)
+            low = wp.min(first_low, last_low) - vec3(sweep.bend / f64(8.0))
+            high = wp.max(first_high, last_high) + vec3(sweep.bend / f64(8.0))
+            if body.motion == RIGID:
+                low = wp.max(low, wp.min(sweep.first_origin, sweep.last_origin) - vec3(body.radius))
+                high = wp.min(high, wp.max(sweep.first_origin, sweep.last_origin) + vec3(body.radius))
+            low -= vec3(HALF * REACH * body.gap)
+            high += vec3(HALF * REACH * body.gap)
+        leaf = leaves[place]
+        crowd[leaf].low = low
+        crowd[leaf].high = high
+        crowd[leaf].item = index
+        leaf_of[index] = leaf

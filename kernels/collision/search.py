@@ -1,0 +1,225 @@
+"""Finds the pairs of features that collide in a move, or end it within reach of each other.
+
+There is a job for each triangle of each moving body. It checks the contacts that it had, then searches
+the trees of the body's neighbours. Its finds go to a small stash; once all counts are scanned they are
+copied into place, and only a job whose stash overflowed searches again.
+"""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import HUGE, ONE, TWO, ZERO, f64, mat33, vec3
+from mime_warp.kernels.collision.culling import Moving, features_of, live_parts, without_joined
+from mime_warp.kernels.collision.neighbours import Neighbours
+from mime_warp.kernels.collision.stencils import APART, FEATURES, encounter, stencil_of
+from mime_warp.kernels.collision.surfaces import REACH, Surfaces, overlaps
+from mime_warp.kernels.contact.touches import Touches
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.model import PLANE, RIGID
+
+wp.set_module_options({"enable_backward": False})
+
+STASH = wp.constant(12)
+# A job keeps this many new collisions, and after that only ever earlier ones. So a fast body, which
+# would cross thousands of features, finds few.
+LOOK_AHEAD = wp.constant(8)
+UNMOVED = f64(-1.0)  # in place of a time of impact: the contact stays as it was
+
+
+@wp.struct
+class Find:
+    key: wp.vec2i  # see `stencil_of`
+    job: int
+    earlier: int  # its place among the contacts before this search, or -1
+    time: f64  # of impact, or 1
+
+
+@wp.struct
+class Jobs:
+    body: wp.array[int]
+    counts: wp.array[int]  # (jobs + 1,)
+    stash: wp.array[Find]
+
+
+@wp.struct
+class Haul:
+    """One job's progress."""
+
+    job: int
+    first: int  # where its finds go
+    room: int
+    count: int
+    collisions: int
+    earliest: f64
+
+
+@wp.func
+def keep(haul: Haul, key: wp.vec2i, earlier: int, time: f64, finds: wp.array[Find]) -> Haul:
+    if haul.count < haul.room:
+        find = Find()
+        find.key = key
+        find.job = haul.job
+        find.earlier = earlier
+        find.time = time
+        finds[haul.first + haul.count] = find
+    result = haul
+    result.count = haul.count + 1
+    result.earliest = wp.min(haul.earliest, time)
+    if earlier < 0 and time < ONE:
+        result.collisions = haul.collisions + 1
+    return result
+
+
+@wp.func
+def was_contact(keys: wp.array[wp.vec2i], first: int, end: int, key: wp.vec2i) -> bool:
+    for place in range(first, end):  # noqa: SIM110
+        if keys[place][1] == key[1] and keys[place][0] == key[0]:
+            return True
+    return False
+
+
+@wp.func
+def seen_from(surfaces: Surfaces, body: int, corners: wp.vec4i, other: int):  # type: ignore[no-untyped-def]
+    """A triangle of `body` in the frame of `other`, and how far [m] it may stray from those chords."""
+    frame = surfaces.sweeps[other]
+    early = mat33()
+    late = mat33()
+    distance = f64(ZERO)
+    travel = f64(ZERO)
+    for k in range(3):
+        vertex = surfaces.bodies[body].first_vertex + corners[k]
+        early[k] = surfaces.paths[vertex].first - frame.first_origin
+        late[k] = surfaces.paths[vertex].last - frame.last_origin
+        distance = wp.max(distance, wp.max(wp.length_sq(early[k]), wp.length_sq(late[k])))
+        travel = wp.max(travel, wp.length_sq(late[k] - early[k]))
+    seen = Moving()
+    seen.first = early * frame.first_axes
+    seen.last = late * frame.last_axes
+    # In a turning frame, a path also bends by its Coriolis and centrifugal terms.
+    bend = surfaces.sweeps[body].bend
+    bend += frame.turn * (TWO * wp.sqrt(travel) + bend + frame.turn * (wp.sqrt(distance) + bend))
+    return seen, bend / f64(8.0)
+
+
+@wp.func
+def searches(surfaces: Surfaces, body: int, other: int) -> bool:
+    """Whether it falls to `body` to search `other`, and not the reverse."""
+    if surfaces.bodies[other].motion < RIGID:
+        return True
+    grain = surfaces.bodies[body].grain
+    other_grain = surfaces.bodies[other].grain
+    return grain < other_grain or (grain == other_grain and body <= other)
+
+
+@wp.func
+def near_features(
+    surfaces: Surfaces, own: Moving, corners: wp.vec4i, other: int, triangle: int, reach: f64, same: bool
+) -> int:
+    """A bit for each feature of `own` and a triangle of `other` that may come within `reach`."""
+    other_corners = surfaces.triangles[surfaces.bodies[other].first_triangle + triangle]
+    features = features_of(corners[3], other_corners[3])
+    if same:
+        features = without_joined(features, corners, other_corners)
+    if features == 0:
+        return 0
+    early = mat33()
+    late = mat33()
+    for k in range(3):
+        chord = surfaces.chords[surfaces.bodies[other].first_vertex + other_corners[k]]
+        early[k] = chord.first
+        late[k] = chord.last
+    theirs = Moving()
+    theirs.first = early
+    theirs.last = late
+    own_parts = live_parts(own, theirs, corners[3], reach)
+    if own_parts < 0:
+        return 0
+    features &= features_of(own_parts, other_corners[3])
+    if features == 0:
+        return 0
+    other_parts = live_parts(theirs, own, other_corners[3], reach)
+    if other_parts < 0:
+        return 0
+    return features & features_of(own_parts, other_parts)
+
+
+@wp.kernel
+def search(
+    lanes: Lanes,
+    filling: int,
+    surfaces: Surfaces,
+    neighbours: Neighbours,
+    islands: Islands,
+    before: Touches,
+    jobs: Jobs,
+    starts: wp.array[int],
+    finds: wp.array[Find],
+):
+    """`finds` is the stash, or if `filling` the list in which `starts` gives each job's place."""
+    for job in share(lanes, wp.tid()):
+        haul = Haul()
+        haul.job = job
+        haul.first = job * STASH
+        haul.room = STASH
+        haul.earliest = ONE
+        if filling == 1:
+            haul.first = starts[job]
+            haul.room = jobs.counts[job]
+            if haul.room <= STASH:
+                for k in range(haul.room):
+                    finds[haul.first + k] = jobs.stash[job * STASH + k]
+                continue
+        body = jobs.body[job]
+        triangle = job - surfaces.bodies[body].first_job
+        island = islands.label[body]
+        moves = islands.states[island].active == 1
+        had_first = before.starts[job]
+        had_end = before.starts[job + 1]
+        for earlier in range(had_first, had_end):
+            key = before.keys[earlier]
+            if key[0] < 0 or (surfaces.bodies[key[0]].motion >= RIGID and islands.label[key[0]] != island):
+                continue
+            time = f64(UNMOVED)
+            if moves:
+                time = encounter(surfaces, stencil_of(surfaces, body, triangle, key))
+            # A contact that bears load stays, or the next solve would fall straight back into it.
+            if time < APART or before.items[earlier].push > ZERO:
+                haul = keep(haul, key, earlier, wp.min(time, ONE), finds)
+
+        corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
+        for slot in range(neighbours.starts[body], wp.where(moves, neighbours.starts[body + 1], 0)):
+            other = neighbours.bodies[slot]
+            if not searches(surfaces, body, other):
+                continue
+            own, stray = seen_from(surfaces, body, corners, other)
+            reach = stray + REACH * wp.min(surfaces.bodies[body].gap, surfaces.bodies[other].gap)
+            low = vec3(HUGE)
+            high = vec3(-HUGE)
+            for k in range(3):
+                low = wp.min(low, wp.min(own.first[k], own.last[k]) - vec3(reach))
+                high = wp.max(high, wp.max(own.first[k], own.last[k]) + vec3(reach))
+            branch = surfaces.bodies[other].root
+            end = surfaces.branches[branch].skip
+            while branch < end:
+                if not overlaps(low, high, surfaces.branches[branch].low, surfaces.branches[branch].high):
+                    branch = surfaces.branches[branch].skip
+                    continue
+                found = surfaces.branches[branch].item
+                branch += 1
+                if found < 0 or (other == body and found <= triangle):
+                    continue
+                features = corners[3] & 7
+                if surfaces.bodies[other].motion != PLANE:
+                    features = near_features(surfaces, own, corners, other, found, reach, other == body)
+                feature = int(-1)
+                while features != 0:
+                    wanted = features & 1
+                    features >>= 1
+                    feature += 1
+                    key = wp.vec2i(other, found * FEATURES + feature)
+                    if wanted == 0 or was_contact(before.keys, had_first, had_end, key):
+                        continue
+                    time = encounter(surfaces, stencil_of(surfaces, body, triangle, key))
+                    if time < wp.where(haul.collisions < LOOK_AHEAD, APART, haul.earliest):
+                        haul = keep(haul, key, -1, time, finds)
+        jobs.counts[job] = haul.count

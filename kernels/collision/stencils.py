@@ -1,0 +1,148 @@
+"""From a pair of features to its four vertices, their motion, and whether they meet."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import FOUR, HALF, ONE, TWO, ZERO, f64, least, mat33, vec3, vec4
+from mime_warp.kernels.collision.ccd import Motion, first_root, offsets_at, time_of_impact
+from mime_warp.kernels.collision.distance import Nearest, nearest_points, separations
+from mime_warp.kernels.collision.surfaces import REACH, Path, Surfaces
+from mime_warp.kernels.step.model import HELD, PLANE, SOFT
+
+# Features 0-2 are a corner of the searching triangle with the other's face, and 3-5 the reverse.
+# Feature 6 + 3 i + j is side i of the searching triangle with side j of the other.
+FEATURES = wp.constant(16)
+CLEARANCE = f64(0.02)  # a move must leave this share of a pair's distance, or of its gap if that is less
+APART = f64(2.0)  # in place of a time of impact: not even near
+
+
+@wp.struct
+class Stencil:
+    bodies: wp.vec2i  # of the first side and of the second
+    vertices: wp.vec4i  # numbered among all vertices
+    split: int  # vertices on the first side
+
+
+@wp.func
+def stencil_of(surfaces: Surfaces, body: int, triangle: int, key: wp.vec2i) -> Stencil:
+    """`key` holds the other body, and its triangle times FEATURES plus the feature."""
+    other = key[0]
+    feature = key[1] % FEATURES
+    own = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
+    own += wp.vec4i(surfaces.bodies[body].first_vertex)
+    theirs = wp.vec4i(surfaces.bodies[other].first_vertex)
+    if surfaces.bodies[other].motion != PLANE:
+        theirs += surfaces.triangles[surfaces.bodies[other].first_triangle + key[1] // FEATURES]
+    stencil = Stencil()
+    stencil.bodies = wp.vec2i(body, other)
+    stencil.split = 1
+    if feature < 3:
+        stencil.vertices = wp.vec4i(own[feature], theirs[0], theirs[1], theirs[2])
+    elif feature < 6:
+        stencil.bodies = wp.vec2i(other, body)
+        stencil.vertices = wp.vec4i(theirs[feature - 3], own[0], own[1], own[2])
+    else:
+        i = feature // 3 - 2
+        j = feature % 3
+        stencil.vertices = wp.vec4i(own[i], own[(i + 1) % 3], theirs[j], theirs[(j + 1) % 3])
+        stencil.split = 2
+    return stencil
+
+
+@wp.func
+def node_of(surfaces: Surfaces, body: int, vertex: int) -> int:
+    node = surfaces.bodies[body].first_node
+    if surfaces.bodies[body].motion == SOFT:
+        return node + vertex - surfaces.bodies[body].first_vertex
+    return node
+
+
+@wp.func
+def motion_of(paths: wp.array[Path], stencil: Stencil, wobble: f64) -> Motion:
+    o = paths[stencil.vertices[0]]
+    a = paths[stencil.vertices[1]]
+    b = paths[stencil.vertices[2]]
+    c = paths[stencil.vertices[3]]
+    motion = Motion()
+    motion.start = wp.matrix_from_rows(a.first - o.first, b.first - o.first, c.first - o.first)
+    motion.curve = FOUR * wp.matrix_from_rows(o.bulge - a.bulge, o.bulge - b.bulge, o.bulge - c.bulge)
+    end = wp.matrix_from_rows(a.last - o.last, b.last - o.last, c.last - o.last)
+    motion.rate = end - motion.start - motion.curve
+    motion.wobble = wobble
+    motion.split = stencil.split
+    return motion
+
+
+@wp.func
+def plane_normal(surfaces: Surfaces, body: int) -> vec3:
+    """Zero unless the body is a plane."""
+    if surfaces.bodies[body].motion != PLANE:
+        return vec3()
+    return surfaces.sweeps[body].first_axes * vec3(ZERO, ZERO, ONE)
+
+
+@wp.func
+def nearest_at(motion: Motion, plane: vec3, time: f64) -> Nearest:
+    """`plane` is the `plane_normal` of the second side."""
+    offsets = offsets_at(motion, time)
+    if wp.length_sq(plane) == ZERO:
+        return nearest_points(offsets, motion.split)
+    nearest = Nearest()
+    nearest.weights = vec4(ONE, -ONE, ZERO, ZERO)
+    nearest.normal = plane
+    nearest.distance = -wp.dot(offsets[0], plane)
+    return nearest
+
+
+@wp.func
+def gap_of(surfaces: Surfaces, stencil: Stencil) -> f64:
+    """In m. Within one body it stays below the distance at rest, so that a fine mesh does not repel itself."""
+    gap = wp.min(surfaces.bodies[stencil.bodies[0]].gap, surfaces.bodies[stencil.bodies[1]].gap)
+    if stencil.bodies[0] != stencil.bodies[1]:
+        return gap
+    origin = surfaces.rest[stencil.vertices[0]]
+    offsets = mat33()
+    for k in range(3):
+        offsets[k] = surfaces.rest[stencil.vertices[k + 1]] - origin
+    return wp.min(gap, HALF * nearest_points(offsets, stencil.split).distance)
+
+
+@wp.func
+def is_held(surfaces: Surfaces, stencil: Stencil) -> bool:
+    """Whether none of its vertices can move."""
+    for k in range(4):
+        body = stencil.bodies[wp.where(k < stencil.split, 0, 1)]
+        if surfaces.roles[node_of(surfaces, body, stencil.vertices[k])] != HELD:
+            return False
+    return True
+
+
+@wp.func
+def encounter(surfaces: Surfaces, stencil: Stencil) -> f64:
+    """The time of impact if below 1; 1 if the pair only ends the move within reach; else APART."""
+    first = stencil.bodies[0]
+    second = stencil.bodies[1]
+    motion = motion_of(surfaces.paths, stencil, surfaces.sweeps[first].wobble + surfaces.sweeps[second].wobble)
+    plane = plane_normal(surfaces, second)
+    start = nearest_at(motion, plane, ZERO)
+    # Most pairs are kept out of reach all the way by the direction that parts them at the start.
+    end = least(separations(offsets_at(motion, ONE), stencil.split, start.normal))
+    middle = least(separations(motion.start + HALF * motion.rate, stencil.split, start.normal))
+    lowest = wp.min(wp.min(least(separations(motion.start, stencil.split, start.normal)), end), middle)
+    lowest -= motion.wobble / FOUR
+    gap = wp.min(surfaces.bodies[first].gap, surfaces.bodies[second].gap)
+    if lowest > CLEARANCE * gap and end > REACH * gap:
+        return APART
+    gap = gap_of(surfaces, stencil)
+    if gap == ZERO or is_held(surfaces, stencil):
+        return APART
+    clearance = CLEARANCE * wp.min(start.distance, gap)
+    if lowest <= TWO * clearance:
+        time = f64(ZERO)
+        if wp.length_sq(plane) == ZERO:
+            time = time_of_impact(motion, start, clearance)
+        elif start.distance > ZERO:
+            slope = -wp.dot(motion.rate[0], plane) - motion.wobble
+            time = first_root(start.distance - clearance, slope, motion.wobble - wp.dot(motion.curve[0], plane))
+        if time < ONE:
+            return time
+    return wp.where(nearest_at(motion, plane, ONE).distance < REACH * gap, ONE, APART)

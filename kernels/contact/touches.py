@@ -1,0 +1,100 @@
+"""The contacts: what outlasts a collision pass, and what the solve derives from that."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import f64, mat33, vec3, vec4
+from mime_warp.kernels.collision.stencils import Stencil
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.step.model import Body
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.struct
+class Touch:
+    """A pair of features, whose distance is taken as `normal` dotted with its weighted vertices."""
+
+    stencil: Stencil
+    weights: vec4
+    normal: vec3  # toward the first side
+    gap: f64  # m
+    lift: f64  # m: held apart by this much more, until a turning body's arc has cleared
+    strength: f64  # N: kappa gap^2, which scales the barrier's force
+    friction: f64
+    distance: f64  # m, at the safe state
+    push: f64  # N: the normal force
+    load: f64  # N: the normal force that friction goes by
+    drag: vec3  # N: the friction on the second side
+
+
+@wp.struct
+class Touches:
+    """In the order of the search jobs that found them."""
+
+    starts: wp.array[int]  # (jobs + 1,)
+    keys: wp.array[wp.vec2i]  # see `stencil_of`; the body is -1 once the contact is forgotten
+    items: wp.array[Touch]
+
+
+@wp.struct
+class Link:
+    """How a contact moves with the nodes. Slots 0 and 1 are of the two sides; the others, of soft ones."""
+
+    nodes: wp.vec4i  # -1 where unused
+    weights: vec4
+    first_arm: vec3  # m: from the node of slot 0 to the contact at the step's start, times its weight
+    second_arm: vec3
+    offset: vec3  # m: the weighted sum of the vertices at the step's start
+    point: vec3  # m: where the first side touches, at the step's start
+    island: int  # -1 once the contact is forgotten
+    firmness: f64  # N/m: how the two bodies resist a push here within a step
+    stick_speed: f64  # m/s
+    tolerance: f64  # m/s
+
+
+@wp.struct
+class Spring:
+    """A contact's force on its first side is `force` - `matrix` times the change in relative velocity."""
+
+    matrix: mat33  # N s/m
+    force: vec3  # N
+    borne: vec3  # N: the force of the last iteration
+    first_arm: vec3  # as in `Link`, but at the trial pose
+    second_arm: vec3
+    mismatch: f64  # in tolerances: how far the iterate is from where it was linearised
+
+
+@wp.struct
+class Entry:
+    """One contact that acts on a node."""
+
+    contact: int
+    weight: f64
+    arm: vec3
+
+
+@wp.struct
+class Contacts:
+    links: wp.array[Link]
+    springs: wp.array[Spring]
+    acting: wp.array[int]  # the contact's island if it exerts a force now, else -1
+    slots: int  # of a link that can be in use: 2, or 4 if there are soft bodies
+    members: wp.array[int]  # contact * slots + slot, sorted by node
+    starts: wp.array[int]  # (nodes + 1,) into `members` and `entries`
+    ends: wp.array[int]  # (nodes,) of the `entries` in use
+    entries: wp.array[Entry]
+
+
+@wp.kernel
+def copy_touches(lanes: Lanes, source: Touches, target: Touches):
+    for index in share(lanes, wp.tid()):
+        target.keys[index] = source.keys[index]
+        target.items[index] = source.items[index]
+
+
+@wp.kernel
+def forget_touches(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], touches: Touches):
+    """In the worlds that are marked."""
+    for index in share(lanes, wp.tid()):
+        if worlds[bodies[touches.items[index].stencil.bodies[0]].world] == 1:
+            touches.keys[index] = wp.vec2i(-1, 0)

@@ -1,0 +1,136 @@
+"""Tets: their forces and stiffness on the nodes, and how far they may move without collapsing."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import ONE, THREE, ZERO, f64, linear, mat33, vec2, vec3, vec6
+from mime_warp.kernels.elastic.neo_hookean import curvature_block, curvature_of, stress
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.model import Nodes, Stiffness
+
+wp.set_module_options({"enable_backward": False})
+
+KEPT_VOLUME = f64(0.3)  # one move leaves a tet at least this share of its volume
+PAIRS = wp.constant(10)  # of corners a >= b, numbered a (a + 1) / 2 + b
+
+
+@wp.struct
+class Tet:
+    nodes: wp.vec4i
+    gradients: mat33  # 1/m: a row for the shape function of each corner but the first, at rest
+    volume: f64  # m^3 at rest
+    moduli: vec2  # Pa
+
+
+@wp.struct
+class Tets:
+    items: wp.array[Tet]
+    forces: wp.array[vec3]  # (4 tets,) N
+    blocks: wp.array[mat33]  # (PAIRS tets,) N s/m
+    limits: wp.array[f64]  # (tets,)
+    corner_starts: wp.array[int]  # (nodes + 1,)
+    corners: wp.array[int]  # into `forces`, by node
+    part_starts: wp.array[int]  # (blocks of the stiffness + 1,)
+    parts: wp.array[int]  # twice a place in `blocks`, plus 1 if it is to be transposed
+
+
+@wp.func
+def edges_of(nodes: Nodes, corners: wp.vec4i, velocities: wp.array[vec6]) -> mat33:
+    """Rows from the first corner to the others, in m, at the end of a step with these `velocities`."""
+    edges = mat33()
+    for k in range(3):
+        relative = linear(velocities[corners[k + 1]]) - linear(velocities[corners[0]])
+        edges[k] = nodes.position[corners[k + 1]] - nodes.position[corners[0]] + nodes.dt * relative
+    return edges
+
+
+@wp.func
+def gradient_of(gradients: mat33, corner: int) -> vec3:
+    if corner == 0:
+        return -(gradients[0] + gradients[1] + gradients[2])
+    return gradients[corner - 1]
+
+
+@wp.kernel
+def linearise_tets(lanes: Lanes, nodes: Nodes, islands: Islands, tets: Tets):
+    for index in share(lanes, wp.tid()):
+        tet = tets.items[index]
+        if islands.states[islands.label[nodes.body[tet.nodes[0]]]].iterating == 0:
+            continue
+        deformation = wp.transpose(edges_of(nodes, tet.nodes, nodes.trial)) * tet.gradients
+        traction = -tet.volume * stress(deformation, tet.moduli)
+        curvature = curvature_of(deformation, tet.moduli)
+        for a in range(4):
+            gradient = gradient_of(tet.gradients, a)
+            tets.forces[4 * index + a] = traction * gradient
+            for b in range(a + 1):
+                block = curvature_block(curvature, nodes.dt * tet.volume * gradient, gradient_of(tet.gradients, b))
+                tets.blocks[PAIRS * index + a * (a + 1) // 2 + b] = block
+
+
+@wp.kernel
+def gather_tets(lanes: Lanes, islands: Islands, tets: Tets, nodes: Nodes, stiffness: Stiffness):
+    for node in share(lanes, wp.tid()):
+        if islands.states[islands.label[nodes.body[node]]].iterating == 0:
+            continue
+        force = vec3()
+        for place in range(tets.corner_starts[node], tets.corner_starts[node + 1]):
+            force += tets.forces[tets.corners[place]]
+        nodes.force[node] = force
+        for block in range(stiffness.starts[node], stiffness.starts[node + 1]):
+            total = mat33()
+            for place in range(tets.part_starts[block], tets.part_starts[block + 1]):
+                part = tets.blocks[tets.parts[place] // 2]
+                total += wp.where(tets.parts[place] % 2 == 1, wp.transpose(part), part)
+            stiffness.blocks[block] = total
+
+
+@wp.func
+def mixed_volume(one: mat33, two: mat33) -> f64:
+    """The mean of the determinants that take one row from `one` and the other two from `two`."""
+    total = wp.dot(one[0], wp.cross(two[1], two[2])) + wp.dot(one[1], wp.cross(two[2], two[0]))
+    return (total + wp.dot(one[2], wp.cross(two[0], two[1]))) / THREE
+
+
+@wp.func
+def share_before_collapse(start: mat33, end: mat33, floor: f64) -> f64:
+    """A share of the straight move between two sets of edges over which their determinant exceeds `floor`."""
+    fraction = f64(ONE)
+    for _ in range(100):
+        reached = start + fraction * (end - start)
+        # The determinant is a cubic, and these are its Bernstein coefficients.
+        if wp.min(vec3(mixed_volume(reached, start), mixed_volume(start, reached), wp.determinant(reached))) > floor:
+            return fraction
+        fraction *= f64(0.7)
+    return ZERO
+
+
+@wp.kernel
+def limit_tets(lanes: Lanes, nodes: Nodes, islands: Islands, change: wp.array[vec6], tets: Tets):
+    """For the move from the trial velocities by `change` or, if that is empty, from the safe ones to them."""
+    for index in share(lanes, wp.tid()):
+        corners = tets.items[index].nodes
+        tets.limits[index] = ONE
+        if islands.states[islands.label[nodes.body[corners[0]]]].active == 0:
+            continue
+        start = edges_of(nodes, corners, nodes.trial)
+        end = mat33(start)
+        volume = wp.determinant(start)
+        if change.shape[0] > 0:
+            for k in range(3):
+                end[k] = start[k] + nodes.dt * (linear(change[corners[k + 1]]) - linear(change[corners[0]]))
+        else:
+            start = edges_of(nodes, corners, nodes.safe)
+            volume = wp.determinant(start)
+            if islands.states[islands.label[nodes.body[corners[0]]]].effort > ZERO:
+                volume = wp.min(volume, wp.determinant(end))  # a solve's result is to be reached in one move
+        tets.limits[index] = share_before_collapse(start, end, KEPT_VOLUME * volume)
+
+
+@wp.kernel
+def gather_limits(lanes: Lanes, tets: Tets, nodes: Nodes):
+    for node in share(lanes, wp.tid()):
+        limit = f64(ONE)
+        for place in range(tets.corner_starts[node], tets.corner_starts[node + 1]):
+            limit = wp.min(limit, tets.limits[tets.corners[place] // 4])
+        nodes.limit[node] = limit

@@ -1,0 +1,67 @@
+"""The vertices of deformable bodies, before and after the coupled solve."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import ZERO, angular, joined, linear, vec2, vec3, vec6
+from mime_warp.kernels.contact.wrenches import Outcome
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
+from mime_warp.kernels.step.model import Clock, Nodes, is_sound, may_commit
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.struct
+class Vertices:
+    """A row for each vertex of each copy in each world."""
+
+    gravity: vec3  # m/s^2
+    world: wp.array[int]
+    node: wp.array[int]
+    position: wp.array[vec3]  # m
+    velocity: wp.array[vec3]  # m/s
+    applied: wp.array[vec3]  # N
+
+
+@wp.kernel
+def predict(lanes: Lanes, clock: Clock, vertices: Vertices, nodes: Nodes):
+    for row in share(lanes, wp.tid()):
+        node = vertices.node[row]
+        free = vertices.velocity[row]
+        if nodes.mass[node] > ZERO:
+            free += clock.dt * (vertices.gravity + vertices.applied[row] / nodes.mass[node])
+        if not is_sound(joined(free, vertices.position[row])):
+            clock.failed[vertices.world[row]] = 1
+            continue
+        nodes.position[node] = vertices.position[row]
+        nodes.free[node] = joined(free, vec3())
+        nodes.trial[node] = joined(vertices.velocity[row], vec3())
+
+
+@wp.kernel
+def commit(lanes: Lanes, clock: Clock, nodes: Nodes, vertices: Vertices, moments: wp.array[Tally]):
+    for row in share(lanes, wp.tid()):
+        node = vertices.node[row]
+        if may_commit(clock, vertices.world[row]):
+            vertices.velocity[row] = linear(nodes.safe[node])
+            vertices.position[row] = vertices.position[row] + clock.dt * vertices.velocity[row]
+        mass = nodes.mass[node]
+        moments[row] = tally_of(joined(mass * vertices.position[row], vec3(mass)), vec2())
+
+
+@wp.kernel
+def publish_wrenches(
+    lanes: Lanes,
+    bodies: wp.array[int],
+    outcome: Outcome,
+    positions: wp.array[vec3],
+    runs: Segments,
+    moments: wp.array[Tally],
+    wrenches: wp.array[vec6],
+):
+    """Move each body's wrench from its first vertex to its centre of mass."""
+    for row in share(lanes, wp.tid()):
+        total = total_tally(moments, runs.spans[row]).sums
+        arm = positions[runs.spans[row][0]] - linear(total) / total[3]
+        wrench = outcome.wrench[bodies[row]]
+        wrenches[row] = joined(linear(wrench), angular(wrench) + wp.cross(arm, linear(wrench)))

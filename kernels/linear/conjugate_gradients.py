@@ -1,0 +1,117 @@
+"""Preconditioned conjugate gradients, with every island a system of its own. No matrix of contacts is built."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import ZERO, angular, f64, joined, linear, vec2, vec3
+from mime_warp.kernels.contact.forces import relative_velocity
+from mime_warp.kernels.contact.touches import Contacts
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.linear.segments import total_sums
+from mime_warp.kernels.linear.system import System, precondition
+from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.model import HELD, TURNING, Nodes, Stiffness
+from mime_warp.kernels.tuning import T
+
+wp.set_module_options({"enable_backward": False})
+
+REDUCTION = f64(T("RED", 1e-3))  # of the squared residual
+NEGLIGIBLE = f64(T("NEG", 1e-4))  # squared tolerances that the residual could move the bodies by, were they free
+MOST_PRODUCTS = wp.constant(2000)
+
+
+@wp.kernel
+def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solving: wp.array[int]):
+    for index in share(lanes, wp.tid()):
+        islands.states[index].solving = 0
+        if islands.states[index].iterating == 1:
+            total = total_sums(sums, islands.runs.spans[index])
+            islands.states[index].alignment = total[0]
+            islands.states[index].goal = REDUCTION * total[0]
+            islands.states[index].products = 0
+            if not total[1] <= f64(1e-16):
+                islands.states[index].solving = 1
+                any_solving[0] = 1
+
+
+@wp.kernel
+def multiply_contacts(lanes: Lanes, islands: Islands, contacts: Contacts, system: System, forces: wp.array[vec3]):
+    for index in share(lanes, wp.tid()):
+        island = contacts.acting[index]
+        if island >= 0 and islands.states[island].solving == 1:
+            forces[index] = contacts.springs[index].matrix * relative_velocity(contacts, index, system.direction)
+
+
+@wp.kernel
+def multiply_nodes(
+    lanes: Lanes,
+    nodes: Nodes,
+    stiffness: Stiffness,
+    islands: Islands,
+    contacts: Contacts,
+    forces: wp.array[vec3],
+    system: System,
+):
+    for place in share(lanes, wp.tid()):
+        node = islands.nodes[place]
+        system.sums[place] = vec2()
+        if islands.states[islands.runs.of[place]].solving == 0 or nodes.role[node] == HELD:
+            continue
+        direction = system.direction[node]
+        force = (nodes.mass[node] / nodes.dt) * linear(direction)
+        torque = vec3()
+        if nodes.role[node] == TURNING:
+            torque = system.turning[node] * angular(direction)
+        for block in range(stiffness.starts[node], stiffness.starts[node + 1]):
+            force += stiffness.blocks[block] * linear(system.direction[stiffness.columns[block]])
+        for slot in range(contacts.starts[node], contacts.ends[node]):
+            entry = contacts.entries[slot]
+            force += entry.weight * forces[entry.contact]
+            torque += wp.cross(entry.arm, forces[entry.contact])
+        product = joined(force, torque)
+        system.product[node] = product
+        system.sums[place] = vec2(wp.dot(product, direction), ZERO)
+
+
+@wp.kernel
+def choose_lengths(lanes: Lanes, sums: wp.array[vec2], islands: Islands):
+    for index in share(lanes, wp.tid()):
+        if islands.states[index].solving == 1:
+            curvature = total_sums(sums, islands.runs.spans[index])[0]
+            islands.states[index].scale = wp.where(curvature <= ZERO, ZERO, islands.states[index].alignment / curvature)
+
+
+@wp.kernel
+def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System):
+    for place in share(lanes, wp.tid()):
+        island = islands.runs.of[place]
+        node = islands.nodes[place]
+        if islands.states[island].solving == 1 and nodes.role[node] != HELD:
+            length = islands.states[island].scale
+            system.solution[node] = system.solution[node] + length * system.direction[node]
+            residual = system.residual[node] - length * system.product[node]
+            system.sums[place] = precondition(system, node, nodes.role[node], residual)
+
+
+@wp.kernel
+def judge_residuals(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solving: wp.array[int]):
+    for index in share(lanes, wp.tid()):
+        if islands.states[index].solving == 1:
+            total = total_sums(sums, islands.runs.spans[index])
+            products = islands.states[index].products + 1
+            going = total[0] > islands.states[index].goal and total[1] > NEGLIGIBLE
+            if going and islands.states[index].scale > ZERO and products < MOST_PRODUCTS:
+                any_solving[0] = 1
+            else:
+                islands.states[index].solving = 0
+            islands.states[index].scale = total[0] / islands.states[index].alignment
+            islands.states[index].alignment = total[0]
+            islands.states[index].products = products
+
+
+@wp.kernel
+def redirect(lanes: Lanes, islands: Islands, system: System):
+    for place in share(lanes, wp.tid()):
+        island = islands.runs.of[place]
+        if islands.states[island].solving == 1:
+            node = islands.nodes[place]
+            system.direction[node] = system.preconditioned[node] + islands.states[island].scale * system.direction[node]

@@ -1,0 +1,151 @@
+"""The linear system of one Newton iteration: forces in N and N m against changes of velocity."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import (
+    HALF,
+    ZERO,
+    angular,
+    f64,
+    identity,
+    inverse_of_positive,
+    joined,
+    linear,
+    mat33,
+    mat66,
+    positive_part,
+    vec2,
+    vec6,
+)
+from mime_warp.kernels.contact.touches import Contacts, Entry
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.model import HELD, TURNING, Body, Nodes, Stiffness
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.struct
+class System:
+    """By node, but for `sums`."""
+
+    turning: wp.array[mat33]  # N m s: what resists a change of angular velocity, contacts aside
+    inverse: wp.array[mat66]  # of the node's diagonal block
+    worth: wp.array[vec2]  # the squared tolerances of velocity that a unit force, or torque, would give
+    grounded: wp.array[int]  # 1 if it is held, or pressed against something that is
+    mismatch: wp.array[f64]  # the worst of its contacts
+    solution: wp.array[vec6]
+    residual: wp.array[vec6]
+    preconditioned: wp.array[vec6]
+    direction: wp.array[vec6]
+    product: wp.array[vec6]
+    sums: wp.array[vec2]  # in the order of the islands
+
+
+@wp.func
+def precondition(system: System, node: int, role: int, residual: vec6) -> vec2:
+    """Returns the node's terms of the two measures of the residual."""
+    result = vec6()
+    if role == TURNING:
+        result = system.inverse[node] * residual
+    else:
+        for i in range(3):
+            result[i] = wp.dot(linear(system.inverse[node][i]), linear(residual))
+    system.residual[node] = residual
+    system.preconditioned[node] = result
+    squares = vec2(wp.length_sq(linear(residual)), wp.length_sq(angular(residual)))
+    return vec2(wp.dot(result, residual), wp.dot(squares, system.worth[node]))
+
+
+@wp.func
+def entry_of(contacts: Contacts, contact: int, slot: int) -> Entry:
+    entry = Entry()
+    entry.contact = contact
+    entry.weight = contacts.links[contact].weights[slot]
+    if slot == 0:
+        entry.arm = contacts.springs[contact].first_arm
+    elif slot == 1:
+        entry.arm = contacts.springs[contact].second_arm
+    return entry
+
+
+@wp.kernel
+def assemble(
+    lanes: Lanes,
+    bodies: wp.array[Body],
+    nodes: Nodes,
+    stiffness: Stiffness,
+    islands: Islands,
+    contacts: Contacts,
+    system: System,
+):
+    """Gather each node's force and diagonal block, and list the contacts that act on it."""
+    for place in share(lanes, wp.tid()):
+        if islands.states[islands.runs.of[place]].iterating == 0:
+            continue
+        node = islands.nodes[place]
+        role = nodes.role[node]
+        system.solution[node] = vec6()
+        if role == HELD:
+            system.grounded[node] = 1
+            system.sums[place] = vec2()
+            continue
+        lag = (nodes.free[node] - nodes.trial[node]) / nodes.dt
+        force = nodes.mass[node] * linear(lag) + nodes.force[node]
+        torque = nodes.inertia[node] * angular(lag)
+        sliding = (nodes.mass[node] / nodes.dt) * identity()
+        for block in range(stiffness.starts[node], stiffness.starts[node + 1]):
+            if stiffness.columns[block] == node:
+                sliding += stiffness.blocks[block]
+        coupling = mat33()
+        turning = mat33()
+        stress = mat33()
+        mismatch = f64(ZERO)
+        grounded = int(0)
+        end = contacts.starts[node]
+        for member in range(contacts.starts[node], contacts.starts[node + 1]):
+            contact = contacts.members[member] // contacts.slots
+            if contacts.acting[contact] < 0:
+                continue
+            entry = entry_of(contacts, contact, contacts.members[member] % contacts.slots)
+            contacts.entries[end] = entry
+            end += 1
+            push = contacts.springs[contact].force
+            matrix = contacts.springs[contact].matrix
+            force += entry.weight * push
+            sliding += entry.weight * entry.weight * matrix
+            mismatch = wp.max(mismatch, contacts.springs[contact].mismatch)
+            for slot in range(contacts.slots):
+                other = contacts.links[contact].nodes[slot]
+                if other >= 0 and nodes.role[other] == HELD:
+                    grounded = 1
+            if role == TURNING:
+                lever = wp.skew(entry.arm) * matrix
+                torque += wp.cross(entry.arm, push)
+                coupling += entry.weight * lever
+                turning -= lever * wp.skew(entry.arm)
+                stress += wp.outer(contacts.springs[contact].borne, entry.arm)
+        contacts.ends[node] = end
+        system.mismatch[node] = mismatch
+        system.grounded[node] = grounded
+
+        body = nodes.body[node]
+        ease = nodes.dt / bodies[body].tolerance
+        worth = vec2(ease / nodes.mass[node], ZERO)
+        if role == TURNING:
+            own = nodes.inertia[node] / nodes.dt
+            # A pull rights a body as its arm turns. Without this, a loaded link would swing wider each time.
+            righting = nodes.dt * (wp.trace(stress) * identity() - HALF * (stress + wp.transpose(stress)))
+            if wp.ddot(righting, righting) > f64(1e-3) * wp.ddot(own, own):
+                own += positive_part(righting)
+            system.turning[node] = own
+            turning += own
+            worth[1] = ease * bodies[body].radius * wp.trace(wp.inverse(nodes.inertia[node])) * HALF
+        diagonal = mat66()
+        for i in range(3):
+            diagonal[i] = joined(sliding[i], wp.transpose(coupling)[i])
+            diagonal[i + 3] = joined(coupling[i], turning[i])
+        system.inverse[node] = inverse_of_positive(diagonal, wp.where(role == TURNING, 6, 3))
+        system.worth[node] = wp.cw_mul(worth, worth)
+        system.sums[place] = precondition(system, node, role, joined(force, torque))
+        system.direction[node] = system.preconditioned[node]

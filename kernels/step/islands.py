@@ -1,0 +1,118 @@
+"""Islands: sets of bodies that may touch. Each has its own step lengths and its own tests of convergence."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import f64, vec3
+from mime_warp.kernels.collision.neighbours import Neighbours
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.linear.segments import Segments, lower_bound
+from mime_warp.kernels.step.model import RIGID, Body
+from mime_warp.kernels.tuning import T
+
+wp.set_module_options({"enable_backward": False})
+
+BACK_OFF = f64(T("BACK", 0.8))  # the share of the way to the first impact that is taken
+
+
+@wp.struct
+class Island:
+    # Collision passes
+    active: int  # not yet converged in this step
+    verified: int  # the trial velocities are the safe ones
+    span: f64  # the share of the way to the trial velocities that this pass checks
+    advance: f64  # the share of that span that is safe
+    # Newton's method
+    iterating: int
+    iterations: int  # in this pass
+    effort: f64  # iterations in this step
+    refresh: f64  # how much of the way friction's normal force follows the barrier's
+    damping: f64
+    error: f64  # in tolerances
+    stride: f64  # the share of the Newton step that is taken
+    drift: vec3  # m/s: added to every node, so that an inexact solve keeps momentum
+    # Conjugate gradients
+    solving: int
+    products: int
+    alignment: f64  # the residual dotted with its preconditioned self
+    goal: f64  # the alignment at which to stop
+    scale: f64  # of the direction, in the update at hand
+
+
+@wp.struct
+class Islands:
+    """An island is numbered by its first body. A fixed body is an island of its own, and never active."""
+
+    label: wp.array[int]  # (bodies,)
+    states: wp.array[Island]  # (bodies,)
+    nodes: wp.array[int]  # in the order of their islands
+    runs: Segments  # over `nodes`
+
+
+@wp.kernel
+def isolate(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], labels: wp.array[int]):
+    """Make each body of the marked `worlds` an island."""
+    for index in share(lanes, wp.tid()):
+        if worlds[bodies[index].world] == 1:
+            labels[index] = index
+
+
+@wp.kernel
+def spread_labels(
+    lanes: Lanes,
+    bodies: wp.array[Body],
+    neighbours: Neighbours,
+    labels: wp.array[int],
+    lowered: wp.array[int],
+    changed: wp.array[int],
+):
+    for index in share(lanes, wp.tid()):
+        label = labels[index]
+        for slot in range(neighbours.starts[index], neighbours.starts[index + 1]):
+            other = neighbours.bodies[slot]
+            if bodies[other].motion >= RIGID:
+                label = wp.min(label, labels[other])
+        lowered[index] = labels[label]  # jumping halves the rounds that a long chain needs
+        if lowered[index] != labels[index]:
+            changed[0] = 1
+
+
+@wp.kernel
+def key_bodies(lanes: Lanes, labels: wp.array[int], keys: wp.array[int], order: wp.array[int]):
+    for index in share(lanes, wp.tid()):
+        keys[index] = labels[index]
+        order[index] = index
+
+
+@wp.kernel
+def count_nodes(lanes: Lanes, bodies: wp.array[Body], order: wp.array[int], counts: wp.array[int]):
+    for place in share(lanes, wp.tid()):
+        counts[place] = bodies[order[place]].node_count
+
+
+@wp.kernel
+def span_islands(
+    lanes: Lanes,
+    keys: wp.array[int],
+    order: wp.array[int],
+    starts: wp.array[int],
+    first_places: wp.array[int],
+    islands: Islands,
+):
+    """`order` lists the bodies by their labels, `keys`, and `starts` holds the scan of their node counts."""
+    for place in share(lanes, wp.tid()):
+        body = order[place]
+        first_places[body] = starts[place]
+        if keys[place] == body:
+            end = lower_bound(keys, islands.label.shape[0], body + 1)
+            islands.runs.spans[body] = wp.vec2i(starts[place], starts[end])
+
+
+@wp.kernel
+def order_nodes(
+    lanes: Lanes, bodies: wp.array[Body], owners: wp.array[int], first_places: wp.array[int], islands: Islands
+):
+    for node in share(lanes, wp.tid()):
+        body = owners[node]
+        place = first_places[body] + node - bodies[body].first_node
+        islands.nodes[place] = node
+        islands.runs.of[place] = islands.label[body]

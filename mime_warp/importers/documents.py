@@ -1,0 +1,96 @@
+"""TOML and JSON files as nested tables."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mime_warp.errors import SceneError, refuse, suggest
+from mime_warp.reading import read_bytes, read_text, unreadable
+
+SUFFIXES = (".toml", ".json")
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() not in SUFFIXES:
+        read_bytes(path)  # a missing file is the likelier mistake
+        raise unreadable(path, "a scene file is .toml or .json", "Name a scene file; a mesh goes in its `shape`.")
+    text = read_text(path)
+    try:
+        is_json = path.suffix.lower() == ".json"
+        document = json.loads(text, object_pairs_hook=_unique) if is_json else tomllib.loads(text)
+    except SceneError:
+        raise
+    except RecursionError:
+        raise refuse("limit.exceeded", f"'{path}' nests too deeply.", "Flatten its lists and tables.") from None
+    except ValueError as error:
+        raise _syntax_error(path, text, str(error)) from None
+    if not isinstance(document, dict):
+        raise unreadable(path, "it is not a table of settings", "Put the scene between { and }.")
+    return document
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            is_node = isinstance(value, dict) and "kind" in value
+            code, node = ("node.duplicate", key) if is_node else ("setting.invalid", None)
+            raise refuse(code, f"'{key}' is given twice in one table.", "Rename or remove one.", node)
+        table[key] = value
+    return table
+
+
+def _syntax_error(path: Path, text: str, detail: str) -> SceneError:
+    place = re.search(r"line (\d+)", detail)
+    line = text.split("\n")[int(place[1]) - 1].strip()[:80] if place else ""
+    if twice := re.match(r"Cannot declare \('nodes', (['\"])([^'\"]*)\1\) twice", detail):
+        message = f"The node '{twice[2]}' is declared again{f', on line {place[1]}' if place else ''}."
+        return refuse("node.duplicate", message, "Choose another name.", twice[2])
+    fix = "Mend that line."
+    if re.search(r"[=:]\s*-?\d+,\d", line):
+        fix = "Write a decimal point, not a decimal comma."
+    elif "\\" in line:
+        fix = "In a path, write / in place of \\."
+    return unreadable(path, f"{detail}{f': {line}' if line else ''}", fix)
+
+
+def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
+    """Apply each "path=value" in turn. Both sides are TOML; a value that is not is taken as text."""
+    for assignment in assignments:
+        keys, value = _parse_assignment(assignment)
+        nodes = document.get("nodes")
+        known = nodes if isinstance(nodes, dict) else {}
+        if keys[0] == "nodes" and len(keys) > 2 and keys[2] != "kind" and keys[1] not in known:
+            raise refuse("node.unknown", f"--set {assignment}: there is no node '{keys[1]}'.", suggest(keys[1], known))
+        table = document
+        for key in keys[:-1]:
+            if key == "shape" and isinstance(table.get(key), str):
+                table[key] = {"type": "mesh", "file": table[key]}
+            table = table.setdefault(key, {})
+            if not isinstance(table, dict):
+                raise refuse("setting.invalid", f"--set {assignment}: '{key}' is not a table.", "Set it whole.")
+        table[keys[-1]] = value
+
+
+def _parse_assignment(assignment: str) -> tuple[list[str], Any]:
+    for equals in re.finditer("=", assignment):  # a quoted key may hold one too
+        path, text = assignment[: equals.start()], assignment[equals.end() :]
+        try:
+            level: Any = tomllib.loads(f"{path}=0")
+        except ValueError:
+            continue
+        keys = []
+        while isinstance(level, dict) and len(level) == 1:
+            [(key, level)] = level.items()
+            keys.append(key)
+        if not keys:
+            continue
+        try:
+            return keys, tomllib.loads(f"value={text}")["value"]
+        except (ValueError, RecursionError):
+            return keys, text.strip()
+    fix = "Write it as in --set nodes.ball.density=500, and quote a name that has spaces or dots."
+    raise refuse("setting.invalid", f"--set {assignment}: this is not path=value.", fix)

@@ -1,0 +1,164 @@
+"""Scene files."""
+
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+from mime_warp.errors import Refusal, SceneError, refuse, suggest
+from mime_warp.graph.tables import DEFAULT
+from mime_warp.importers.documents import override, read_document
+from mime_warp.kinds.registry import KINDS
+from mime_warp.scene import Scene
+from mime_warp.scene_settings import FORMAT, PLACES
+from mime_warp.settings import Problem, SettingsError, node_path
+
+TABLE_KEYS = ("default", "pairs", "unused")
+SECTIONS = {
+    section: [key for table, key in PLACES.values() if table == section]
+    + list(TABLE_KEYS if section in ("contact", "subscenes") else ())
+    for section in ("world", "contact", "subscenes", "solver", "record")
+}
+
+
+def load(path: str | os.PathLike[str]) -> Scene:
+    """The scene in a TOML or JSON file. If a setting is refused, so is all else that is wrong with it."""
+    return read_scene(Path(path))
+
+
+def read_scene(path: Path, assignments: Iterable[str] = ()) -> Scene:
+    try:
+        document = read_document(path)
+        override(document, assignments)
+        scene = _Reader(path).read(document)
+    except SceneError as error:
+        raise SceneError(error.refusals, str(path)) from None
+    scene._source = str(path)
+    return scene
+
+
+class _Reader:
+    """Reads on past a mistake, so that all are reported together."""
+
+    def __init__(self, path: Path) -> None:
+        self._folder = path.parent
+        self._refusals: list[Refusal] = []
+        self._refused_nodes: list[str] = []
+
+    def read(self, document: dict[str, Any]) -> Scene:
+        _check_format(document.get("format", FORMAT))
+        self._table(document, "", ["format", *SECTIONS, "nodes"])
+        sections = {name: self._table(document.get(name, {}), name, keys) for name, keys in SECTIONS.items()}
+        scene = self._scene(sections)
+        for name, values in self._table(document.get("nodes", {}), "nodes").items():
+            self._add(scene, name, values)
+        self._fill(scene.contact_tabular(), sections["contact"], "contact")
+        self._fill(scene.subscene_tabular(), sections["subscenes"], "subscenes")
+        if self._refusals:
+            try:
+                scene._plan(self._refused_nodes)
+            except SceneError as error:
+                self._refusals += error.refusals
+            raise SceneError(self._refusals)
+        return scene
+
+    def _refuse(self, place: str, message: str, fix: str) -> None:
+        self._refusals.append(Problem((), message, fix).refusal(place))
+
+    def _table(self, values: Any, place: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+        if not isinstance(values, dict):
+            self._refuse(place, "it is not a table.", "Give keys with values, as in a [table] or between { and }.")
+            return {}
+        for key in values if keys is not None else ():
+            if key not in (keys or ()):
+                homes = [section for section, known in SECTIONS.items() if key in known]
+                fix = f"Move it under [{homes[0]}]." if homes else suggest(key, keys or ())
+                self._refuse(f"{place}.{key}", "there is no such setting.", fix)
+        return values
+
+    def _scene(self, sections: dict[str, dict[str, Any]]) -> Scene:
+        values = {name: sections[table][key] for name, (table, key) in PLACES.items() if key in sections[table]}
+        try:
+            return Scene(**values)
+        except SettingsError as error:
+            for problem in error.problems:
+                name, *rest = problem.path
+                self._refusals.append(problem._replace(path=(*PLACES[str(name)], *rest)).refusal(""))
+                values.pop(str(name), None)
+            return Scene(**values)
+
+    def _add(self, scene: Scene, name: str, given: Any) -> None:
+        place = node_path(name)
+        values = dict(self._table(given, place))
+        for key, table in (("contact_element", scene.contact_tabular()), ("subscene", scene.subscene_tabular())):
+            if isinstance(values.get(key), str) and values[key]:
+                table.create(values[key])  # even if the node is refused, or its pairs would be too
+        kind = values.pop("kind", None)
+        try:
+            if isinstance(kind, str) and kind in KINDS:
+                return scene.add(name, KINDS[kind](**self._with_file_found(values)))
+            if isinstance(given, dict):
+                message = f"{place}: " + ("it has no `kind`." if kind is None else f"there is no kind {kind!r}.")
+                self._refusals.append(Refusal("kind.unknown", name, message, suggest(str(kind or ""), KINDS)))
+        except SettingsError as error:
+            self._refusals += [problem.refusal(place, name) for problem in error.problems]
+        except SceneError as error:
+            self._refusals += error.refusals
+        self._refused_nodes.append(name)
+
+    def _with_file_found(self, values: dict[str, Any]) -> dict[str, Any]:
+        shape = values.get("shape")
+        if isinstance(shape, str):
+            return values | {"shape": self._beside(shape)}
+        if isinstance(shape, dict) and isinstance(shape.get("file"), str):
+            return values | {"shape": shape | {"file": self._beside(shape["file"])}}
+        return values
+
+    def _beside(self, name: str) -> Path:
+        """A scene saved on Windows may part its folders with backslashes."""
+        folder = Path(os.path.realpath(self._folder))
+        return folder / (name if os.path.exists(folder / name) else name.replace("\\", "/"))
+
+    def _fill(self, table: Any, section: dict[str, Any], place: str) -> None:
+        """What a pair of contact elements leaves out is as in the default model."""
+        unused = section.get("unused", [])
+        if isinstance(unused, list) and all(isinstance(name, str) and name for name in unused):
+            for name in unused:
+                table.create(name)
+        else:
+            self._refuse(f"{place}.unused", "it is not a list of names.", 'Give them as in ["ice"].')
+        inherited: dict[str, Any] = {}
+        if "default" in section:
+            values = self._table(section["default"], f"{place}.default")
+            self._insert(table, [DEFAULT, DEFAULT], values, f"{place}.default")
+            inherited = {key: value for key, value in table._default if key != "enabled"}
+        pairs = section.get("pairs", [])
+        if not isinstance(pairs, list):
+            return self._refuse(f"{place}.pairs", "it is not a list.", "Give [{ between = [a, b], ... }].")
+        seen = [[DEFAULT, DEFAULT]] if "default" in section else []
+        for number, pair in enumerate(pairs):
+            here = f"{place}.pairs[{number}]"
+            values = inherited | self._table(pair, here)
+            names = values.pop("between", None)
+            if not (isinstance(names, list) and len(names) == 2 and all(isinstance(name, str) for name in names)):
+                self._refuse(f"{here}.between", "it is not two names.", 'Give them as in ["rubber", "ice"].')
+            elif sorted(names) in seen:
+                self._refuse(here, f"the pair {names} is given twice.", "Keep one; the table is symmetric.")
+            else:
+                seen.append(sorted(names))
+                self._insert(table, names, values, here)
+
+    def _insert(self, table: Any, names: list[str], values: dict[str, Any], place: str) -> None:
+        try:
+            table._insert(*names, type(table._default)(**values))
+        except SettingsError as error:
+            self._refusals += [problem.refusal(place) for problem in error.problems]
+        except SceneError as error:
+            self._refuse(place, error.refusals[0].message, f"{error.refusals[0].fix} One exists once a node names it.")
+
+
+def _check_format(version: Any) -> None:
+    if isinstance(version, bool) or version != FORMAT:
+        is_later = isinstance(version, int | float) and version > FORMAT
+        fix = "Upgrade mime-warp." if is_later else f"Write format = {FORMAT}, or leave it out."
+        raise refuse("setting.invalid", f"The file has format {version!r}, and this release reads format {FORMAT}.", fix)

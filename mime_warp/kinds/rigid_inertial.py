@@ -1,0 +1,86 @@
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import PlainValidator, model_validator
+
+from mime_warp.arrays import Floats
+from mime_warp.geometry.mass import MassProperties
+from mime_warp.geometry.rotations import place
+from mime_warp.geometry.shapes import Shape, mass_of, mesh_of
+from mime_warp.geometry.topology import compact
+from mime_warp.graph.ports import APPLIED_WRENCH, CONTACT_WRENCH, POSE, TWIST, Ports
+from mime_warp.kinds.things import ShapedThing
+from mime_warp.settings import Positive, Vector, Vectors, constant, invalid, numbers
+from mime_warp.solver.conditions import Conditions
+from mime_warp.solver.parts import Part, Surface
+from mime_warp.solver.systems import Group, System
+
+WATER = 1000.0  # kg/m^3
+
+
+def _tensor(inertia: Floats) -> Floats:
+    return np.diag(inertia) if inertia.ndim == 1 else 0.5 * (inertia + inertia.T)
+
+
+def _inertia(value: Any) -> Floats:
+    inertia = numbers(value, "three moments or a 3x3 tensor", (3,), (3, 3))
+    if np.abs(inertia - inertia.T).max() > 1e-6 * np.abs(inertia).max():
+        raise invalid("the tensor is not symmetric.", "Give equal numbers on both sides of the diagonal.")
+    if np.linalg.eigvalsh(_tensor(inertia))[0] <= 0.0:
+        raise invalid("a principal moment is not positive.", "Give moments above zero, in kg m^2.")
+    return inertia
+
+
+class RigidInertial(ShapedThing):
+    """A rigid body. Without a shape it needs `mass` and `inertia`, and touches nothing."""
+
+    kind = "rigid_inertial"
+    _per_copy: ClassVar[tuple[str, ...]] = ("position", "orientation", "velocity", "angular_velocity")
+
+    shape: Shape | None = None
+    """A mesh file, a primitive or a mesh, which must enclose a solid."""
+    density: Positive | None = None
+    """In kg/m^3; 1000 unless it or `mass` is given."""
+    mass: Positive | None = None
+    """In kg, in place of `density`."""
+    inertia: Annotated[Floats, PlainValidator(_inertia)] | None = None
+    """Three moments or a 3x3 tensor in kg m^2, about the centre of mass, in the shape's axes."""
+    center_of_mass: Vector | None = None
+    """In m from the shape's origin, in its axes."""
+    velocity: Vectors = constant(0, 0, 0)
+    """Of the centre of mass at the start, in m/s."""
+    angular_velocity: Vectors = constant(0, 0, 0)
+    """At the start, in rad/s, in the world's axes."""
+
+    @model_validator(mode="after")
+    def _has_one_mass(self) -> Self:
+        if self.density is not None and self.mass is not None:
+            raise invalid("`density` is given too.", "Give one of the two.", "mass")
+        if self.shape is None and (self.mass is None or self.inertia is None):
+            raise invalid("it is missing.", "Add it, or give both `mass` and `inertia`.", "shape")
+        return self
+
+    def _ports(self) -> Ports:
+        return Ports(publishes=(POSE, TWIST, CONTACT_WRENCH), accepts=(APPLIED_WRENCH,))
+
+    def _part(self, conditions: Conditions) -> Part:
+        mesh = None if self.shape is None else mesh_of(self.shape)
+        solid = mass_of(self.shape, mesh) if self.shape and mesh else MassProperties(1.0, np.zeros(3), np.eye(3))
+        mass = self.mass or (self.density or WATER) * solid.volume
+        inertia = mass / solid.volume * solid.inertia if self.inertia is None else _tensor(self.inertia)
+        center = solid.center if self.center_of_mass is None else np.array(self.center_of_mass)
+        surface, notes = Surface(), mesh.notes if mesh else ()
+        if mesh:
+            surface = Surface(*compact(mesh.vertices - center, mesh.triangles), solid.volume)
+        small, middle, large = np.linalg.eigvalsh(inertia)
+        if large > (small + middle) * (1.0 + 1e-9):
+            notes += ("One moment of inertia exceeds the other two together, as in no real body.",)
+        poses = self._poses()
+        poses[:, :3] = place(center[None], poses)[:, 0]
+        return self._part_of("rigid", surface, poses, masses=np.array([mass]), inertia=inertia, notes=notes)
+
+    @classmethod
+    def _system(cls, group: Group) -> System:
+        from mime_warp.kinds.systems.rigid import RigidSystem
+
+        return RigidSystem(group)

@@ -1,0 +1,107 @@
+"""The settings that things share: where their copies are, and what they may touch."""
+
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, model_validator
+
+from mime_warp.arrays import Floats
+from mime_warp.geometry.rotations import unit
+from mime_warp.graph.tables import DEFAULT
+from mime_warp.kinds.base import Kind
+from mime_warp.limits import COPIES, check_limit
+from mime_warp.settings import (
+    Color,
+    Counts,
+    Flag,
+    Index,
+    Positive,
+    Settings,
+    Vector,
+    Vectors,
+    constant,
+    invalid,
+    numbers,
+)
+from mime_warp.solver.parts import Part, Surface
+
+Name = Annotated[str, Field(min_length=1, strict=True)]
+
+
+class Grid(Settings):
+    count: Counts
+    spacing: Vector
+
+
+def _orientation(value: Any) -> Floats | Literal["random"]:
+    if isinstance(value, str) and value == "random":
+        return "random"
+    turns = numbers(value, 'a quaternion (w, x, y, z), a row of 4 per copy, or "random"', (4,), (-1, 4))
+    if not (np.linalg.norm(turns, axis=-1) > 0.0).all():
+        raise invalid("a quaternion of zeros is no turn.", "Give [1, 0, 0, 0] to leave it unturned.")
+    return turns
+
+
+class Thing(Kind):
+    _per_copy: ClassVar[tuple[str, ...]] = ("position",)  # the settings that may have a row per copy
+
+    position: Vectors = constant(0, 0, 0)
+    """Of the shape's own origin, in m. A row per copy makes copies."""
+    grid: Grid | None = None
+    """`{ count, spacing }` repeats it from `position`, with z varying fastest."""
+    collide: Flag = True
+    """If false, it touches nothing."""
+    contact_element: Name = DEFAULT
+    """Its row in the contact table."""
+    subscene: Name = DEFAULT
+    """Its row in the subscene table."""
+    gap: Positive | None = None
+    """Where its barrier begins, in m. A pair uses the smaller. By default, the scene's."""
+    color: Color | None = None
+    """Red, green and blue, from 0 to 1."""
+
+    @model_validator(mode="after")
+    def _rows_agree(self) -> Self:
+        if self.grid and self.position.size > 3:
+            raise invalid("a grid repeats from one position.", "Give one, or remove `grid`.", "position")
+        copies = self._copies()
+        for name, rows in self._row_counts().items():
+            if rows not in (1, copies):
+                raise invalid(f"it has {rows} rows for {copies} copies.", "Give one, or one per copy.", name)
+        return self
+
+    def _row_counts(self) -> dict[str, int]:
+        return {name: len(rows) for name in self._per_copy if np.ndim(rows := getattr(self, name)) == 2}
+
+    def _copies(self) -> int:
+        return math.prod(self.grid.count) if self.grid else max(self._row_counts().values(), default=1)
+
+    def _positions(self) -> Floats:
+        """(copies, 3) m."""
+        check_limit("Its copies", self._copies(), COPIES)
+        if self.grid:
+            return self.position + np.indices(self.grid.count).reshape(3, -1).T * np.array(self.grid.spacing)
+        return np.broadcast_to(self.position, (self._copies(), 3))
+
+    def _part_of(self, motion: Any, surface: Surface, poses: Floats, **rest: Any) -> Part:
+        shared = self.collide, self.contact_element, self.subscene, self.gap, self.color
+        return Part(motion, surface, poses, *shared, **rest)
+
+
+class ShapedThing(Thing):
+    _per_copy: ClassVar[tuple[str, ...]] = ("position", "orientation")
+
+    orientation: Annotated[Floats | Literal["random"], PlainValidator(_orientation)] = constant(1, 0, 0, 0)
+    """A quaternion (w, x, y, z), a row per copy, or "random"."""
+    seed: Index = 0
+    """For a random orientation."""
+
+    def _poses(self) -> Floats:
+        """(copies, 7) of the shape's own frame."""
+        positions = self._positions()
+        if isinstance(self.orientation, str):
+            turns = np.random.default_rng(self.seed).normal(size=(len(positions), 4))
+        else:
+            turns = np.broadcast_to(self.orientation, (len(positions), 4))
+        return np.hstack([positions, unit(turns)])

@@ -1,0 +1,124 @@
+"""The contact buffers: searching, linking to the nodes, summing forces, and growing."""
+
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from mime_warp.kernels.algebra import f64, vec3, vec6
+from mime_warp.kernels.collision import search
+from mime_warp.kernels.contact import linking, touches, wrenches
+from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
+from mime_warp.solver.launcher import Array, Launcher, Used, make
+from mime_warp.solver.model import Model
+
+
+class ContactSet:
+    first_room = 8  # contacts for each body, beside `least_room`
+    least_room = 512
+
+    def __init__(self, launch: Launcher, model: Model, islands: Any) -> None:
+        self._launch, self._model, self._islands = launch, model, islands
+        jobs, bodies = model.job_count, model.body_count
+        stash = launch.zeros(search.STASH * jobs, search.Find)
+        self._jobs = make(search.Jobs, body=model.job_owners, counts=launch.zeros(jobs + 1, int), stash=stash)
+        self._scratch = launch.scan_scratch(jobs + 1)
+        # Those in use, those before the search at hand, and those of the last whole step.
+        self.touches, self._before, self._committed = (
+            make(touches.Touches, starts=launch.zeros(jobs + 1, int)) for _ in range(3)
+        )
+        self.needed = self.touches.starts[jobs:]
+        self.contacts: Any = make(
+            touches.Contacts,
+            slots=4 if model.has_soft else 2,
+            starts=launch.zeros(model.node_count + 1, int),
+            ends=launch.zeros(model.node_count, int),
+        )
+        self._runs = make(Segments, spans=launch.zeros(bodies, wp.vec2i))
+        self.outcome: Any = make(
+            wrenches.Outcome,
+            wrench=launch.zeros(bodies, vec6),
+            supported=launch.zeros(bodies, int),
+            closest=launch.upload(np.full(bodies, np.inf), f64),
+        )
+        self.room = 0
+        self.make_room(self.least_room + self.first_room * bodies)
+
+    @property
+    def used(self) -> Used:
+        return Used(self.room, self.needed)
+
+    def make_room(self, room: int) -> None:
+        """Only the committed contacts are kept, so `resume` must follow."""
+        zeros, contacts = self._launch.zeros, self.contacts
+        kept = (self._committed.keys, self._committed.items) if self.room else None
+        self.room = room = max(1, room)
+        for each in (self.touches, self._before, self._committed):
+            each.keys, each.items = zeros(room, wp.vec2i), zeros(room, touches.Touch)
+        if kept:
+            wp.copy(self._committed.keys, kept[0])
+            wp.copy(self._committed.items, kept[1])
+        members = room * contacts.slots
+        self._finds = zeros(room, search.Find)
+        self.products = zeros(room, vec3)
+        contacts.links, contacts.springs = zeros(room, touches.Link), zeros(room, touches.Spring)
+        contacts.acting, contacts.entries = zeros(room, int), zeros(members, touches.Entry)
+        contacts.members, self._keys = zeros(2 * members, int), zeros(2 * members, int)
+        self._runs.of, self._tallies = zeros(members, int), zeros(members, Tally)
+
+    def _copy(self, source: Any, target: Any) -> None:
+        self._launch.copy(source.starts, target.starts)
+        self._launch(touches.copy_touches, Used(self.room, source.starts[self._model.job_count :]), source, target)
+
+    def count(self, neighbours: Any) -> None:
+        """Search, and leave the number of contacts in `needed`."""
+        self._copy(self.touches, self._before)
+        self._search(0, neighbours, self._jobs.stash)
+        self._launch.scan(self._jobs.counts, self.touches.starts, self._scratch)
+
+    def fill(self, neighbours: Any) -> None:
+        """List what the search found, and give each node the time of its first impact."""
+        launch, model = self._launch, self._model
+        self._search(1, neighbours, self._finds)
+        launch(linking.adopt_finds, self.used, model.surfaces, self._jobs, self._finds, self._before, self.touches)
+        self._list_members()
+        launch(linking.find_earliest, model.node_count, self._finds, self.contacts, model.nodes)
+
+    def _search(self, filling: int, neighbours: Any, finds: Array) -> None:
+        given = self._model.surfaces, neighbours, self._islands, self._before
+        self._launch(search.search, self._model.job_count, filling, *given, self._jobs, self.touches.starts, finds)
+
+    def _list_members(self) -> None:
+        launch, model = self._launch, self._model
+        launch(linking.key_members, self.room, model.surfaces, self.touches, self.contacts, self._keys)
+        launch.sort(self._keys, self.contacts.members, len(self.contacts.entries), model.node_count)
+        launch(linking.find_member_starts, model.node_count + 1, self._keys, self.contacts)
+
+    def linearise(self) -> None:
+        model = self._model
+        given = model.surfaces, model.tables, model.nodes, self._islands, self._finds, self.contacts
+        self._launch(linking.linearise_touches, self.used, *given, self.touches)
+        self.anchor()
+
+    def anchor(self) -> None:
+        given = self._model.surfaces, self._model.nodes, self._islands, self.touches
+        self._launch(linking.anchor_touches, self.used, *given, self.contacts)
+
+    def commit(self, clock: Any) -> None:
+        launch, model = self._launch, self._model
+        members = Used(len(self._tallies), self.contacts.starts[model.node_count :])
+        launch(wrenches.span_members, model.body_count, model.bodies, self.contacts, self._runs)
+        given = model.bodies, model.nodes, self.touches, self.contacts
+        launch(wrenches.tally_members, members, *given, self._runs, self._tallies)
+        launch(fold_tallies, members, self._runs, self._tallies)
+        launch(wrenches.total_wrenches, model.body_count, clock, model.bodies, self._runs, self._tallies, self.outcome)
+        self._copy(self.touches, self._committed)
+
+    def resume(self, forgotten: Array) -> None:
+        """Go back to the contacts of the last whole step, but for the worlds that `forgotten` marks."""
+        launch, model = self._launch, self._model
+        committed = Used(self.room, self._committed.starts[model.job_count :])
+        launch(touches.forget_touches, committed, model.bodies, forgotten, self._committed)
+        launch(wrenches.forget_outcome, model.body_count, model.bodies, forgotten, self.outcome)
+        self._copy(self._committed, self.touches)
+        self._list_members()

@@ -1,0 +1,121 @@
+"""The coupled solve: from each node's free velocity to a safe one that respects contact and elasticity."""
+
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from mime_warp.arrays import Bools
+from mime_warp.errors import SimulationError
+from mime_warp.kernels.step import control, passes
+from mime_warp.limits import CONTACTS
+from mime_warp.solver.broad_phase import BroadPhase
+from mime_warp.solver.contacts import ContactSet
+from mime_warp.solver.islands import Grouping
+from mime_warp.solver.launcher import Launcher
+from mime_warp.solver.model import Model
+from mime_warp.solver.newton import Newton
+
+GROWTH = 1.5  # of a buffer, over what it was short of
+
+
+class CoupledSolve:
+    def __init__(self, launch: Launcher, model: Model, clock: Any) -> None:
+        self._launch, self.model, self._clock = launch, model, clock
+        self._counters = launch.zeros(control.COUNTERS, wp.int64)  # of the step at hand
+        self.totals = launch.zeros(control.COUNTERS, wp.int64)
+        self._broad = BroadPhase(launch, model)
+        self._grouping = Grouping(launch, model)
+        self._contacts = ContactSet(launch, model, self._grouping.islands)
+        self._newton = Newton(launch, model, self._grouping, self._contacts, clock, self._counters)
+        self._progress = launch.zeros(model.body_count, passes.Progress)
+        self._going, self._fits, self._shortened = (launch.zeros(1, int) for _ in range(3))
+        self._forgotten = launch.zeros(model.worlds, int)
+        self.outcome = self._contacts.outcome
+
+    def solve(self) -> None:
+        """Leaves the result in `nodes.safe` and `outcome`, unless the clock is halted."""
+        launch, model, islands = self._launch, self.model, self._grouping.islands
+        launch.clear(self._counters)
+        launch(passes.begin_nodes, model.node_count, self._clock, model.bodies, self.outcome.supported, model.nodes)
+        launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands)
+        if model.has_soft:
+            self._choose_advance()
+            launch(passes.shorten_guess, model.node_count, islands, model.nodes)
+        self._broad.sort_bodies()
+        self._contacts.anchor()
+        self._improve()
+        launch.repeat(self._going, self._collide)
+        launch(control.unless_halted, 1, self._clock, self._going)
+        launch.when(self._going, self._commit)
+
+    def _improve(self) -> None:
+        """Solve, and say whether another pass is to follow."""
+        self._newton.solve()
+        self._launch(passes.find_active, self.model.body_count, self._grouping.islands, self._going)
+        self._launch(control.allow_pass, 1, self._clock, self._counters, self._going)
+
+    def _collide(self) -> None:
+        launch, broad = self._launch, self._broad
+        launch.clear(self._going)
+        launch(control.count, 1, control.PASSES, self._counters)
+        launch(passes.note_progress, self.model.body_count, self._grouping.islands, self._progress, broad.spans)
+        broad.sweep()
+        broad.count_neighbours()
+        launch(control.check_room, 1, broad.needed, broad.room, self._clock, self._fits)
+        launch.when(self._fits, self._search)
+        launch.when(self._fits, self._advance)
+
+    def _search(self) -> None:
+        launch, model, broad, grouping = self._launch, self.model, self._broad, self._grouping
+        broad.fill_neighbours()
+        grouping.regroup(broad.neighbours)
+        given = model.surfaces, broad.neighbours, model.nodes, self._progress, grouping.islands
+        launch(passes.tally_progress, model.node_count, *given, grouping.tallies)
+        grouping.fold()
+        launch(passes.renew_islands, model.body_count, grouping.tallies, grouping.islands)
+        launch.clear(self._shortened)
+        launch(passes.share_spans, model.body_count, grouping.islands, broad.spans, self._shortened)
+        launch.when(self._shortened, broad.sweep)
+        broad.place_rigid_vertices()
+        self._contacts.count(broad.neighbours)
+        launch(control.check_room, 1, self._contacts.needed, self._contacts.room, self._clock, self._fits)
+
+    def _advance(self) -> None:
+        self._contacts.fill(self._broad.neighbours)
+        self._choose_advance()
+        self._contacts.linearise()
+        self._launch(passes.advance_nodes, self.model.node_count, self._grouping.islands, self.model.nodes)
+        self._improve()
+
+    def _choose_advance(self) -> None:
+        launch, model, grouping = self._launch, self.model, self._grouping
+        self._newton.elasticity.limit()
+        launch(passes.tally_obstacles, model.node_count, model.nodes, grouping.islands, grouping.tallies)
+        grouping.fold()
+        launch(passes.choose_advance, model.body_count, grouping.tallies, grouping.islands)
+
+    def _commit(self) -> None:
+        self._contacts.commit(self._clock)
+        self._grouping.commit()
+        self._launch(control.add_counters, 1, self._counters, self._contacts.needed, self.totals)
+
+    def grow(self) -> None:
+        """After a halt: enlarge the buffer that overflowed. The step must then be captured anew."""
+        for name, buffer in (("pairs of bodies", self._broad), ("contacts", self._contacts)):
+            needed = int(buffer.needed.numpy()[0])
+            if not 0 <= needed <= CONTACTS:
+                self.resume()
+                raise SimulationError(
+                    f"This step needs more than {CONTACTS:,} {name}. Use a smaller gap, dt or scene.",
+                    range(self.model.worlds),
+                )
+            if needed > buffer.room:
+                buffer.make_room(int(GROWTH * needed))
+        self.resume()
+
+    def resume(self, forget: Bools | None = None) -> None:
+        """Go back to the last whole step. The worlds that `forget` marks lose their contacts and friction."""
+        self._forgotten.assign(np.zeros(self.model.worlds, np.int32) if forget is None else forget.astype(np.int32))
+        self._grouping.resume(self._forgotten)
+        self._contacts.resume(self._forgotten)

@@ -1,0 +1,67 @@
+"""Groups the bodies into islands, and their nodes into a run for each."""
+
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
+from mime_warp.kernels.step import islands
+from mime_warp.solver.launcher import Array, Launcher, make
+from mime_warp.solver.model import Model
+
+
+class Grouping:
+    def __init__(self, launch: Launcher, model: Model) -> None:
+        self._launch, self._model = launch, model
+        bodies, nodes = model.body_count, model.node_count
+        self.islands: Any = make(
+            islands.Islands,
+            label=launch.zeros(bodies, int),
+            states=launch.zeros(bodies, islands.Island),
+            nodes=launch.zeros(nodes, int),
+            runs=make(Segments, of=launch.zeros(nodes, int), spans=launch.zeros(bodies, wp.vec2i)),
+        )
+        self.tallies = launch.zeros(nodes, Tally)
+        self._alone = launch.upload(np.arange(bodies), int)
+        self._committed = launch.upload(np.arange(bodies), int)
+        self._lowered, self._first_places = launch.zeros(bodies, int), launch.zeros(bodies, int)
+        self._keys, self._order = launch.zeros(2 * bodies, int), launch.zeros(2 * bodies, int)
+        self._counts, self._starts = launch.zeros(bodies + 1, int), launch.zeros(bodies + 1, int)
+        self._scratch = launch.scan_scratch(bodies + 1)
+        self._changed = launch.zeros(1, int)
+
+    def regroup(self, neighbours: Any) -> None:
+        launch, model, labels = self._launch, self._model, self.islands.label
+
+        def spread() -> None:
+            launch.clear(self._changed)
+            launch(islands.spread_labels, model.body_count, model.bodies, neighbours, labels, self._lowered, self._changed)
+            launch.copy(self._lowered, labels)
+
+        launch.copy(self._alone, labels)
+        spread()
+        launch.repeat(self._changed, spread)
+        self._order_nodes()
+
+    def _order_nodes(self) -> None:
+        launch, model, count = self._launch, self._model, self._model.body_count
+        launch(islands.key_bodies, count, self.islands.label, self._keys, self._order)
+        launch.sort(self._keys, self._order, count, count - 1)
+        launch(islands.count_nodes, count, model.bodies, self._order, self._counts)
+        launch.scan(self._counts, self._starts, self._scratch)
+        launch(islands.span_islands, count, self._keys, self._order, self._starts, self._first_places, self.islands)
+        launch(islands.order_nodes, model.node_count, model.bodies, model.nodes.body, self._first_places, self.islands)
+
+    def fold(self) -> None:
+        """Prepare `tallies` for totals by island."""
+        self._launch(fold_tallies, self._model.node_count, self.islands.runs, self.tallies)
+
+    def commit(self) -> None:
+        self._launch.copy(self.islands.label, self._committed)
+
+    def resume(self, forgotten: Array) -> None:
+        """Go back to the islands of the last whole step, but for the worlds that `forgotten` marks."""
+        self._launch(islands.isolate, self._model.body_count, self._model.bodies, forgotten, self._committed)
+        self._launch.copy(self._committed, self.islands.label)
+        self._order_nodes()

@@ -1,0 +1,77 @@
+"""Solves for the trial velocities, with the contacts held as the last collision pass left them."""
+
+from typing import Any
+
+from mime_warp.kernels.algebra import f64, mat33, mat66, vec2, vec6
+from mime_warp.kernels.contact import forces
+from mime_warp.kernels.linear import conjugate_gradients as cg
+from mime_warp.kernels.linear.segments import fold_sums
+from mime_warp.kernels.linear.system import System, assemble
+from mime_warp.kernels.step import control, newton
+from mime_warp.solver.contacts import ContactSet
+from mime_warp.solver.elasticity import Elasticity
+from mime_warp.solver.islands import Grouping
+from mime_warp.solver.launcher import Array, Launcher, make
+from mime_warp.solver.model import Model
+
+
+class Newton:
+    def __init__(
+        self, launch: Launcher, model: Model, grouping: Grouping, contacts: ContactSet, clock: Any, counters: Array
+    ) -> None:
+        self._launch, self._model, self._grouping, self._contacts = launch, model, grouping, contacts
+        self._clock, self._counters = clock, counters
+        self.elasticity = Elasticity(launch, model, grouping.islands)
+        types = {"turning": mat33, "inverse": mat66, "worth": vec2, "grounded": int, "mismatch": f64, "sums": vec2}
+        types |= dict.fromkeys(("solution", "residual", "preconditioned", "direction", "product"), vec6)
+        self._system = make(System, **{name: launch.zeros(model.node_count, kind) for name, kind in types.items()})
+        self._turns = launch.zeros(model.node_count, mat33)
+        self._iterating, self._solving = launch.zeros(1, int), launch.zeros(1, int)
+
+    def solve(self) -> None:
+        """An island whose verified velocities need no change is no longer active after this."""
+        self._launch.clear(self._iterating)
+        self._launch(newton.begin_iterating, self._model.body_count, self._grouping.islands, self._iterating)
+        self._launch.repeat(self._iterating, self._iterate)
+
+    def _iterate(self) -> None:
+        launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
+        islands, tallies = self._grouping.islands, self._grouping.tallies
+        launch(newton.turn_nodes, model.node_count, model.nodes, islands, self._turns)
+        launch(forces.linearise_forces, contacts.used, model.nodes, self._turns, islands, contacts.touches, contacts.contacts)
+        self.elasticity.linearise()
+        given = model.bodies, model.nodes, self.elasticity.stiffness, islands, contacts.contacts
+        launch(assemble, model.node_count, *given, system)
+
+        launch.clear(self._solving)
+        self._total(cg.begin_solving, self._solving)
+        launch.repeat(self._solving, self._multiply)
+
+        self.elasticity.limit(system.solution)
+        launch(newton.tally_changes, model.node_count, model.bodies, model.nodes, system, islands, tallies)
+        self._grouping.fold()
+        launch.clear(self._iterating)
+        launch(newton.choose_strides, model.body_count, self._clock, model.bodies, tallies, islands, self._iterating)
+        launch(newton.take_strides, model.node_count, islands, system.solution, model.nodes)
+        launch(forces.update_forces, contacts.used, islands, system.solution, contacts.contacts, contacts.touches)
+        launch(control.count, 1, control.NEWTON_ITERATIONS, self._counters)
+
+    def _multiply(self) -> None:
+        """One iteration of conjugate gradients."""
+        launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
+        islands = self._grouping.islands
+        launch(cg.multiply_contacts, contacts.used, islands, contacts.contacts, system, contacts.products)
+        given = model.nodes, self.elasticity.stiffness, islands, contacts.contacts, contacts.products
+        launch(cg.multiply_nodes, model.node_count, *given, system)
+        self._total(cg.choose_lengths)
+        launch(cg.descend, model.node_count, model.nodes, islands, system)
+        launch.clear(self._solving)
+        self._total(cg.judge_residuals, self._solving)
+        launch(cg.redirect, model.node_count, islands, system)
+        launch(control.count, 1, control.LINEAR_ITERATIONS, self._counters)
+
+    def _total(self, kernel: Any, *outputs: Array) -> None:
+        """Launch a kernel that takes the sums of each island."""
+        islands, sums = self._grouping.islands, self._system.sums
+        self._launch(fold_sums, self._model.node_count, islands.runs, sums)
+        self._launch(kernel, self._model.body_count, sums, islands, *outputs)

@@ -1,0 +1,55 @@
+"""Plays the tracks of one command of one kind."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from mime_warp.arrays import Bools, Floats
+from mime_warp.kernels.algebra import f64
+from mime_warp.kernels.step.ports import Tracks, follow_tracks
+from mime_warp.solver.commands import Track, samples_of
+from mime_warp.solver.launcher import Launcher, make
+from mime_warp.solver.storage import Block
+
+
+class Playback:
+    def __init__(self, launch: Launcher, block: Block, commands: Mapping[str, Floats | Track]) -> None:
+        self._launch, self._block = launch, block
+        self._worlds = block.worlds()
+        self._written = np.zeros((len(self._worlds), 2), np.int32)  # each row's samples, as in the scene
+        times, values = [np.empty(0)], [np.empty((0, block.array.shape[1]))]
+        for node, command in commands.items():
+            worlds, copies, *shape = block.shapes[node]
+            when, samples = samples_of(command, tuple(shape))
+            starts = np.array([[np.interp(0.0, when, column) for column in copy.T] for copy in samples]) if len(when) > 1 else samples
+            block.write(node, starts.reshape(-1, *shape))
+            if isinstance(command, Track):
+                firsts = sum(map(len, times)) + len(when) * np.arange(len(samples))
+                self._written[block.rows[node]] = np.broadcast_to(firsts, (worlds, copies)).reshape(-1, 1) + np.array([0, len(when)])
+                times.append(np.tile(when, len(samples)))
+                values.append(samples.reshape(-1, samples.shape[2]))
+        self._playing = self._written.copy()
+        self._tracks = make(
+            Tracks,
+            world=launch.upload(self._worlds, int),
+            samples=launch.upload(self._playing, wp.vec2i),
+            times=launch.upload(np.concatenate(times), f64),
+            values=launch.upload(np.concatenate(values), f64),
+        )
+
+    def follow(self, clock: Any) -> None:
+        if self._written.any():
+            self._launch(follow_tracks, len(self._worlds), clock, self._tracks, self._block.array)
+
+    def stop(self, node: str, worlds: Bools) -> None:
+        """Leave the command of `node` in the marked `worlds` to the user."""
+        rows = self._block.rows[node]
+        if self._playing[rows].any():
+            self._playing[rows][worlds[self._worlds[rows]]] = 0
+            self._tracks.samples.assign(self._playing)
+
+    def rewind(self, worlds: Bools) -> None:
+        self._playing = np.where(worlds[self._worlds, None], self._written, self._playing)
+        self._tracks.samples.assign(self._playing)

@@ -1,0 +1,72 @@
+"""The bodies of one world, where they stand, and which of them come near each other."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.geometry.rotations import rotations
+from mime_warp.geometry.trees import build_tree, overlapping
+from mime_warp.solver.parts import Part, Surface
+
+MayTouch = Callable[[Part, Part], bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Copies of one node that have the same surface. A deformed copy is a batch of its own."""
+
+    node: str
+    part: Part
+    surface: Surface
+    poses: Floats  # (k, 7)
+    copies: Ints  # (k,) their numbers within the node
+    gap: float  # m
+
+    def label(self, row: int) -> str:
+        return f"'{self.node}'" + (f" (copy {self.copies[row]})" if len(self.part.poses) > 1 else "")
+
+    def boxes(self) -> tuple[Floats, Floats]:
+        points = self.surface.vertices[self.surface.used]
+        low, high = points.min(axis=0), points.max(axis=0)
+        axes = rotations(self.poses)
+        centers, extents = self.poses[:, :3] + axes @ (0.5 * (low + high)), np.abs(axes) @ (0.5 * (high - low))
+        return centers - extents, centers + extents
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Bodies of two batches, side by side. If either batch is of planes, it is the second."""
+
+    first: int
+    second: int
+    rows: Ints  # (k, 2) within each batch
+
+
+def near_pairs(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence[float]) -> Iterator[Pairs]:
+    """The different bodies whose boxes overlap, once each batch's are widened by its margin in m."""
+    shaped = [index for index, batch in enumerate(batches) if batch.part.motion != "plane"]
+    if not shaped:
+        return
+    boxes = {index: batches[index].boxes() for index in shaped}
+    lows = np.concatenate([boxes[index][0] - margins[index] for index in shaped])
+    highs = np.concatenate([boxes[index][1] + margins[index] for index in shaped])
+    owner = np.repeat(shaped, [len(batches[index].poses) for index in shaped])
+    row = np.concatenate([np.arange(len(batches[index].poses)) for index in shaped])
+    one, other = overlapping(build_tree(lows, highs), lows, highs)
+    one, other = one[one < other], other[one < other]
+    keys = owner[one] * len(batches) + owner[other]
+    order = np.lexsort((other, one, keys))
+    for group in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else ():
+        first, second = int(owner[one[group[0]]]), int(owner[other[group[0]]])
+        if may_touch(batches[first].part, batches[second].part):
+            yield Pairs(first, second, np.stack([row[one[group]], row[other[group]]], axis=1))
+    for second, planes in enumerate(batches):
+        for first in shaped if planes.part.motion == "plane" else ():
+            if may_touch(batches[first].part, planes.part):
+                normals = rotations(planes.poses)[:, :, 2]
+                low, high = lows[owner == first], highs[owner == first]
+                lowest = 0.5 * ((low + high) @ normals.T - (high - low) @ np.abs(normals).T)
+                if len(rows := np.argwhere(lowest <= np.vecdot(planes.poses[:, :3], normals))):
+                    yield Pairs(first, second, rows)

@@ -1,0 +1,144 @@
+"""Eases apart bodies that start touching, or overlapping by less than the gap.
+
+Surfaces that touch have no direction between them. Shrunken a little, they do; each such direction then
+asks for a least distance, and the smallest shifts that give them all are solved for together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.errors import Refusal
+from mime_warp.geometry.rotations import unit
+from mime_warp.geometry.topology import area_vectors
+from mime_warp.solver.parts import Surface
+from mime_warp.start.crossing import overlap_refusal
+from mime_warp.start.crowd import Batch, MayTouch, Pairs, near_pairs
+from mime_warp.start.meetings import meetings
+
+# In gaps:
+CROWDED = 0.25  # bodies nearer than this are eased apart,
+EASED = 0.95  # to this distance, where the barrier barely pushes
+SHRINK = 1.1
+ROUNDS = 12
+INSISTENCE = 1e9  # the weight of an unmet distance, against that of a shift
+
+
+@dataclass
+class Demands:
+    """Rows of: normal . (shift of the first body - shift of the second) >= distance."""
+
+    bodies: list[Ints] = field(default_factory=list)  # (k, 2)
+    normals: list[Floats] = field(default_factory=list)
+    distances: list[Floats] = field(default_factory=list)  # m
+    gaps: list[Floats] = field(default_factory=list)  # m
+
+
+def ease_apart(batches: Sequence[Batch], may_touch: MayTouch) -> tuple[list[Batch], list[Refusal]]:
+    """The batches, shifted where they need it; or refusals of those that overlap too deeply."""
+    firsts = np.cumsum([0, *(len(batch.poses) for batch in batches)])
+    movable = np.repeat([batch.part.moves for batch in batches], np.diff(firsts))
+    shifts = np.zeros((firsts[-1], 3))
+    demands = Demands()
+    shrunken: dict[int, Surface] = {}
+    now = list(batches)
+    for attempt in range(ROUNDS):
+        nearby = list(near_pairs(now, may_touch, [batch.gap for batch in now]))
+        if not any(_is_crowded(now, pairs) for pairs in nearby):
+            break
+        refusals = []
+        for pairs in nearby:
+            for index in (pairs.first, pairs.second):
+                if index not in shrunken:
+                    shrunken[index] = _shrunken(now[index])
+            refusals += _demand(now, pairs, shrunken, firsts, shifts, demands)
+        if refusals and attempt == 0:
+            return now, refusals
+        earlier, shifts = shifts, _least_shifts(demands, movable)
+        moves = np.split(np.pad(shifts, ((0, 0), (0, 4))), firsts[1:-1])
+        now = [replace(batch, poses=batch.poses + move) for batch, move in zip(batches, moves, strict=True)]
+        if np.abs(shifts - earlier).max() < 1e-3 * min(batch.gap for batch in batches):
+            break  # a tight fit: this is as far apart as they go
+    return now, []
+
+
+def _is_crowded(batches: Sequence[Batch], pairs: Pairs) -> bool:
+    first, second = batches[pairs.first], batches[pairs.second]
+    return len(meetings(first, second, pairs.rows, CROWDED * min(first.gap, second.gap)).pairs) > 0
+
+
+def _depth(batch: Batch) -> float:
+    return min(SHRINK * batch.gap, 0.4 * batch.surface.thickness) if batch.surface.volume else 0.0
+
+
+def _shrunken(batch: Batch) -> Surface:
+    """Each vertex goes where it best keeps `_depth` below the planes of the triangles around it."""
+    surface = batch.surface
+    if not surface.volume:
+        return surface
+    areas = area_vectors(surface.vertices, surface.triangles)
+    solid = np.linalg.norm(areas, axis=1) > 1e-12 * surface.area
+    normals, corners = unit(areas[solid]), surface.triangles[solid]
+    spread, pull = np.zeros((len(surface.vertices), 3, 3)), np.zeros((len(surface.vertices), 3))
+    np.add.at(spread, corners, (normals[:, :, None] * normals[:, None])[:, None])
+    np.add.at(pull, corners, normals[:, None])
+    steps = (np.linalg.pinv(spread, rcond=1e-3, hermitian=True) @ pull[..., None])[..., 0]
+    steps /= np.maximum(np.linalg.norm(steps, axis=1, keepdims=True) / 4.0, 1.0)  # at the tip of a needle
+    return Surface(surface.vertices - _depth(batch) * steps, surface.triangles, surface.volume)
+
+
+def _demand(
+    batches: Sequence[Batch], pairs: Pairs, shrunken: dict[int, Surface], firsts: Ints, shifts: Floats, demands: Demands
+) -> list[Refusal]:
+    first, second = batches[pairs.first], batches[pairs.second]
+    gap = min(first.gap, second.gap)
+    reach = 4.0 * (_depth(first) + _depth(second)) + 2.0 * gap
+    met = meetings(first, second, pairs.rows, reach, (shrunken[pairs.first], shrunken[pairs.second]))
+    # Only a pair's nearest features know which way is out; those beside them point askew.
+    nearest = np.full(len(pairs.rows), np.inf)
+    np.minimum.at(nearest, met.pairs, met.distances)
+    kept = np.flatnonzero(met.distances <= nearest[met.pairs] + 1e-4 * gap)
+    distances = met.distances[kept] - met.depths[kept]
+    deep = (distances <= -gap) | ((met.distances[kept] <= 1e-6 * gap) & (second.part.motion != "plane"))
+    if deep.any():
+        problem = f"overlap by more than the gap of {gap:.3g} m"
+        return [overlap_refusal(first, second, pairs.rows[met.pairs[kept[deep]]], met.points[kept[deep]], problem)]
+    order = np.argsort(distances, kind="stable")
+    keys = np.column_stack([met.pairs[kept], np.round(1e3 * met.normals[kept])])[order]
+    order = order[np.unique(keys, axis=0, return_index=True)[1]]
+    kept, distances = kept[order], distances[order]
+    bodies = pairs.rows[met.pairs[kept]] + firsts[[pairs.first, pairs.second]]
+    wanted = np.where(distances < 1.01 * CROWDED * gap, EASED * gap, np.minimum(distances, EASED * gap))
+    demands.bodies.append(bodies)
+    demands.normals.append(met.normals[kept])
+    demands.distances.append(wanted - distances + np.vecdot(met.normals[kept], shifts[bodies[:, 0]] - shifts[bodies[:, 1]]))
+    demands.gaps.append(np.full(len(kept), gap))
+    return []
+
+
+def _least_shifts(demands: Demands, movable: np.ndarray) -> Floats:
+    """(bodies, 3) m. Demands that cannot all be met, as in a tight fit, share the shortfall."""
+    from scipy import sparse
+    from scipy.sparse.linalg import spsolve
+
+    shifts = np.zeros(3 * len(movable))
+    if not demands.bodies:
+        return shifts.reshape(-1, 3)
+    bodies, normals, distances, gaps = (np.concatenate(rows) for rows in vars(demands).values())
+    values = normals[:, None] * (np.array([1.0, -1.0]) * movable[bodies])[..., None]
+    columns = 3 * bodies[..., None] + np.arange(3)
+    matrix = sparse.csr_array((values.ravel(), (np.arange(len(bodies)).repeat(6), columns.ravel())), (len(bodies), len(shifts)))
+    pressing = distances > 0.0
+    for _ in range(100):
+        rows = matrix[pressing]
+        system = sparse.csc_array(rows.T @ rows + sparse.eye_array(len(shifts)) / INSISTENCE)
+        shifts = spsolve(system, rows.T @ distances[pressing])
+        unmet = distances - matrix @ shifts
+        wanted = np.where(pressing, unmet > -1e-12 * gaps, unmet > 1e-6 * gaps)
+        if (wanted == pressing).all():
+            break
+        pressing = wanted
+    shifts = shifts.reshape(-1, 3)
+    return np.where(np.abs(shifts) < 1e-9 * gaps.min(), 0.0, shifts)

@@ -1,0 +1,71 @@
+"""The geometry of a running simulation, from the values of its ports."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.errors import Refusal
+from mime_warp.geometry.rotations import place
+from mime_warp.geometry.topology import tet_volumes
+from mime_warp.graph.ports import POSE, POSITIONS, TWIST, VELOCITIES
+from mime_warp.solver.parts import Part, Surface
+from mime_warp.solver.plan import Plan
+from mime_warp.start.crossing import find_crossings
+from mime_warp.start.crowd import Batch
+
+PLACING_PORTS = {"rigid": POSE.name, "deformable": POSITIONS.name}  # by motion
+WRITABLE_PORTS = (POSE.name, TWIST.name, POSITIONS.name, VELOCITIES.name)
+UNMOVED = np.array([[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]])
+
+
+@dataclass(frozen=True)
+class CollisionSurface:
+    """The triangles of all bodies that collide, in the world frame. A half-space has none."""
+
+    vertices: Floats  # (n, 3) m
+    triangles: Ints  # (m, 3)
+    owner: Ints  # (m,) into `owners`
+    owners: list[str]  # a node's name, with "[copy]" after it if it has copies
+
+
+def collision_surface(parts: Mapping[str, Part], moving: Mapping[str, Floats]) -> CollisionSurface:
+    """`moving` holds one world's value of each moving part's placing port."""
+    vertices, triangles, owner = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], [np.empty(0, np.int64)]
+    owners: list[str] = []
+    for name, part in parts.items():
+        if not part.collides or part.motion == "plane":
+            continue
+        surface, copies = part.surface, np.arange(len(part.poses))
+        points = moving[name] if part.motion == "deformable" else place(surface.vertices, moving.get(name, part.poses))
+        firsts = sum(map(len, vertices)) + len(surface.used) * copies
+        vertices.append(points[:, surface.used].reshape(-1, 3))
+        triangles.append((np.searchsorted(surface.used, surface.triangles) + firsts[:, None, None]).reshape(-1, 3))
+        owner.append((len(owners) + copies).repeat(len(surface.triangles)))
+        owners += [name] if len(copies) == 1 else [f"{name}[{copy}]" for copy in copies]
+    return CollisionSurface(np.concatenate(vertices), np.concatenate(triangles), np.concatenate(owner), owners)
+
+
+def objections(plan: Plan, moving: Mapping[str, Floats], world: int) -> list[Refusal]:
+    """Why a `world` cannot take the state `moving`, given as for `collision_surface`."""
+    refusals = []
+    for name, part in plan.parts.items():
+        if len(part.tets) and (flat := (tet_volumes(moving[name], part.tets) <= 0.0).sum()):
+            message = f"{flat} tets of '{name}' would be flat or inside out."
+            refusals.append(Refusal("mesh.degenerate", name, message, "Keep every tet's volume positive."))
+    refusals = refusals or find_crossings(list(_batches(plan, moving)), plan.conditions.may_touch)
+    return [replace(refusal, message=f"In world {world}, {refusal.message}") for refusal in refusals]
+
+
+def _batches(plan: Plan, moving: Mapping[str, Floats]) -> Iterator[Batch]:
+    for name, part in plan.parts.items():
+        if not part.collides or name not in plan.scales:
+            continue
+        copies, gap = np.arange(len(part.poses)), plan.scales[name].gap
+        if part.motion != "deformable":
+            yield Batch(name, part, part.surface, moving.get(name, part.poses), copies, gap)
+            continue
+        for copy in copies:
+            surface = Surface(moving[name][copy], part.surface.triangles, part.surface.volume)
+            yield Batch(name, part, surface, UNMOVED, np.array([copy]), gap)

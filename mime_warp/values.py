@@ -1,0 +1,75 @@
+"""Checks the values and the choice of worlds that are handed to a running simulation."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.errors import refuse
+from mime_warp.limits import COPIES, ELEMENTS, STEPS, WORLDS, check_limit
+from mime_warp.settings import SettingsError, numbers
+from mime_warp.solver.plan import Plan
+
+
+def chosen_worlds(worlds: Any, count: int) -> Ints:
+    """Indices, from None for all, an index, several, or a mask."""
+    if worlds is None:
+        return np.arange(count)
+    given = np.atleast_1d(np.asarray(worlds))
+    if given.dtype == bool and given.shape == (count,):
+        return np.flatnonzero(given)
+    is_whole = given.ndim == 1 and (given.dtype.kind in "iu" or not given.size)
+    if not is_whole or (given < -count).any() or (given >= count).any():
+        fix = f"Give indices from 0 to {count - 1}, or a mask of {count}."
+        raise refuse("setting.invalid", f"{worlds!r} does not choose among {count} worlds.", fix)
+    return given.astype(np.int64) % count
+
+
+def spread(value: Any, shape: tuple[int, ...], node: str, name: str) -> Floats:
+    """`value` over `shape`, which is (worlds, copies, *S). Its rank says if it is S, or has the first axes."""
+    own = shape[2:]
+    try:
+        array = numbers(value, "an array of numbers")
+    except SettingsError as error:
+        raise refuse("setting.invalid", f"{node}/{name}: {error.problems[0].message}", error.problems[0].fix, node) from None
+    leading = array.ndim - len(own)
+    if 0 <= leading <= 2:
+        full = array.reshape(array.shape[:leading] + (1,) * (2 - leading) + array.shape[leading:])
+        if all(size in (1, wanted) for size, wanted in zip(full.shape, shape, strict=True)):
+            return np.broadcast_to(full, shape)
+    message = f"{node}/{name}: a value shaped {array.shape} does not fit."
+    raise refuse("setting.invalid", message, f"Shape it {own}, {shape[:1] + own} or {shape}.", node)
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def check_worlds(worlds: Any, plan: Plan, recorded: int) -> int:
+    if not _is_whole(worlds) or worlds < 1:
+        raise refuse("setting.invalid", f"There cannot be {worlds!r} worlds.", "Give a whole number, 1 or more.")
+    count, parts = int(worlds), plan.parts.values()
+    check_limit("The worlds", count, WORLDS)
+    check_limit("The bodies in all worlds", count * sum(len(part.poses) for part in parts), COPIES)
+    elements = sum(len(p.poses) * (len(p.tets) + p.collides * len(p.surface.triangles)) for p in parts if p.moves)
+    check_limit("The moving triangles and tets in all worlds", count * elements, ELEMENTS)
+    if recorded >= count:
+        message = f"record.world is {recorded}, but the last world is {count - 1}."
+        raise refuse("setting.invalid", message, "Record another, or run more worlds.")
+    return count
+
+
+def step_count(steps: Any) -> int:
+    if not _is_whole(steps) or steps < 0:
+        raise refuse("setting.invalid", f"Cannot take {steps!r} steps.", "Give a whole number, 0 or more.")
+    check_limit("The steps", steps, STEPS)
+    return int(steps)
+
+
+def steps_in(duration: Any, dt: float) -> int:
+    """Rounded up, but not for rounding's sake: 0.07 s is 7 steps of 0.01."""
+    if not isinstance(duration, int | float | np.number) or not 0.0 <= duration < math.inf:
+        raise refuse("setting.invalid", f"Cannot run for {duration!r} s.", "Give a finite time, 0 or more.")
+    check_limit("The steps", float(duration) / dt, STEPS)
+    return math.ceil(float(duration) / dt * (1.0 - 1e-12))
