@@ -1,15 +1,10 @@
-"""Each contact's force, as a linear function of the velocities, for one Newton iteration.
-
-The forces are unknowns beside the velocities. Each law is linearised not at the iterate, where it may
-be undefined or flat, but where the law meets a line through the iterate and its force.
-"""
+"""The contacts' part in a Newton iteration: linearising, judging a step length, and updating the preloads."""
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, identity, linear, mat33, vec3, vec6
-from mime_warp.kernels.contact.barrier import barrier_point, barrier_response
-from mime_warp.kernels.contact.friction import friction_point, friction_response
-from mime_warp.kernels.contact.touches import Contacts, Spring, Touches
+from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, identity, linear, mat33, vec2, vec3, vec6
+from mime_warp.kernels.contact.law import Law, respond
+from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Nodes
@@ -17,12 +12,11 @@ from mime_warp.kernels.tuning import T
 
 wp.set_module_options({"enable_backward": False})
 
-# As shares of the pair's firmness: the slopes of those lines, and the most that friction may stiffen a solve.
-NORMAL_SLOPE = f64(T("NS", 0.1))
-FRICTION_SLOPE = f64(T("FS", 0.05))
-STIFFEST_GRIP = f64(T("GRIP", 1e3))
-K_GL = f64(T("GL", 0.1))
-K_MM = f64(T("MM", 1.0))
+# The springs, as multiples of the pair's firmness. Stiffer ones need fewer iterations, but harder solves.
+NORMAL_SPRING = f64(T("NS", 30.0))
+FRICTION_SPRING = f64(T("FS", 10.0))
+LOAD_FIRMNESS = f64(T("LF", 0.1))  # of its load over the gap: a light body under a heavy one is as firm as that
+K_PD = f64(T("PD", 1.0))
 
 
 @wp.func
@@ -52,69 +46,87 @@ def linearise_forces(
         if island < 0 or islands.states[island].iterating == 0:
             continue
         link = contacts.links[index]
+        touch = touches.items[index]
         first_swing = turns[link.nodes[0]] * link.first_arm
         second_swing = turns[link.nodes[1]] * link.second_arm
+        contacts.springs[index].first_arm = link.first_arm + first_swing
+        contacts.springs[index].second_arm = link.second_arm + second_swing
         velocity = (first_swing + second_swing) / nodes.dt
         for slot in range(4):
             if link.nodes[slot] >= 0:
                 velocity += link.weights[slot] * linear(nodes.trial[link.nodes[slot]])
 
-        normal = touches.items[index].normal
-        gap = touches.items[index].gap
-        strength = touches.items[index].strength
-        s = (wp.dot(normal, link.offset + nodes.dt * velocity) - touches.items[index].lift) / gap
-        slope = NORMAL_SLOPE * link.firmness * gap / strength
-        point = barrier_point(s, touches.items[index].push / strength, slope)
-        force, stiffness = barrier_response(point)
-        load = wp.lerp(touches.items[index].load, strength * force, islands.states[island].refresh)
-        load = wp.where(load > f64(1e-9) * link.firmness * gap, load, ZERO)
-        touches.items[index].load = load
-        if point >= ONE and load == ZERO:
+        normal = touch.normal
+        firmness = wp.max(link.firmness, LOAD_FIRMNESS * touch.push / touch.gap)
+        law = Law()
+        law.normal = normal
+        law.strength = touch.strength
+        law.separation = (wp.dot(normal, link.offset + nodes.dt * velocity) - touch.lift) / touch.gap
+        law.rate = nodes.dt / touch.gap
+        law.preload = touch.push / touch.strength
+        law.spring = NORMAL_SPRING * firmness * touch.gap / touch.strength
+        law.limit = touch.friction * touch.load
+        law.stick_speed = link.stick_speed
+        law.grip = FRICTION_SPRING * firmness * nodes.dt
+        pull = touch.drag + law.grip * velocity
+        law.pull = pull - wp.dot(pull, normal) * normal
+        contacts.laws[index] = law
+        response = respond(law, vec3())
+        if response.push == ZERO and law.limit == ZERO:
             continue
 
-        spring = Spring()
-        spring.first_arm = link.first_arm + first_swing
-        spring.second_arm = link.second_arm + second_swing
-        spring.borne = wp.max(touches.items[index].push, ZERO) * normal - touches.items[index].drag
-        spring.force = strength * (force + stiffness * (point - s)) * normal
-        spring.matrix = (nodes.dt * strength * stiffness / gap) * wp.outer(normal, normal)
-        mismatch = wp.where(point < ONE, wp.abs(point - s) * gap / nodes.dt, ZERO)
-
-        limit = touches.items[index].friction * load
-        if limit > ZERO:
-            flatten = identity() - wp.outer(normal, normal)
-            slip = flatten * velocity
-            resistance = link.firmness * nodes.dt
-            total = flatten * touches.items[index].drag + FRICTION_SLOPE * resistance * slip
-            speed = friction_point(wp.length(total), FRICTION_SLOPE * resistance, limit, link.stick_speed)
-            heading = wp.normalize(total)
-            secant, tangent = friction_response(speed, limit, link.stick_speed)
-            # What the cap holds back still builds up in `drag`, as in an augmented Lagrangian.
-            stiffest = STIFFEST_GRIP * wp.max(resistance, limit * nodes.dt / gap * K_GL)
-            sideways = wp.min(secant, stiffest)
-            grip = sideways * flatten + (wp.min(tangent, stiffest) - sideways) * wp.outer(heading, heading)
-            spring.force = spring.force - secant * speed * heading - grip * (slip - speed * heading)
-            spring.matrix = spring.matrix + grip
-            if secant > stiffest:
-                mismatch = wp.max(mismatch, wp.length(slip - speed * heading))
-        spring.mismatch = K_MM * mismatch / link.tolerance
-        contacts.springs[index] = spring
+        matrix = response.stiffness * wp.outer(normal, normal)
+        if law.limit > ZERO:
+            # Sliding friction has no stiffness along its heading, and would overshoot a reversal. So the
+            # less that the last force agreed with this one, the more it counts as viscous.
+            agreement = wp.dot(touch.drag, response.heading) / wp.max(wp.length(response.drag), f64(1e-300))
+            slack = (response.sideways - response.along) * wp.clamp(agreement + K_PD - ONE, ZERO, ONE)
+            matrix += response.sideways * (identity() - wp.outer(normal, normal))
+            matrix -= slack * wp.outer(response.heading, response.heading)
+        contacts.springs[index].matrix = matrix
+        contacts.springs[index].force = response.push * normal - response.drag
+        contacts.springs[index].borne = touch.push * normal - touch.drag
         contacts.acting[index] = island
 
 
 @wp.kernel
-def update_forces(lanes: Lanes, islands: Islands, change: wp.array[vec6], contacts: Contacts, touches: Touches):
-    """Move the forces toward what the linear model gives for the velocities' `change`."""
+def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], contacts: Contacts):
+    """What each contact adds to the energy's slope and curvature at its island's stride, beyond its model."""
+    for index in share(lanes, wp.tid()):
+        island = contacts.links[index].island
+        if island < 0 or islands.states[island].searching == 0:
+            continue
+        stride = islands.states[island].stride
+        change = relative_velocity(contacts, index, solution)
+        law = contacts.laws[index]
+        response = respond(law, stride * change)
+        approach = wp.dot(change, law.normal)
+        slide = wp.dot(change, response.heading)
+        slope = wp.dot(response.drag, change) - response.push * approach
+        curvature = response.stiffness * approach * approach + (response.along - response.sideways) * slide * slide
+        curvature += response.sideways * (wp.length_sq(change) - approach * approach)
+        foreseen = f64(ZERO)
+        if contacts.acting[index] >= 0:
+            force = contacts.springs[index].force
+            resisted = contacts.springs[index].matrix * change
+            slope += wp.dot(force - stride * resisted, change)
+            curvature -= wp.dot(resisted, change)
+            foreseen = wp.max(wp.dot(force - resisted, law.normal), ZERO)
+        contacts.probes[index].excess = vec2(slope, curvature)
+        # Until the step is solved, the spring's force overstates the load, and the linear model does not.
+        contacts.probes[index].push = wp.min(response.push, foreseen)
+        contacts.probes[index].drag = response.drag
+
+
+@wp.kernel
+def update_forces(lanes: Lanes, islands: Islands, contacts: Contacts, touches: Touches):
     for index in share(lanes, wp.tid()):
         island = contacts.links[index].island
         if island < 0 or islands.states[island].stride == ZERO:
             continue
-        force = vec3()
-        if contacts.acting[index] >= 0:
-            velocity = relative_velocity(contacts, index, change)
-            force = contacts.springs[index].force - contacts.springs[index].matrix * velocity
-        stride = islands.states[island].stride
-        normal = touches.items[index].normal
-        push = wp.dot(force, normal)
-        touches.items[index].push = wp.lerp(touches.items[index].push, push, stride)
-        touches.items[index].drag = wp.lerp(touches.items[index].drag, push * normal - force, stride)
+        push = contacts.probes[index].push
+        load = wp.lerp(touches.items[index].load, push, islands.states[island].refresh)
+        slightest = f64(1e-9) * contacts.links[index].firmness * touches.items[index].gap
+        touches.items[index].push = push
+        touches.items[index].load = wp.where(load > slightest, load, ZERO)
+        touches.items[index].drag = contacts.probes[index].drag

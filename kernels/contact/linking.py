@@ -23,6 +23,10 @@ from mime_warp.kernels.step.model import HELD, RIGID, SOFT, Nodes
 
 wp.set_module_options({"enable_backward": False})
 
+from mime_warp.kernels.tuning import T
+K_FR = f64(T('FR', 1.0))
+K_NEW = wp.constant(T('NEW', 0))
+K_MORE = f64(T('MORE', 1.0))
 ALIGNED = f64(1e-3)  # the squared sine below which a pair of edges fades out, as in IPC
 
 
@@ -145,18 +149,28 @@ def linearise_touches(
         motion = motion_of(surfaces.paths, stencil, wobble)
         plane = plane_normal(surfaces, second)
         nearest = nearest_at(motion, plane, time)
-        touch.weights = nearest.weights
-        touch.normal = nearest.normal
+        island = island_of(surfaces, islands, stencil)
+        # The solve does not see how a normal swings as its bodies move, and so may swing it to and fro.
+        freshness = f64(ONE)
+        if time == ONE and finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO:
+            freshness = ONE / wp.max(islands.states[island].rounds - K_FR, ONE)
+        touch.weights = wp.lerp(touch.weights, nearest.weights, freshness)
+        touch.normal = wp.normalize(wp.lerp(touch.normal, nearest.normal, freshness))
         touch.distance = nearest.distance
-        advance = islands.states[island_of(surfaces, islands, stencil)].advance
+        advance = islands.states[island].advance
         if advance != time:
             touch.distance = nearest_at(motion, plane, advance).distance
 
-        touch.lift = ZERO
-        if collides and finds[index].earlier >= 0:
-            # Both ends of an arc can be clear while its middle is not.
-            sag = wobble + wp.dot(vec3(touch.weights[1], touch.weights[2], touch.weights[3]), motion.curve * touch.normal)
-            touch.lift = wp.max(sag * (ONE - advance) * (ONE - advance) - f64(0.1) * touch.gap, ZERO)
+        # Both ends of an arc can be clear while its middle is not. Until a move is verified, the pairs
+        # that this has caught are held apart by enough that their arcs set off away from each other.
+        lift = f64(ZERO)
+        if advance < ONE and (touch.lift > ZERO or (collides and finds[index].earlier >= K_NEW)):
+            weights = vec3(touch.weights[1], touch.weights[2], touch.weights[3])
+            sag = wobble + wp.dot(weights, motion.curve * touch.normal)
+            lift = wp.max(sag, touch.lift) * (ONE - advance) * (ONE - advance)
+            if collides:
+                lift = wp.max(lift, K_MORE * touch.lift)
+        touch.lift = lift
 
         row = surfaces.bodies[first].element
         column = surfaces.bodies[second].element
@@ -205,5 +219,5 @@ def anchor_touches(
         second = stencil.bodies[1]
         link.firmness = ONE / (surfaces.bodies[first].give + surfaces.bodies[second].give)
         link.stick_speed = wp.min(surfaces.bodies[first].stick_speed, surfaces.bodies[second].stick_speed)
-        link.tolerance = wp.min(surfaces.bodies[first].tolerance, surfaces.bodies[second].tolerance)
+        link.speaker = wp.where(surfaces.bodies[first].motion >= RIGID, 0, 1)
         contacts.links[index] = link

@@ -2,8 +2,9 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import f64, mat33, vec3, vec4
+from mime_warp.kernels.algebra import f64, mat33, vec2, vec3, vec4
 from mime_warp.kernels.collision.stencils import Stencil
+from mime_warp.kernels.contact.law import Law
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.model import Body
 
@@ -49,7 +50,7 @@ class Link:
     island: int  # -1 once the contact is forgotten
     firmness: f64  # N/m: how the two bodies resist a push here within a step
     stick_speed: f64  # m/s
-    tolerance: f64  # m/s
+    speaker: int  # the slot whose node counts it toward the island's sums
 
 
 @wp.struct
@@ -61,7 +62,15 @@ class Spring:
     borne: vec3  # N: the force of the last iteration
     first_arm: vec3  # as in `Link`, but at the trial pose
     second_arm: vec3
-    mismatch: f64  # in tolerances: how far the iterate is from where it was linearised
+
+
+@wp.struct
+class Probe:
+    """A contact at a trial step length."""
+
+    excess: vec2  # W: its part of the energy's slope and curvature, less that in the linear model
+    push: f64  # N: what `Touch` takes if the step is
+    drag: vec3
 
 
 @wp.struct
@@ -76,7 +85,9 @@ class Entry:
 @wp.struct
 class Contacts:
     links: wp.array[Link]
+    laws: wp.array[Law]
     springs: wp.array[Spring]
+    probes: wp.array[Probe]
     acting: wp.array[int]  # the contact's island if it exerts a force now, else -1
     slots: int  # of a link that can be in use: 2, or 4 if there are soft bodies
     members: wp.array[int]  # contact * slots + slot, sorted by node

@@ -28,6 +28,7 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
             islands.states[index].alignment = total[0]
             islands.states[index].goal = REDUCTION * total[0]
             islands.states[index].products = 0
+            islands.states[index].descent = ZERO
             if not total[1] <= f64(1e-16):
                 islands.states[index].solving = 1
                 any_solving[0] = 1
@@ -103,6 +104,8 @@ def judge_residuals(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_so
                 any_solving[0] = 1
             else:
                 islands.states[index].solving = 0
+            gain = islands.states[index].scale * islands.states[index].alignment
+            islands.states[index].descent = islands.states[index].descent + gain
             islands.states[index].scale = total[0] / islands.states[index].alignment
             islands.states[index].alignment = total[0]
             islands.states[index].products = products

@@ -33,7 +33,6 @@ class System:
     inverse: wp.array[mat66]  # of the node's diagonal block
     worth: wp.array[vec2]  # the squared tolerances of velocity that a unit force, or torque, would give
     grounded: wp.array[int]  # 1 if it is held, or pressed against something that is
-    mismatch: wp.array[f64]  # the worst of its contacts
     solution: wp.array[vec6]
     residual: wp.array[vec6]
     preconditioned: wp.array[vec6]
@@ -100,7 +99,6 @@ def assemble(
         coupling = mat33()
         turning = mat33()
         stress = mat33()
-        mismatch = f64(ZERO)
         grounded = int(0)
         end = contacts.starts[node]
         for member in range(contacts.starts[node], contacts.starts[node + 1]):
@@ -114,7 +112,6 @@ def assemble(
             matrix = contacts.springs[contact].matrix
             force += entry.weight * push
             sliding += entry.weight * entry.weight * matrix
-            mismatch = wp.max(mismatch, contacts.springs[contact].mismatch)
             for slot in range(contacts.slots):
                 other = contacts.links[contact].nodes[slot]
                 if other >= 0 and nodes.role[other] == HELD:
@@ -126,7 +123,6 @@ def assemble(
                 turning -= lever * wp.skew(entry.arm)
                 stress += wp.outer(contacts.springs[contact].borne, entry.arm)
         contacts.ends[node] = end
-        system.mismatch[node] = mismatch
         system.grounded[node] = grounded
 
         body = nodes.body[node]

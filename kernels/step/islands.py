@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import f64, vec3
+from mime_warp.kernels.algebra import f64, vec2, vec3
 from mime_warp.kernels.collision.neighbours import Neighbours
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, lower_bound
@@ -19,6 +19,7 @@ class Island:
     # Collision passes
     active: int  # not yet converged in this step
     verified: int  # the trial velocities are the safe ones
+    rounds: f64  # passes in this step that met no obstacle
     span: f64  # the share of the way to the trial velocities that this pass checks
     advance: f64  # the share of that span that is safe
     # Newton's method
@@ -29,6 +30,9 @@ class Island:
     damping: f64
     error: f64  # in tolerances
     stride: f64  # the share of the Newton step that is taken
+    searching: int  # for the stride: how many it has tried, counting this one, or 0 once it has found it
+    bracket: vec2  # the stride lies between these
+    descent: f64  # W: how fast the energy falls at the start of the step
     drift: vec3  # m/s: added to every node, so that an inexact solve keeps momentum
     # Conjugate gradients
     solving: int

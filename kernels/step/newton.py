@@ -75,7 +75,7 @@ def tally_changes(
         limit = wp.min(nodes.limit[node], LARGEST_TURN / wp.max(nodes.dt * spin, LARGEST_TURN))
         unsound = wp.where(is_sound(change), ZERO, ONE)
         others = vec3(nodes.mass[node], f64(system.grounded[node]), unsound)
-        peaks = vec2(wp.max(error, system.mismatch[node]), -limit)
+        peaks = vec2(error, -limit)
         tallies[place] = tally_of(joined(linear(system.residual[node]), others), peaks)
 
 
@@ -87,6 +87,7 @@ def choose_strides(
     tallies: wp.array[Tally],
     islands: Islands,
     any_iterating: wp.array[int],
+    any_searching: wp.array[int],
 ):
     for index in share(lanes, wp.tid()):
         islands.states[index].stride = ZERO
@@ -101,11 +102,14 @@ def choose_strides(
             islands.states[index].active = 0
             islands.states[index].iterating = 0
             continue
-        # There is no line search. Steps shorten if they stop shrinking, which breaks cycles.
+        # The line search takes elasticity and turning as linear. So steps also shorten if they stop shrinking, which breaks cycles.
         if island.iterations > 0 and island.effort > PATIENCE:
             factor = wp.where(error > K_DG * island.error, K_DD, K_DU)
             island.damping = wp.clamp(factor * island.damping, K_DM, ONE)
         island.stride = wp.min(wp.where(error <= ONE, ONE, island.damping), -total.peaks[1])
+        island.bracket = vec2(ZERO, island.stride)
+        island.searching = 1
+        any_searching[0] = 1
         island.drift = vec3()
         if total.sums[4] == ZERO:
             island.drift = linear(total.sums) * (clock.dt / total.sums[3])

@@ -21,6 +21,7 @@ class Progress:
     """What a body carries from one pass's island into the next."""
 
     active: int
+    rounds: f64
     effort: f64
     damping: f64
 
@@ -61,6 +62,7 @@ def note_progress(lanes: Lanes, islands: Islands, progress: wp.array[Progress], 
     for index in share(lanes, wp.tid()):
         island = islands.label[index]
         progress[index].active = islands.states[island].active
+        progress[index].rounds = islands.states[island].rounds
         progress[index].effort = islands.states[island].effort
         progress[index].damping = islands.states[island].damping
         spans[index] = ONE
@@ -81,7 +83,7 @@ def tally_progress(
         crowded = neighbours.starts[body + 1] > neighbours.starts[body]
         turn = wp.where(crowded, surfaces.sweeps[body].turn, ZERO)
         active = f64(progress[body].active)
-        sums = vec6(active, active * progress[body].damping, ZERO, ZERO, ZERO, ZERO)
+        sums = vec6(active, active * progress[body].damping, active * progress[body].rounds, ZERO, ZERO, ZERO)
         tallies[place] = tally_of(sums, vec2(turn, active * progress[body].effort))
 
 
@@ -96,6 +98,7 @@ def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
             if total.sums[0] > ZERO:
                 island.active = 1
                 island.damping = total.sums[1] / total.sums[0]
+                island.rounds = total.sums[2] / total.sums[0]
                 island.effort = total.peaks[1]
                 island.span = LARGEST_TURN / wp.max(total.peaks[0], LARGEST_TURN)
         islands.states[index] = island
@@ -123,7 +126,9 @@ def choose_advance(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
             least = -total_tally(tallies, islands.runs.spans[index]).peaks
             advance = wp.min(wp.where(least[0] < ONE, BACK_OFF * least[0], ONE), least[1])
             islands.states[index].advance = advance
-            islands.states[index].verified = wp.where(advance * islands.states[index].span == ONE, 1, 0)
+            if advance * islands.states[index].span == ONE:
+                islands.states[index].verified = 1
+                islands.states[index].rounds = islands.states[index].rounds + ONE
 
 
 @wp.kernel

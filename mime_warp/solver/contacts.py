@@ -8,6 +8,7 @@ import warp as wp
 from mime_warp.kernels.algebra import f64, vec3, vec6
 from mime_warp.kernels.collision import search
 from mime_warp.kernels.contact import linking, touches, wrenches
+from mime_warp.kernels.contact.law import Law
 from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
 from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.model import Model
@@ -62,6 +63,7 @@ class ContactSet:
         self._finds = zeros(room, search.Find)
         self.products = zeros(room, vec3)
         contacts.links, contacts.springs = zeros(room, touches.Link), zeros(room, touches.Spring)
+        contacts.laws, contacts.probes = zeros(room, Law), zeros(room, touches.Probe)
         contacts.acting, contacts.entries = zeros(room, int), zeros(members, touches.Entry)
         contacts.members, self._keys = zeros(2 * members, int), zeros(2 * members, int)
         self._runs.of, self._tallies = zeros(members, int), zeros(members, Tally)

@@ -11,12 +11,9 @@ def choose_device(wanted: str) -> str:
     """Warp's name for `wanted`: "auto", "cpu", "cuda" or "cuda:N"."""
     if not isinstance(wanted, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", wanted):
         raise refuse("setting.invalid", f"There is no device {wanted!r}.", "Use auto, cpu, cuda or cuda:N.")
-    level = wp.config.log_level
-    wp.config.log_level = wp.LOG_ERROR  # Warp greets, and warns of a missing driver, where a CPU will do
-    try:
-        wp.init()
-    finally:
-        wp.config.log_level = wp.LOG_WARNING if level == wp.LOG_INFO else level
+    if wp.config.log_level == wp.LOG_INFO:  # its default, at which it greets and lists every module
+        wp.config.log_level = wp.LOG_WARNING
+    wp.init()
     present = [device.alias for device in wp.get_cuda_devices()]
     if wanted == "cpu" or (wanted == "auto" and not present):
         return "cpu"

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from mime_warp.kernels.algebra import f64, mat33, mat66, vec2, vec6
+from mime_warp.kernels.algebra import mat33, mat66, vec2, vec6
 from mime_warp.kernels.contact import forces
 from mime_warp.kernels.linear import conjugate_gradients as cg
 from mime_warp.kernels.linear.segments import fold_sums
 from mime_warp.kernels.linear.system import System, assemble
-from mime_warp.kernels.step import control, newton
+from mime_warp.kernels.step import control, line_search, newton
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.elasticity import Elasticity
 from mime_warp.solver.islands import Grouping
@@ -22,11 +22,11 @@ class Newton:
         self._launch, self._model, self._grouping, self._contacts = launch, model, grouping, contacts
         self._clock, self._counters = clock, counters
         self.elasticity = Elasticity(launch, model, grouping.islands)
-        types = {"turning": mat33, "inverse": mat66, "worth": vec2, "grounded": int, "mismatch": f64, "sums": vec2}
+        types = {"turning": mat33, "inverse": mat66, "worth": vec2, "grounded": int, "sums": vec2}
         types |= dict.fromkeys(("solution", "residual", "preconditioned", "direction", "product"), vec6)
         self._system = make(System, **{name: launch.zeros(model.node_count, kind) for name, kind in types.items()})
         self._turns = launch.zeros(model.node_count, mat33)
-        self._iterating, self._solving = launch.zeros(1, int), launch.zeros(1, int)
+        self._iterating, self._solving, self._searching = (launch.zeros(1, int) for _ in range(3))
 
     def solve(self) -> None:
         """An island whose verified velocities need no change is no longer active after this."""
@@ -51,9 +51,10 @@ class Newton:
         launch(newton.tally_changes, model.node_count, model.bodies, model.nodes, system, islands, tallies)
         self._grouping.fold()
         launch.clear(self._iterating)
-        launch(newton.choose_strides, model.body_count, self._clock, model.bodies, tallies, islands, self._iterating)
+        launch(newton.choose_strides, model.body_count, self._clock, model.bodies, tallies, islands, self._iterating, self._searching)
+        launch.repeat(self._searching, self._probe)
         launch(newton.take_strides, model.node_count, islands, system.solution, model.nodes)
-        launch(forces.update_forces, contacts.used, islands, system.solution, contacts.contacts, contacts.touches)
+        launch(forces.update_forces, contacts.used, islands, contacts.contacts, contacts.touches)
         launch(control.count, 1, control.NEWTON_ITERATIONS, self._counters)
 
     def _multiply(self) -> None:
@@ -69,6 +70,14 @@ class Newton:
         self._total(cg.judge_residuals, self._solving)
         launch(cg.redirect, model.node_count, islands, system)
         launch(control.count, 1, control.LINEAR_ITERATIONS, self._counters)
+
+    def _probe(self) -> None:
+        """One iteration of the line search."""
+        launch, contacts, islands = self._launch, self._contacts, self._grouping.islands
+        launch(forces.probe_forces, contacts.used, islands, self._system.solution, contacts.contacts)
+        launch(line_search.gather_probes, self._model.node_count, islands, contacts.contacts, self._system.sums)
+        launch.clear(self._searching)
+        self._total(line_search.refine_strides, self._searching)
 
     def _total(self, kernel: Any, *outputs: Array) -> None:
         """Launch a kernel that takes the sums of each island."""
