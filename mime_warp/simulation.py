@@ -19,6 +19,7 @@ from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control
 from mime_warp.recording import Recording
 from mime_warp.scene_settings import SceneSettings
+from mime_warp.settings import LARGEST
 from mime_warp.solver.devices import choose_device
 from mime_warp.solver.plan import Plan
 from mime_warp.solver.stepper import Stepper
@@ -177,7 +178,7 @@ class Simulation:
             "linear_iterations": totals[control.LINEAR_ITERATIONS],
             "unconverged_steps": unconverged,
             "max_contacts": totals[control.MOST_CONTACTS],
-            "min_distance": closest if math.isfinite(closest) else None,
+            "min_distance": closest if closest < LARGEST else None,
             "notes": notes,
         }
 

@@ -15,12 +15,11 @@ ROUNDING = f64(4e-15)  # of the stencil's size
 
 @wp.struct
 class Motion:
-    """The stencil's offsets at time t are `start` + t `rate` + t^2 `curve`, within `wobble` t (1 - t)."""
+    """The stencil's offsets at time t are `start` + t `rate` + t^2 `curve`, in m."""
 
     start: mat33
     rate: mat33
     curve: mat33
-    wobble: f64  # m
     split: int
 
 
@@ -42,15 +41,13 @@ def first_root(value: f64, slope: f64, curve: f64) -> f64:
 
 
 @wp.func
-def span_along(motion: Motion, time: f64, direction: vec3, floor: f64) -> f64:
-    """For how long after `time` a fixed `direction` keeps the sides `floor` apart; 0 if barely at all."""
-    values = separations(offsets_at(motion, time), motion.split, direction)
-    values -= vec4(floor + motion.wobble * time * (ONE - time))
-    if not least(values) > floor:
+def span_along(motion: Motion, time: f64, direction: vec3, floor: f64, slack: f64) -> f64:
+    """For how long after `time` a fixed `direction` keeps the sides `floor` apart; 0 if within `slack` now."""
+    values = separations(offsets_at(motion, time), motion.split, direction) - vec4(floor)
+    if not least(values) > slack:
         return ZERO
     slopes = separations(motion.rate + TWO * time * motion.curve, motion.split, direction)
-    slopes -= vec4(motion.wobble * (ONE - TWO * time))
-    curves = separations(motion.curve, motion.split, direction) + vec4(motion.wobble)
+    curves = separations(motion.curve, motion.split, direction)
     span = f64(HUGE)
     for k in range(4):
         span = wp.min(span, first_root(values[k], slopes[k], curves[k]))
@@ -67,12 +64,11 @@ def stays_apart(motion: Motion, early: f64, late: f64, first: vec3, last: vec3, 
     start = offsets_at(motion, early)
     middle = start + HALF * (late - early) * (motion.rate + TWO * early * motion.curve)
     end = offsets_at(motion, late)
-    widest = wp.clamp(HALF, early, late)
     split = motion.split
     lowest = wp.min(separations(start, split, first), separations(end, split, last))
     lowest = wp.min(lowest, (TWO * separations(middle, split, first) + separations(start, split, last)) / THREE)
     lowest = wp.min(lowest, (TWO * separations(middle, split, last) + separations(end, split, first)) / THREE)
-    return least(lowest) > floor + motion.wobble * widest * (ONE - widest)
+    return least(lowest) > floor
 
 
 @wp.func
@@ -80,11 +76,12 @@ def time_of_impact(motion: Motion, at_start: Nearest, clearance: f64) -> f64:
     """A time up to which the sides stay `clearance` [m] apart: 1 if they always do."""
     size = wp.ddot(motion.start, motion.start) + wp.ddot(motion.rate, motion.rate)
     floor = wp.max(clearance, ROUNDING * wp.sqrt(size + wp.ddot(motion.curve, motion.curve)))
+    slack = wp.clamp(HALF * (at_start.distance - floor), ZERO, floor)
     time = f64(ZERO)
     leap = f64(ONE)
     direction = at_start.normal
     for _ in range(MOST_ADVANCES):
-        span = span_along(motion, time, direction, floor)
+        span = span_along(motion, time, direction, floor, slack)
         if span == ZERO:
             return time
         if time + span >= ONE:

@@ -2,13 +2,16 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import HALF, HUGE, angular, f64, linear, mat33, vec3, vec6
+from mime_warp.kernels.algebra import HALF, HUGE, TWO, angular, f64, linear, mat33, vec3, vec6
 from mime_warp.kernels.collision.surfaces import REACH, Branch, Chord, Path, Surfaces, Sweep
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.rigid.rotation import turn_by
 from mime_warp.kernels.step.model import PLANE, RIGID, SOFT, Nodes
 
 wp.set_module_options({"enable_backward": False})
+
+LARGEST_TURN = f64(0.7)  # rad in one curved move, for a body that has neighbours
+OVERSHOOT = f64(1.01)  # radii: the paths of such a move stay within this
 
 
 @wp.func
@@ -17,15 +20,21 @@ def partway(safe: vec6, trial: vec6, fraction: f64) -> vec6:
     return wp.where(fraction >= f64(1.0), trial, safe + fraction * (trial - safe))
 
 
+@wp.struct
+class Move:
+    """What a body's next collision pass checks."""
+
+    span: f64  # the share of the way from its safe velocities to its trial ones
+    curved: int  # whether its vertices follow their arcs, or go straight
+
+
 @wp.kernel
-def sweep_bodies(
-    lanes: Lanes, nodes: Nodes, spans: wp.array[f64], surfaces: Surfaces, middle_axes: wp.array[mat33]
-):
-    """`spans` gives, for each body, the share of the way to its trial velocity that the move covers."""
+def sweep_bodies(lanes: Lanes, nodes: Nodes, moves: wp.array[Move], surfaces: Surfaces, bulges: wp.array[mat33]):
+    """`bulges` takes, for each body, the map from a vertex at rest to the bulge of its path."""
     for index in share(lanes, wp.tid()):
         node = surfaces.bodies[index].first_node
         first = nodes.safe[node]
-        last = partway(first, nodes.trial[node], spans[index])
+        last = partway(first, nodes.trial[node], moves[index].span)
         early = nodes.dt * angular(first)
         late = nodes.dt * angular(last)
         orientation = nodes.orientation[node]
@@ -38,9 +47,14 @@ def sweep_bodies(
         # through three evenly spaced points errs by at most t (1 - t) / 12 times the third.
         sweep.turn = wp.length(late - early)
         sweep.bend = sweep.turn * sweep.turn * surfaces.bodies[index].radius
-        sweep.wobble = sweep.turn * sweep.bend / f64(12.0)
+        sweep.stray = wp.min(sweep.bend / f64(8.0), TWO * surfaces.bodies[index].radius)
+        bulge = mat33()
+        if moves[index].curved == 1:
+            sweep.stray = sweep.turn * sweep.bend / f64(48.0)
+            bulge = wp.quat_to_matrix(turn_by(HALF * (early + late)) * orientation)
+            bulge -= HALF * (sweep.first_axes + sweep.last_axes)
         surfaces.sweeps[index] = sweep
-        middle_axes[index] = wp.quat_to_matrix(turn_by(HALF * (early + late)) * orientation)
+        bulges[index] = bulge
 
 
 @wp.kernel
@@ -49,8 +63,8 @@ def place_vertices(
     motion: int,
     owners: wp.array[int],
     nodes: Nodes,
-    spans: wp.array[f64],
-    middle_axes: wp.array[mat33],
+    moves: wp.array[Move],
+    bulges: wp.array[mat33],
     surfaces: Surfaces,
 ):
     """For the vertices of the bodies that have this `motion`. `owners` gives each vertex's body."""
@@ -61,7 +75,7 @@ def place_vertices(
         path = Path()
         if motion == SOFT:
             node = surfaces.bodies[body].first_node + vertex - surfaces.bodies[body].first_vertex
-            last = partway(nodes.safe[node], nodes.trial[node], spans[body])
+            last = partway(nodes.safe[node], nodes.trial[node], moves[body].span)
             path.first = nodes.position[node] + nodes.dt * linear(nodes.safe[node])
             path.last = nodes.position[node] + nodes.dt * linear(last)
             chord = Chord()
@@ -70,11 +84,9 @@ def place_vertices(
             surfaces.chords[vertex] = chord
         else:
             rest = surfaces.rest[vertex]
-            early = surfaces.sweeps[body].first_axes * rest
-            late = surfaces.sweeps[body].last_axes * rest
-            path.first = surfaces.sweeps[body].first_origin + early
-            path.last = surfaces.sweeps[body].last_origin + late
-            path.bulge = middle_axes[body] * rest - HALF * (early + late)
+            path.first = surfaces.sweeps[body].first_origin + surfaces.sweeps[body].first_axes * rest
+            path.last = surfaces.sweeps[body].last_origin + surfaces.sweeps[body].last_axes * rest
+            path.bulge = bulges[body] * rest
         surfaces.paths[vertex] = path
 
 
@@ -136,11 +148,13 @@ def box_bodies(
             root = surfaces.branches[body.root]
             first_low, first_high = world_box(root.low, root.high, sweep.first_origin, sweep.first_axes)
             last_low, last_high = world_box(root.low, root.high, sweep.last_origin, sweep.last_axes)
-            low = wp.min(first_low, last_low) - vec3(sweep.bend / f64(8.0))
-            high = wp.max(first_high, last_high) + vec3(sweep.bend / f64(8.0))
+            # This also holds the paths of any first part of the move, curved or straight.
+            low = wp.min(first_low, last_low) - vec3(sweep.bend / f64(4.0))
+            high = wp.max(first_high, last_high) + vec3(sweep.bend / f64(4.0))
             if body.motion == RIGID:
-                low = wp.max(low, wp.min(sweep.first_origin, sweep.last_origin) - vec3(body.radius))
-                high = wp.min(high, wp.max(sweep.first_origin, sweep.last_origin) + vec3(body.radius))
+                radius = vec3(OVERSHOOT * body.radius)
+                low = wp.max(low, wp.min(sweep.first_origin, sweep.last_origin) - radius)
+                high = wp.min(high, wp.max(sweep.first_origin, sweep.last_origin) + radius)
             low -= vec3(HALF * REACH * body.gap)
             high += vec3(HALF * REACH * body.gap)
         leaf = leaves[place]

@@ -98,7 +98,7 @@ def seen_from(surfaces: Surfaces, body: int, corners: wp.vec4i, other: int):  # 
     # In a turning frame, a path also bends by its Coriolis and centrifugal terms.
     bend = surfaces.sweeps[body].bend
     bend += frame.turn * (TWO * wp.sqrt(travel) + bend + frame.turn * (wp.sqrt(distance) + bend))
-    return seen, bend / f64(8.0)
+    return seen, bend / f64(8.0) + surfaces.sweeps[body].stray + frame.stray
 
 
 @wp.func

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import FOUR, HALF, ONE, TWO, ZERO, f64, least, mat33, vec3, vec4
+from mime_warp.kernels.algebra import FOUR, HALF, ONE, ZERO, f64, least, mat33, vec3, vec4
 from mime_warp.kernels.collision.ccd import Motion, first_root, offsets_at, time_of_impact
 from mime_warp.kernels.collision.distance import Nearest, nearest_points, separations
 from mime_warp.kernels.collision.surfaces import REACH, Path, Surfaces
@@ -11,7 +11,7 @@ from mime_warp.kernels.step.model import HELD, PLANE, SOFT
 # Features 0-2 are a corner of the searching triangle with the other's face, and 3-5 the reverse.
 # Feature 6 + 3 i + j is side i of the searching triangle with side j of the other.
 FEATURES = wp.constant(16)
-CLEARANCE = f64(0.02)  # a move must leave this share of a pair's distance, or of its gap if that is less
+CLEARANCE = f64(0.04)  # gaps: a move that takes a pair within half of this is a collision
 APART = f64(2.0)  # in place of a time of impact: not even near
 
 
@@ -57,7 +57,7 @@ def node_of(surfaces: Surfaces, body: int, vertex: int) -> int:
 
 
 @wp.func
-def motion_of(paths: wp.array[Path], stencil: Stencil, wobble: f64) -> Motion:
+def motion_of(paths: wp.array[Path], stencil: Stencil) -> Motion:
     o = paths[stencil.vertices[0]]
     a = paths[stencil.vertices[1]]
     b = paths[stencil.vertices[2]]
@@ -67,7 +67,6 @@ def motion_of(paths: wp.array[Path], stencil: Stencil, wobble: f64) -> Motion:
     motion.curve = FOUR * wp.matrix_from_rows(o.bulge - a.bulge, o.bulge - b.bulge, o.bulge - c.bulge)
     end = wp.matrix_from_rows(a.last - o.last, b.last - o.last, c.last - o.last)
     motion.rate = end - motion.start - motion.curve
-    motion.wobble = wobble
     motion.split = stencil.split
     return motion
 
@@ -121,28 +120,29 @@ def encounter(surfaces: Surfaces, stencil: Stencil) -> f64:
     """The time of impact if below 1; 1 if the pair only ends the move within reach; else APART."""
     first = stencil.bodies[0]
     second = stencil.bodies[1]
-    motion = motion_of(surfaces.paths, stencil, surfaces.sweeps[first].wobble + surfaces.sweeps[second].wobble)
+    motion = motion_of(surfaces.paths, stencil)
     plane = plane_normal(surfaces, second)
     start = nearest_at(motion, plane, ZERO)
     # Most pairs are kept out of reach all the way by the direction that parts them at the start.
     end = least(separations(offsets_at(motion, ONE), stencil.split, start.normal))
     middle = least(separations(motion.start + HALF * motion.rate, stencil.split, start.normal))
     lowest = wp.min(wp.min(least(separations(motion.start, stencil.split, start.normal)), end), middle)
-    lowest -= motion.wobble / FOUR
     gap = wp.min(surfaces.bodies[first].gap, surfaces.bodies[second].gap)
     if lowest > CLEARANCE * gap and end > REACH * gap:
         return APART
     gap = gap_of(surfaces, stencil)
     if gap == ZERO or is_held(surfaces, stencil):
         return APART
-    clearance = CLEARANCE * wp.min(start.distance, gap)
-    if lowest <= TWO * clearance:
+    # A pair that is very near already may close only a little, so that no run of moves wears its distance away.
+    nearness = wp.min(start.distance / (CLEARANCE * gap), ONE)
+    clearance = nearness * (ONE - HALF * nearness) * CLEARANCE * gap
+    if lowest <= clearance:
         time = f64(ZERO)
         if wp.length_sq(plane) == ZERO:
             time = time_of_impact(motion, start, clearance)
         elif start.distance > ZERO:
-            slope = -wp.dot(motion.rate[0], plane) - motion.wobble
-            time = first_root(start.distance - clearance, slope, motion.wobble - wp.dot(motion.curve[0], plane))
+            slope = -wp.dot(motion.rate[0], plane)
+            time = first_root(start.distance - clearance, slope, -wp.dot(motion.curve[0], plane))
         if time < ONE:
             return time
     return wp.where(nearest_at(motion, plane, ONE).distance < REACH * gap, ONE, APART)

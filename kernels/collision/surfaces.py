@@ -34,8 +34,8 @@ class Sweep:
     first_axes: mat33  # body to world
     last_axes: mat33
     turn: f64  # rad
-    bend: f64  # m: bounds the second derivative of its vertices' paths
-    wobble: f64  # m: its vertices leave their `Path` by at most this times t (1 - t)
+    bend: f64  # m: bounds the second derivative of the arcs that its vertices would turn on
+    stray: f64  # m: bounds how far their `Path` is from those arcs
 
 
 @wp.struct

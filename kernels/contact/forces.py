@@ -13,8 +13,8 @@ from mime_warp.kernels.tuning import T
 wp.set_module_options({"enable_backward": False})
 
 # The springs, as multiples of the pair's firmness. Stiffer ones need fewer iterations, but harder solves.
-NORMAL_SPRING = f64(T("NS", 30.0))
-FRICTION_SPRING = f64(T("FS", 10.0))
+NORMAL_SPRING = f64(T("NS", 10.0))
+FRICTION_SPRING = f64(T("FS", 3.0))
 LOAD_FIRMNESS = f64(T("LF", 0.1))  # of its load over the gap: a light body under a heavy one is as firm as that
 K_PD = f64(T("PD", 1.0))
 
@@ -51,24 +51,24 @@ def linearise_forces(
         second_swing = turns[link.nodes[1]] * link.second_arm
         contacts.springs[index].first_arm = link.first_arm + first_swing
         contacts.springs[index].second_arm = link.second_arm + second_swing
-        velocity = (first_swing + second_swing) / nodes.dt
+        velocity = vec3()
         for slot in range(4):
             if link.nodes[slot] >= 0:
                 velocity += link.weights[slot] * linear(nodes.trial[link.nodes[slot]])
 
         normal = touch.normal
-        firmness = wp.max(link.firmness, LOAD_FIRMNESS * touch.push / touch.gap)
+        firmness = wp.clamp(LOAD_FIRMNESS * touch.push / touch.gap, link.firmness, link.firmest)
         law = Law()
         law.normal = normal
         law.strength = touch.strength
-        law.separation = (wp.dot(normal, link.offset + nodes.dt * velocity) - touch.lift) / touch.gap
+        law.separation = wp.dot(normal, link.offset + first_swing + second_swing + nodes.dt * velocity) / touch.gap
         law.rate = nodes.dt / touch.gap
         law.preload = touch.push / touch.strength
         law.spring = NORMAL_SPRING * firmness * touch.gap / touch.strength
         law.limit = touch.friction * touch.load
         law.stick_speed = link.stick_speed
         law.grip = FRICTION_SPRING * firmness * nodes.dt
-        pull = touch.drag + law.grip * velocity
+        pull = touch.drag + law.grip * relative_velocity(contacts, index, nodes.trial)
         law.pull = pull - wp.dot(pull, normal) * normal
         contacts.laws[index] = law
         response = respond(law, vec3())

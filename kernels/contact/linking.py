@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, TWO, ZERO, f64, mat33, vec3, vec4
+from mime_warp.kernels.algebra import HUGE, ONE, TWO, ZERO, f64, mat33, vec3, vec4
 from mime_warp.kernels.collision.ccd import offsets_at
 from mime_warp.kernels.collision.search import UNMOVED, Find, Jobs
 from mime_warp.kernels.collision.stencils import (
@@ -18,15 +18,14 @@ from mime_warp.kernels.collision.surfaces import Surfaces, Tables
 from mime_warp.kernels.contact.touches import Contacts, Link, Touch, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import lower_bound
-from mime_warp.kernels.step.islands import BACK_OFF, Islands
+from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, RIGID, SOFT, Nodes
 
 wp.set_module_options({"enable_backward": False})
 
 from mime_warp.kernels.tuning import T
 K_FR = f64(T('FR', 1.0))
-K_NEW = wp.constant(T('NEW', 0))
-K_MORE = f64(T('MORE', 1.0))
+KEPT_COURSE = f64(T('KC', 0.8))  # the cosine within which a contact's normal has plainly not changed sides
 ALIGNED = f64(1e-3)  # the squared sine below which a pair of edges fades out, as in IPC
 
 
@@ -140,37 +139,25 @@ def linearise_touches(
         first = stencil.bodies[0]
         second = stencil.bodies[1]
         collides = time < ONE
-        if not collides:
-            for slot in range(contacts.slots):
-                node = contacts.links[index].nodes[slot]
-                if node >= 0 and nodes.earliest[node] < ONE:
-                    time = wp.min(time, BACK_OFF * nodes.earliest[node])
-        wobble = surfaces.sweeps[first].wobble + surfaces.sweeps[second].wobble
-        motion = motion_of(surfaces.paths, stencil, wobble)
+        motion = motion_of(surfaces.paths, stencil)
         plane = plane_normal(surfaces, second)
         nearest = nearest_at(motion, plane, time)
+        if not collides and wp.dot(nearest.normal, touch.normal) < KEPT_COURSE:
+            # Once something has crossed, what is near may be near from the wrong side.
+            for slot in range(contacts.slots):
+                node = contacts.links[index].nodes[slot]
+                if node >= 0:
+                    time = wp.min(time, nodes.earliest[node])
+            if time < ONE:
+                nearest = nearest_at(motion, plane, time)
         island = island_of(surfaces, islands, stencil)
         # The solve does not see how a normal swings as its bodies move, and so may swing it to and fro.
         freshness = f64(ONE)
-        if time == ONE and finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO:
+        if islands.states[island].blocked == 0 and finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO:
             freshness = ONE / wp.max(islands.states[island].rounds - K_FR, ONE)
         touch.weights = wp.lerp(touch.weights, nearest.weights, freshness)
         touch.normal = wp.normalize(wp.lerp(touch.normal, nearest.normal, freshness))
-        touch.distance = nearest.distance
-        advance = islands.states[island].advance
-        if advance != time:
-            touch.distance = nearest_at(motion, plane, advance).distance
-
-        # Both ends of an arc can be clear while its middle is not. Until a move is verified, the pairs
-        # that this has caught are held apart by enough that their arcs set off away from each other.
-        lift = f64(ZERO)
-        if advance < ONE and (touch.lift > ZERO or (collides and finds[index].earlier >= K_NEW)):
-            weights = vec3(touch.weights[1], touch.weights[2], touch.weights[3])
-            sag = wobble + wp.dot(weights, motion.curve * touch.normal)
-            lift = wp.max(sag, touch.lift) * (ONE - advance) * (ONE - advance)
-            if collides:
-                lift = wp.max(lift, K_MORE * touch.lift)
-        touch.lift = lift
+        touch.distance = wp.where(islands.states[island].blocked == 0, nearest.distance, HUGE)
 
         row = surfaces.bodies[first].element
         column = surfaces.bodies[second].element
@@ -218,6 +205,7 @@ def anchor_touches(
         first = stencil.bodies[0]
         second = stencil.bodies[1]
         link.firmness = ONE / (surfaces.bodies[first].give + surfaces.bodies[second].give)
+        link.firmest = surfaces.bodies[first].firmest
         link.stick_speed = wp.min(surfaces.bodies[first].stick_speed, surfaces.bodies[second].stick_speed)
         link.speaker = wp.where(surfaces.bodies[first].motion >= RIGID, 0, 1)
         contacts.links[index] = link

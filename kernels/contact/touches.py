@@ -19,10 +19,9 @@ class Touch:
     weights: vec4
     normal: vec3  # toward the first side
     gap: f64  # m
-    lift: f64  # m: held apart by this much more, until a turning body's arc has cleared
     strength: f64  # N: kappa gap^2, which scales the barrier's force
     friction: f64
-    distance: f64  # m, at the safe state
+    distance: f64  # m, at the safe velocities; huge if that is not known
     push: f64  # N: the normal force
     load: f64  # N: the normal force that friction goes by
     drag: vec3  # N: the friction on the second side
@@ -49,6 +48,7 @@ class Link:
     point: vec3  # m: where the first side touches, at the step's start
     island: int  # -1 once the contact is forgotten
     firmness: f64  # N/m: how the two bodies resist a push here within a step
+    firmest: f64  # N/m: the most that a load may raise that to
     stick_speed: f64  # m/s
     speaker: int  # the slot whose node counts it toward the island's sums
 

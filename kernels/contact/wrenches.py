@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, joined, linear, vec2, vec6
+from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, joined, linear, vec4, vec6
 from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
@@ -53,7 +53,7 @@ def tally_members(
         force = link.weights[slot] * (touch.push * touch.normal - touch.drag)
         wrench = joined(force, wp.cross(point - origin, force))
         segments.of[place] = body
-        tallies[place] = tally_of(wrench, vec2(wp.where(touch.push > ZERO, ONE, ZERO), -touch.distance))
+        tallies[place] = tally_of(wrench, vec4(wp.where(touch.push > ZERO, ONE, ZERO), -touch.distance, ZERO, ZERO))
 
 
 @wp.kernel

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ZERO, angular, joined, linear, vec2, vec3, vec6
+from mime_warp.kernels.algebra import ZERO, angular, joined, linear, vec3, vec4, vec6
 from mime_warp.kernels.contact.wrenches import Outcome
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
@@ -46,7 +46,7 @@ def commit(lanes: Lanes, clock: Clock, nodes: Nodes, vertices: Vertices, moments
             vertices.velocity[row] = linear(nodes.safe[node])
             vertices.position[row] = vertices.position[row] + clock.dt * vertices.velocity[row]
         mass = nodes.mass[node]
-        moments[row] = tally_of(joined(mass * vertices.position[row], vec3(mass)), vec2())
+        moments[row] = tally_of(joined(mass * vertices.position[row], vec3(mass)), vec4())
 
 
 @wp.kernel

@@ -6,7 +6,7 @@ A `fold_` kernel leaves the result for each chunk of a run in the chunk's first 
 
 import warp as wp
 
-from mime_warp.kernels.algebra import vec2, vec6
+from mime_warp.kernels.algebra import vec2, vec4, vec6
 from mime_warp.kernels.lanes import Lanes, share
 
 wp.set_module_options({"enable_backward": False})
@@ -23,11 +23,11 @@ class Segments:
 @wp.struct
 class Tally:
     sums: vec6
-    peaks: vec2
+    peaks: vec4
 
 
 @wp.func
-def tally_of(sums: vec6, peaks: vec2) -> Tally:
+def tally_of(sums: vec6, peaks: vec4) -> Tally:
     tally = Tally()
     tally.sums = sums
     tally.peaks = peaks

@@ -7,11 +7,9 @@ from mime_warp.kernels.collision.neighbours import Neighbours
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, lower_bound
 from mime_warp.kernels.step.model import RIGID, Body
-from mime_warp.kernels.tuning import T
 
 wp.set_module_options({"enable_backward": False})
 
-BACK_OFF = f64(T("BACK", 0.8))  # the share of the way to the first impact that is taken
 
 
 @wp.struct
@@ -20,14 +18,15 @@ class Island:
     active: int  # not yet converged in this step
     verified: int  # the trial velocities are the safe ones
     rounds: f64  # passes in this step that met no obstacle
+    blocked: int  # passes in a row that met one
     span: f64  # the share of the way to the trial velocities that this pass checks
-    advance: f64  # the share of that span that is safe
+    sweeping: int  # the span is one leg of a large turn
+    clear: f64  # the share of the way that this pass found clear
     # Newton's method
     iterating: int
     iterations: int  # in this pass
     effort: f64  # iterations in this step
     refresh: f64  # how much of the way friction's normal force follows the barrier's
-    damping: f64
     error: f64  # in tolerances
     stride: f64  # the share of the Newton step that is taken
     searching: int  # for the stride: how many it has tried, counting this one, or 0 once it has found it

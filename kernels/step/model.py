@@ -39,6 +39,7 @@ class Body:
     stick_speed: f64  # m/s
     tolerance: f64  # m/s
     give: f64  # m/N: how far a force on its surface moves that spot within a step
+    firmest: f64  # N/m: the reciprocal of the give of all that could lean on it
     softness: f64  # m/N: sets the barrier's stiffness, where the contact table does not
 
 

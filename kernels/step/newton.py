@@ -13,6 +13,7 @@ from mime_warp.kernels.algebra import (
     mat33,
     vec2,
     vec3,
+    vec4,
     vec6,
 )
 from mime_warp.kernels.lanes import Lanes, share
@@ -46,6 +47,8 @@ def refresh_after(effort: f64) -> f64:
 def begin_iterating(lanes: Lanes, islands: Islands, any_iterating: wp.array[int]):
     for index in share(lanes, wp.tid()):
         active = islands.states[index].active
+        if islands.states[index].sweeping == 1 and islands.states[index].blocked == 0:
+            active = 0  # nothing has come up that would change the solution
         islands.states[index].iterating = active
         islands.states[index].iterations = 0
         islands.states[index].refresh = refresh_after(islands.states[index].effort)
@@ -75,7 +78,7 @@ def tally_changes(
         limit = wp.min(nodes.limit[node], LARGEST_TURN / wp.max(nodes.dt * spin, LARGEST_TURN))
         unsound = wp.where(is_sound(change), ZERO, ONE)
         others = vec3(nodes.mass[node], f64(system.grounded[node]), unsound)
-        peaks = vec2(error, -limit)
+        peaks = vec4(error, -limit, ZERO, ZERO)
         tallies[place] = tally_of(joined(linear(system.residual[node]), others), peaks)
 
 
@@ -102,11 +105,7 @@ def choose_strides(
             islands.states[index].active = 0
             islands.states[index].iterating = 0
             continue
-        # The line search takes elasticity and turning as linear. So steps also shorten if they stop shrinking, which breaks cycles.
-        if island.iterations > 0 and island.effort > PATIENCE:
-            factor = wp.where(error > K_DG * island.error, K_DD, K_DU)
-            island.damping = wp.clamp(factor * island.damping, K_DM, ONE)
-        island.stride = wp.min(wp.where(error <= ONE, ONE, island.damping), -total.peaks[1])
+        island.stride = -total.peaks[1]
         island.bracket = vec2(ZERO, island.stride)
         island.searching = 1
         any_searching[0] = 1

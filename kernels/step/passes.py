@@ -2,18 +2,19 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, ZERO, f64, vec2, vec6
+from mime_warp.kernels.algebra import ONE, ZERO, f64, vec4, vec6
 from mime_warp.kernels.collision.neighbours import Neighbours
-from mime_warp.kernels.collision.placement import partway
+from mime_warp.kernels.collision.placement import LARGEST_TURN, Move, partway
 from mime_warp.kernels.collision.surfaces import Surfaces
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
-from mime_warp.kernels.step.islands import BACK_OFF, Island, Islands
+from mime_warp.kernels.step.islands import Island, Islands
 from mime_warp.kernels.step.model import HELD, RIGID, Body, Clock, Nodes
 
+from mime_warp.kernels.tuning import T
 wp.set_module_options({"enable_backward": False})
 
-LARGEST_TURN = f64(0.5)  # rad in one pass, for a body that has neighbours
+CAUTION = wp.constant(T("CAU", 10))  # after each run of this many blocked passes, one tries for less than the whole way
 
 
 @wp.struct
@@ -21,9 +22,10 @@ class Progress:
     """What a body carries from one pass's island into the next."""
 
     active: int
+    blocked: int
     rounds: f64
     effort: f64
-    damping: f64
+    span: f64
 
 
 @wp.kernel
@@ -37,15 +39,12 @@ def begin_nodes(lanes: Lanes, clock: Clock, bodies: wp.array[Body], supported: w
         elif supported[body] == 0 and bodies[body].pinned == 0:
             nodes.trial[node] = nodes.free[node]
         nodes.safe[node] = vec6()
-        nodes.earliest[node] = ONE
 
 
 @wp.kernel
 def begin_islands(lanes: Lanes, clock: Clock, bodies: wp.array[Body], islands: Islands):
     for index in share(lanes, wp.tid()):
         island = Island()
-        island.damping = ONE
-        island.span = ZERO  # nothing is checked yet
         if islands.label[index] == index and bodies[index].motion >= RIGID:
             island.active = 1 - clock.failed[bodies[index].world]
         islands.states[index] = island
@@ -54,18 +53,35 @@ def begin_islands(lanes: Lanes, clock: Clock, bodies: wp.array[Body], islands: I
 @wp.kernel
 def shorten_guess(lanes: Lanes, islands: Islands, nodes: Nodes):
     for node in share(lanes, wp.tid()):
-        nodes.trial[node] = islands.states[islands.label[nodes.body[node]]].advance * nodes.trial[node]
+        nodes.trial[node] = islands.states[islands.label[nodes.body[node]]].clear * nodes.trial[node]
+
+
+@wp.func
+def is_curved(blocked: int) -> int:
+    """Vertices follow their arcs until that meets an obstacle, and then mostly go straight.
+
+    The arcs of a rolling body's corners dip into the floor, though it may start and end clear of it.
+    Straight paths shrink the body on the way instead, which in turn would pinch an axle.
+    """
+    return wp.where(blocked % 4 == 0, 1, 0)
 
 
 @wp.kernel
-def note_progress(lanes: Lanes, islands: Islands, progress: wp.array[Progress], spans: wp.array[f64]):
+def note_progress(lanes: Lanes, islands: Islands, progress: wp.array[Progress], moves: wp.array[Move]):
     for index in share(lanes, wp.tid()):
-        island = islands.label[index]
-        progress[index].active = islands.states[island].active
-        progress[index].rounds = islands.states[island].rounds
-        progress[index].effort = islands.states[island].effort
-        progress[index].damping = islands.states[island].damping
-        spans[index] = ONE
+        island = islands.states[islands.label[index]]
+        note = Progress()
+        note.span = ONE
+        if island.active == 1:
+            note.active = 1
+            note.blocked = island.blocked
+            note.rounds = island.rounds
+            note.effort = island.effort
+            if island.blocked % CAUTION == CAUTION - 1:
+                note.span = f64(0.8) * island.clear
+        progress[index] = note
+        moves[index].span = ONE
+        moves[index].curved = is_curved(note.blocked)
 
 
 @wp.kernel
@@ -79,12 +95,14 @@ def tally_progress(
     tallies: wp.array[Tally],
 ):
     for place in share(lanes, wp.tid()):
-        body = nodes.body[islands.nodes[place]]
+        node = islands.nodes[place]
+        body = nodes.body[node]
+        note = progress[body]
         crowded = neighbours.starts[body + 1] > neighbours.starts[body]
-        turn = wp.where(crowded, surfaces.sweeps[body].turn, ZERO)
-        active = f64(progress[body].active)
-        sums = vec6(active, active * progress[body].damping, active * progress[body].rounds, ZERO, ZERO, ZERO)
-        tallies[place] = tally_of(sums, vec2(turn, active * progress[body].effort))
+        turn = wp.where(crowded and is_curved(note.blocked) == 1, surfaces.sweeps[body].turn, ZERO)
+        sums = vec6(f64(note.active), note.rounds, ZERO, ZERO, ZERO, ZERO)
+        peaks = vec4(turn, -wp.min(note.span, nodes.limit[node]), note.effort, f64(note.blocked))
+        tallies[place] = tally_of(sums, peaks)
 
 
 @wp.kernel
@@ -96,48 +114,63 @@ def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
         if islands.label[index] == index:
             total = total_tally(tallies, islands.runs.spans[index])
             if total.sums[0] > ZERO:
+                leg = LARGEST_TURN / wp.max(total.peaks[0], LARGEST_TURN)
                 island.active = 1
-                island.damping = total.sums[1] / total.sums[0]
-                island.rounds = total.sums[2] / total.sums[0]
-                island.effort = total.peaks[1]
-                island.span = LARGEST_TURN / wp.max(total.peaks[0], LARGEST_TURN)
+                island.rounds = total.sums[1] / total.sums[0]
+                island.span = wp.min(leg, -total.peaks[1])
+                island.sweeping = wp.where(leg < -total.peaks[1], 1, 0)
+                island.effort = total.peaks[2]
+                island.blocked = int(total.peaks[3])
         islands.states[index] = island
 
 
 @wp.kernel
-def share_spans(lanes: Lanes, islands: Islands, spans: wp.array[f64], shortened: wp.array[int]):
+def share_spans(lanes: Lanes, islands: Islands, moves: wp.array[Move], shortened: wp.array[int]):
     for index in share(lanes, wp.tid()):
-        spans[index] = islands.states[islands.label[index]].span
-        if spans[index] < ONE:
+        moves[index].span = islands.states[islands.label[index]].span
+        if moves[index].span < ONE:
             shortened[0] = 1
 
 
 @wp.kernel
-def tally_obstacles(lanes: Lanes, nodes: Nodes, islands: Islands, tallies: wp.array[Tally]):
+def tally_shares(lanes: Lanes, shares: wp.array[f64], islands: Islands, tallies: wp.array[Tally]):
     for place in share(lanes, wp.tid()):
-        node = islands.nodes[place]
-        tallies[place] = tally_of(vec6(), -vec2(nodes.earliest[node], nodes.limit[node]))
+        tallies[place] = tally_of(vec6(), vec4(-shares[islands.nodes[place]]))
 
 
 @wp.kernel
-def choose_advance(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
+def limit_guess(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
     for index in share(lanes, wp.tid()):
         if islands.states[index].active == 1:
-            least = -total_tally(tallies, islands.runs.spans[index]).peaks
-            advance = wp.min(wp.where(least[0] < ONE, BACK_OFF * least[0], ONE), least[1])
-            islands.states[index].advance = advance
-            if advance * islands.states[index].span == ONE:
-                islands.states[index].verified = 1
-                islands.states[index].rounds = islands.states[index].rounds + ONE
+            islands.states[index].clear = -total_tally(tallies, islands.runs.spans[index]).peaks[0]
+
+
+@wp.kernel
+def judge_moves(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
+    """`tallies` holds each node's first time of impact."""
+    for index in share(lanes, wp.tid()):
+        if islands.states[index].active == 0:
+            continue
+        earliest = -total_tally(tallies, islands.runs.spans[index]).peaks[0]
+        islands.states[index].clear = earliest * islands.states[index].span
+        islands.states[index].blocked = wp.where(earliest < ONE, islands.states[index].blocked + 1, 0)
+        if islands.states[index].clear == ONE:
+            islands.states[index].verified = 1
+            islands.states[index].rounds = islands.states[index].rounds + ONE
 
 
 @wp.kernel
 def advance_nodes(lanes: Lanes, islands: Islands, nodes: Nodes):
+    """A blocked island stays put: going part of the way would only leave it too near the obstacle."""
     for node in share(lanes, wp.tid()):
         island = islands.label[nodes.body[node]]
-        if islands.states[island].active == 1:
-            fraction = islands.states[island].span * islands.states[island].advance
-            nodes.safe[node] = partway(nodes.safe[node], nodes.trial[node], fraction)
+        if islands.states[island].active == 0:
+            continue
+        reached = partway(nodes.safe[node], nodes.trial[node], islands.states[island].span)
+        if islands.states[island].blocked == 0:
+            nodes.safe[node] = reached
+        elif islands.states[island].sweeping == 1:
+            nodes.trial[node] = reached  # from further round, the solve would not feel the obstacle
 
 
 @wp.kernel

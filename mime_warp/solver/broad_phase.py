@@ -7,7 +7,7 @@ import numpy as np
 import warp as wp
 
 from mime_warp.geometry.trees import build_tree
-from mime_warp.kernels.algebra import f64, mat33
+from mime_warp.kernels.algebra import mat33
 from mime_warp.kernels.collision import neighbours, placement
 from mime_warp.kernels.collision.surfaces import Branch
 from mime_warp.kernels.step.model import RIGID, SOFT
@@ -24,8 +24,8 @@ class BroadPhase:
     def __init__(self, launch: Launcher, model: Model) -> None:
         self._launch, self._model = launch, model
         count = model.body_count
-        self.spans = launch.upload(np.ones(count), f64)
-        self._middle_axes = launch.zeros(count, mat33)
+        self.moves = launch.zeros(count, placement.Move)
+        self._bulges = launch.zeros(count, mat33)
         self._keys = launch.zeros(2 * count, int)
         self._order = launch.upload(np.arange(2 * count), int)
         self._leaf_of = launch.zeros(count, int)
@@ -75,9 +75,9 @@ class BroadPhase:
             self._launch.sort(self._keys, self._order, model.body_count, (model.worlds << 3 * self._bits) - 1)
 
     def sweep(self) -> None:
-        """Put the bodies' frames and the soft vertices on their paths, as far as `spans` says."""
+        """Put the bodies' frames and the soft vertices on their paths, as far as `moves` says."""
         model = self._model
-        self._launch(placement.sweep_bodies, model.body_count, model.nodes, self.spans, model.surfaces, self._middle_axes)
+        self._launch(placement.sweep_bodies, model.body_count, model.nodes, self.moves, model.surfaces, self._bulges)
         if model.has_soft:
             self._place(SOFT)
 
@@ -86,7 +86,7 @@ class BroadPhase:
 
     def _place(self, motion: int) -> None:
         model = self._model
-        arguments = motion, model.vertex_owners, model.nodes, self.spans, self._middle_axes, model.surfaces
+        arguments = motion, model.vertex_owners, model.nodes, self.moves, self._bulges, model.surfaces
         self._launch(placement.place_vertices, len(model.vertex_owners), *arguments)
 
     def count_neighbours(self) -> None:

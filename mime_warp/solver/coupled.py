@@ -12,7 +12,7 @@ from mime_warp.limits import CONTACTS
 from mime_warp.solver.broad_phase import BroadPhase
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.islands import Grouping
-from mime_warp.solver.launcher import Launcher
+from mime_warp.solver.launcher import Array, Launcher
 from mime_warp.solver.model import Model
 from mime_warp.solver.newton import Newton
 
@@ -40,7 +40,8 @@ class CoupledSolve:
         launch(passes.begin_nodes, model.node_count, self._clock, model.bodies, self.outcome.supported, model.nodes)
         launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands)
         if model.has_soft:
-            self._choose_advance()
+            self._newton.elasticity.limit()
+            self._judge(passes.limit_guess, model.nodes.limit)
             launch(passes.shorten_guess, model.node_count, islands, model.nodes)
         self._broad.sort_bodies()
         self._contacts.anchor()
@@ -59,7 +60,8 @@ class CoupledSolve:
         launch, broad = self._launch, self._broad
         launch.clear(self._going)
         launch(control.count, 1, control.PASSES, self._counters)
-        launch(passes.note_progress, self.model.body_count, self._grouping.islands, self._progress, broad.spans)
+        launch(passes.note_progress, self.model.body_count, self._grouping.islands, self._progress, broad.moves)
+        self._newton.elasticity.limit()
         broad.sweep()
         broad.count_neighbours()
         launch(control.check_room, 1, broad.needed, broad.room, self._clock, self._fits)
@@ -75,7 +77,7 @@ class CoupledSolve:
         grouping.fold()
         launch(passes.renew_islands, model.body_count, grouping.tallies, grouping.islands)
         launch.clear(self._shortened)
-        launch(passes.share_spans, model.body_count, grouping.islands, broad.spans, self._shortened)
+        launch(passes.share_spans, model.body_count, grouping.islands, broad.moves, self._shortened)
         launch.when(self._shortened, broad.sweep)
         broad.place_rigid_vertices()
         self._contacts.count(broad.neighbours)
@@ -83,17 +85,17 @@ class CoupledSolve:
 
     def _advance(self) -> None:
         self._contacts.fill(self._broad.neighbours)
-        self._choose_advance()
+        self._judge(passes.judge_moves, self.model.nodes.earliest)
         self._contacts.linearise()
         self._launch(passes.advance_nodes, self.model.node_count, self._grouping.islands, self.model.nodes)
         self._improve()
 
-    def _choose_advance(self) -> None:
+    def _judge(self, kernel: Any, shares: Array) -> None:
+        """Launch a kernel that takes each island's least of its nodes' `shares`."""
         launch, model, grouping = self._launch, self.model, self._grouping
-        self._newton.elasticity.limit()
-        launch(passes.tally_obstacles, model.node_count, model.nodes, grouping.islands, grouping.tallies)
+        launch(passes.tally_shares, model.node_count, shares, grouping.islands, grouping.tallies)
         grouping.fold()
-        launch(passes.choose_advance, model.body_count, grouping.tallies, grouping.islands)
+        launch(kernel, model.body_count, grouping.tallies, grouping.islands)
 
     def _commit(self) -> None:
         self._contacts.commit(self._clock)

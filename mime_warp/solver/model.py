@@ -112,6 +112,9 @@ class Model:
     def _bodies(self, scales: Mapping[str, Scales], elements: Sequence[str], subscenes: Sequence[str]) -> Array:
         table = np.zeros(self.body_count, model.Body.numpy_dtype())
         first_triangle = 0
+        moving = {name: p.part for name, p in self.placements.items() if p.part.moves}
+        firmness = [len(part.masses) / scales[name].give for name, part in moving.items()]
+        table["firmest"] = min(np.dot(firmness, [len(part.poses) for part in moving.values()]), 10.0 * max(firmness))
         for name, placement in self.placements.items():
             part, surface = placement.part, placement.part.surface
             columns = {
