@@ -8,7 +8,6 @@ vec3 = wp.vec3d
 vec4 = wp.vec4d
 vec6 = wp.spatial_vectord  # here always [linear; angular]
 mat33 = wp.mat33d
-mat66 = wp.spatial_matrixd
 quat = wp.quatd  # (x, y, z, w)
 
 ZERO = f64(0.0)
@@ -17,6 +16,7 @@ ONE = f64(1.0)
 TWO = f64(2.0)
 THREE = f64(3.0)
 FOUR = f64(4.0)
+TINY = f64(1e-300)
 HUGE = f64(1e100)
 
 
@@ -57,16 +57,21 @@ def positive_part(symmetric: mat33) -> mat33:
 
 
 @wp.func
-def inverse_of_positive(matrix: mat66, size: int) -> mat66:
-    """Inverts the leading `size` rows and columns. Cofactors would cancel under a stiff contact."""
-    result = mat66(matrix)
-    for k in range(size):
-        pivot = ONE / result[k, k]
-        result[k, k] = ONE
-        row = result[k] * pivot
-        for i in range(size):
-            factor = result[i, k]
-            result[i, k] = ZERO
-            result[i] = result[i] - factor * row
-        result[k] = row
-    return result
+def is_positive(symmetric: mat33) -> bool:
+    minor = symmetric[0, 0] * symmetric[1, 1] - symmetric[0, 1] * symmetric[0, 1]
+    return symmetric[0, 0] > ZERO and minor > ZERO and wp.determinant(symmetric) > ZERO
+
+
+@wp.func
+def inverse_of_positive(symmetric: mat33) -> mat33:
+    """By L D L^T, since cofactors would cancel under a stiff contact."""
+    first = ONE / symmetric[0, 0]
+    l10 = symmetric[1, 0] * first
+    l20 = symmetric[2, 0] * first
+    second = ONE / (symmetric[1, 1] - l10 * symmetric[1, 0])
+    rest = symmetric[2, 1] - l20 * symmetric[1, 0]
+    l21 = rest * second
+    third = ONE / (symmetric[2, 2] - l20 * symmetric[2, 0] - l21 * rest)
+    middle = vec3(-l10, ONE, ZERO)
+    last = vec3(l10 * l21 - l20, -l21, ONE)
+    return wp.diag(vec3(first, ZERO, ZERO)) + wp.outer(second * middle, middle) + wp.outer(third * last, last)

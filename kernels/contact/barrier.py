@@ -12,6 +12,7 @@ STEEP = f64(0.25)
 POWER = f64(6.0)
 ENERGY_AT_STEEP = f64(0.7797905781299385)  # 0.75^2 ln 4
 FORCE_AT_STEEP = f64(4.329441541679836)  # 1.5 ln 4 + 2.25
+MOST_ITERATIONS = wp.constant(30)
 
 
 @wp.func
@@ -38,24 +39,31 @@ def barrier_response(s: f64):  # type: ignore[no-untyped-def]
 
 
 @wp.func
-def barrier_point(s: f64, force: f64, slope: f64) -> f64:
-    """Where the barrier's force meets the line of this `slope` through an iterate's `s` and `force`.
+def sprung_response(s: f64, preload: f64, spring: f64):  # type: ignore[no-untyped-def]
+    """As `barrier_response`, for the barrier in series with a `spring` that has no stretch at `preload`.
 
-    An iterate may have any s, even a negative one. This point is always valid, and the barrier is
-    linearised there. It is 1 if the contact is open.
+    Here s may be anything, even negative: the spring takes up what the barrier does not.
     """
-    most = force + slope * (ONE - s)
+    most = preload + spring * (ONE - s)
     if most <= ZERO:
-        return ONE
-    # Start to the left of the root, from where Newton's method cannot overshoot on a convex curve.
-    point = wp.max(ONE - wp.sqrt(most / THREE), STEEP)
+        return ZERO, ZERO
+    # Newton's method finds the barrier's own s. From the left it cannot overshoot on this convex curve.
+    leftmost = wp.max(ONE - wp.sqrt(most / THREE), STEEP)
     if most > FORCE_AT_STEEP:
-        point = STEEP * wp.pow(FORCE_AT_STEEP / most, ONE / POWER)
-    point = wp.max(point, s - force / slope)
-    for _ in range(20):
-        response, stiffness = barrier_response(point)
-        change = (response - force - slope * (point - s)) / (stiffness + slope)
-        point += change
-        if wp.abs(change) <= f64(0.01) * wp.min(point, ONE - point):
+        leftmost = STEEP / wp.sqrt(wp.sqrt(most / FORCE_AT_STEEP))  # a fourth root is quick, and further left
+    leftmost = wp.max(leftmost, s - preload / spring)
+    point = wp.where(s < ONE, wp.max(s, leftmost), leftmost)
+    force = f64(ZERO)
+    stiffness = f64(ZERO)
+    for _ in range(MOST_ITERATIONS):
+        response, slope = barrier_response(point)
+        share = slope / (slope + spring)
+        force = response + share * (preload + spring * (point - s) - response)
+        stiffness = share * spring
+        change = s + (force - preload) / spring - point
+        if wp.abs(change) <= f64(0.02) * wp.min(point, ONE - point):
             break
-    return point
+        point = wp.max(point + change, leftmost)
+        if point < STEEP and most > FORCE_AT_STEEP:
+            point = wp.max(point, STEEP * wp.pow(FORCE_AT_STEEP / most, ONE / POWER))
+    return force, stiffness

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, identity, linear, mat33, vec2, vec3, vec6
+from mime_warp.kernels.algebra import ONE, TINY, ZERO, angular, f64, identity, linear, mat33, vec2, vec3, vec6
 from mime_warp.kernels.contact.law import Law, respond
 from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
@@ -78,9 +78,8 @@ def linearise_forces(
         matrix = response.stiffness * wp.outer(normal, normal)
         if law.limit > ZERO:
             # Sliding friction has no stiffness along its heading, and would overshoot a reversal. So the
-            # less that the last force agreed with this one, the more it counts as viscous.
-            agreement = wp.dot(touch.drag, response.heading) / wp.max(wp.length(response.drag), f64(1e-300))
-            slack = (response.sideways - response.along) * wp.clamp(agreement + K_PD - ONE, ZERO, ONE)
+            # less of it the last iteration foresaw, the more it counts as viscous.
+            slack = (response.sideways - response.along) * wp.clamp(touch.foreseen + K_PD - ONE, ZERO, ONE)
             matrix += response.sideways * (identity() - wp.outer(normal, normal))
             matrix -= slack * wp.outer(response.heading, response.heading)
         contacts.springs[index].matrix = matrix
@@ -105,16 +104,19 @@ def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], conta
         slope = wp.dot(response.drag, change) - response.push * approach
         curvature = response.stiffness * approach * approach + (response.along - response.sideways) * slide * slide
         curvature += response.sideways * (wp.length_sq(change) - approach * approach)
+        load = f64(ZERO)
         foreseen = f64(ZERO)
         if contacts.acting[index] >= 0:
             force = contacts.springs[index].force
             resisted = contacts.springs[index].matrix * change
             slope += wp.dot(force - stride * resisted, change)
             curvature -= wp.dot(resisted, change)
-            foreseen = wp.max(wp.dot(force - resisted, law.normal), ZERO)
+            load = wp.max(wp.dot(force - resisted, law.normal), ZERO)
+            foreseen = wp.dot(stride * resisted - force, response.drag) / wp.max(wp.length_sq(response.drag), TINY)
         contacts.probes[index].excess = vec2(slope, curvature)
         # Until the step is solved, the spring's force overstates the load, and the linear model does not.
-        contacts.probes[index].push = wp.min(response.push, foreseen)
+        contacts.probes[index].push = wp.min(response.push, load)
+        contacts.probes[index].foreseen = foreseen
         contacts.probes[index].drag = response.drag
 
 
@@ -129,4 +131,5 @@ def update_forces(lanes: Lanes, islands: Islands, contacts: Contacts, touches: T
         slightest = f64(1e-9) * contacts.links[index].firmness * touches.items[index].gap
         touches.items[index].push = push
         touches.items[index].load = wp.where(load > slightest, load, ZERO)
+        touches.items[index].foreseen = contacts.probes[index].foreseen
         touches.items[index].drag = contacts.probes[index].drag

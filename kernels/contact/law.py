@@ -7,8 +7,8 @@ stretch, and the barrier and friction hold exactly.
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, ZERO, f64, vec3
-from mime_warp.kernels.contact.barrier import barrier_point, barrier_response
+from mime_warp.kernels.algebra import ONE, TINY, ZERO, f64, vec3
+from mime_warp.kernels.contact.barrier import sprung_response
 from mime_warp.kernels.contact.friction import friction_point, friction_response
 
 
@@ -49,19 +49,15 @@ def respond(law: Law, change: vec3) -> Response:
     response = Response()
     approach = wp.dot(change, law.normal)
     separation = law.separation + law.rate * approach
-    point = barrier_point(separation, law.preload, law.spring)
-    if point < ONE:
-        force, stiffness = barrier_response(point)
-        stiffness_with_spring = in_series(stiffness, law.spring)
-        # The point is not exact, so meet the spring on the tangent there.
-        force += stiffness * (law.preload + law.spring * (point - separation) - force) / (stiffness + law.spring)
-        response.push = law.strength * force
-        response.stiffness = law.strength * law.rate * stiffness_with_spring
+    force, stiffness = sprung_response(separation, law.preload, law.spring)
+    response.push = law.strength * force
+    response.stiffness = law.strength * law.rate * stiffness
     if law.limit > ZERO:
         pull = law.pull + law.grip * (change - approach * law.normal)
-        speed = friction_point(wp.length(pull), law.grip, law.limit, law.stick_speed)
+        size = wp.length(pull)
+        speed = friction_point(size, law.grip, law.limit, law.stick_speed)
         secant, tangent = friction_response(speed, law.limit, law.stick_speed)
-        response.heading = wp.normalize(pull)
+        response.heading = pull * (ONE / wp.max(size, TINY))
         response.drag = secant * speed * response.heading
         response.along = in_series(tangent, law.grip)
         response.sideways = in_series(secant, law.grip)

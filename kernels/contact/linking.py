@@ -2,8 +2,9 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import HUGE, ONE, TWO, ZERO, f64, mat33, vec3, vec4
+from mime_warp.kernels.algebra import HALF, HUGE, ONE, TWO, ZERO, f64, joined, mat33, vec3, vec4, vec6
 from mime_warp.kernels.collision.ccd import offsets_at
+from mime_warp.kernels.collision.distance import Nearest
 from mime_warp.kernels.collision.search import UNMOVED, Find, Jobs
 from mime_warp.kernels.collision.stencils import (
     Stencil,
@@ -24,7 +25,7 @@ from mime_warp.kernels.step.model import HELD, RIGID, SOFT, Nodes
 wp.set_module_options({"enable_backward": False})
 
 from mime_warp.kernels.tuning import T
-K_FR = f64(T('FR', 1.0))
+FIRST_TRUST = f64(T('FT', 2.0))
 KEPT_COURSE = f64(T('KC', 0.8))  # the cosine within which a contact's normal has plainly not changed sides
 ALIGNED = f64(1e-3)  # the squared sine below which a pair of edges fades out, as in IPC
 
@@ -118,6 +119,32 @@ def mollifier(offsets: mat33) -> f64:
     return (TWO - crossing / scale) * crossing / scale
 
 
+@wp.func
+def followed(touch: Touch, nearest: Nearest) -> Touch:
+    """The contact, with its normal and weights moved toward those of `nearest`.
+
+    The solve does not see how they change as the bodies move, and so may swing them to and fro for ever.
+    Each reversal halves how far they follow.
+    """
+    shift = nearest.weights - touch.weights
+    swing = joined(nearest.normal - touch.normal, vec3(shift[1], shift[2], shift[3]))
+    result = touch
+    result.trust = wp.min(touch.trust * wp.where(wp.dot(swing, touch.swing) < ZERO, HALF, f64(1.3)), FIRST_TRUST)
+    result.swing = swing
+    fraction = wp.min(result.trust, ONE)
+    result.weights = touch.weights + fraction * shift
+    result.normal = wp.normalize(wp.lerp(touch.normal, nearest.normal, fraction))
+    return result
+
+
+@wp.kernel
+def renew_trust(lanes: Lanes, touches: Touches):
+    """At the start of a step."""
+    for index in share(lanes, wp.tid()):
+        touches.items[index].trust = FIRST_TRUST
+        touches.items[index].swing = vec6()
+
+
 @wp.kernel
 def linearise_touches(
     lanes: Lanes,
@@ -151,12 +178,12 @@ def linearise_touches(
             if time < ONE:
                 nearest = nearest_at(motion, plane, time)
         island = island_of(surfaces, islands, stencil)
-        # The solve does not see how a normal swings as its bodies move, and so may swing it to and fro.
-        freshness = f64(ONE)
-        if islands.states[island].blocked == 0 and finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO:
-            freshness = ONE / wp.max(islands.states[island].rounds - K_FR, ONE)
-        touch.weights = wp.lerp(touch.weights, nearest.weights, freshness)
-        touch.normal = wp.normalize(wp.lerp(touch.normal, nearest.normal, freshness))
+        if finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO:
+            touch = followed(touch, nearest)
+        else:
+            touch.weights = nearest.weights
+            touch.normal = nearest.normal
+            touch.trust = FIRST_TRUST
         touch.distance = wp.where(islands.states[island].blocked == 0, nearest.distance, HUGE)
 
         row = surfaces.bodies[first].element

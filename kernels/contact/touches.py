@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import f64, mat33, vec2, vec3, vec4
+from mime_warp.kernels.algebra import f64, mat33, vec2, vec3, vec4, vec6
 from mime_warp.kernels.collision.stencils import Stencil
 from mime_warp.kernels.contact.law import Law
 from mime_warp.kernels.lanes import Lanes, share
@@ -18,6 +18,8 @@ class Touch:
     stencil: Stencil
     weights: vec4
     normal: vec3  # toward the first side
+    swing: vec6  # the last change that the geometry asked of those two
+    trust: f64  # the share of such a change that they follow
     gap: f64  # m
     strength: f64  # N: kappa gap^2, which scales the barrier's force
     friction: f64
@@ -25,6 +27,7 @@ class Touch:
     push: f64  # N: the normal force
     load: f64  # N: the normal force that friction goes by
     drag: vec3  # N: the friction on the second side
+    foreseen: f64  # the share of that friction which the linear model foresaw
 
 
 @wp.struct
@@ -71,6 +74,7 @@ class Probe:
     excess: vec2  # W: its part of the energy's slope and curvature, less that in the linear model
     push: f64  # N: what `Touch` takes if the step is
     drag: vec3
+    foreseen: f64
 
 
 @wp.struct

@@ -5,7 +5,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import HALF, ONE, THREE, ZERO, f64, mat33, positive_part, vec2, vec3
+from mime_warp.kernels.algebra import HALF, ONE, THREE, f64, is_positive, mat33, positive_part, vec2, vec3
 from mime_warp.kernels.contact.barrier import barrier, barrier_response
 
 CRUSHED = f64(0.5)  # the volume ratio below which the barrier acts: alone, the material would invert
@@ -60,8 +60,7 @@ def curvature_of(deformation: mat33, moduli: vec2) -> Curvature:
     areas = vec3(s[1] * s[2], s[2] * s[0], s[0] * s[1])
     p = pressure * s
     stretch = mat33(mu, p[2], p[1], p[2], mu, p[0], p[1], p[0], mu) + firmness * wp.outer(areas, areas)
-    minor = stretch[0, 0] * stretch[1, 1] - stretch[0, 1] * stretch[0, 1]
-    if minor <= ZERO or wp.determinant(stretch) <= ZERO:
+    if not is_positive(stretch):
         stretch = positive_part(stretch)
     twists = wp.max(vec3(mu) + p, vec3())
     flips = wp.max(vec3(mu) - p, vec3())

@@ -9,12 +9,13 @@ from mime_warp.kernels.algebra import (
     f64,
     identity,
     inverse_of_positive,
+    is_positive,
     joined,
     linear,
     mat33,
-    mat66,
     positive_part,
     vec2,
+    vec3,
     vec6,
 )
 from mime_warp.kernels.contact.touches import Contacts, Entry
@@ -30,7 +31,10 @@ class System:
     """By node, but for `sums`."""
 
     turning: wp.array[mat33]  # N m s: what resists a change of angular velocity, contacts aside
-    inverse: wp.array[mat66]  # of the node's diagonal block
+    # The inverse of the node's diagonal block [A B^T; B C], as A^-1, B A^-1 and (C - B A^-1 B^T)^-1.
+    sliding_inverse: wp.array[mat33]
+    transfer: wp.array[mat33]
+    turning_inverse: wp.array[mat33]
     worth: wp.array[vec2]  # the squared tolerances of velocity that a unit force, or torque, would give
     grounded: wp.array[int]  # 1 if it is held, or pressed against something that is
     solution: wp.array[vec6]
@@ -44,12 +48,12 @@ class System:
 @wp.func
 def precondition(system: System, node: int, role: int, residual: vec6) -> vec2:
     """Returns the node's terms of the two measures of the residual."""
-    result = vec6()
+    velocity = system.sliding_inverse[node] * linear(residual)
+    spin = vec3()
     if role == TURNING:
-        result = system.inverse[node] * residual
-    else:
-        for i in range(3):
-            result[i] = wp.dot(linear(system.inverse[node][i]), linear(residual))
+        spin = system.turning_inverse[node] * (angular(residual) - system.transfer[node] * linear(residual))
+        velocity -= spin * system.transfer[node]
+    result = joined(velocity, spin)
     system.residual[node] = residual
     system.preconditioned[node] = result
     squares = vec2(wp.length_sq(linear(residual)), wp.length_sq(angular(residual)))
@@ -66,6 +70,16 @@ def entry_of(contacts: Contacts, contact: int, slot: int) -> Entry:
     elif slot == 1:
         entry.arm = contacts.springs[contact].second_arm
     return entry
+
+
+@wp.func
+def crossed(arm: vec3, matrix: mat33) -> mat33:
+    """`arm` crossed with each column."""
+    return wp.matrix_from_rows(
+        arm[1] * matrix[2] - arm[2] * matrix[1],
+        arm[2] * matrix[0] - arm[0] * matrix[2],
+        arm[0] * matrix[1] - arm[1] * matrix[0],
+    )
 
 
 @wp.kernel
@@ -117,14 +131,15 @@ def assemble(
                 if other >= 0 and nodes.role[other] == HELD:
                     grounded = 1
             if role == TURNING:
-                lever = wp.skew(entry.arm) * matrix
+                lever = crossed(entry.arm, matrix)
                 torque += wp.cross(entry.arm, push)
                 coupling += entry.weight * lever
-                turning -= lever * wp.skew(entry.arm)
+                turning += crossed(entry.arm, wp.transpose(lever))
                 stress += wp.outer(contacts.springs[contact].borne, entry.arm)
         contacts.ends[node] = end
         system.grounded[node] = grounded
 
+        system.sliding_inverse[node] = inverse_of_positive(sliding)
         body = nodes.body[node]
         ease = nodes.dt / bodies[body].tolerance
         worth = vec2(ease / nodes.mass[node], ZERO)
@@ -132,16 +147,13 @@ def assemble(
             own = nodes.inertia[node] / nodes.dt
             # A pull rights a body as its arm turns. Without this, a loaded link would swing wider each time.
             righting = nodes.dt * (wp.trace(stress) * identity() - HALF * (stress + wp.transpose(stress)))
-            if wp.ddot(righting, righting) > f64(1e-3) * wp.ddot(own, own):
-                own += positive_part(righting)
-            system.turning[node] = own
-            turning += own
+            if not is_positive(HALF * own + righting):
+                righting = positive_part(righting)
+            system.turning[node] = own + righting
+            transfer = coupling * system.sliding_inverse[node]
+            system.transfer[node] = transfer
+            system.turning_inverse[node] = inverse_of_positive(own + righting + turning - transfer * wp.transpose(coupling))
             worth[1] = ease * bodies[body].radius * wp.trace(wp.inverse(nodes.inertia[node])) * HALF
-        diagonal = mat66()
-        for i in range(3):
-            diagonal[i] = joined(sliding[i], wp.transpose(coupling)[i])
-            diagonal[i + 3] = joined(coupling[i], turning[i])
-        system.inverse[node] = inverse_of_positive(diagonal, wp.where(role == TURNING, 6, 3))
         system.worth[node] = wp.cw_mul(worth, worth)
         system.sums[place] = precondition(system, node, role, joined(force, torque))
         system.direction[node] = system.preconditioned[node]

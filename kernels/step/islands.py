@@ -17,7 +17,6 @@ class Island:
     # Collision passes
     active: int  # not yet converged in this step
     verified: int  # the trial velocities are the safe ones
-    rounds: f64  # passes in this step that met no obstacle
     blocked: int  # passes in a row that met one
     span: f64  # the share of the way to the trial velocities that this pass checks
     sweeping: int  # the span is one leg of a large turn

@@ -41,9 +41,10 @@ def refine_strides(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_sea
         island = islands.states[index]
         excess = total_sums(sums, islands.runs.spans[index])
         slope = excess[0] - (ONE - island.stride) * island.descent
-        level = LEVEL * island.descent
-        miss = wp.where(island.searching == 1, slope, wp.abs(slope))  # the first stride is the longest
-        if not miss > level or island.searching > MOST_PROBES or island.descent <= ZERO:
+        # Past the lowest point the energy may have risen overall, so a step that drags on allows ever less.
+        too_far = slope > LEVEL * island.refresh * island.descent
+        too_near = island.searching > 1 and slope < -LEVEL * island.descent  # the first stride is the longest
+        if not (too_far or too_near) or island.searching > MOST_PROBES or island.descent <= ZERO:
             island.searching = 0
         else:
             if slope > ZERO:

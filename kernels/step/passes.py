@@ -23,7 +23,6 @@ class Progress:
 
     active: int
     blocked: int
-    rounds: f64
     effort: f64
     span: f64
 
@@ -75,7 +74,6 @@ def note_progress(lanes: Lanes, islands: Islands, progress: wp.array[Progress], 
         if island.active == 1:
             note.active = 1
             note.blocked = island.blocked
-            note.rounds = island.rounds
             note.effort = island.effort
             if island.blocked % CAUTION == CAUTION - 1:
                 note.span = f64(0.8) * island.clear
@@ -100,7 +98,7 @@ def tally_progress(
         note = progress[body]
         crowded = neighbours.starts[body + 1] > neighbours.starts[body]
         turn = wp.where(crowded and is_curved(note.blocked) == 1, surfaces.sweeps[body].turn, ZERO)
-        sums = vec6(f64(note.active), note.rounds, ZERO, ZERO, ZERO, ZERO)
+        sums = vec6(f64(note.active), ZERO, ZERO, ZERO, ZERO, ZERO)
         peaks = vec4(turn, -wp.min(note.span, nodes.limit[node]), note.effort, f64(note.blocked))
         tallies[place] = tally_of(sums, peaks)
 
@@ -116,7 +114,6 @@ def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
             if total.sums[0] > ZERO:
                 leg = LARGEST_TURN / wp.max(total.peaks[0], LARGEST_TURN)
                 island.active = 1
-                island.rounds = total.sums[1] / total.sums[0]
                 island.span = wp.min(leg, -total.peaks[1])
                 island.sweeping = wp.where(leg < -total.peaks[1], 1, 0)
                 island.effort = total.peaks[2]
@@ -156,7 +153,6 @@ def judge_moves(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
         islands.states[index].blocked = wp.where(earliest < ONE, islands.states[index].blocked + 1, 0)
         if islands.states[index].clear == ONE:
             islands.states[index].verified = 1
-            islands.states[index].rounds = islands.states[index].rounds + ONE
 
 
 @wp.kernel

@@ -100,9 +100,13 @@ class ContactSet:
         model = self._model
         given = model.surfaces, model.tables, model.nodes, self._islands, self._finds, self.contacts
         self._launch(linking.linearise_touches, self.used, *given, self.touches)
-        self.anchor()
+        self._anchor()
 
-    def anchor(self) -> None:
+    def begin_step(self) -> None:
+        self._launch(linking.renew_trust, self.used, self.touches)
+        self._anchor()
+
+    def _anchor(self) -> None:
         given = self._model.surfaces, self._model.nodes, self._islands, self.touches
         self._launch(linking.anchor_touches, self.used, *given, self.contacts)
 

@@ -44,7 +44,7 @@ class CoupledSolve:
             self._judge(passes.limit_guess, model.nodes.limit)
             launch(passes.shorten_guess, model.node_count, islands, model.nodes)
         self._broad.sort_bodies()
-        self._contacts.anchor()
+        self._contacts.begin_step()
         self._improve()
         launch.repeat(self._going, self._collide)
         launch(control.unless_halted, 1, self._clock, self._going)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mime_warp.kernels.algebra import mat33, mat66, vec2, vec6
+from mime_warp.kernels.algebra import mat33, vec2, vec6
 from mime_warp.kernels.contact import forces
 from mime_warp.kernels.linear import conjugate_gradients as cg
 from mime_warp.kernels.linear.segments import fold_sums
@@ -22,7 +22,8 @@ class Newton:
         self._launch, self._model, self._grouping, self._contacts = launch, model, grouping, contacts
         self._clock, self._counters = clock, counters
         self.elasticity = Elasticity(launch, model, grouping.islands)
-        types = {"turning": mat33, "inverse": mat66, "worth": vec2, "grounded": int, "sums": vec2}
+        types = {"worth": vec2, "grounded": int, "sums": vec2}
+        types |= dict.fromkeys(("turning", "sliding_inverse", "transfer", "turning_inverse"), mat33)
         types |= dict.fromkeys(("solution", "residual", "preconditioned", "direction", "product"), vec6)
         self._system = make(System, **{name: launch.zeros(model.node_count, kind) for name, kind in types.items()})
         self._turns = launch.zeros(model.node_count, mat33)
