@@ -26,7 +26,7 @@ from mime_warp.kernels.tuning import T
 
 wp.set_module_options({"enable_backward": False})
 
-MOST_ITERATIONS = wp.constant(T("NIT", 6))  # between two collision passes
+MOST_ITERATIONS = wp.constant(T("NIT", 4))  # between two collision passes
 PATIENCE = f64(T("PAT", 8.0))  # iterations in a step, after which friction's normal force follows ever more slowly
 LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
 K_DG = f64(T("DG", 0.9))

@@ -16,7 +16,7 @@ GAP_OF_THICKNESS = 0.1
 TOLERANCE_OF_GAP = 0.1  # a step's error may move a point by this share of the gap
 TOLERANCE_OF_FALL = 0.01  # and be this share of sqrt(g size), the speed at which a thing topples
 STICK_OF_TOLERANCE = 0.1
-BARRIER_OF_FIRMNESS = T("C", 1.0)
+BARRIER_OF_FIRMNESS = T("C", 2.0)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scenes import G, ball, box, first, on_floor, scene_of
+
+import mime_warp as mw
+
+SLOPE = np.arctan(0.5)
+NORMAL = np.array([np.sin(SLOPE), 0.0, np.cos(SLOPE)])
+DOWNHILL = np.array([np.cos(SLOPE), 0.0, -np.sin(SLOPE)])
+TILT = (np.cos(SLOPE / 2), 0, np.sin(SLOPE / 2), 0)
+GROUNDS = {
+    "half_space": mw.HalfSpace(normal=NORMAL),
+    "mesh": mw.Static(shape=box(8, 3, 0.2), position=-0.1 * NORMAL + (0, 0.5, 0), orientation=TILT),
+}
+
+
+def on_slope(ground, friction, dt, body=None):
+    body = body or mw.RigidInertial(shape=box(0.1), position=0.05 * NORMAL, orientation=TILT)
+    scene = scene_of({"slope": GROUNDS[ground], "body": body}, dt=dt, stick_speed=1e-4, tolerance=1e-5)
+    scene.contact_tabular().default_model(friction)
+    return scene.build()
+
+
+def acceleration(sim):
+    sim.run(0.5)
+    early = first(sim, "body", "body.twist")[:3]
+    sim.run(0.5)
+    assert sim.report()["unconverged_steps"] == 0
+    return (first(sim, "body", "body.twist")[:3] - early) @ DOWNHILL / 0.5
+
+
+@pytest.mark.parametrize("ground", GROUNDS)
+@pytest.mark.parametrize("dt", [0.001, 0.01, 0.025])
+def test_a_cube_holds_on_a_slope(ground, dt, record_property):
+    sim = on_slope(ground, 0.52, dt)
+    start = first(sim, "body", "body.pose")[:3]
+    sim.run(1.0)
+    moved = np.linalg.norm(first(sim, "body", "body.pose")[:3] - start)
+    record_property("moved_m", moved)
+    assert moved < 1e-3
+    assert sim.report()["unconverged_steps"] == 0
+
+
+@pytest.mark.parametrize("ground", GROUNDS)
+@pytest.mark.parametrize("dt", [0.001, 0.01, 0.025])
+def test_a_cube_slides_down_a_slope(ground, dt, record_property):
+    expected = G * (np.sin(SLOPE) - 0.45 * np.cos(SLOPE))
+    sim = on_slope(ground, 0.45, dt)
+    measured = acceleration(sim)
+    record_property("error", measured / expected - 1)
+    assert measured == pytest.approx(expected, rel=0.02)
+    assert first(sim, "body", "body.twist")[:3] @ DOWNHILL == pytest.approx(expected, rel=0.02)
+
+
+def test_a_cylinder_rolls_down_a_slope():
+    shape = {"type": "cylinder", "radius": 0.05, "height": 0.1, "resolution": 200}
+    sim = on_slope("half_space", 0.5, 0.002, mw.RigidInertial(shape=shape, position=0.05 * NORMAL, orientation=(1, 1, 0, 0)))
+    assert acceleration(sim) == pytest.approx(2 / 3 * G * np.sin(SLOPE), rel=0.03)
+
+
+@pytest.mark.parametrize("speed", [0.1, 1.0])
+def test_a_thrown_ball_ends_up_rolling(speed):
+    """At 1 m/s it turns by more than a radian in each step."""
+    thrown = mw.RigidInertial(shape=ball(0.005, 48), position=(0, 0, 0.005), velocity=(speed, 0, 0))
+    sim = on_floor(ball=thrown).build()
+    sim.run(0.15)
+    twist = first(sim, "ball", "body.twist")
+    assert twist[0] == pytest.approx(5 / 7 * speed, rel=0.05)
+    assert twist[4] * 0.005 == pytest.approx(twist[0], rel=0.02)
+    assert sim.report()["unconverged_steps"] == 0
+
+
+@pytest.mark.parametrize("kind", [mw.RigidInertial, mw.SoftBody])
+def test_a_sliding_block_stops_where_coulomb_says(kind):
+    extra = {"young": 1e7} if kind is mw.SoftBody else {}
+    block = kind(shape=box(0.1, 0.1, 0.02, cells=(2, 2, 1)), position=(0, 0, 0.01), velocity=(0.6, 0.8, 0), **extra)
+    sim = on_floor({"dt": 0.002}, friction=0.25, block=block).build()
+    sim.run(0.6)
+    distance = 1 / (2 * 0.25 * G)
+    assert sim.surface().vertices.mean(axis=0)[:2] == pytest.approx((0.6 * distance, 0.8 * distance), rel=0.02)

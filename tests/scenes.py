@@ -1,0 +1,75 @@
+"""Small scenes and independent checks that many tests share."""
+
+import ipctk
+import numpy as np
+
+import mime_warp as mw
+
+G = 9.81
+
+
+def box(*size, **rest):
+    return {"type": "box", "size": size * 3 if len(size) == 1 else size, **rest}
+
+
+def ball(radius, resolution=12):
+    return {"type": "sphere", "radius": radius, "resolution": resolution}
+
+
+def scene_of(nodes, **settings):
+    scene = mw.Scene(**settings)
+    for name, node in nodes.items():
+        scene.add(name, node)
+    return scene
+
+
+def on_floor(settings=None, friction=0.5, **nodes):
+    scene = scene_of({"floor": mw.HalfSpace(), **nodes}, **(settings or {}))
+    scene.contact_tabular().default_model(friction)
+    return scene
+
+
+def first(sim, node, port):
+    """The value for the first copy in the first world."""
+    return sim.read(node, port)[0, 0]
+
+
+def volumes(points, tets):
+    return np.linalg.det(points[..., tets[:, 1:], :] - points[..., tets[:, :1], :]) / 6.0
+
+
+class Referee:
+    """Steps a simulation, and holds every frame against ipctk, the half-spaces and the tets' volumes."""
+
+    def __init__(self, scene, **options):
+        self.sim = scene.build(**options)
+        surface = self.sim.surface()
+        self._mesh = ipctk.CollisionMesh(surface.vertices, ipctk.edges(surface.triangles), surface.triangles)
+        self._moving = np.zeros(len(surface.vertices), bool)
+        moves = [not isinstance(scene.nodes[name.split("[")[0]], mw.Static) for name in surface.owners]
+        self._moving[surface.triangles[np.array(moves)[surface.owner]]] = True
+        # Fixed things may overlap each other.
+        patches = np.where(self._moving, 1 + np.arange(len(self._moving)), 0)
+        self._mesh.can_collide = ipctk.make_vertex_patches_filter(patches.astype(np.int32))
+        self._planes = [node for node in scene.nodes.values() if isinstance(node, mw.HalfSpace)]
+        self._up = np.eye(3)["xyz".index(scene._settings.up)]
+        self._tets = {name: part.tets for name, part in self.sim._plan.parts.items() if len(part.tets)}
+        self.judge()
+
+    def judge(self):
+        when = f"at t = {self.sim.time[0]:g}"
+        vertices = self.sim.surface().vertices
+        assert np.isfinite(vertices).all(), when
+        assert not ipctk.has_intersections(self._mesh, vertices), when
+        for plane in self._planes:
+            normal = self._up if plane.normal is None else plane.normal
+            assert ((vertices[self._moving] - plane.position) @ normal > 0.0).all(), when
+        for name, tets in self._tets.items():
+            assert (volumes(self.sim.read(name, "mesh.positions"), tets) > 0.0).all(), when
+
+    def step(self, steps, converged=True):
+        for _ in range(steps):
+            self.sim.step()
+            self.judge()
+        assert not (converged and self.sim.report()["unconverged_steps"])
+        return self.sim
