@@ -19,6 +19,8 @@ from mime_warp.kernels.step.model import PLANE, RIGID
 
 wp.set_module_options({"enable_backward": False})
 
+from mime_warp.kernels.tuning import T
+K_KEEP = wp.constant(T('KEEP',0))
 STASH = wp.constant(12)
 # A job keeps this many new collisions, and after that only ever earlier ones. So a fast body, which
 # would cross thousands of features, finds few.
@@ -183,7 +185,7 @@ def search(
             if moves:
                 time = encounter(surfaces, stencil_of(surfaces, body, triangle, key))
             # A contact that bears load stays, or the next solve would fall straight back into it.
-            if time < APART or before.items[earlier].push > ZERO:
+            if time < APART or before.items[earlier].push > ZERO or islands.states[island].blocked > K_KEEP or islands.states[island].passes > 10:
                 haul = keep(haul, key, earlier, wp.min(time, ONE), finds)
 
         corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]

@@ -16,6 +16,9 @@ wp.set_module_options({"enable_backward": False})
 NORMAL_SPRING = f64(T("NS", 10.0))
 FRICTION_SPRING = f64(T("FS", 3.0))
 LOAD_FIRMNESS = f64(T("LF", 0.1))  # of its load over the gap: a light body under a heavy one is as firm as that
+K_FF = f64(T('FF',1.0))
+K_EST = f64(T('EST',1.0))
+K_SHARE = f64(T('SH',0.02))
 K_PD = f64(T("PD", 1.0))
 
 
@@ -57,7 +60,9 @@ def linearise_forces(
                 velocity += link.weights[slot] * linear(nodes.trial[link.nodes[slot]])
 
         normal = touch.normal
-        firmness = wp.clamp(LOAD_FIRMNESS * touch.push / touch.gap, link.firmness, link.firmest)
+        # The island's own load bounds this, or contacts that cannot all be met would stiffen without end.
+        load = wp.min(wp.max(touch.push, K_SHARE * islands.states[island].load), islands.states[island].load)
+        firmness = wp.max(link.firmness, LOAD_FIRMNESS * load / touch.gap)
         law = Law()
         law.normal = normal
         law.strength = touch.strength
@@ -67,7 +72,7 @@ def linearise_forces(
         law.spring = NORMAL_SPRING * firmness * touch.gap / touch.strength
         law.limit = touch.friction * touch.load
         law.stick_speed = link.stick_speed
-        law.grip = FRICTION_SPRING * firmness * nodes.dt
+        law.grip = FRICTION_SPRING * wp.max(link.firmness, K_FF * firmness) * nodes.dt
         pull = touch.drag + law.grip * relative_velocity(contacts, index, nodes.trial)
         law.pull = pull - wp.dot(pull, normal) * normal
         contacts.laws[index] = law
@@ -84,7 +89,8 @@ def linearise_forces(
             matrix -= slack * wp.outer(response.heading, response.heading)
         contacts.springs[index].matrix = matrix
         contacts.springs[index].force = response.push * normal - response.drag
-        contacts.springs[index].borne = touch.push * normal - touch.drag
+        likely = wp.max(touch.push, -K_EST * link.firmness * touch.gap * law.separation)
+        contacts.springs[index].borne = likely * normal - touch.drag
         contacts.acting[index] = island
 
 

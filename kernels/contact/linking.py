@@ -27,6 +27,7 @@ wp.set_module_options({"enable_backward": False})
 from mime_warp.kernels.tuning import T
 FIRST_TRUST = f64(T('FT', 2.0))
 KEPT_COURSE = f64(T('KC', 0.8))  # the cosine within which a contact's normal has plainly not changed sides
+K_TP = f64(T('TP', 10.0))
 ALIGNED = f64(1e-3)  # the squared sine below which a pair of edges fades out, as in IPC
 
 
@@ -120,7 +121,7 @@ def mollifier(offsets: mat33) -> f64:
 
 
 @wp.func
-def followed(touch: Touch, nearest: Nearest) -> Touch:
+def followed(touch: Touch, nearest: Nearest, most: f64) -> Touch:
     """The contact, with its normal and weights moved toward those of `nearest`.
 
     The solve does not see how they change as the bodies move, and so may swing them to and fro for ever.
@@ -131,7 +132,7 @@ def followed(touch: Touch, nearest: Nearest) -> Touch:
     result = touch
     result.trust = wp.min(touch.trust * wp.where(wp.dot(swing, touch.swing) < ZERO, HALF, f64(1.3)), FIRST_TRUST)
     result.swing = swing
-    fraction = wp.min(result.trust, ONE)
+    fraction = wp.min(result.trust, most)
     result.weights = touch.weights + fraction * shift
     result.normal = wp.normalize(wp.lerp(touch.normal, nearest.normal, fraction))
     return result
@@ -178,8 +179,8 @@ def linearise_touches(
             if time < ONE:
                 nearest = nearest_at(motion, plane, time)
         island = island_of(surfaces, islands, stencil)
-        if finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO:
-            touch = followed(touch, nearest)
+        if finds[index].earlier >= 0 and not (collides and islands.states[island].restraint > ZERO) and wp.dot(touch.normal, nearest.normal) > ZERO:
+            touch = followed(touch, nearest, wp.where(islands.states[island].blocked == 0, wp.pow(K_TP / wp.max(f64(islands.states[island].passes), K_TP), TWO), ONE))
         else:
             touch.weights = nearest.weights
             touch.normal = nearest.normal
@@ -232,7 +233,6 @@ def anchor_touches(
         first = stencil.bodies[0]
         second = stencil.bodies[1]
         link.firmness = ONE / (surfaces.bodies[first].give + surfaces.bodies[second].give)
-        link.firmest = surfaces.bodies[first].firmest
         link.stick_speed = wp.min(surfaces.bodies[first].stick_speed, surfaces.bodies[second].stick_speed)
         link.speaker = wp.where(surfaces.bodies[first].motion >= RIGID, 0, 1)
         contacts.links[index] = link

@@ -51,7 +51,6 @@ class Link:
     point: vec3  # m: where the first side touches, at the step's start
     island: int  # -1 once the contact is forgotten
     firmness: f64  # N/m: how the two bodies resist a push here within a step
-    firmest: f64  # N/m: the most that a load may raise that to
     stick_speed: f64  # m/s
     speaker: int  # the slot whose node counts it toward the island's sums
 

@@ -122,7 +122,7 @@ def limit_tets(lanes: Lanes, nodes: Nodes, islands: Islands, change: wp.array[ve
         else:
             start = edges_of(nodes, corners, nodes.safe)
             volume = wp.determinant(start)
-            if islands.states[islands.label[nodes.body[corners[0]]]].effort > ZERO:
+            if islands.states[islands.label[nodes.body[corners[0]]]].iterations > 0:
                 volume = wp.min(volume, wp.determinant(end))  # a solve's result is to be reached in one move
         tets.limits[index] = share_before_collapse(start, end, KEPT_VOLUME * volume)
 

@@ -58,7 +58,7 @@ def multiply_nodes(
         if islands.states[islands.runs.of[place]].solving == 0 or nodes.role[node] == HELD:
             continue
         direction = system.direction[node]
-        force = (nodes.mass[node] / nodes.dt) * linear(direction)
+        force = system.sliding[node] * linear(direction)
         torque = vec3()
         if nodes.role[node] == TURNING:
             torque = system.turning[node] * angular(direction)
@@ -86,6 +86,7 @@ def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System):
     for place in share(lanes, wp.tid()):
         island = islands.runs.of[place]
         node = islands.nodes[place]
+        system.sums[place] = vec2()
         if islands.states[island].solving == 1 and nodes.role[node] != HELD:
             length = islands.states[island].scale
             system.solution[node] = system.solution[node] + length * system.direction[node]

@@ -4,6 +4,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import (
     HALF,
+    ONE,
     ZERO,
     angular,
     f64,
@@ -23,6 +24,8 @@ from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, TURNING, Body, Nodes, Stiffness
 
+from mime_warp.kernels.tuning import T
+K_ABS = f64(T('ABS',1.0))
 wp.set_module_options({"enable_backward": False})
 
 
@@ -30,6 +33,7 @@ wp.set_module_options({"enable_backward": False})
 class System:
     """By node, but for `sums`."""
 
+    sliding: wp.array[f64]  # N s/m: what resists a change of velocity, contacts and elasticity aside
     turning: wp.array[mat33]  # N m s: what resists a change of angular velocity, contacts aside
     # The inverse of the node's diagonal block [A B^T; B C], as A^-1, B A^-1 and (C - B A^-1 B^T)^-1.
     sliding_inverse: wp.array[mat33]
@@ -104,9 +108,12 @@ def assemble(
             system.sums[place] = vec2()
             continue
         lag = (nodes.free[node] - nodes.trial[node]) / nodes.dt
-        force = nodes.mass[node] * linear(lag) + nodes.force[node]
+        restraint = islands.states[islands.runs.of[place]].restraint
+        strain = nodes.anchor[node] - nodes.trial[node]
+        force = nodes.mass[node] * linear(lag + restraint * strain / nodes.dt) + nodes.force[node]
         torque = nodes.inertia[node] * angular(lag)
-        sliding = (nodes.mass[node] / nodes.dt) * identity()
+        system.sliding[node] = (ONE + restraint) * nodes.mass[node] / nodes.dt
+        sliding = system.sliding[node] * identity()
         for block in range(stiffness.starts[node], stiffness.starts[node + 1]):
             if stiffness.columns[block] == node:
                 sliding += stiffness.blocks[block]
@@ -147,8 +154,12 @@ def assemble(
             own = nodes.inertia[node] / nodes.dt
             # A pull rights a body as its arm turns. Without this, a loaded link would swing wider each time.
             righting = nodes.dt * (wp.trace(stress) * identity() - HALF * (stress + wp.transpose(stress)))
+            tether = restraint * (own + nodes.dt * wp.sqrt(wp.ddot(stress, stress)) * identity())
             if not is_positive(HALF * own + righting):
-                righting = positive_part(righting)
+                # A push that would topple it within the step counts as a pull, which keeps its turns short.
+                righting = K_ABS * (positive_part(righting) - righting) + positive_part(righting)
+            torque += tether * angular(strain)
+            own += tether
             system.turning[node] = own + righting
             transfer = coupling * system.sliding_inverse[node]
             system.transfer[node] = transfer

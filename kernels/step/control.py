@@ -15,7 +15,7 @@ UNCONVERGED_STEPS = wp.constant(3)
 MOST_CONTACTS = wp.constant(4)
 COUNTERS = 5
 
-MOST_PASSES = wp.constant(100)  # in a step
+MOST_PASSES = wp.constant(150)  # in a step
 
 
 @wp.kernel

@@ -17,6 +17,7 @@ class Island:
     # Collision passes
     active: int  # not yet converged in this step
     verified: int  # the trial velocities are the safe ones
+    passes: int  # in this step
     blocked: int  # passes in a row that met one
     span: f64  # the share of the way to the trial velocities that this pass checks
     sweeping: int  # the span is one leg of a large turn
@@ -24,7 +25,8 @@ class Island:
     # Newton's method
     iterating: int
     iterations: int  # in this pass
-    effort: f64  # iterations in this step
+    restraint: f64  # in masses: how hard its nodes are tethered to their safe velocities
+    load: f64  # N: the sum of the forces that it takes to hold its nodes from their free velocities
     refresh: f64  # how much of the way friction's normal force follows the barrier's
     error: f64  # in tolerances
     stride: f64  # the share of the Newton step that is taken

@@ -39,7 +39,6 @@ class Body:
     stick_speed: f64  # m/s
     tolerance: f64  # m/s
     give: f64  # m/N: how far a force on its surface moves that spot within a step
-    firmest: f64  # N/m: the reciprocal of the give of all that could lean on it
     softness: f64  # m/N: sets the barrier's stiffness, where the contact table does not
 
 
@@ -57,6 +56,7 @@ class Nodes:
     free: wp.array[vec6]  # the velocity that it would have untouched
     trial: wp.array[vec6]  # Newton's iterate, which may intersect
     safe: wp.array[vec6]  # verified not to
+    anchor: wp.array[vec6]  # what a restrained island's `trial` is tethered to
     force: wp.array[vec3]  # N: elastic, at `trial`
     limit: wp.array[f64]  # the share of a move that its elements allow
     earliest: wp.array[f64]  # the share of the last move at which it first hit something

@@ -17,7 +17,7 @@ from mime_warp.kernels.algebra import (
     vec6,
 )
 from mime_warp.kernels.lanes import Lanes, share
-from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
+from mime_warp.kernels.linear.segments import Tally, tally_of, total_sums, total_tally
 from mime_warp.kernels.linear.system import System
 from mime_warp.kernels.rigid.rotation import turn_by
 from mime_warp.kernels.step.islands import Islands
@@ -27,20 +27,11 @@ from mime_warp.kernels.tuning import T
 wp.set_module_options({"enable_backward": False})
 
 MOST_ITERATIONS = wp.constant(T("NIT", 4))  # between two collision passes
-PATIENCE = f64(T("PAT", 8.0))  # iterations in a step, after which friction's normal force follows ever more slowly
-LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
-K_DG = f64(T("DG", 0.9))
-K_DD = f64(T("DD", 0.7))
-K_DU = f64(T("DU", 1.3))
-K_DM = f64(T("DM", 0.2))
+LARGEST_TURN = f64(T('TURN',0.5))  # rad that one iteration may add to a body's turn
+PATIENCE = f64(T("PAT", 10.0))  # passes, after which the solve is steadied
+K_NMAX = wp.constant(T('NMAX',12))
 K_INNER = f64(T("INNER", 1.0))
-
-
-@wp.func
-def refresh_after(effort: f64) -> f64:
-    """Friction and the normal force can chase each other for ever, so the chase is damped in the end."""
-    share_followed = PATIENCE / wp.max(effort, PATIENCE)
-    return share_followed * share_followed
+K_RP = f64(T("RP", 2.0))
 
 
 @wp.kernel
@@ -51,16 +42,34 @@ def begin_iterating(lanes: Lanes, islands: Islands, any_iterating: wp.array[int]
             active = 0  # nothing has come up that would change the solution
         islands.states[index].iterating = active
         islands.states[index].iterations = 0
-        islands.states[index].refresh = refresh_after(islands.states[index].effort)
         if active == 1:
+            passes = f64(islands.states[index].passes)
+            # Friction and the normal force can chase each other for ever, and so can turns and normals.
+            islands.states[index].refresh = wp.pow(PATIENCE / wp.max(passes, PATIENCE), K_RP)
             any_iterating[0] = 1
 
 
 @wp.kernel
-def turn_nodes(lanes: Lanes, nodes: Nodes, islands: Islands, turns: wp.array[mat33]):
-    for node in share(lanes, wp.tid()):
-        if nodes.role[node] == TURNING and islands.states[islands.label[nodes.body[node]]].iterating == 1:
+def turn_nodes(
+    lanes: Lanes, bodies: wp.array[Body], nodes: Nodes, islands: Islands, turns: wp.array[mat33], loads: wp.array[vec2]
+):
+    for place in share(lanes, wp.tid()):
+        if islands.states[islands.runs.of[place]].iterating == 0:
+            continue
+        node = islands.nodes[place]
+        lag = nodes.free[node] - nodes.trial[node]
+        impulse = nodes.mass[node] * wp.length(linear(lag))
+        if nodes.role[node] == TURNING:
             turns[node] = wp.quat_to_matrix(turn_by(nodes.dt * angular(nodes.trial[node]))) - identity()
+            impulse += wp.length(nodes.inertia[node] * angular(lag)) / bodies[nodes.body[node]].radius
+        loads[place] = vec2(impulse / nodes.dt, ZERO)
+
+
+@wp.kernel
+def weigh_islands(lanes: Lanes, loads: wp.array[vec2], islands: Islands):
+    for index in share(lanes, wp.tid()):
+        if islands.states[index].iterating == 1:
+            islands.states[index].load = total_sums(loads, islands.runs.spans[index])[0]
 
 
 @wp.kernel
@@ -79,7 +88,8 @@ def tally_changes(
         unsound = wp.where(is_sound(change), ZERO, ONE)
         others = vec3(nodes.mass[node], f64(system.grounded[node]), unsound)
         peaks = vec4(error, -limit, ZERO, ZERO)
-        tallies[place] = tally_of(joined(linear(system.residual[node]), others), peaks)
+        missing = nodes.mass[node] * linear(nodes.free[node] - nodes.trial[node] - change)
+        tallies[place] = tally_of(joined(missing, others), peaks)
 
 
 @wp.kernel
@@ -101,7 +111,8 @@ def choose_strides(
         error = total.peaks[0]
         if total.sums[5] > ZERO:
             clock.failed[bodies[index].world] = 1
-        if total.sums[5] > ZERO or (island.verified == 1 and error <= ONE):
+        settled = island.verified == 1 and error * (ONE + island.restraint) <= ONE
+        if total.sums[5] > ZERO or settled:
             islands.states[index].active = 0
             islands.states[index].iterating = 0
             continue
@@ -111,13 +122,11 @@ def choose_strides(
         any_searching[0] = 1
         island.drift = vec3()
         if total.sums[4] == ZERO:
-            island.drift = linear(total.sums) * (clock.dt / total.sums[3])
+            island.drift = linear(total.sums) / total.sums[3]
         island.error = error
         island.verified = 0
         island.iterations = island.iterations + 1
-        island.effort = island.effort + ONE
-        island.refresh = refresh_after(island.effort)
-        if error <= K_INNER or island.iterations >= MOST_ITERATIONS:
+        if error <= K_INNER or island.iterations >= wp.clamp(island.passes, MOST_ITERATIONS, K_NMAX):
             island.iterating = 0
         else:
             any_iterating[0] = 1
@@ -133,3 +142,4 @@ def take_strides(lanes: Lanes, islands: Islands, change: wp.array[vec6], nodes: 
             node = islands.nodes[place]
             drift = joined(islands.states[island].drift, vec3())
             nodes.trial[node] = nodes.trial[node] + stride * (change[node] + drift)
+            nodes.anchor[node] = nodes.anchor[node] + stride * drift

@@ -14,7 +14,12 @@ from mime_warp.kernels.step.model import HELD, RIGID, Body, Clock, Nodes
 from mime_warp.kernels.tuning import T
 wp.set_module_options({"enable_backward": False})
 
-CAUTION = wp.constant(T("CAU", 10))  # after each run of this many blocked passes, one tries for less than the whole way
+CAUTION = wp.constant(T("CAU", 6))  # blocked passes in a row, after which an island is restrained
+K_RESET = wp.constant(T('RESET', 0))
+K_UP = f64(T("UP", 3.0))
+K_DOWN = f64(T("DOWN", 0.4))
+K_FIRST = f64(T("FIRST", 1.0))
+K_LEG = f64(T("LEG", 0.7))
 
 
 @wp.struct
@@ -22,9 +27,10 @@ class Progress:
     """What a body carries from one pass's island into the next."""
 
     active: int
+    passes: int
     blocked: int
-    effort: f64
     span: f64
+    restraint: f64
 
 
 @wp.kernel
@@ -38,6 +44,7 @@ def begin_nodes(lanes: Lanes, clock: Clock, bodies: wp.array[Body], supported: w
         elif supported[body] == 0 and bodies[body].pinned == 0:
             nodes.trial[node] = nodes.free[node]
         nodes.safe[node] = vec6()
+        nodes.anchor[node] = vec6()
 
 
 @wp.kernel
@@ -74,9 +81,10 @@ def note_progress(lanes: Lanes, islands: Islands, progress: wp.array[Progress], 
         if island.active == 1:
             note.active = 1
             note.blocked = island.blocked
-            note.effort = island.effort
-            if island.blocked % CAUTION == CAUTION - 1:
-                note.span = f64(0.8) * island.clear
+            note.passes = island.passes
+            note.restraint = island.restraint
+            if island.blocked == CAUTION and island.restraint == ZERO:
+                note.span = K_LEG * island.clear
         progress[index] = note
         moves[index].span = ONE
         moves[index].curved = is_curved(note.blocked)
@@ -98,8 +106,8 @@ def tally_progress(
         note = progress[body]
         crowded = neighbours.starts[body + 1] > neighbours.starts[body]
         turn = wp.where(crowded and is_curved(note.blocked) == 1, surfaces.sweeps[body].turn, ZERO)
-        sums = vec6(f64(note.active), ZERO, ZERO, ZERO, ZERO, ZERO)
-        peaks = vec4(turn, -wp.min(note.span, nodes.limit[node]), note.effort, f64(note.blocked))
+        sums = vec6(f64(note.active), note.restraint, ZERO, ZERO, ZERO, ZERO)
+        peaks = vec4(turn, -wp.min(note.span, nodes.limit[node]), f64(note.passes), f64(note.blocked))
         tallies[place] = tally_of(sums, peaks)
 
 
@@ -114,9 +122,10 @@ def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
             if total.sums[0] > ZERO:
                 leg = LARGEST_TURN / wp.max(total.peaks[0], LARGEST_TURN)
                 island.active = 1
+                island.restraint = total.sums[1] / total.sums[0]
                 island.span = wp.min(leg, -total.peaks[1])
                 island.sweeping = wp.where(leg < -total.peaks[1], 1, 0)
-                island.effort = total.peaks[2]
+                island.passes = int(total.peaks[2]) + 1
                 island.blocked = int(total.peaks[3])
         islands.states[index] = island
 
@@ -150,6 +159,14 @@ def judge_moves(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
             continue
         earliest = -total_tally(tallies, islands.runs.spans[index]).peaks[0]
         islands.states[index].clear = earliest * islands.states[index].span
+        restraint = islands.states[index].restraint
+        if islands.states[index].blocked == CAUTION and restraint == ZERO:
+            restraint = K_FIRST
+        elif earliest < ONE:
+            restraint = wp.min(K_UP * restraint, f64(1e9))
+        else:
+            restraint *= K_DOWN
+        islands.states[index].restraint = restraint
         islands.states[index].blocked = wp.where(earliest < ONE, islands.states[index].blocked + 1, 0)
         if islands.states[index].clear == ONE:
             islands.states[index].verified = 1
@@ -167,6 +184,9 @@ def advance_nodes(lanes: Lanes, islands: Islands, nodes: Nodes):
             nodes.safe[node] = reached
         elif islands.states[island].sweeping == 1:
             nodes.trial[node] = reached  # from further round, the solve would not feel the obstacle
+        nodes.anchor[node] = nodes.safe[node]
+        if islands.states[island].restraint >= ONE and K_RESET == 1:
+            nodes.trial[node] = nodes.safe[node]
 
 
 @wp.kernel

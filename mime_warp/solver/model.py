@@ -112,9 +112,6 @@ class Model:
     def _bodies(self, scales: Mapping[str, Scales], elements: Sequence[str], subscenes: Sequence[str]) -> Array:
         table = np.zeros(self.body_count, model.Body.numpy_dtype())
         first_triangle = 0
-        moving = {name: p.part for name, p in self.placements.items() if p.part.moves}
-        firmness = [len(part.masses) / scales[name].give for name, part in moving.items()]
-        table["firmest"] = min(np.dot(firmness, [len(part.poses) for part in moving.values()]), 10.0 * max(firmness))
         for name, placement in self.placements.items():
             part, surface = placement.part, placement.part.surface
             columns = {
@@ -164,7 +161,7 @@ class Model:
             mass=launch.upload(mass, f64),
             inertia=launch.zeros(count, mat33),
             force=launch.zeros(count, vec3),
-            **{name: launch.zeros(count, vec6) for name in ("free", "trial", "safe")},
+            **{name: launch.zeros(count, vec6) for name in ("free", "trial", "safe", "anchor")},
             **{name: launch.upload(np.ones(count), f64) for name in ("limit", "earliest")},
         )
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mime_warp.kernels.algebra import mat33, vec2, vec6
+from mime_warp.kernels.algebra import f64, mat33, vec2, vec6
 from mime_warp.kernels.contact import forces
 from mime_warp.kernels.linear import conjugate_gradients as cg
 from mime_warp.kernels.linear.segments import fold_sums
@@ -22,7 +22,7 @@ class Newton:
         self._launch, self._model, self._grouping, self._contacts = launch, model, grouping, contacts
         self._clock, self._counters = clock, counters
         self.elasticity = Elasticity(launch, model, grouping.islands)
-        types = {"worth": vec2, "grounded": int, "sums": vec2}
+        types = {"sliding": f64, "worth": vec2, "grounded": int, "sums": vec2}
         types |= dict.fromkeys(("turning", "sliding_inverse", "transfer", "turning_inverse"), mat33)
         types |= dict.fromkeys(("solution", "residual", "preconditioned", "direction", "product"), vec6)
         self._system = make(System, **{name: launch.zeros(model.node_count, kind) for name, kind in types.items()})
@@ -38,7 +38,8 @@ class Newton:
     def _iterate(self) -> None:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
         islands, tallies = self._grouping.islands, self._grouping.tallies
-        launch(newton.turn_nodes, model.node_count, model.nodes, islands, self._turns)
+        launch(newton.turn_nodes, model.node_count, model.bodies, model.nodes, islands, self._turns, system.sums)
+        self._total(newton.weigh_islands)
         launch(forces.linearise_forces, contacts.used, model.nodes, self._turns, islands, contacts.touches, contacts.contacts)
         self.elasticity.linearise()
         given = model.bodies, model.nodes, self.elasticity.stiffness, islands, contacts.contacts

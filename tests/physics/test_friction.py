@@ -58,11 +58,11 @@ def test_a_cylinder_rolls_down_a_slope():
     assert acceleration(sim) == pytest.approx(2 / 3 * G * np.sin(SLOPE), rel=0.03)
 
 
-@pytest.mark.parametrize("speed", [0.1, 1.0])
-def test_a_thrown_ball_ends_up_rolling(speed):
+@pytest.mark.parametrize(("speed", "dt"), [(0.1, 0.001), (1.0, 0.01)])
+def test_a_thrown_ball_ends_up_rolling(speed, dt):
     """At 1 m/s it turns by more than a radian in each step."""
     thrown = mw.RigidInertial(shape=ball(0.005, 48), position=(0, 0, 0.005), velocity=(speed, 0, 0))
-    sim = on_floor(ball=thrown).build()
+    sim = on_floor({"dt": dt}, ball=thrown).build()
     sim.run(0.15)
     twist = first(sim, "ball", "body.twist")
     assert twist[0] == pytest.approx(5 / 7 * speed, rel=0.05)

@@ -54,7 +54,7 @@ def test_a_spinning_rod_does_not_skip_a_post_at_its_tip(turn):
     """The chords of the rod's tips pass well inside the post; only their arcs meet it."""
     angle = min(0.5 * turn, 1.0)
     post = mw.Static(shape=box(0.002, 0.002, 0.2), position=(0.496 * np.cos(angle), 0.496 * np.sin(angle), 0))
-    rod = mw.RigidInertial(shape=box(1, 0.01, 0.01), mass=1e3, inertia=(1, 1, 1), angular_velocity=(0, 0, turn / 0.01))
+    rod = mw.RigidInertial(shape=box(1, 0.01, 0.01), mass=1e6, inertia=(1, 1, 1), angular_velocity=(0, 0, turn / 0.01))
     sim = Referee(scene_of({"post": post, "rod": rod}, gravity=(0, 0, 0))).step(1)
     assert 0.0 < 0.01 * first(sim, "rod", "body.twist")[5] < angle
 
