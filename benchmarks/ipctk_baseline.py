@@ -27,27 +27,37 @@ class IpcBaseline:
         self.masses = np.tile(np.repeat([mass, moment], 3), count)
         self.newton_iterations = self.unconverged_steps = 0
 
-        faces = np.vstack([(triangles + size * np.arange(count)[:, None, None]).reshape(-1, 3), count * size + np.arange(3)])
+        faces = np.vstack(
+            [(triangles + size * np.arange(count)[:, None, None]).reshape(-1, 3), count * size + np.arange(3)]
+        )
         points = self.points(self.motion)
         self.mesh = ipctk.CollisionMesh(points, ipctk.edges(faces), faces)
-        self.mesh.can_collide = ipctk.make_vertex_patches_filter(np.arange(len(points), dtype=np.int32) // size)
+        self.mesh.can_collide = ipctk.make_vertex_patches_filter(
+            np.arange(len(points), dtype=np.int32) // size
+        )
         self.friction_potential = ipctk.FrictionPotential(stick_speed * dt)
         self.ccd = ipctk.AdditiveCCD()
         self.diagonal = float(np.linalg.norm(np.ptp(points[:-3], axis=0)))
         zeros = np.zeros(6 * count)
-        self.stiffness, self.stiffest = ipctk.initial_barrier_stiffness(self.diagonal, ipctk.ClampedLogBarrier(), gap, mass, zeros, zeros)
+        self.stiffness, self.stiffest = ipctk.initial_barrier_stiffness(
+            self.diagonal, ipctk.ClampedLogBarrier(), gap, mass, zeros, zeros
+        )
 
     def arms(self, motion):
         axes = (Rotation.from_rotvec(motion[:, 3:]) * self.turns).as_matrix()
         return self.rest @ axes.transpose(0, 2, 1)
 
     def points(self, motion):
-        return np.vstack([(self.arms(motion) + (self.centers + motion[:, :3])[:, None]).reshape(-1, 3), FLOOR])
+        return np.vstack(
+            [(self.arms(motion) + (self.centers + motion[:, :3])[:, None]).reshape(-1, 3), FLOOR]
+        )
 
     def jacobian(self, motion):
         """Of all vertices, by each body's shift and turn."""
         arms = self.arms(motion).reshape(-1, 3)
-        blocks = np.concatenate([np.tile(np.eye(3), (len(arms), 1, 1)), np.cross(arms[:, None], np.eye(3))], axis=2)
+        blocks = np.concatenate(
+            [np.tile(np.eye(3), (len(arms), 1, 1)), np.cross(arms[:, None], np.eye(3))], axis=2
+        )
         starts = np.minimum(np.arange(len(arms) + 4), len(arms))
         owners = np.arange(len(arms)) // len(self.rest)
         return sparse.bsr_matrix((blocks, owners, starts), shape=(3 * len(arms) + 9, motion.size)).tocsr()
@@ -69,12 +79,18 @@ class IpcBaseline:
 
         def energy(motion, points, collisions):
             inertial = 0.5 * self.masses @ (motion - free).ravel() ** 2
-            return inertial + barrier(collisions, mesh, points) + self.friction_potential(rubbing, mesh, points - start)
+            return (
+                inertial
+                + barrier(collisions, mesh, points)
+                + self.friction_potential(rubbing, mesh, points - start)
+            )
 
         for iteration in range(MOST_ITERATIONS):
             self.newton_iterations += 1
             jacobian = self.jacobian(motion)
-            gradient = barrier.gradient(collisions, mesh, points) + self.friction_potential.gradient(rubbing, mesh, points - start)
+            gradient = barrier.gradient(collisions, mesh, points) + self.friction_potential.gradient(
+                rubbing, mesh, points - start
+            )
             hessian = barrier.hessian(collisions, mesh, points, project)
             hessian += self.friction_potential.hessian(rubbing, mesh, points - start, project)
             system = (jacobian.T @ hessian @ jacobian + sparse.diags(self.masses)).tocsc()
@@ -86,12 +102,19 @@ class IpcBaseline:
             target = self.points(motion + change)
             candidates = ipctk.Candidates()
             candidates.build(mesh, points, target, self.gap)
-            length = candidates.compute_collision_free_stepsize(mesh, points, target, narrow_phase_ccd=self.ccd)
-            before, nearest = energy(motion, points, collisions), collisions.compute_minimum_distance(mesh, points)
+            length = candidates.compute_collision_free_stepsize(
+                mesh, points, target, narrow_phase_ccd=self.ccd
+            )
+            before, nearest = (
+                energy(motion, points, collisions),
+                collisions.compute_minimum_distance(mesh, points),
+            )
             for _ in range(30):
                 reached = self.points(motion + length * change)
                 # A turning body's vertices leave the chord that was checked.
-                if length == 1.0 or candidates.is_step_collision_free(mesh, points, reached, narrow_phase_ccd=self.ccd):
+                if length == 1.0 or candidates.is_step_collision_free(
+                    mesh, points, reached, narrow_phase_ccd=self.ccd
+                ):
                     found = self.collisions(reached, candidates)
                     if energy(motion + length * change, reached, found) <= before:
                         break
@@ -101,7 +124,9 @@ class IpcBaseline:
                 break
             motion, points, collisions = motion + length * change, reached, found
             now = collisions.compute_minimum_distance(mesh, points)
-            self.stiffness = ipctk.update_barrier_stiffness(nearest, now, self.stiffest, self.stiffness, self.diagonal)
+            self.stiffness = ipctk.update_barrier_stiffness(
+                nearest, now, self.stiffest, self.stiffness, self.diagonal
+            )
             barrier = ipctk.BarrierPotential(self.gap, self.stiffness)
         else:
             self.unconverged_steps += 1

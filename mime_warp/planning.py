@@ -48,17 +48,27 @@ def _parts(nodes: Mapping[str, Kind], conditions: Conditions, refusals: list[Ref
         try:
             if part := node._part(conditions):
                 if part.collides:
-                    check_limit("The triangles of all its copies", len(part.poses) * len(part.surface.triangles), ELEMENTS)
+                    check_limit(
+                        "The triangles of all its copies",
+                        len(part.poses) * len(part.surface.triangles),
+                        ELEMENTS,
+                    )
                 parts[name] = part
         except SettingsError as error:
             refusals += [problem.refusal(node_path(name), name) for problem in error.problems]
         except SceneError as error:
-            refusals += [replace(r, node=name, message=f"{node_path(name)}: {r.message}") for r in error.refusals]
+            refusals += [
+                replace(r, node=name, message=f"{node_path(name)}: {r.message}") for r in error.refusals
+            ]
     return parts
 
 
 def _settled(
-    parts: dict[str, Part], scales: Mapping[str, Scales], conditions: Conditions, refusals: list[Refusal], notes: list[str]
+    parts: dict[str, Part],
+    scales: Mapping[str, Scales],
+    conditions: Conditions,
+    refusals: list[Refusal],
+    notes: list[str],
 ) -> dict[str, Part]:
     """The parts, with those that touch eased apart."""
     batches = [
@@ -74,5 +84,7 @@ def _settled(
         shifts = np.linalg.norm(batch.poses - batch.part.poses, axis=1)
         if shifts.any():
             which = "it" if len(shifts) == 1 else f"{np.count_nonzero(shifts)} copies"
-            notes.append(f"'{batch.node}': Moved {which} by up to {shifts.max():.3g} m, to start clear of contact.")
+            notes.append(
+                f"'{batch.node}': Moved {which} by up to {shifts.max():.3g} m, to start clear of contact."
+            )
     return parts | {batch.node: replace(batch.part, poses=batch.poses) for batch in batches}

@@ -28,7 +28,9 @@ def read_bytes(path: Path) -> bytes:
     except FileNotFoundError:
         beside = sorted(file.name for file in path.parent.glob("*")) if path.parent.is_dir() else []
         hint = suggest(path.name, beside)
-        fix = hint if hint.startswith("Did") else "Check the path; in a scene file it is relative to that file."
+        fix = (
+            hint if hint.startswith("Did") else "Check the path; in a scene file it is relative to that file."
+        )
         raise unreadable(path, "there is no such file", fix) from None
     except SceneError:
         raise

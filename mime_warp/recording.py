@@ -12,15 +12,29 @@ from mime_warp.solver.plan import Plan
 class Recording:
     """Takes a frame when it opens, every so many steps, and at the end if steps are left over."""
 
-    def __init__(self, plan: Plan, settings: SceneSettings, take_frame: Callable[[float, list[str]], Frame], start: float) -> None:
-        self._take_frame, self._start, self._dt, self._every = take_frame, start, settings.dt, settings.record_every
+    def __init__(
+        self,
+        plan: Plan,
+        settings: SceneSettings,
+        take_frame: Callable[[float, list[str]], Frame],
+        start: float,
+    ) -> None:
+        self._take_frame, self._start, self._dt, self._every = (
+            take_frame,
+            start,
+            settings.dt,
+            settings.record_every,
+        )
         visuals = tuple(
             Visual(name, part.motion, part.surface.vertices, part.surface.triangles, part.poses, part.color)
             for name, part in plan.parts.items()
         )
         self._layout = Layout(visuals, settings.up, settings.dt * settings.record_every)
         published = [
-            f"{name}/{port.name}" for name, node in plan.nodes.items() for port in node.ports.publishes if port.kind == "state"
+            f"{name}/{port.name}"
+            for name, node in plan.nodes.items()
+            for port in node.ports.publishes
+            if port.kind == "state"
         ]
         self._wanted = published if settings.record_ports is None else list(settings.record_ports)
         self._ports: list[str] = []
@@ -28,7 +42,9 @@ class Recording:
         self._steps = 0
         self._framed = -1  # the step of the last frame
 
-    def open(self, usd: OutputPath | None, ports: OutputPath | None, preview: OutputPath | None, device: str) -> None:
+    def open(
+        self, usd: OutputPath | None, ports: OutputPath | None, preview: OutputPath | None, device: str
+    ) -> None:
         """Each exporter is imported only if it is wanted: USD alone takes a good part of a second."""
         try:
             if usd is not None:

@@ -115,7 +115,9 @@ class Scene:
         up = np.eye(3)["xyz".index(settings.up)]
         gravity = 0.0 - STANDARD_GRAVITY * up if settings.gravity is None else np.array(settings.gravity)
         tables = copy.deepcopy((self._contacts, self._subscenes))
-        conditions = Conditions(settings.dt, up, gravity, settings.gap, settings.stick_speed, settings.tolerance, *tables)
+        conditions = Conditions(
+            settings.dt, up, gravity, settings.gap, settings.stick_speed, settings.tolerance, *tables
+        )
         refusals = self._unrecordable(refused)
         try:
             plan = make_plan(self._nodes, conditions, refused)
@@ -137,5 +139,7 @@ class Scene:
                     refusals.append(Refusal("read.not-published", name, message, suggest(port, known)))
             elif name not in refused:
                 fix = suggest(name, self._nodes) if name else "Write it as <node>/<port>."
-                refusals.append(Refusal("node.unknown", None, f"record.ports names '{path}', of no node.", fix))
+                refusals.append(
+                    Refusal("node.unknown", None, f"record.ports names '{path}', of no node.", fix)
+                )
         return refusals

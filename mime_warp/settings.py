@@ -105,7 +105,9 @@ def numbers(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
         raise invalid(f"{_shown(value)} is not {wanted}.", f"Give {wanted}.{hint}")
     array = array.astype(np.float64)
     if not (np.abs(array) <= LARGEST).all():
-        raise invalid(f"{_shown(value)} is not finite.", f"Give {wanted}, with no NaN and none past {LARGEST}.")
+        raise invalid(
+            f"{_shown(value)} is not finite.", f"Give {wanted}, with no NaN and none past {LARGEST}."
+        )
     array.flags.writeable = False
     return array
 

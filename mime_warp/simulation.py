@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -39,7 +39,12 @@ class Simulation:
         self._device = choose_device(device)
         self._stepper = Stepper(plan, self._device, self._worlds)
         self._start = {key: block.read(key[0])[:1].copy() for key, block in self._stepper.blocks.items()}
-        self._seconds = {"build": time.perf_counter() - started, "compile": 0.0, "stepping": 0.0, "output": 0.0}
+        self._seconds = {
+            "build": time.perf_counter() - started,
+            "compile": 0.0,
+            "stepping": 0.0,
+            "output": 0.0,
+        }
         with self._timing("compile"):
             self._stepper.compile()
         self._steps = 0
@@ -53,6 +58,9 @@ class Simulation:
 
     def step(self, steps: int = 1) -> None:
         """A world that fails keeps its last good state. The others go on, and then the error is raised."""
+        self._step(steps, lambda _: None)
+
+    def _step(self, steps: int, progress: Callable[[int], None]) -> None:
         left = step_count(steps)
         failed = np.zeros(self._worlds, bool)
         while left and not failed.all():
@@ -60,6 +68,7 @@ class Simulation:
             with uninterrupted():
                 failed = self._advance(count, failed)
             left -= count
+            progress(count)
         if failed.any():
             worlds = np.flatnonzero(failed)
             raise SimulationError(
@@ -99,7 +108,9 @@ class Simulation:
         """Set a command from the next step on. It replaces a track until `reset`."""
         commands = self._node(node).commands
         if name not in commands:
-            raise refuse("setting.invalid", f"'{node}' has no command '{name}'.", suggest(str(name), commands), node)
+            raise refuse(
+                "setting.invalid", f"'{node}' has no command '{name}'.", suggest(str(name), commands), node
+            )
         chosen = chosen_worlds(worlds, self._worlds)
         block = self._block(node, name)
         block.write(node, self._with(node, name, value, chosen))
@@ -118,7 +129,9 @@ class Simulation:
             state[node, port] = new = self._with(node, port, value, chosen)
             if port == POSE.name:
                 if not (np.linalg.norm(new[chosen, :, 3:], axis=2) > 0.0).all():
-                    raise refuse("setting.invalid", f"'{path}' has a quaternion of zeros.", "Give (w, x, y, z).", node)
+                    raise refuse(
+                        "setting.invalid", f"'{path}' has a quaternion of zeros.", "Give (w, x, y, z).", node
+                    )
                 new[chosen, :, 3:] = unit(new[chosen, :, 3:])
         if any(port in PLACING_PORTS.values() for _, port in state):
             moving = self._moving(state)
@@ -147,10 +160,15 @@ class Simulation:
 
     @contextmanager
     def record(
-        self, usd: OutputPath | None = None, ports: OutputPath | None = None, preview: OutputPath | None = None
+        self,
+        usd: OutputPath | None = None,
+        ports: OutputPath | None = None,
+        preview: OutputPath | None = None,
     ) -> Iterator[None]:
         """Record the steps taken within the block. The files appear when it ends, even by an error."""
-        recording = Recording(self._plan, self._settings, self._frame, float(self.time[self._settings.record_world]))
+        recording = Recording(
+            self._plan, self._settings, self._frame, float(self.time[self._settings.record_world])
+        )
         with self._timing("output"):
             recording.open(usd, ports, preview, self._device)
         self._recordings.append(recording)
@@ -168,7 +186,9 @@ class Simulation:
         closest = float(coupled.outcome.closest.numpy().min()) if coupled else math.inf
         notes = list(self._plan.notes)
         if unconverged := totals[control.UNCONVERGED_STEPS]:
-            notes.append(f"{unconverged} steps did not converge: free of intersection, but too slow. Try a smaller dt.")
+            notes.append(
+                f"{unconverged} steps did not converge: free of intersection, but too slow. Try a smaller dt."
+            )
         return {
             "device": self._device,
             "steps": self._steps,
@@ -191,7 +211,9 @@ class Simulation:
         self._node(node)
         if (node, name) not in self._stepper.blocks:
             known = [key for owner, key in self._stepper.blocks if owner == node]
-            raise refuse("read.not-published", f"'{node}' has no port '{name}'.", suggest(str(name), known), node)
+            raise refuse(
+                "read.not-published", f"'{node}' has no port '{name}'.", suggest(str(name), known), node
+            )
         return self._stepper.blocks[node, name]
 
     def _with(self, node: str, name: str, value: ArrayLike, chosen: Ints) -> Floats:

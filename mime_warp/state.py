@@ -38,13 +38,21 @@ def collision_surface(parts: Mapping[str, Part], moving: Mapping[str, Floats]) -
         if not part.collides or part.motion == "plane":
             continue
         surface, copies = part.surface, np.arange(len(part.poses))
-        points = moving[name] if part.motion == "deformable" else place(surface.vertices, moving.get(name, part.poses))
+        points = (
+            moving[name]
+            if part.motion == "deformable"
+            else place(surface.vertices, moving.get(name, part.poses))
+        )
         firsts = sum(map(len, vertices)) + len(surface.used) * copies
         vertices.append(points[:, surface.used].reshape(-1, 3))
-        triangles.append((np.searchsorted(surface.used, surface.triangles) + firsts[:, None, None]).reshape(-1, 3))
+        triangles.append(
+            (np.searchsorted(surface.used, surface.triangles) + firsts[:, None, None]).reshape(-1, 3)
+        )
         owner.append((len(owners) + copies).repeat(len(surface.triangles)))
         owners += [name] if len(copies) == 1 else [f"{name}[{copy}]" for copy in copies]
-    return CollisionSurface(np.concatenate(vertices), np.concatenate(triangles), np.concatenate(owner), owners)
+    return CollisionSurface(
+        np.concatenate(vertices), np.concatenate(triangles), np.concatenate(owner), owners
+    )
 
 
 def objections(plan: Plan, moving: Mapping[str, Floats], world: int) -> list[Refusal]:

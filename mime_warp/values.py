@@ -32,7 +32,9 @@ def spread(value: Any, shape: tuple[int, ...], node: str, name: str) -> Floats:
     try:
         array = numbers(value, "an array of numbers")
     except SettingsError as error:
-        raise refuse("setting.invalid", f"{node}/{name}: {error.problems[0].message}", error.problems[0].fix, node) from None
+        raise refuse(
+            "setting.invalid", f"{node}/{name}: {error.problems[0].message}", error.problems[0].fix, node
+        ) from None
     leading = array.ndim - len(own)
     if 0 <= leading <= 2:
         full = array.reshape(array.shape[:leading] + (1,) * (2 - leading) + array.shape[leading:])
@@ -48,11 +50,15 @@ def _is_whole(value: Any) -> bool:
 
 def check_worlds(worlds: Any, plan: Plan, recorded: int) -> int:
     if not _is_whole(worlds) or worlds < 1:
-        raise refuse("setting.invalid", f"There cannot be {worlds!r} worlds.", "Give a whole number, 1 or more.")
+        raise refuse(
+            "setting.invalid", f"There cannot be {worlds!r} worlds.", "Give a whole number, 1 or more."
+        )
     count, parts = int(worlds), plan.parts.values()
     check_limit("The worlds", count, WORLDS)
     check_limit("The bodies in all worlds", count * sum(len(part.poses) for part in parts), COPIES)
-    elements = sum(len(p.poses) * (len(p.tets) + p.collides * len(p.surface.triangles)) for p in parts if p.moves)
+    elements = sum(
+        len(p.poses) * (len(p.tets) + p.collides * len(p.surface.triangles)) for p in parts if p.moves
+    )
     check_limit("The moving triangles and tets in all worlds", count * elements, ELEMENTS)
     if recorded >= count:
         message = f"record.world is {recorded}, but the last world is {count - 1}."

@@ -66,7 +66,9 @@ def stays_apart(motion: Motion, early: f64, late: f64, first: vec3, last: vec3, 
     end = offsets_at(motion, late)
     split = motion.split
     lowest = wp.min(separations(start, split, first), separations(end, split, last))
-    lowest = wp.min(lowest, (TWO * separations(middle, split, first) + separations(start, split, last)) / THREE)
+    lowest = wp.min(
+        lowest, (TWO * separations(middle, split, first) + separations(start, split, last)) / THREE
+    )
     lowest = wp.min(lowest, (TWO * separations(middle, split, last) + separations(end, split, first)) / THREE)
     return least(lowest) > floor
 

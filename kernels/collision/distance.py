@@ -64,7 +64,9 @@ def vertex_triangle(a: vec3, b: vec3, c: vec3) -> Nearest:
         wc = wp.dot(wp.cross(a, ab), normal)
         if wa >= ZERO and wb >= ZERO and wc >= ZERO:
             scale = -ONE / (wa + wb + wc)
-            return nearest_of(vec4(ONE, wa * scale, wb * scale, wc * scale), normal * (-wp.dot(a, normal) / square))
+            return nearest_of(
+                vec4(ONE, wa * scale, wb * scale, wc * scale), normal * (-wp.dot(a, normal) / square)
+            )
     s = along(-a, ab)
     t = along(-b, bc)
     u = along(-c, ca)

@@ -29,7 +29,9 @@ class Move:
 
 
 @wp.kernel
-def sweep_bodies(lanes: Lanes, nodes: Nodes, moves: wp.array[Move], surfaces: Surfaces, bulges: wp.array[mat33]):
+def sweep_bodies(
+    lanes: Lanes, nodes: Nodes, moves: wp.array[Move], surfaces: Surfaces, bulges: wp.array[mat33]
+):
     """`bulges` takes, for each body, the map from a vertex at rest to the bulge of its path."""
     for index in share(lanes, wp.tid()):
         node = surfaces.bodies[index].first_node

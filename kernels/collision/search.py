@@ -14,13 +14,11 @@ from mime_warp.kernels.collision.stencils import APART, FEATURES, encounter, ste
 from mime_warp.kernels.collision.surfaces import REACH, Surfaces, overlaps
 from mime_warp.kernels.contact.touches import Touches
 from mime_warp.kernels.lanes import Lanes, share
-from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.islands import PATIENCE, Islands
 from mime_warp.kernels.step.model import PLANE, RIGID
 
 wp.set_module_options({"enable_backward": False})
 
-from mime_warp.kernels.tuning import T
-K_KEEP = wp.constant(T('KEEP',0))
 STASH = wp.constant(12)
 # A job keeps this many new collisions, and after that only ever earlier ones. So a fast body, which
 # would cross thousands of features, finds few.
@@ -175,6 +173,9 @@ def search(
         triangle = job - surfaces.bodies[body].first_job
         island = islands.label[body]
         moves = islands.states[island].active == 1
+        # A contact that bears load stays, or the next solve would fall straight back into it. So do all
+        # while a step is in trouble.
+        hoarding = islands.states[island].blocked > 0 or islands.states[island].solves > PATIENCE
         had_first = before.starts[job]
         had_end = before.starts[job + 1]
         for earlier in range(had_first, had_end):
@@ -184,8 +185,7 @@ def search(
             time = f64(UNMOVED)
             if moves:
                 time = encounter(surfaces, stencil_of(surfaces, body, triangle, key))
-            # A contact that bears load stays, or the next solve would fall straight back into it.
-            if time < APART or before.items[earlier].push > ZERO or islands.states[island].blocked > K_KEEP or islands.states[island].passes > 10:
+            if time < APART or hoarding or before.items[earlier].push > ZERO:
                 haul = keep(haul, key, earlier, wp.min(time, ONE), finds)
 
         corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]

@@ -8,18 +8,15 @@ from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Nodes
-from mime_warp.kernels.tuning import T
 
 wp.set_module_options({"enable_backward": False})
 
 # The springs, as multiples of the pair's firmness. Stiffer ones need fewer iterations, but harder solves.
-NORMAL_SPRING = f64(T("NS", 10.0))
-FRICTION_SPRING = f64(T("FS", 3.0))
-LOAD_FIRMNESS = f64(T("LF", 0.1))  # of its load over the gap: a light body under a heavy one is as firm as that
-K_FF = f64(T('FF',1.0))
-K_EST = f64(T('EST',1.0))
-K_SHARE = f64(T('SH',0.02))
-K_PD = f64(T("PD", 1.0))
+NORMAL_SPRING = f64(10.0)
+FRICTION_SPRING = f64(3.0)
+LOAD_FIRMNESS = f64(0.1)  # of its load over the gap: a light body under a heavy one is as firm as that
+LEAST_SHARE = f64(0.01)  # of its island's load, which any contact may be about to take
+WIDE_OPEN = f64(1.5)  # gaps
 
 
 @wp.func
@@ -61,18 +58,22 @@ def linearise_forces(
 
         normal = touch.normal
         # The island's own load bounds this, or contacts that cannot all be met would stiffen without end.
-        load = wp.min(wp.max(touch.push, K_SHARE * islands.states[island].load), islands.states[island].load)
+        load = wp.min(
+            wp.max(touch.push, LEAST_SHARE * islands.states[island].load), islands.states[island].load
+        )
         firmness = wp.max(link.firmness, LOAD_FIRMNESS * load / touch.gap)
         law = Law()
         law.normal = normal
         law.strength = touch.strength
-        law.separation = wp.dot(normal, link.offset + first_swing + second_swing + nodes.dt * velocity) / touch.gap
+        law.separation = (
+            wp.dot(normal, link.offset + first_swing + second_swing + nodes.dt * velocity) / touch.gap
+        )
         law.rate = nodes.dt / touch.gap
         law.preload = touch.push / touch.strength
         law.spring = NORMAL_SPRING * firmness * touch.gap / touch.strength
         law.limit = touch.friction * touch.load
         law.stick_speed = link.stick_speed
-        law.grip = FRICTION_SPRING * wp.max(link.firmness, K_FF * firmness) * nodes.dt
+        law.grip = FRICTION_SPRING * firmness * nodes.dt
         pull = touch.drag + law.grip * relative_velocity(contacts, index, nodes.trial)
         law.pull = pull - wp.dot(pull, normal) * normal
         contacts.laws[index] = law
@@ -84,13 +85,12 @@ def linearise_forces(
         if law.limit > ZERO:
             # Sliding friction has no stiffness along its heading, and would overshoot a reversal. So the
             # less of it the last iteration foresaw, the more it counts as viscous.
-            slack = (response.sideways - response.along) * wp.clamp(touch.foreseen + K_PD - ONE, ZERO, ONE)
+            slack = (response.sideways - response.along) * wp.clamp(touch.foreseen, ZERO, ONE)
             matrix += response.sideways * (identity() - wp.outer(normal, normal))
             matrix -= slack * wp.outer(response.heading, response.heading)
         contacts.springs[index].matrix = matrix
         contacts.springs[index].force = response.push * normal - response.drag
-        likely = wp.max(touch.push, -K_EST * link.firmness * touch.gap * law.separation)
-        contacts.springs[index].borne = likely * normal - touch.drag
+        contacts.springs[index].borne = touch.push * normal - touch.drag
         contacts.acting[index] = island
 
 
@@ -108,7 +108,9 @@ def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], conta
         approach = wp.dot(change, law.normal)
         slide = wp.dot(change, response.heading)
         slope = wp.dot(response.drag, change) - response.push * approach
-        curvature = response.stiffness * approach * approach + (response.along - response.sideways) * slide * slide
+        curvature = (
+            response.stiffness * approach * approach + (response.along - response.sideways) * slide * slide
+        )
         curvature += response.sideways * (wp.length_sq(change) - approach * approach)
         load = f64(ZERO)
         foreseen = f64(ZERO)
@@ -118,7 +120,9 @@ def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], conta
             slope += wp.dot(force - stride * resisted, change)
             curvature -= wp.dot(resisted, change)
             load = wp.max(wp.dot(force - resisted, law.normal), ZERO)
-            foreseen = wp.dot(stride * resisted - force, response.drag) / wp.max(wp.length_sq(response.drag), TINY)
+            foreseen = wp.dot(stride * resisted - force, response.drag) / wp.max(
+                wp.length_sq(response.drag), TINY
+            )
         contacts.probes[index].excess = vec2(slope, curvature)
         # Until the step is solved, the spring's force overstates the load, and the linear model does not.
         contacts.probes[index].push = wp.min(response.push, load)
@@ -133,7 +137,10 @@ def update_forces(lanes: Lanes, islands: Islands, contacts: Contacts, touches: T
         if island < 0 or islands.states[island].stride == ZERO:
             continue
         push = contacts.probes[index].push
-        load = wp.lerp(touches.items[index].load, push, islands.states[island].refresh)
+        refresh = islands.states[island].refresh
+        if contacts.laws[index].separation > WIDE_OPEN:
+            refresh = ONE
+        load = wp.lerp(touches.items[index].load, push, refresh)
         slightest = f64(1e-9) * contacts.links[index].firmness * touches.items[index].gap
         touches.items[index].push = push
         touches.items[index].load = wp.where(load > slightest, load, ZERO)

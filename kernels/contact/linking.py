@@ -19,15 +19,13 @@ from mime_warp.kernels.collision.surfaces import Surfaces, Tables
 from mime_warp.kernels.contact.touches import Contacts, Link, Touch, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import lower_bound
-from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.islands import Islands, willingness
 from mime_warp.kernels.step.model import HELD, RIGID, SOFT, Nodes
 
 wp.set_module_options({"enable_backward": False})
 
-from mime_warp.kernels.tuning import T
-FIRST_TRUST = f64(T('FT', 2.0))
-KEPT_COURSE = f64(T('KC', 0.8))  # the cosine within which a contact's normal has plainly not changed sides
-K_TP = f64(T('TP', 10.0))
+FIRST_TRUST = f64(2.0)  # so that one reversal costs nothing
+KEPT_COURSE = f64(0.8)  # the cosine within which a contact's normal has plainly not changed sides
 ALIGNED = f64(1e-3)  # the squared sine below which a pair of edges fades out, as in IPC
 
 
@@ -75,9 +73,7 @@ def adopt_finds(
 
 
 @wp.kernel
-def key_members(
-    lanes: Lanes, surfaces: Surfaces, touches: Touches, contacts: Contacts, keys: wp.array[int]
-):
+def key_members(lanes: Lanes, surfaces: Surfaces, touches: Touches, contacts: Contacts, keys: wp.array[int]):
     """Over the whole capacity. Sorting by `keys` then lists each node's contacts, and unused slots last."""
     for index in share(lanes, wp.tid()):
         nodes = wp.vec4i(-1)
@@ -122,7 +118,7 @@ def mollifier(offsets: mat33) -> f64:
 
 @wp.func
 def followed(touch: Touch, nearest: Nearest, most: f64) -> Touch:
-    """The contact, with its normal and weights moved toward those of `nearest`.
+    """The contact, with its normal and weights moved toward those of `nearest`, by `most` of the way.
 
     The solve does not see how they change as the bodies move, and so may swing them to and fro for ever.
     Each reversal halves how far they follow.
@@ -130,7 +126,9 @@ def followed(touch: Touch, nearest: Nearest, most: f64) -> Touch:
     shift = nearest.weights - touch.weights
     swing = joined(nearest.normal - touch.normal, vec3(shift[1], shift[2], shift[3]))
     result = touch
-    result.trust = wp.min(touch.trust * wp.where(wp.dot(swing, touch.swing) < ZERO, HALF, f64(1.3)), FIRST_TRUST)
+    result.trust = wp.min(
+        touch.trust * wp.where(wp.dot(swing, touch.swing) < ZERO, HALF, f64(1.3)), FIRST_TRUST
+    )
     result.swing = swing
     fraction = wp.min(result.trust, most)
     result.weights = touch.weights + fraction * shift
@@ -179,13 +177,17 @@ def linearise_touches(
             if time < ONE:
                 nearest = nearest_at(motion, plane, time)
         island = island_of(surfaces, islands, stencil)
-        if finds[index].earlier >= 0 and not (collides and islands.states[island].restraint > ZERO) and wp.dot(touch.normal, nearest.normal) > ZERO:
-            touch = followed(touch, nearest, wp.where(islands.states[island].blocked == 0, wp.pow(K_TP / wp.max(f64(islands.states[island].passes), K_TP), TWO), ONE))
+        is_blocked = islands.states[island].blocked > 0
+        is_familiar = finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO
+        if is_familiar and not (collides and islands.states[island].restraint > ZERO):
+            touch = followed(
+                touch, nearest, wp.where(is_blocked, ONE, willingness(islands.states[island].solves))
+            )
         else:
             touch.weights = nearest.weights
             touch.normal = nearest.normal
             touch.trust = FIRST_TRUST
-        touch.distance = wp.where(islands.states[island].blocked == 0, nearest.distance, HUGE)
+        touch.distance = wp.where(is_blocked, HUGE, nearest.distance)
 
         row = surfaces.bodies[first].element
         column = surfaces.bodies[second].element

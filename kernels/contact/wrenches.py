@@ -25,7 +25,9 @@ class Outcome:
 def span_members(lanes: Lanes, bodies: wp.array[Body], contacts: Contacts, segments: Segments):
     for index in share(lanes, wp.tid()):
         first = bodies[index].first_node
-        segments.spans[index] = wp.vec2i(contacts.starts[first], contacts.starts[first + bodies[index].node_count])
+        segments.spans[index] = wp.vec2i(
+            contacts.starts[first], contacts.starts[first + bodies[index].node_count]
+        )
 
 
 @wp.kernel
@@ -49,16 +51,25 @@ def tally_members(
             if link.nodes[k] >= 0 and link.weights[k] > ZERO:
                 point += nodes.dt * link.weights[k] * linear(nodes.safe[link.nodes[k]])
         body = nodes.body[link.nodes[slot]]
-        origin = nodes.position[bodies[body].first_node] + nodes.dt * linear(nodes.safe[bodies[body].first_node])
+        origin = nodes.position[bodies[body].first_node] + nodes.dt * linear(
+            nodes.safe[bodies[body].first_node]
+        )
         force = link.weights[slot] * (touch.push * touch.normal - touch.drag)
         wrench = joined(force, wp.cross(point - origin, force))
         segments.of[place] = body
-        tallies[place] = tally_of(wrench, vec4(wp.where(touch.push > ZERO, ONE, ZERO), -touch.distance, ZERO, ZERO))
+        tallies[place] = tally_of(
+            wrench, vec4(wp.where(touch.push > ZERO, ONE, ZERO), -touch.distance, ZERO, ZERO)
+        )
 
 
 @wp.kernel
 def total_wrenches(
-    lanes: Lanes, clock: Clock, bodies: wp.array[Body], segments: Segments, tallies: wp.array[Tally], outcome: Outcome
+    lanes: Lanes,
+    clock: Clock,
+    bodies: wp.array[Body],
+    segments: Segments,
+    tallies: wp.array[Tally],
+    outcome: Outcome,
 ):
     for index in share(lanes, wp.tid()):
         if not may_commit(clock, bodies[index].world):

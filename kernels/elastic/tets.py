@@ -64,7 +64,9 @@ def linearise_tets(lanes: Lanes, nodes: Nodes, islands: Islands, tets: Tets):
             gradient = gradient_of(tet.gradients, a)
             tets.forces[4 * index + a] = traction * gradient
             for b in range(a + 1):
-                block = curvature_block(curvature, nodes.dt * tet.volume * gradient, gradient_of(tet.gradients, b))
+                block = curvature_block(
+                    curvature, nodes.dt * tet.volume * gradient, gradient_of(tet.gradients, b)
+                )
                 tets.blocks[PAIRS * index + a * (a + 1) // 2 + b] = block
 
 
@@ -99,7 +101,10 @@ def share_before_collapse(start: mat33, end: mat33, floor: f64) -> f64:
     for _ in range(100):
         reached = start + fraction * (end - start)
         # The determinant is a cubic, and these are its Bernstein coefficients.
-        if wp.min(vec3(mixed_volume(reached, start), mixed_volume(start, reached), wp.determinant(reached))) > floor:
+        if (
+            wp.min(vec3(mixed_volume(reached, start), mixed_volume(start, reached), wp.determinant(reached)))
+            > floor
+        ):
             return fraction
         fraction *= f64(0.7)
     return ZERO

@@ -10,12 +10,11 @@ from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.linear.system import System, precondition
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, TURNING, Nodes, Stiffness
-from mime_warp.kernels.tuning import T
 
 wp.set_module_options({"enable_backward": False})
 
-REDUCTION = f64(T("RED", 1e-3))  # of the squared residual
-NEGLIGIBLE = f64(T("NEG", 1e-4))  # squared tolerances that the residual could move the bodies by, were they free
+REDUCTION = f64(1e-3)  # of the squared residual
+NEGLIGIBLE = f64(1e-4)  # squared tolerances that the residual could move the bodies by, were they free
 MOST_PRODUCTS = wp.constant(2000)
 
 
@@ -35,11 +34,15 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
 
 
 @wp.kernel
-def multiply_contacts(lanes: Lanes, islands: Islands, contacts: Contacts, system: System, forces: wp.array[vec3]):
+def multiply_contacts(
+    lanes: Lanes, islands: Islands, contacts: Contacts, system: System, forces: wp.array[vec3]
+):
     for index in share(lanes, wp.tid()):
         island = contacts.acting[index]
         if island >= 0 and islands.states[island].solving == 1:
-            forces[index] = contacts.springs[index].matrix * relative_velocity(contacts, index, system.direction)
+            forces[index] = contacts.springs[index].matrix * relative_velocity(
+                contacts, index, system.direction
+            )
 
 
 @wp.kernel
@@ -78,7 +81,9 @@ def choose_lengths(lanes: Lanes, sums: wp.array[vec2], islands: Islands):
     for index in share(lanes, wp.tid()):
         if islands.states[index].solving == 1:
             curvature = total_sums(sums, islands.runs.spans[index])[0]
-            islands.states[index].scale = wp.where(curvature <= ZERO, ZERO, islands.states[index].alignment / curvature)
+            islands.states[index].scale = wp.where(
+                curvature <= ZERO, ZERO, islands.states[index].alignment / curvature
+            )
 
 
 @wp.kernel
@@ -118,4 +123,6 @@ def redirect(lanes: Lanes, islands: Islands, system: System):
         island = islands.runs.of[place]
         if islands.states[island].solving == 1:
             node = islands.nodes[place]
-            system.direction[node] = system.preconditioned[node] + islands.states[island].scale * system.direction[node]
+            system.direction[node] = (
+                system.preconditioned[node] + islands.states[island].scale * system.direction[node]
+            )

@@ -5,6 +5,7 @@ import warp as wp
 from mime_warp.kernels.algebra import (
     HALF,
     ONE,
+    TWO,
     ZERO,
     angular,
     f64,
@@ -24,8 +25,6 @@ from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, TURNING, Body, Nodes, Stiffness
 
-from mime_warp.kernels.tuning import T
-K_ABS = f64(T('ABS',1.0))
 wp.set_module_options({"enable_backward": False})
 
 
@@ -157,13 +156,15 @@ def assemble(
             tether = restraint * (own + nodes.dt * wp.sqrt(wp.ddot(stress, stress)) * identity())
             if not is_positive(HALF * own + righting):
                 # A push that would topple it within the step counts as a pull, which keeps its turns short.
-                righting = K_ABS * (positive_part(righting) - righting) + positive_part(righting)
+                righting = TWO * positive_part(righting) - righting
             torque += tether * angular(strain)
             own += tether
             system.turning[node] = own + righting
             transfer = coupling * system.sliding_inverse[node]
             system.transfer[node] = transfer
-            system.turning_inverse[node] = inverse_of_positive(own + righting + turning - transfer * wp.transpose(coupling))
+            system.turning_inverse[node] = inverse_of_positive(
+                own + righting + turning - transfer * wp.transpose(coupling)
+            )
             worth[1] = ease * bodies[body].radius * wp.trace(wp.inverse(nodes.inertia[node])) * HALF
         system.worth[node] = wp.cw_mul(worth, worth)
         system.sums[place] = precondition(system, node, role, joined(force, torque))

@@ -11,13 +11,15 @@ from mime_warp.kernels.step.model import RIGID, Body
 wp.set_module_options({"enable_backward": False})
 
 
+PATIENCE = wp.constant(8)  # solves in a step, after which what is lagged follows ever more slowly
+
 
 @wp.struct
 class Island:
     # Collision passes
     active: int  # not yet converged in this step
     verified: int  # the trial velocities are the safe ones
-    passes: int  # in this step
+    solves: int  # in this step: passes that were followed by Newton's method
     blocked: int  # passes in a row that met one
     span: f64  # the share of the way to the trial velocities that this pass checks
     sweeping: int  # the span is one leg of a large turn
@@ -28,7 +30,6 @@ class Island:
     restraint: f64  # in masses: how hard its nodes are tethered to their safe velocities
     load: f64  # N: the sum of the forces that it takes to hold its nodes from their free velocities
     refresh: f64  # how much of the way friction's normal force follows the barrier's
-    error: f64  # in tolerances
     stride: f64  # the share of the Newton step that is taken
     searching: int  # for the stride: how many it has tried, counting this one, or 0 once it has found it
     bracket: vec2  # the stride lies between these
@@ -50,6 +51,13 @@ class Islands:
     states: wp.array[Island]  # (bodies,)
     nodes: wp.array[int]  # in the order of their islands
     runs: Segments  # over `nodes`
+
+
+@wp.func
+def willingness(solves: int) -> f64:
+    """From 1 down to 0 as a step drags on. What is lagged could otherwise chase the solution for ever."""
+    ratio = f64(PATIENCE) / f64(wp.max(solves, PATIENCE))
+    return ratio * ratio
 
 
 @wp.kernel

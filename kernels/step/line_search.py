@@ -11,11 +11,10 @@ from mime_warp.kernels.contact.touches import Contacts
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.step.islands import Islands
-from mime_warp.kernels.tuning import T
 
 wp.set_module_options({"enable_backward": False})
 
-LEVEL = f64(T("LEVEL", 0.4))  # the share of the first slope that counts as none
+LEVEL = f64(0.4)  # the share of the first slope that counts as none
 MOST_PROBES = wp.constant(12)
 
 

@@ -20,18 +20,15 @@ from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_sums, total_tally
 from mime_warp.kernels.linear.system import System
 from mime_warp.kernels.rigid.rotation import turn_by
-from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.islands import Islands, willingness
 from mime_warp.kernels.step.model import TURNING, Body, Clock, Nodes, is_sound
-from mime_warp.kernels.tuning import T
 
 wp.set_module_options({"enable_backward": False})
 
-MOST_ITERATIONS = wp.constant(T("NIT", 4))  # between two collision passes
-LARGEST_TURN = f64(T('TURN',0.5))  # rad that one iteration may add to a body's turn
-PATIENCE = f64(T("PAT", 10.0))  # passes, after which the solve is steadied
-K_NMAX = wp.constant(T('NMAX',12))
-K_INNER = f64(T("INNER", 1.0))
-K_RP = f64(T("RP", 2.0))
+# Between two collision passes. Early on the contacts are still changing, and more would be wasted.
+FIRST_ITERATIONS = wp.constant(4)
+MOST_ITERATIONS = wp.constant(12)
+LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
 
 
 @wp.kernel
@@ -43,15 +40,20 @@ def begin_iterating(lanes: Lanes, islands: Islands, any_iterating: wp.array[int]
         islands.states[index].iterating = active
         islands.states[index].iterations = 0
         if active == 1:
-            passes = f64(islands.states[index].passes)
-            # Friction and the normal force can chase each other for ever, and so can turns and normals.
-            islands.states[index].refresh = wp.pow(PATIENCE / wp.max(passes, PATIENCE), K_RP)
+            solves = islands.states[index].solves
+            islands.states[index].refresh = willingness(solves) * willingness(solves)
+            islands.states[index].solves = solves + 1
             any_iterating[0] = 1
 
 
 @wp.kernel
 def turn_nodes(
-    lanes: Lanes, bodies: wp.array[Body], nodes: Nodes, islands: Islands, turns: wp.array[mat33], loads: wp.array[vec2]
+    lanes: Lanes,
+    bodies: wp.array[Body],
+    nodes: Nodes,
+    islands: Islands,
+    turns: wp.array[mat33],
+    loads: wp.array[vec2],
 ):
     for place in share(lanes, wp.tid()):
         if islands.states[islands.runs.of[place]].iterating == 0:
@@ -74,7 +76,12 @@ def weigh_islands(lanes: Lanes, loads: wp.array[vec2], islands: Islands):
 
 @wp.kernel
 def tally_changes(
-    lanes: Lanes, bodies: wp.array[Body], nodes: Nodes, system: System, islands: Islands, tallies: wp.array[Tally]
+    lanes: Lanes,
+    bodies: wp.array[Body],
+    nodes: Nodes,
+    system: System,
+    islands: Islands,
+    tallies: wp.array[Tally],
 ):
     for place in share(lanes, wp.tid()):
         if islands.states[islands.runs.of[place]].iterating == 0:
@@ -123,10 +130,9 @@ def choose_strides(
         island.drift = vec3()
         if total.sums[4] == ZERO:
             island.drift = linear(total.sums) / total.sums[3]
-        island.error = error
         island.verified = 0
         island.iterations = island.iterations + 1
-        if error <= K_INNER or island.iterations >= wp.clamp(island.passes, MOST_ITERATIONS, K_NMAX):
+        if error <= ONE or island.iterations >= wp.clamp(island.solves, FIRST_ITERATIONS, MOST_ITERATIONS):
             island.iterating = 0
         else:
             any_iterating[0] = 1

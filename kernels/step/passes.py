@@ -11,15 +11,14 @@ from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
 from mime_warp.kernels.step.islands import Island, Islands
 from mime_warp.kernels.step.model import HELD, RIGID, Body, Clock, Nodes
 
-from mime_warp.kernels.tuning import T
 wp.set_module_options({"enable_backward": False})
 
-CAUTION = wp.constant(T("CAU", 6))  # blocked passes in a row, after which an island is restrained
-K_RESET = wp.constant(T('RESET', 0))
-K_UP = f64(T("UP", 3.0))
-K_DOWN = f64(T("DOWN", 0.4))
-K_FIRST = f64(T("FIRST", 1.0))
-K_LEG = f64(T("LEG", 0.7))
+# An island that stays blocked goes part of the way, and is then tethered to its safe velocities, as in
+# Levenberg and Marquardt's method. Its moves shorten until they pass.
+CAUTION = wp.constant(8)  # blocked passes in a row
+PART_WAY = f64(0.7)  # of what was clear
+TIGHTENING = f64(3.0)  # of the tether, after a blocked pass
+LOOSENING = f64(0.4)  # after a clear one
 
 
 @wp.struct
@@ -27,7 +26,7 @@ class Progress:
     """What a body carries from one pass's island into the next."""
 
     active: int
-    passes: int
+    solves: int
     blocked: int
     span: f64
     restraint: f64
@@ -81,10 +80,10 @@ def note_progress(lanes: Lanes, islands: Islands, progress: wp.array[Progress], 
         if island.active == 1:
             note.active = 1
             note.blocked = island.blocked
-            note.passes = island.passes
+            note.solves = island.solves
             note.restraint = island.restraint
             if island.blocked == CAUTION and island.restraint == ZERO:
-                note.span = K_LEG * island.clear
+                note.span = PART_WAY * island.clear
         progress[index] = note
         moves[index].span = ONE
         moves[index].curved = is_curved(note.blocked)
@@ -107,7 +106,7 @@ def tally_progress(
         crowded = neighbours.starts[body + 1] > neighbours.starts[body]
         turn = wp.where(crowded and is_curved(note.blocked) == 1, surfaces.sweeps[body].turn, ZERO)
         sums = vec6(f64(note.active), note.restraint, ZERO, ZERO, ZERO, ZERO)
-        peaks = vec4(turn, -wp.min(note.span, nodes.limit[node]), f64(note.passes), f64(note.blocked))
+        peaks = vec4(turn, -wp.min(note.span, nodes.limit[node]), f64(note.solves), f64(note.blocked))
         tallies[place] = tally_of(sums, peaks)
 
 
@@ -125,7 +124,7 @@ def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
                 island.restraint = total.sums[1] / total.sums[0]
                 island.span = wp.min(leg, -total.peaks[1])
                 island.sweeping = wp.where(leg < -total.peaks[1], 1, 0)
-                island.passes = int(total.peaks[2]) + 1
+                island.solves = int(total.peaks[2])
                 island.blocked = int(total.peaks[3])
         islands.states[index] = island
 
@@ -161,11 +160,11 @@ def judge_moves(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
         islands.states[index].clear = earliest * islands.states[index].span
         restraint = islands.states[index].restraint
         if islands.states[index].blocked == CAUTION and restraint == ZERO:
-            restraint = K_FIRST
+            restraint = ONE
         elif earliest < ONE:
-            restraint = wp.min(K_UP * restraint, f64(1e9))
+            restraint = wp.min(TIGHTENING * restraint, f64(1e9))
         else:
-            restraint *= K_DOWN
+            restraint *= LOOSENING
         islands.states[index].restraint = restraint
         islands.states[index].blocked = wp.where(earliest < ONE, islands.states[index].blocked + 1, 0)
         if islands.states[index].clear == ONE:
@@ -185,8 +184,6 @@ def advance_nodes(lanes: Lanes, islands: Islands, nodes: Nodes):
         elif islands.states[island].sweeping == 1:
             nodes.trial[node] = reached  # from further round, the solve would not feel the obstacle
         nodes.anchor[node] = nodes.safe[node]
-        if islands.states[island].restraint >= ONE and K_RESET == 1:
-            nodes.trial[node] = nodes.safe[node]
 
 
 @wp.kernel

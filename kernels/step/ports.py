@@ -44,7 +44,11 @@ def follow_tracks(lanes: Lanes, clock: Clock, tracks: Tracks, commands: wp.array
 
 @wp.kernel
 def sum_deliveries(
-    lanes: Lanes, starts: wp.array[int], sources: wp.array[int], outbox: wp.array2d[f64], port: wp.array2d[f64]
+    lanes: Lanes,
+    starts: wp.array[int],
+    sources: wp.array[int],
+    outbox: wp.array2d[f64],
+    port: wp.array2d[f64],
 ):
     """Each row of `port` becomes the sum of the rows of `outbox` that are wired to it."""
     for row in share(lanes, wp.tid()):

@@ -80,7 +80,9 @@ class Painter:
         draft = wp.empty(shape, dtype=wp.vec3, device=self._device)
         pixels = wp.empty((*shape, 3), dtype=wp.uint8, device=self._device)
         inputs = [scenery, view, draft]
-        wp.launch(probe_sky, view.probes.shape, [scenery, view, self._quality.probe_rays], device=self._device)
+        wp.launch(
+            probe_sky, view.probes.shape, [scenery, view, self._quality.probe_rays], device=self._device
+        )
         wp.launch(draft_pixels, shape, inputs, device=self._device)
         wp.launch(finish_pixels, shape, [*inputs, self._subpixels, pixels], device=self._device)
         return pixels.numpy().copy()

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mime_warp.exporters import formats
 from mime_warp.exporters.frames import Frame, Layout
 from mime_warp.exporters.spool import NUMBER_BYTES, Spool
 from mime_warp.exporters.staging import OutputPath, StagedWriter
 
-SUFFIXES = (".npz",)
 FORMAT = 1
 ENTRY_BYTES = 1024  # more than the headers of an array take in the archive
 
@@ -20,7 +20,7 @@ class PortWriter(StagedWriter):
     """Writes `time` (frames,) in s, and each `<node>/<port>` as (frames, worlds, copies, ...), in float64."""
 
     def __init__(self, path: OutputPath, layout: Layout) -> None:
-        super().__init__(path, SUFFIXES)
+        super().__init__(path, formats.PORTS)
         self._frame_interval = float(layout.frame_interval)
         self._spool = Spool(self._staging.folder / "frames")
 

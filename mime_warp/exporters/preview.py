@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from mime_warp.arrays import Floats
+from mime_warp.exporters import formats
 from mime_warp.exporters.frames import Frame, Layout
 from mime_warp.exporters.framing import body_boxes, frame_end, frame_run
 from mime_warp.exporters.gif import MOST_PICTURES, schedule, write_gif
@@ -15,7 +16,6 @@ from mime_warp.exporters.placement import drawn_visuals, plane_poses
 from mime_warp.exporters.spool import Spool
 from mime_warp.exporters.staging import OutputPath, StagedWriter
 
-SUFFIXES = (".png", ".gif")
 STILL = Quality(1200, 900, probe_spacing=2, probe_rays=8)
 ANIMATED = Quality(560, 420, probe_spacing=4, probe_rays=3)
 MOST_KEPT = 4 * MOST_PICTURES
@@ -26,7 +26,7 @@ class PreviewWriter(StagedWriter):
     """Writes the last frame as a .png, or the run as a .gif, casting rays on the Warp `device` at `close`."""
 
     def __init__(self, path: OutputPath, layout: Layout, device: str) -> None:
-        super().__init__(path, SUFFIXES)
+        super().__init__(path, formats.PICTURES)
         self._layout = layout
         self._device = device
         self._spool = Spool(self._staging.folder / "frames")

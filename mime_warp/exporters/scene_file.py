@@ -19,7 +19,11 @@ from mime_warp.settings import Settings
 
 
 def write_scene(
-    path: OutputPath, settings: SceneSettings, contacts: ContactTabular, subscenes: SubsceneTabular, nodes: Mapping[str, Kind]
+    path: OutputPath,
+    settings: SceneSettings,
+    contacts: ContactTabular,
+    subscenes: SubsceneTabular,
+    nodes: Mapping[str, Kind],
 ) -> None:
     check_output(path, (".toml", ".json"))
     folder = Path(os.path.realpath(Path(path).parent))
@@ -32,7 +36,10 @@ def write_scene(
     document["subscenes"] = _table(subscenes, {thing.subscene for thing in things})
     document["nodes"] = {name: {"kind": node.kind, **_plain(node, folder)} for name, node in nodes.items()}
     is_json = Path(path).suffix.lower() == ".json"
-    write_text(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n" if is_json else tomli_w.dumps(document))
+    write_text(
+        path,
+        json.dumps(document, indent=2, ensure_ascii=False) + "\n" if is_json else tomli_w.dumps(document),
+    )
 
 
 def _table(table: Any, named: set[str]) -> dict[str, Any]:
@@ -56,7 +63,12 @@ def _plain(value: Any, folder: Path) -> Any:
     if isinstance(value, TetMesh):
         return {"type": "mesh", "vertices": value.vertices.tolist(), "tets": value.tets.tolist()}
     if isinstance(value, TriMesh):
-        return {"type": "mesh", "vertices": value.vertices.tolist(), "triangles": value.triangles.tolist(), "orient": 1}
+        return {
+            "type": "mesh",
+            "vertices": value.vertices.tolist(),
+            "triangles": value.triangles.tolist(),
+            "orient": 1,
+        }
     if isinstance(value, Path):
         on_one_drive = value.anchor == folder.anchor
         return Path(os.path.relpath(value, folder) if on_one_drive else value).as_posix()

@@ -8,6 +8,7 @@ import numpy as np
 from pxr import Sdf, Tf, Usd, UsdGeom
 
 from mime_warp.arrays import Floats
+from mime_warp.exporters import formats
 from mime_warp.exporters.frames import Frame, Layout, Visual
 from mime_warp.exporters.palette import Color, node_colors
 from mime_warp.exporters.placement import bounds, world_vertices
@@ -15,7 +16,6 @@ from mime_warp.exporters.staging import OutputPath, StagedWriter
 from mime_warp.exporters.usd_names import prim_names
 from mime_warp.exporters.usd_prims import Planes, Track, define_track
 
-SUFFIXES = (".usda", ".usdc", ".usd", ".usdz")
 FORMAT = 1
 WORLD = Sdf.Path("/World")
 FLUSH_BYTES = 32 << 20  # of frames taken in between saves
@@ -29,7 +29,7 @@ class UsdWriter(StagedWriter):
     """Writes a stage in metres, with a prim under /World for each node and a time code for each frame."""
 
     def __init__(self, path: OutputPath, layout: Layout) -> None:
-        super().__init__(path, SUFFIXES)
+        super().__init__(path, formats.USD)
         self._rate = float(f"{1.0 / layout.frame_interval:.15g}")  # time codes a second
         self._tracks: dict[str, Track] = {}
         self._planes: list[Planes] = []

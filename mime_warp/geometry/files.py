@@ -179,7 +179,9 @@ def _sort_cells(path: Path, vertices: Floats, blocks: Any) -> _Contents:
         if family == "tetra":
             contents.tets = np.concatenate([contents.tets, cells[:, :4]])
             if cells.shape[1] > 4:
-                contents.notes.append(f"Kept only the corners of {len(cells)} tets of {cells.shape[1]} nodes.")
+                contents.notes.append(
+                    f"Kept only the corners of {len(cells)} tets of {cells.shape[1]} nodes."
+                )
         elif family == "triangle":
             contents.triangles = np.concatenate([contents.triangles, cells[:, :3]])
         elif family in ("quad", "polygon"):

@@ -36,7 +36,9 @@ class MeshFile(Settings):
     type: ClassVar[str] = "mesh"
     file: Annotated[Path, PlainValidator(_absolute)]
     scale: Annotated[Any, PlainValidator(checked_scale)] = 1.0
-    orient: Annotated[Floats, PlainValidator(lambda v: numbers(v, "1, -1 or a list", (), (-1,)))] | None = None
+    orient: Annotated[Floats, PlainValidator(lambda v: numbers(v, "1, -1 or a list", (), (-1,)))] | None = (
+        None
+    )
 
 
 SHAPE_TYPES: dict[str, type[Settings]] = {

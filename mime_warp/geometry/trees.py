@@ -39,7 +39,9 @@ def build_tree(lows: Floats, highs: Floats) -> Tree:
         low = np.minimum.reduceat(points, starts)
         spread = np.maximum.reduceat(points, starts) - low
         axis = spread.argmax(axis=1)[group]
-        share = (points[np.arange(len(points)), axis] - low[group, axis]) / np.maximum(spread[group, axis], 1e-300)
+        share = (points[np.arange(len(points)), axis] - low[group, axis]) / np.maximum(
+            spread[group, axis], 1e-300
+        )
         order[places] = order[places][np.argsort(group + 0.5 * share, kind="stable")]
         half = size // 2
         branch = np.concatenate([branch + 1, branch + 2 * half])

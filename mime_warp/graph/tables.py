@@ -45,7 +45,9 @@ class _Table(Generic[Model]):
     def _insert(self, first: str, second: str, model: Model) -> None:
         for name in (first, second):
             if name not in self._names:
-                message = f"The pair ({first!r}, {second!r}) names {name!r}, but there is no such {self._noun}."
+                message = (
+                    f"The pair ({first!r}, {second!r}) names {name!r}, but there is no such {self._noun}."
+                )
                 raise refuse("setting.invalid", message, suggest(str(name), self._names))
         if first == second == DEFAULT:
             self._default = model
@@ -53,7 +55,11 @@ class _Table(Generic[Model]):
             self._pairs[min(first, second), max(first, second)] = model
 
     def _listed(self, first: str, second: str) -> Model | None:
-        return self._default if first == second == DEFAULT else self._pairs.get((min(first, second), max(first, second)))
+        return (
+            self._default
+            if first == second == DEFAULT
+            else self._pairs.get((min(first, second), max(first, second)))
+        )
 
     def __eq__(self, other: Any) -> bool:
         return type(other) is type(self) and (self._default, self._pairs) == (other._default, other._pairs)

@@ -39,7 +39,9 @@ def _against_vocabulary(name: str, use: str, port: Port) -> Iterator[Refusal]:
         yield Refusal("vocabulary.unknown", name, message, suggest(port.name, vocabulary()))
     elif entry.reserved:
         message = f"{use}, but that name is reserved in {entry.namespace} {entry.version}."
-        yield Refusal("vocabulary.reserved", name, message, "Use a port that `mime-warp vocab` gives a shape.")
+        yield Refusal(
+            "vocabulary.reserved", name, message, "Use a port that `mime-warp vocab` gives a shape."
+        )
     else:
         for aspect in ("kind", "units", "frame", "shape"):
             stated, agreed = getattr(port, aspect), getattr(entry, aspect)
@@ -48,7 +50,9 @@ def _against_vocabulary(name: str, use: str, port: Port) -> Iterator[Refusal]:
                 yield Refusal(f"port.{aspect}", name, message, f"Make the kind of '{name}' use {agreed!r}.")
 
 
-def _against_other_end(name: str, link: Link, delivering: bool, nodes: Mapping[str, Ports]) -> Iterator[Refusal]:
+def _against_other_end(
+    name: str, link: Link, delivering: bool, nodes: Mapping[str, Ports]
+) -> Iterator[Refusal]:
     use = describe(name, link, delivering)
     if link.node not in nodes:
         others = (other for other in nodes if other != name)
@@ -84,7 +88,10 @@ def _rivals(nodes: Mapping[str, Ports]) -> Iterator[Refusal]:
 
 def _cycles(nodes: Mapping[str, Ports]) -> Iterator[Refusal]:
     # State is read from the start of the step, so only what is worked out within it can form a cycle.
-    needs = {name: [link.node for link in ports.reads if link.port.kind != "state"] for name, ports in nodes.items()}
+    needs = {
+        name: [link.node for link in ports.reads if link.port.kind != "state"]
+        for name, ports in nodes.items()
+    }
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:

@@ -16,7 +16,9 @@ SUFFIXES = (".toml", ".json")
 def read_document(path: Path) -> dict[str, Any]:
     if path.suffix.lower() not in SUFFIXES:
         read_bytes(path)  # a missing file is the likelier mistake
-        raise unreadable(path, "a scene file is .toml or .json", "Name a scene file; a mesh goes in its `shape`.")
+        raise unreadable(
+            path, "a scene file is .toml or .json", "Name a scene file; a mesh goes in its `shape`."
+        )
     text = read_text(path)
     try:
         is_json = path.suffix.lower() == ".json"
@@ -24,7 +26,9 @@ def read_document(path: Path) -> dict[str, Any]:
     except SceneError:
         raise
     except RecursionError:
-        raise refuse("limit.exceeded", f"'{path}' nests too deeply.", "Flatten its lists and tables.") from None
+        raise refuse(
+            "limit.exceeded", f"'{path}' nests too deeply.", "Flatten its lists and tables."
+        ) from None
     except ValueError as error:
         raise _syntax_error(path, text, str(error)) from None
     if not isinstance(document, dict):
@@ -64,14 +68,18 @@ def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
         nodes = document.get("nodes")
         known = nodes if isinstance(nodes, dict) else {}
         if keys[0] == "nodes" and len(keys) > 2 and keys[2] != "kind" and keys[1] not in known:
-            raise refuse("node.unknown", f"--set {assignment}: there is no node '{keys[1]}'.", suggest(keys[1], known))
+            raise refuse(
+                "node.unknown", f"--set {assignment}: there is no node '{keys[1]}'.", suggest(keys[1], known)
+            )
         table = document
         for key in keys[:-1]:
             if key == "shape" and isinstance(table.get(key), str):
                 table[key] = {"type": "mesh", "file": table[key]}
             table = table.setdefault(key, {})
             if not isinstance(table, dict):
-                raise refuse("setting.invalid", f"--set {assignment}: '{key}' is not a table.", "Set it whole.")
+                raise refuse(
+                    "setting.invalid", f"--set {assignment}: '{key}' is not a table.", "Set it whole."
+                )
         table[keys[-1]] = value
 
 

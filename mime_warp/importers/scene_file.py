@@ -67,7 +67,9 @@ class _Reader:
 
     def _table(self, values: Any, place: str, keys: Collection[str] | None = None) -> dict[str, Any]:
         if not isinstance(values, dict):
-            self._refuse(place, "it is not a table.", "Give keys with values, as in a [table] or between { and }.")
+            self._refuse(
+                place, "it is not a table.", "Give keys with values, as in a [table] or between { and }."
+            )
             return {}
         for key in values if keys is not None else ():
             if key not in (keys or ()):
@@ -77,7 +79,9 @@ class _Reader:
         return values
 
     def _scene(self, sections: dict[str, dict[str, Any]]) -> Scene:
-        values = {name: sections[table][key] for name, (table, key) in PLACES.items() if key in sections[table]}
+        values = {
+            name: sections[table][key] for name, (table, key) in PLACES.items() if key in sections[table]
+        }
         try:
             return Scene(**values)
         except SettingsError as error:
@@ -90,7 +94,10 @@ class _Reader:
     def _add(self, scene: Scene, name: str, given: Any) -> None:
         place = node_path(name)
         values = dict(self._table(given, place))
-        for key, table in (("contact_element", scene.contact_tabular()), ("subscene", scene.subscene_tabular())):
+        for key, table in (
+            ("contact_element", scene.contact_tabular()),
+            ("subscene", scene.subscene_tabular()),
+        ):
             if isinstance(values.get(key), str) and values[key]:
                 table.create(values[key])  # even if the node is refused, or its pairs would be too
         kind = values.pop("kind", None)
@@ -98,7 +105,9 @@ class _Reader:
             if isinstance(kind, str) and kind in KINDS:
                 return scene.add(name, KINDS[kind](**self._with_file_found(values)))
             if isinstance(given, dict):
-                message = f"{place}: " + ("it has no `kind`." if kind is None else f"there is no kind {kind!r}.")
+                message = f"{place}: " + (
+                    "it has no `kind`." if kind is None else f"there is no kind {kind!r}."
+                )
                 self._refusals.append(Refusal("kind.unknown", name, message, suggest(str(kind or ""), KINDS)))
         except SettingsError as error:
             self._refusals += [problem.refusal(place, name) for problem in error.problems]
@@ -140,7 +149,9 @@ class _Reader:
             here = f"{place}.pairs[{number}]"
             values = inherited | self._table(pair, here)
             names = values.pop("between", None)
-            if not (isinstance(names, list) and len(names) == 2 and all(isinstance(name, str) for name in names)):
+            if not (
+                isinstance(names, list) and len(names) == 2 and all(isinstance(name, str) for name in names)
+            ):
                 self._refuse(f"{here}.between", "it is not two names.", 'Give them as in ["rubber", "ice"].')
             elif sorted(names) in seen:
                 self._refuse(here, f"the pair {names} is given twice.", "Keep one; the table is symmetric.")
@@ -154,11 +165,17 @@ class _Reader:
         except SettingsError as error:
             self._refusals += [problem.refusal(place) for problem in error.problems]
         except SceneError as error:
-            self._refuse(place, error.refusals[0].message, f"{error.refusals[0].fix} One exists once a node names it.")
+            self._refuse(
+                place, error.refusals[0].message, f"{error.refusals[0].fix} One exists once a node names it."
+            )
 
 
 def _check_format(version: Any) -> None:
     if isinstance(version, bool) or version != FORMAT:
         is_later = isinstance(version, int | float) and version > FORMAT
         fix = "Upgrade mime-warp." if is_later else f"Write format = {FORMAT}, or leave it out."
-        raise refuse("setting.invalid", f"The file has format {version!r}, and this release reads format {FORMAT}.", fix)
+        raise refuse(
+            "setting.invalid",
+            f"The file has format {version!r}, and this release reads format {FORMAT}.",
+            fix,
+        )

@@ -35,4 +35,6 @@ class Kind(Settings):
         for name, shape in self._commands.items():
             rows = len(samples_of(getattr(self, name), shape)[1])
             if rows not in (1, copies):
-                yield Problem((name,), f"it has {rows} rows for {copies} copies.", "Give one, or one per copy.")
+                yield Problem(
+                    (name,), f"it has {rows} rows for {copies} copies.", "Give one, or one per copy."
+                )

@@ -7,4 +7,6 @@ from mime_warp.kinds.soft_body import SoftBody
 from mime_warp.kinds.static import Static
 from mime_warp.kinds.wrench import Wrench
 
-KINDS: dict[str, type[Kind]] = {kind.kind: kind for kind in (HalfSpace, Static, RigidInertial, SoftBody, Wrench)}
+KINDS: dict[str, type[Kind]] = {
+    kind.kind: kind for kind in (HalfSpace, Static, RigidInertial, SoftBody, Wrench)
+}

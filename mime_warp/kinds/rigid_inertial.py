@@ -65,7 +65,9 @@ class RigidInertial(ShapedThing):
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = None if self.shape is None else mesh_of(self.shape)
-        solid = mass_of(self.shape, mesh) if self.shape and mesh else MassProperties(1.0, np.zeros(3), np.eye(3))
+        solid = (
+            mass_of(self.shape, mesh) if self.shape and mesh else MassProperties(1.0, np.zeros(3), np.eye(3))
+        )
         mass = self.mass or (self.density or WATER) * solid.volume
         inertia = mass / solid.volume * solid.inertia if self.inertia is None else _tensor(self.inertia)
         center = solid.center if self.center_of_mass is None else np.array(self.center_of_mass)

@@ -11,14 +11,26 @@ from mime_warp.geometry.topology import tet_volumes
 from mime_warp.graph.ports import CONTACT_WRENCH, NODAL_FORCE, POSITIONS, VELOCITIES, Ports
 from mime_warp.kinds.things import ShapedThing
 from mime_warp.limits import ELEMENTS, check_limit
-from mime_warp.settings import Flag, Index, Positive, Settings, Vectors, constant, invalid, number_that, numbers
+from mime_warp.settings import (
+    Flag,
+    Index,
+    Positive,
+    Settings,
+    Vectors,
+    constant,
+    invalid,
+    number_that,
+    numbers,
+)
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part, Surface
 from mime_warp.solver.systems import Group, System
 
 
 class Pin(Settings):
-    box: Annotated[Floats, PlainValidator(lambda v: numbers(v, "a low and a high corner", (2, 3)))] | None = None
+    box: Annotated[Floats, PlainValidator(lambda v: numbers(v, "a low and a high corner", (2, 3)))] | None = (
+        None
+    )
     vertices: tuple[Index, ...] | None = None
 
     @model_validator(mode="after")
@@ -75,7 +87,9 @@ class SoftBody(ShapedThing):
             raise invalid("it is only a surface, and a soft body needs tets.", fix, "shape")
         check_limit("The tets of all its copies", len(mesh.tets) * self._copies(), ELEMENTS)
         volume = mass_of(self.shape, mesh).volume
-        shares = np.bincount(mesh.tets.ravel(), tet_volumes(mesh.vertices, mesh.tets).repeat(4), len(mesh.vertices))
+        shares = np.bincount(
+            mesh.tets.ravel(), tet_volumes(mesh.vertices, mesh.tets).repeat(4), len(mesh.vertices)
+        )
         poses = self._poses()
         positions = place(mesh.vertices, poses)
         pinned = np.zeros(positions.shape[:2], bool)

@@ -20,7 +20,9 @@ class Static(ShapedThing):
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = mesh_of(self.shape)
-        return self._part_of("fixed", Surface(*compact(mesh.vertices, mesh.triangles)), self._poses(), notes=mesh.notes)
+        return self._part_of(
+            "fixed", Surface(*compact(mesh.vertices, mesh.triangles)), self._poses(), notes=mesh.notes
+        )
 
     @classmethod
     def _system(cls, group: Group) -> System:

@@ -47,19 +47,27 @@ class BroadPhase:
         tree = build_tree(*np.zeros((2, model.bodies_per_world, 3)))
         self._crowd_size = len(tree.skips)
         roots = self._crowd_size * np.arange(model.worlds)[:, None]
-        self._crowd = launch.records(Branch, roots.size * self._crowd_size, skip=(roots + tree.skips).ravel(), item=-1)
+        self._crowd = launch.records(
+            Branch, roots.size * self._crowd_size, skip=(roots + tree.skips).ravel(), item=-1
+        )
         self._crowd_leaves = launch.upload((roots + np.flatnonzero(tree.items >= 0)).ravel(), int)
         self._crowd_levels = [launch.upload((roots + level).ravel(), int) for level in reversed(tree.levels)]
         moving = [p.part for p in model.placements.values() if p.part.moves]
-        self._cell = float(np.median(np.repeat([p.surface.size for p in moving], [len(p.poses) for p in moving])))
-        self._bits = min((KEY_BITS - (model.worlds - 1).bit_length()) // 3, model.bodies_per_world.bit_length() // 2 + 1)
+        self._cell = float(
+            np.median(np.repeat([p.surface.size for p in moving], [len(p.poses) for p in moving]))
+        )
+        self._bits = min(
+            (KEY_BITS - (model.worlds - 1).bit_length()) // 3, model.bodies_per_world.bit_length() // 2 + 1
+        )
 
     def _lay_out_soft_trees(self) -> None:
         leaves, levels = [np.empty((0, 2))], []
         for p in self._model.placements.values():
             if p.part.motion == "deformable" and p.tree:
                 roots = p.roots.reshape(-1, 1)
-                pairs = np.broadcast_arrays(roots + np.flatnonzero(p.tree.items >= 0), p.bodies.reshape(-1, 1))
+                pairs = np.broadcast_arrays(
+                    roots + np.flatnonzero(p.tree.items >= 0), p.bodies.reshape(-1, 1)
+                )
                 leaves.append(np.stack(pairs, axis=2).reshape(-1, 2))
                 levels.append([(roots + level).ravel() for level in p.tree.levels])
         self._soft_leaves = self._launch.upload(np.concatenate(leaves), wp.vec2i)
@@ -77,7 +85,9 @@ class BroadPhase:
     def sweep(self) -> None:
         """Put the bodies' frames and the soft vertices on their paths, as far as `moves` says."""
         model = self._model
-        self._launch(placement.sweep_bodies, model.body_count, model.nodes, self.moves, model.surfaces, self._bulges)
+        self._launch(
+            placement.sweep_bodies, model.body_count, model.nodes, self.moves, model.surfaces, self._bulges
+        )
         if model.has_soft:
             self._place(SOFT)
 

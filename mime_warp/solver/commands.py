@@ -31,7 +31,9 @@ def _vector_command(value: Any) -> Floats | Track:
     if not isinstance(value, Track):
         return numbers(value, "3 numbers, a row of 3 per copy, or a track", (3,), (-1, 3))
     if value.values.shape[-1] != 3 or value.values.ndim not in (2, 3):
-        raise invalid("they are not vectors.", "Give 3 numbers for each time, or a row of 3 per copy.", "values")
+        raise invalid(
+            "they are not vectors.", "Give 3 numbers for each time, or a row of 3 per copy.", "values"
+        )
     return value
 
 
@@ -40,5 +42,7 @@ VectorCommand = Annotated[Floats | Track, PlainValidator(_vector_command)]
 
 def samples_of(command: Floats | Track, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     """Times (k,) in s, and values (copies or 1, k, width), for a command whose own shape is `shape`."""
-    times, values = (command.times, command.values) if isinstance(command, Track) else (np.zeros(1), command[None])
+    times, values = (
+        (command.times, command.values) if isinstance(command, Track) else (np.zeros(1), command[None])
+    )
     return times, values.reshape(len(times), -1, int(np.prod(shape))).transpose(1, 0, 2)

@@ -8,7 +8,6 @@ import numpy as np
 from mime_warp.arrays import Floats
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
 from mime_warp.solver.parts import Part
-from mime_warp.kernels.tuning import T
 
 STANDARD_GRAVITY = 9.81  # m/s^2
 GAP_OF_SIZE = 3e-3
@@ -16,7 +15,7 @@ GAP_OF_THICKNESS = 0.1
 TOLERANCE_OF_GAP = 0.1  # a step's error may move a point by this share of the gap
 TOLERANCE_OF_FALL = 0.01  # and be this share of sqrt(g size), the speed at which a thing topples
 STICK_OF_TOLERANCE = 0.1
-BARRIER_OF_FIRMNESS = T("C", 2.0)
+BARRIER_OF_FIRMNESS = 2.0
 
 
 @dataclass(frozen=True)
@@ -54,19 +53,27 @@ class Scales:
 def derive_scales(parts: Mapping[str, Part], conditions: Conditions) -> dict[str, Scales]:
     """For the parts that have a surface. Each goes by its own size, so that large and small can mix."""
     moving = {
-        name: _of_moving(part, conditions) for name, part in parts.items() if part.moves and part.surface.volume
+        name: _of_moving(part, conditions)
+        for name, part in parts.items()
+        if part.moves and part.surface.volume
     }
     if not moving:
         return {}
-    widest = Scales(*(max(getattr(s, key) for s in moving.values()) for key in ("gap", "stick_speed", "tolerance")))
-    fixed = {name: replace(widest, gap=part.gap or widest.gap) for name, part in parts.items() if not part.moves}
+    widest = Scales(
+        *(max(getattr(s, key) for s in moving.values()) for key in ("gap", "stick_speed", "tolerance"))
+    )
+    fixed = {
+        name: replace(widest, gap=part.gap or widest.gap) for name, part in parts.items() if not part.moves
+    }
     return moving | fixed
 
 
 def _of_moving(part: Part, conditions: Conditions) -> Scales:
     surface, dt = part.surface, conditions.dt
     gap = part.gap or conditions.gap or min(GAP_OF_SIZE * surface.size, GAP_OF_THICKNESS * surface.thickness)
-    speed = min(TOLERANCE_OF_GAP * gap / dt, TOLERANCE_OF_FALL * float(np.sqrt(STANDARD_GRAVITY * surface.size)))
+    speed = min(
+        TOLERANCE_OF_GAP * gap / dt, TOLERANCE_OF_FALL * float(np.sqrt(STANDARD_GRAVITY * surface.size))
+    )
     mass = float(part.masses.sum() / np.count_nonzero(part.masses))
     firmness = mass / dt**2 + 3.0 * part.lame[0] * surface.grain
     # With a long step, inertia alone would give a barrier too soft for the body's own weight.

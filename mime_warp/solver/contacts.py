@@ -70,7 +70,9 @@ class ContactSet:
 
     def _copy(self, source: Any, target: Any) -> None:
         self._launch.copy(source.starts, target.starts)
-        self._launch(touches.copy_touches, Used(self.room, source.starts[self._model.job_count :]), source, target)
+        self._launch(
+            touches.copy_touches, Used(self.room, source.starts[self._model.job_count :]), source, target
+        )
 
     def count(self, neighbours: Any) -> None:
         """Search, and leave the number of contacts in `needed`."""
@@ -82,13 +84,23 @@ class ContactSet:
         """List what the search found, and give each node the time of its first impact."""
         launch, model = self._launch, self._model
         self._search(1, neighbours, self._finds)
-        launch(linking.adopt_finds, self.used, model.surfaces, self._jobs, self._finds, self._before, self.touches)
+        launch(
+            linking.adopt_finds,
+            self.used,
+            model.surfaces,
+            self._jobs,
+            self._finds,
+            self._before,
+            self.touches,
+        )
         self._list_members()
         launch(linking.find_earliest, model.node_count, self._finds, self.contacts, model.nodes)
 
     def _search(self, filling: int, neighbours: Any, finds: Array) -> None:
         given = self._model.surfaces, neighbours, self._islands, self._before
-        self._launch(search.search, self._model.job_count, filling, *given, self._jobs, self.touches.starts, finds)
+        self._launch(
+            search.search, self._model.job_count, filling, *given, self._jobs, self.touches.starts, finds
+        )
 
     def _list_members(self) -> None:
         launch, model = self._launch, self._model
@@ -117,7 +129,15 @@ class ContactSet:
         given = model.bodies, model.nodes, self.touches, self.contacts
         launch(wrenches.tally_members, members, *given, self._runs, self._tallies)
         launch(fold_tallies, members, self._runs, self._tallies)
-        launch(wrenches.total_wrenches, model.body_count, clock, model.bodies, self._runs, self._tallies, self.outcome)
+        launch(
+            wrenches.total_wrenches,
+            model.body_count,
+            clock,
+            model.bodies,
+            self._runs,
+            self._tallies,
+            self.outcome,
+        )
         self._copy(self.touches, self._committed)
 
     def resume(self, forgotten: Array) -> None:

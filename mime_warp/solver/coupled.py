@@ -37,7 +37,14 @@ class CoupledSolve:
         """Leaves the result in `nodes.safe` and `outcome`, unless the clock is halted."""
         launch, model, islands = self._launch, self.model, self._grouping.islands
         launch.clear(self._counters)
-        launch(passes.begin_nodes, model.node_count, self._clock, model.bodies, self.outcome.supported, model.nodes)
+        launch(
+            passes.begin_nodes,
+            model.node_count,
+            self._clock,
+            model.bodies,
+            self.outcome.supported,
+            model.nodes,
+        )
         launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands)
         if model.has_soft:
             self._newton.elasticity.limit()
@@ -60,7 +67,9 @@ class CoupledSolve:
         launch, broad = self._launch, self._broad
         launch.clear(self._going)
         launch(control.count, 1, control.PASSES, self._counters)
-        launch(passes.note_progress, self.model.body_count, self._grouping.islands, self._progress, broad.moves)
+        launch(
+            passes.note_progress, self.model.body_count, self._grouping.islands, self._progress, broad.moves
+        )
         self._newton.elasticity.limit()
         broad.sweep()
         broad.count_neighbours()
@@ -118,6 +127,8 @@ class CoupledSolve:
 
     def resume(self, forget: Bools | None = None) -> None:
         """Go back to the last whole step. The worlds that `forget` marks lose their contacts and friction."""
-        self._forgotten.assign(np.zeros(self.model.worlds, np.int32) if forget is None else forget.astype(np.int32))
+        self._forgotten.assign(
+            np.zeros(self.model.worlds, np.int32) if forget is None else forget.astype(np.int32)
+        )
         self._grouping.resume(self._forgotten)
         self._contacts.resume(self._forgotten)

@@ -25,7 +25,9 @@ class Elasticity:
         a, b = np.indices((4, 4)).reshape(2, -1)
         pair = np.maximum(a, b) * (np.maximum(a, b) + 1) // 2 + np.minimum(a, b)
         parts = (2 * (tets.PAIRS * np.arange(self.count)[:, None] + pair) + (a < b)).ravel()
-        keys, block_of = np.unique((corners[:, a] * model.node_count + corners[:, b]).ravel(), return_inverse=True)
+        keys, block_of = np.unique(
+            (corners[:, a] * model.node_count + corners[:, b]).ravel(), return_inverse=True
+        )
         self.stiffness: Any = make(
             Stiffness,
             starts=launch.upload(starts_of(keys // model.node_count, model.node_count), int),
@@ -64,7 +66,9 @@ class Elasticity:
 
     def linearise(self) -> None:
         self._launch(tets.linearise_tets, self.count, self._nodes, self._islands, self._tets)
-        self._launch(tets.gather_tets, self._node_count, self._islands, self._tets, self._nodes, self.stiffness)
+        self._launch(
+            tets.gather_tets, self._node_count, self._islands, self._tets, self._nodes, self.stiffness
+        )
 
     def limit(self, change: Array | None = None) -> None:
         """Set each node's `limit` for the move from trial by `change`, or without one from safe to trial."""

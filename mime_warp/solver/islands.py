@@ -36,7 +36,15 @@ class Grouping:
 
         def spread() -> None:
             launch.clear(self._changed)
-            launch(islands.spread_labels, model.body_count, model.bodies, neighbours, labels, self._lowered, self._changed)
+            launch(
+                islands.spread_labels,
+                model.body_count,
+                model.bodies,
+                neighbours,
+                labels,
+                self._lowered,
+                self._changed,
+            )
             launch.copy(self._lowered, labels)
 
         launch.copy(self._alone, labels)
@@ -50,8 +58,23 @@ class Grouping:
         launch.sort(self._keys, self._order, count, count - 1)
         launch(islands.count_nodes, count, model.bodies, self._order, self._counts)
         launch.scan(self._counts, self._starts, self._scratch)
-        launch(islands.span_islands, count, self._keys, self._order, self._starts, self._first_places, self.islands)
-        launch(islands.order_nodes, model.node_count, model.bodies, model.nodes.body, self._first_places, self.islands)
+        launch(
+            islands.span_islands,
+            count,
+            self._keys,
+            self._order,
+            self._starts,
+            self._first_places,
+            self.islands,
+        )
+        launch(
+            islands.order_nodes,
+            model.node_count,
+            model.bodies,
+            model.nodes.body,
+            self._first_places,
+            self.islands,
+        )
 
     def fold(self) -> None:
         """Prepare `tallies` for totals by island."""

@@ -53,7 +53,11 @@ class Launcher:
 
     def __call__(self, kernel: Any, extent: int | Used, *arguments: Any) -> None:
         """Launch a kernel that takes `Lanes` first, over the indices of `extent`."""
-        lanes = make(Lanes, limit=extent) if isinstance(extent, int) else make(Lanes, limit=extent[0], count=extent[1])
+        lanes = (
+            make(Lanes, limit=extent)
+            if isinstance(extent, int)
+            else make(Lanes, limit=extent[0], count=extent[1])
+        )
         if lanes.limit == 0:
             return
         if self._modules is not None:
@@ -94,7 +98,9 @@ class Launcher:
             wp.utils.array_scan(counts, starts, inclusive=False, temp_storage=scratch)
 
     def scan_scratch(self, count: int) -> Array:
-        return self.zeros(max(1, wp.utils.array_scan_temp_storage_size(count, wp.int32, self.device)), wp.uint8)
+        return self.zeros(
+            max(1, wp.utils.array_scan_temp_storage_size(count, wp.int32, self.device)), wp.uint8
+        )
 
     def compile(self, work: Callable[[], None]) -> None:
         """Load the kernels that `work` launches, side by side, without running any of it."""

@@ -55,7 +55,12 @@ class Model:
     """Bodies are numbered world by world. Vertices of moving parts come before those of fixed ones."""
 
     def __init__(
-        self, launch: Launcher, parts: Mapping[str, Part], scales: Mapping[str, Scales], conditions: Conditions, worlds: int
+        self,
+        launch: Launcher,
+        parts: Mapping[str, Part],
+        scales: Mapping[str, Scales],
+        conditions: Conditions,
+        worlds: int,
     ) -> None:
         self._launch = launch
         self.worlds = worlds
@@ -71,7 +76,9 @@ class Model:
         self.surfaces = self._surfaces()
         moving = [placement for placement in self.placements.values() if placement.part.moves]
         self.vertex_owners = self._owners(moving, [len(p.part.surface.vertices) for p in moving])
-        self.job_owners = self._owners(moving, [len(p.part.surface.triangles) * p.part.collides for p in moving])
+        self.job_owners = self._owners(
+            moving, [len(p.part.surface.triangles) * p.part.collides for p in moving]
+        )
 
     def _number(self, parts: Mapping[str, Part]) -> dict[str, Placement]:
         bodies, nodes, vertices, jobs, branches = (Numbering() for _ in range(5))
@@ -106,10 +113,14 @@ class Model:
             allowed=upload([[m.enabled for m in row] for row in models], int),
             friction=upload([[m.friction for m in row] for row in models], f64),
             stiffness=upload([[m.stiffness or 0.0 for m in row] for row in models], f64),
-            subscenes=upload([[conditions.subscenes._allows(a, b) for b in subscenes] for a in subscenes], int),
+            subscenes=upload(
+                [[conditions.subscenes._allows(a, b) for b in subscenes] for a in subscenes], int
+            ),
         )
 
-    def _bodies(self, scales: Mapping[str, Scales], elements: Sequence[str], subscenes: Sequence[str]) -> Array:
+    def _bodies(
+        self, scales: Mapping[str, Scales], elements: Sequence[str], subscenes: Sequence[str]
+    ) -> Array:
         table = np.zeros(self.body_count, model.Body.numpy_dtype())
         first_triangle = 0
         for name, placement in self.placements.items():
@@ -129,7 +140,9 @@ class Model:
                 "subscene": subscenes.index(part.subscene),
                 "pinned": 0 if part.pinned is None else part.pinned.any(axis=1),
                 "grain": surface.grain if part.moves else 0.0,
-                "radius": np.linalg.norm(surface.vertices[surface.used], axis=1).max() if part.motion == "rigid" else 0,
+                "radius": np.linalg.norm(surface.vertices[surface.used], axis=1).max()
+                if part.motion == "rigid"
+                else 0,
                 **vars(scales[name]),
             }
             for column, values in columns.items():
@@ -177,7 +190,9 @@ class Model:
             rest[vertices] = points
             if not part.moves:
                 fixed[vertices] = place(points, part.poses)
-            triangles.append(np.column_stack([part.surface.triangles, part.surface.representatives @ (1 << np.arange(6))]))
+            triangles.append(
+                np.column_stack([part.surface.triangles, part.surface.representatives @ (1 << np.arange(6))])
+            )
             if tree:
                 roots = np.unique(placement.roots)[:, None]
                 places = roots + np.arange(len(tree.skips))

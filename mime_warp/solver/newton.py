@@ -17,7 +17,13 @@ from mime_warp.solver.model import Model
 
 class Newton:
     def __init__(
-        self, launch: Launcher, model: Model, grouping: Grouping, contacts: ContactSet, clock: Any, counters: Array
+        self,
+        launch: Launcher,
+        model: Model,
+        grouping: Grouping,
+        contacts: ContactSet,
+        clock: Any,
+        counters: Array,
     ) -> None:
         self._launch, self._model, self._grouping, self._contacts = launch, model, grouping, contacts
         self._clock, self._counters = clock, counters
@@ -25,7 +31,9 @@ class Newton:
         types = {"sliding": f64, "worth": vec2, "grounded": int, "sums": vec2}
         types |= dict.fromkeys(("turning", "sliding_inverse", "transfer", "turning_inverse"), mat33)
         types |= dict.fromkeys(("solution", "residual", "preconditioned", "direction", "product"), vec6)
-        self._system = make(System, **{name: launch.zeros(model.node_count, kind) for name, kind in types.items()})
+        self._system = make(
+            System, **{name: launch.zeros(model.node_count, kind) for name, kind in types.items()}
+        )
         self._turns = launch.zeros(model.node_count, mat33)
         self._iterating, self._solving, self._searching = (launch.zeros(1, int) for _ in range(3))
 
@@ -38,9 +46,19 @@ class Newton:
     def _iterate(self) -> None:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
         islands, tallies = self._grouping.islands, self._grouping.tallies
-        launch(newton.turn_nodes, model.node_count, model.bodies, model.nodes, islands, self._turns, system.sums)
+        launch(
+            newton.turn_nodes, model.node_count, model.bodies, model.nodes, islands, self._turns, system.sums
+        )
         self._total(newton.weigh_islands)
-        launch(forces.linearise_forces, contacts.used, model.nodes, self._turns, islands, contacts.touches, contacts.contacts)
+        launch(
+            forces.linearise_forces,
+            contacts.used,
+            model.nodes,
+            self._turns,
+            islands,
+            contacts.touches,
+            contacts.contacts,
+        )
         self.elasticity.linearise()
         given = model.bodies, model.nodes, self.elasticity.stiffness, islands, contacts.contacts
         launch(assemble, model.node_count, *given, system)
@@ -53,7 +71,16 @@ class Newton:
         launch(newton.tally_changes, model.node_count, model.bodies, model.nodes, system, islands, tallies)
         self._grouping.fold()
         launch.clear(self._iterating)
-        launch(newton.choose_strides, model.body_count, self._clock, model.bodies, tallies, islands, self._iterating, self._searching)
+        launch(
+            newton.choose_strides,
+            model.body_count,
+            self._clock,
+            model.bodies,
+            tallies,
+            islands,
+            self._iterating,
+            self._searching,
+        )
         launch.repeat(self._searching, self._probe)
         launch(newton.take_strides, model.node_count, islands, system.solution, model.nodes)
         launch(forces.update_forces, contacts.used, islands, contacts.contacts, contacts.touches)
@@ -77,7 +104,9 @@ class Newton:
         """One iteration of the line search."""
         launch, contacts, islands = self._launch, self._contacts, self._grouping.islands
         launch(forces.probe_forces, contacts.used, islands, self._system.solution, contacts.contacts)
-        launch(line_search.gather_probes, self._model.node_count, islands, contacts.contacts, self._system.sums)
+        launch(
+            line_search.gather_probes, self._model.node_count, islands, contacts.contacts, self._system.sums
+        )
         launch.clear(self._searching)
         self._total(line_search.refine_strides, self._searching)
 

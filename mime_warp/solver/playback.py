@@ -23,11 +23,17 @@ class Playback:
         for node, command in commands.items():
             worlds, copies, *shape = block.shapes[node]
             when, samples = samples_of(command, tuple(shape))
-            starts = np.array([[np.interp(0.0, when, column) for column in copy.T] for copy in samples]) if len(when) > 1 else samples
+            starts = (
+                np.array([[np.interp(0.0, when, column) for column in copy.T] for copy in samples])
+                if len(when) > 1
+                else samples
+            )
             block.write(node, starts.reshape(-1, *shape))
             if isinstance(command, Track):
                 firsts = sum(map(len, times)) + len(when) * np.arange(len(samples))
-                self._written[block.rows[node]] = np.broadcast_to(firsts, (worlds, copies)).reshape(-1, 1) + np.array([0, len(when)])
+                self._written[block.rows[node]] = np.broadcast_to(firsts, (worlds, copies)).reshape(
+                    -1, 1
+                ) + np.array([0, len(when)])
                 times.append(np.tile(when, len(samples)))
                 values.append(samples.reshape(-1, samples.shape[2]))
         self._playing = self._written.copy()

@@ -53,7 +53,9 @@ class Stepper:
     def _couple(self) -> CoupledSolve | None:
         """A rigid body that nothing can touch needs only its free motion."""
         plan = self._plan
-        parts = {name: part for name, part in plan.parts.items() if part.collides or part.motion == "deformable"}
+        parts = {
+            name: part for name, part in plan.parts.items() if part.collides or part.motion == "deformable"
+        }
         if not any(part.moves for part in parts.values()):
             return None
         model = Model(self._launch, parts, plan.scales, plan.conditions, self._worlds)

@@ -39,7 +39,10 @@ class Block:
 
     def worlds(self) -> Ints:
         """The world of each row."""
-        counts = ((shape[0], (self.rows[n].stop - self.rows[n].start) // shape[0]) for n, shape in self.shapes.items())
+        counts = (
+            (shape[0], (self.rows[n].stop - self.rows[n].start) // shape[0])
+            for n, shape in self.shapes.items()
+        )
         return np.concatenate([np.arange(worlds).repeat(each) for worlds, each in counts])
 
 
@@ -51,10 +54,24 @@ class Deliveries:
 
     def __init__(self, launch: Launcher, outbox: Block, port: Block, targets: Mapping[str, str]) -> None:
         self._launch, self._outbox, self._port = launch, outbox, port
-        wires = [(outbox.rows[sender], port.rows[target]) for sender, target in targets.items() if target in port.rows]
-        sources, rows = (np.concatenate([np.arange(end.start, end.stop) for end in ends]) for ends in zip(*wires, strict=True))
+        wires = [
+            (outbox.rows[sender], port.rows[target])
+            for sender, target in targets.items()
+            if target in port.rows
+        ]
+        sources, rows = (
+            np.concatenate([np.arange(end.start, end.stop) for end in ends])
+            for ends in zip(*wires, strict=True)
+        )
         self._starts = launch.upload(starts_of(rows, len(port.array)), int)
         self._sources = launch.upload(sources[np.argsort(rows, kind="stable")], int)
 
     def deliver(self) -> None:
-        self._launch(sum_deliveries, len(self._port.array), self._starts, self._sources, self._outbox.array, self._port.array)
+        self._launch(
+            sum_deliveries,
+            len(self._port.array),
+            self._starts,
+            self._sources,
+            self._outbox.array,
+            self._port.array,
+        )

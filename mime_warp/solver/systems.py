@@ -35,7 +35,9 @@ class Group:
         placements = self.coupled.model.placements if self.coupled else {}
         return np.concatenate(
             [
-                getattr(placements[name], what).ravel() if name in placements else np.full(self.worlds * len(part.poses), -1)
+                getattr(placements[name], what).ravel()
+                if name in placements
+                else np.full(self.worlds * len(part.poses), -1)
                 for name, part in self.parts.items()
             ]
         )

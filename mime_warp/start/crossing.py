@@ -25,11 +25,16 @@ def find_crossings(batches: Sequence[Batch], may_touch: MayTouch) -> list[Refusa
         if len(met.pairs):
             refusals.append(overlap_refusal(first, second, pairs.rows[met.pairs], met.points))
         elif second.part.motion != "plane":
-            refusals += [*_enclosed(first, second, pairs.rows), *_enclosed(second, first, pairs.rows[:, ::-1])]
+            refusals += [
+                *_enclosed(first, second, pairs.rows),
+                *_enclosed(second, first, pairs.rows[:, ::-1]),
+            ]
     return refusals
 
 
-def overlap_refusal(first: Batch, second: Batch, rows: Ints, points: Floats, problem: str = "overlap") -> Refusal:
+def overlap_refusal(
+    first: Batch, second: Batch, rows: Ints, points: Floats, problem: str = "overlap"
+) -> Refusal:
     """For the pairs of `rows`, which meet at `points`."""
     more = len(np.unique(rows, axis=0)) - 1
     return Refusal(
@@ -47,11 +52,15 @@ def _enclosed(inner: Batch, outer: Batch, rows: Ints) -> Iterator[Refusal]:
         return
     surface = inner.surface
     pieces = components(len(surface.vertices), sides(surface.triangles))[surface.used]
-    probes = place(surface.vertices[surface.used[np.unique(pieces, return_index=True)[1]]], inner.poses[rows[:, 0]])
+    probes = place(
+        surface.vertices[surface.used[np.unique(pieces, return_index=True)[1]]], inner.poses[rows[:, 0]]
+    )
     frames = outer.poses[rows[:, 1]]
     local = (probes - frames[:, None, :3]) @ rotations(frames)
     corners = outer.surface.vertices[outer.surface.triangles]
-    pair, probe = np.nonzero(((local > corners.min(axis=(0, 1))) & (local < corners.max(axis=(0, 1)))).all(axis=2))
+    pair, probe = np.nonzero(
+        ((local > corners.min(axis=(0, 1))) & (local < corners.max(axis=(0, 1)))).all(axis=2)
+    )
     for index in np.flatnonzero(winding_numbers(local[pair, probe], corners) > 0.5)[:1]:
         own, other = rows[pair[index]]
         yield Refusal(

@@ -31,7 +31,10 @@ class Batch:
         points = self.surface.vertices[self.surface.used]
         low, high = points.min(axis=0), points.max(axis=0)
         axes = rotations(self.poses)
-        centers, extents = self.poses[:, :3] + axes @ (0.5 * (low + high)), np.abs(axes) @ (0.5 * (high - low))
+        centers, extents = (
+            self.poses[:, :3] + axes @ (0.5 * (low + high)),
+            np.abs(axes) @ (0.5 * (high - low)),
+        )
         return centers - extents, centers + extents
 
 

@@ -90,7 +90,12 @@ def _shrunken(batch: Batch) -> Surface:
 
 
 def _demand(
-    batches: Sequence[Batch], pairs: Pairs, shrunken: dict[int, Surface], firsts: Ints, shifts: Floats, demands: Demands
+    batches: Sequence[Batch],
+    pairs: Pairs,
+    shrunken: dict[int, Surface],
+    firsts: Ints,
+    shifts: Floats,
+    demands: Demands,
 ) -> list[Refusal]:
     first, second = batches[pairs.first], batches[pairs.second]
     gap = min(first.gap, second.gap)
@@ -104,7 +109,9 @@ def _demand(
     deep = (distances <= -gap) | ((met.distances[kept] <= 1e-6 * gap) & (second.part.motion != "plane"))
     if deep.any():
         problem = f"overlap by more than the gap of {gap:.3g} m"
-        return [overlap_refusal(first, second, pairs.rows[met.pairs[kept[deep]]], met.points[kept[deep]], problem)]
+        return [
+            overlap_refusal(first, second, pairs.rows[met.pairs[kept[deep]]], met.points[kept[deep]], problem)
+        ]
     order = np.argsort(distances, kind="stable")
     keys = np.column_stack([met.pairs[kept], np.round(1e3 * met.normals[kept])])[order]
     order = order[np.unique(keys, axis=0, return_index=True)[1]]
@@ -113,7 +120,9 @@ def _demand(
     wanted = np.where(distances < 1.01 * CROWDED * gap, EASED * gap, np.minimum(distances, EASED * gap))
     demands.bodies.append(bodies)
     demands.normals.append(met.normals[kept])
-    demands.distances.append(wanted - distances + np.vecdot(met.normals[kept], shifts[bodies[:, 0]] - shifts[bodies[:, 1]]))
+    demands.distances.append(
+        wanted - distances + np.vecdot(met.normals[kept], shifts[bodies[:, 0]] - shifts[bodies[:, 1]])
+    )
     demands.gaps.append(np.full(len(kept), gap))
     return []
 
@@ -129,7 +138,9 @@ def _least_shifts(demands: Demands, movable: np.ndarray) -> Floats:
     bodies, normals, distances, gaps = (np.concatenate(rows) for rows in vars(demands).values())
     values = normals[:, None] * (np.array([1.0, -1.0]) * movable[bodies])[..., None]
     columns = 3 * bodies[..., None] + np.arange(3)
-    matrix = sparse.csr_array((values.ravel(), (np.arange(len(bodies)).repeat(6), columns.ravel())), (len(bodies), len(shifts)))
+    matrix = sparse.csr_array(
+        (values.ravel(), (np.arange(len(bodies)).repeat(6), columns.ravel())), (len(bodies), len(shifts))
+    )
     pressing = distances > 0.0
     for _ in range(100):
         rows = matrix[pressing]

@@ -31,7 +31,9 @@ def edge_edge(points: Floats) -> Floats:
     """As `vertex_triangle`, from the edge of the last two points to that of the first two."""
     a, b, c, d = points.transpose(1, 0, 2)
     normal = np.cross(b - a, d - c)
-    s = np.clip(np.vecdot(np.cross(c - a, d - c), normal) / np.maximum(np.vecdot(normal, normal), 1e-300), 0, 1)
+    s = np.clip(
+        np.vecdot(np.cross(c - a, d - c), normal) / np.maximum(np.vecdot(normal, normal), 1e-300), 0, 1
+    )
     t = _along(a + s[:, None] * (b - a) - c, d - c)
     s = _along(c + t[:, None] * (d - c) - a, b - a)
     return np.stack([1.0 - s, s, t - 1.0, -t], axis=1)
@@ -44,7 +46,11 @@ def pierces(ends: Floats, corners: Floats) -> tuple[Bools, Floats]:
     normal = np.cross(b - a, c - a)
     near, far = np.vecdot(p - a, normal), np.vecdot(q - a, normal)
     # An edge in the triangle's own plane has heights of mere rounding, with any sign.
-    noise = 1e-13 * np.linalg.norm(normal, axis=1) * np.abs(np.concatenate([ends, corners], axis=1)).max(axis=(1, 2))
+    noise = (
+        1e-13
+        * np.linalg.norm(normal, axis=1)
+        * np.abs(np.concatenate([ends, corners], axis=1)).max(axis=(1, 2))
+    )
     crosses = (np.minimum(near, far) < -noise) & (np.maximum(near, far) > noise)
     point = p + (near / np.where(crosses, near - far, 1.0))[:, None] * (q - p)
     for u, v in ((a, b), (b, c), (c, a)):

@@ -30,7 +30,9 @@ class Meetings:
 NONE = Meetings(np.empty(0, np.int64), np.empty(0), np.empty((0, 3)), np.empty((0, 3)), np.empty(0))
 
 
-def meetings(first: Batch, second: Batch, rows: Ints, reach: float, measured: tuple[Surface, Surface] | None = None) -> Meetings:
+def meetings(
+    first: Batch, second: Batch, rows: Ints, reach: float, measured: tuple[Surface, Surface] | None = None
+) -> Meetings:
     """Within `reach` [m], for each pair of `rows`. `measured` may replace the surfaces by shrunken ones."""
     one, other = measured or (first.surface, second.surface)
     if second.part.motion != "plane" and len(one.triangles) > len(other.triangles):
@@ -46,30 +48,56 @@ def meetings(first: Batch, second: Batch, rows: Ints, reach: float, measured: tu
         if second.part.motion == "plane":
             pieces = _with_plane(points[:, one.used], true[:, one.used], reach)
         else:
-            pieces = _with_mesh(one, points, true - points, other, second.surface.vertices - other.vertices, reach)
+            pieces = _with_mesh(
+                one, points, true - points, other, second.surface.vertices - other.vertices, reach
+            )
         for piece in pieces:
-            where, normals = (np.einsum("kij,kj->ki", axes[piece.pairs], v) for v in (piece.points, piece.normals))
-            found.append(Meetings(start + piece.pairs, piece.distances, where + frames[piece.pairs, :3], normals, piece.depths))
-    return Meetings(*(np.concatenate([getattr(piece, field.name) for piece in found]) for field in fields(Meetings)))
+            where, normals = (
+                np.einsum("kij,kj->ki", axes[piece.pairs], v) for v in (piece.points, piece.normals)
+            )
+            found.append(
+                Meetings(
+                    start + piece.pairs,
+                    piece.distances,
+                    where + frames[piece.pairs, :3],
+                    normals,
+                    piece.depths,
+                )
+            )
+    return Meetings(
+        *(np.concatenate([getattr(piece, field.name) for piece in found]) for field in fields(Meetings))
+    )
 
 
 def _with_plane(points: Floats, true: Floats, reach: float) -> Iterator[Meetings]:
     lowest = true[:, :, 2].argmin(axis=1)
     pairs = np.flatnonzero(points[np.arange(len(points)), lowest, 2] <= reach)
     point, true_point = points[pairs, lowest[pairs]], true[pairs, lowest[pairs]]
-    yield Meetings(pairs, point[:, 2], true_point, np.tile([0.0, 0.0, 1.0], (len(pairs), 1)), point[:, 2] - true_point[:, 2])
+    yield Meetings(
+        pairs,
+        point[:, 2],
+        true_point,
+        np.tile([0.0, 0.0, 1.0], (len(pairs), 1)),
+        point[:, 2] - true_point[:, 2],
+    )
 
 
-def _with_mesh(one: Surface, points: Floats, lifts: Floats, other: Surface, other_lifts: Floats, reach: float) -> Iterator[Meetings]:
+def _with_mesh(
+    one: Surface, points: Floats, lifts: Floats, other: Surface, other_lifts: Floats, reach: float
+) -> Iterator[Meetings]:
     """`points` (pairs, n, 3) places the vertices of `one`. The lifts lead from vertices to the true ones."""
     corners = points[:, one.triangles].reshape(-1, 3, 3)
     query, theirs = overlapping(other.tree, corners.min(axis=1) - reach, corners.max(axis=1) + reach)
     pair, own = np.divmod(query, len(one.triangles))
     own_parts, their_parts = one.representatives[own], other.representatives[theirs]
 
-    def gather(rows: Ints, own_corners: Ints, their_corners: Ints, own_values: Floats, their_values: Floats) -> Floats:
+    def gather(
+        rows: Ints, own_corners: Ints, their_corners: Ints, own_values: Floats, their_values: Floats
+    ) -> Floats:
         mine = own_values[pair[rows, None], one.triangles[own[rows, None], own_corners]]
-        return np.concatenate([mine, their_values[other.triangles[theirs[rows, None], their_corners]]], axis=1)
+        return np.concatenate(
+            [mine, their_values[other.triangles[theirs[rows, None], their_corners]]], axis=1
+        )
 
     def near(rows: Ints, own_corners: Ints, their_corners: Ints) -> Meetings:
         stencils = gather(rows, own_corners, their_corners, points, other.vertices)
@@ -83,9 +111,16 @@ def _with_mesh(one: Surface, points: Floats, lifts: Floats, other: Surface, othe
         kept = distances <= reach
         rows, weights, distances = rows[kept], weights[kept], distances[kept]
         normals = between[kept] / np.maximum(distances, 1e-300)[:, None]
-        lifted = gather(rows, *(c[kept] if len(c) == len(kept) else c for c in (own_corners, their_corners)), lifts, other_lifts)
+        lifted = gather(
+            rows,
+            *(c[kept] if len(c) == len(kept) else c for c in (own_corners, their_corners)),
+            lifts,
+            other_lifts,
+        )
         where = np.einsum("kv,kvx->kx", weights[:, :split], stencils[kept, :split])
-        return Meetings(pair[rows], distances, where, normals, -np.einsum("kv,kvx,kx->k", weights, lifted, normals))
+        return Meetings(
+            pair[rows], distances, where, normals, -np.einsum("kv,kvx,kx->k", weights, lifted, normals)
+        )
 
     def crossing(rows: Ints, ends: Floats, triangles: Floats) -> Meetings:
         crosses, where = features.pierces(ends, triangles)
@@ -102,7 +137,9 @@ def _with_mesh(one: Surface, points: Floats, lifts: Floats, other: Surface, othe
     rows, side = np.nonzero(own_parts[:, 3:])
     yield crossing(rows, *np.split(gather(rows, SIDES[side], face, points, other.vertices), [2], axis=1))
     rows, side = np.nonzero(their_parts[:, 3:])
-    yield crossing(rows, *np.split(gather(rows, face, SIDES[side], points, other.vertices), [3], axis=1)[::-1])
+    yield crossing(
+        rows, *np.split(gather(rows, face, SIDES[side], points, other.vertices), [3], axis=1)[::-1]
+    )
 
 
 def self_crossings(surface: Surface) -> Floats:

@@ -22,7 +22,9 @@ def test_a_hanging_bar_stretches_under_its_weight(young, poisson, record_propert
 
 
 def test_a_pulled_bar_narrows_by_poissons_ratio():
-    sim = scene_of({"bar": bar((2, 2, 20), 0.5, young=1e7, poisson=0.35)}, gravity=(0, 0, 0), tolerance=1e-7).build()
+    sim = scene_of(
+        {"bar": bar((2, 2, 20), 0.5, young=1e7, poisson=0.35)}, gravity=(0, 0, 0), tolerance=1e-7
+    ).build()
     start = first(sim, "bar", "mesh.positions")
     end = start[:, 2] < -0.249
     forces = np.zeros((1, 1, *start.shape))

@@ -54,7 +54,12 @@ def test_a_cube_slides_down_a_slope(ground, dt, record_property):
 
 def test_a_cylinder_rolls_down_a_slope():
     shape = {"type": "cylinder", "radius": 0.05, "height": 0.1, "resolution": 200}
-    sim = on_slope("half_space", 0.5, 0.002, mw.RigidInertial(shape=shape, position=0.05 * NORMAL, orientation=(1, 1, 0, 0)))
+    sim = on_slope(
+        "half_space",
+        0.5,
+        0.002,
+        mw.RigidInertial(shape=shape, position=0.05 * NORMAL, orientation=(1, 1, 0, 0)),
+    )
     assert acceleration(sim) == pytest.approx(2 / 3 * G * np.sin(SLOPE), rel=0.03)
 
 
@@ -73,8 +78,12 @@ def test_a_thrown_ball_ends_up_rolling(speed, dt):
 @pytest.mark.parametrize("kind", [mw.RigidInertial, mw.SoftBody])
 def test_a_sliding_block_stops_where_coulomb_says(kind):
     extra = {"young": 1e7} if kind is mw.SoftBody else {}
-    block = kind(shape=box(0.1, 0.1, 0.02, cells=(2, 2, 1)), position=(0, 0, 0.01), velocity=(0.6, 0.8, 0), **extra)
+    block = kind(
+        shape=box(0.1, 0.1, 0.02, cells=(2, 2, 1)), position=(0, 0, 0.01), velocity=(0.6, 0.8, 0), **extra
+    )
     sim = on_floor({"dt": 0.002}, friction=0.25, block=block).build()
     sim.run(0.6)
     distance = 1 / (2 * 0.25 * G)
-    assert sim.surface().vertices.mean(axis=0)[:2] == pytest.approx((0.6 * distance, 0.8 * distance), rel=0.02)
+    assert sim.surface().vertices.mean(axis=0)[:2] == pytest.approx(
+        (0.6 * distance, 0.8 * distance), rel=0.02
+    )

@@ -16,7 +16,9 @@ def momentum(sim, name, mass):
     return mass * shares @ first(sim, name, "mesh.velocities")[part.tets].mean(axis=1) / shares.sum()
 
 
-@pytest.mark.parametrize("kinds", [(mw.RigidInertial,) * 2, (mw.RigidInertial, mw.SoftBody), (mw.SoftBody,) * 2])
+@pytest.mark.parametrize(
+    "kinds", [(mw.RigidInertial,) * 2, (mw.RigidInertial, mw.SoftBody), (mw.SoftBody,) * 2]
+)
 def test_two_free_bodies_keep_their_momentum(kinds, record_property):
     cube = box(0.1, cells=(2, 2, 2))
     a = kinds[0](shape=cube, position=(-0.15, 0.03, 0), orientation="random", velocity=(2, 0, 0.1))
@@ -33,7 +35,9 @@ def test_two_free_bodies_keep_their_momentum(kinds, record_property):
 
 def test_a_glancing_blow_keeps_angular_momentum():
     a = mw.RigidInertial(shape=ball(0.05, 24), mass=1, position=(-0.15, 0.06, 0), velocity=(1, 0, 0))
-    sim = scene_of({"a": a, "b": mw.RigidInertial(shape=ball(0.05, 24), mass=1)}, dt=0.002, **WEIGHTLESS).build()
+    sim = scene_of(
+        {"a": a, "b": mw.RigidInertial(shape=ball(0.05, 24), mass=1)}, dt=0.002, **WEIGHTLESS
+    ).build()
     sim.run(0.2)
     total = np.zeros(3)
     for name in "ab":

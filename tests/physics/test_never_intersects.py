@@ -9,7 +9,10 @@ UPRIGHT = (1, 0, 1, 0)  # turns z to x
 
 
 def test_the_referee_sees_an_intersection():
-    bodies = {name: mw.RigidInertial(shape=box(0.1), position=(x, x / 4, x / 3), subscene=name) for name, x in (("a", 0), ("b", 0.06))}
+    bodies = {
+        name: mw.RigidInertial(shape=box(0.1), position=(x, x / 4, x / 3), subscene=name)
+        for name, x in (("a", 0), ("b", 0.06))
+    }
     with pytest.raises(AssertionError):
         Referee(scene_of(bodies))
 
@@ -18,7 +21,9 @@ def test_the_referee_sees_an_intersection():
 def test_a_bullet_does_not_pass_a_wall_of_no_thickness(kind):
     shape = ball(0.005, 24 if kind is mw.RigidInertial else 8)
     bullet = kind(shape=shape, position=(-0.3, 0.01, 0.02), velocity=(100, 0, 0))
-    referee = Referee(scene_of({"wall": mw.Static(shape=WALL, orientation=UPRIGHT), "bullet": bullet}, dt=0.01))
+    referee = Referee(
+        scene_of({"wall": mw.Static(shape=WALL, orientation=UPRIGHT), "bullet": bullet}, dt=0.01)
+    )
     for _ in range(10):
         surface = referee.step(1, converged=kind is mw.RigidInertial).surface()
         assert surface.vertices[surface.triangles[surface.owner == 1]][..., 0].max() < 0.0
@@ -54,7 +59,9 @@ def test_a_spinning_rod_does_not_skip_a_post_at_its_tip(turn):
     """The chords of the rod's tips pass well inside the post; only their arcs meet it."""
     angle = min(0.5 * turn, 1.0)
     post = mw.Static(shape=box(0.002, 0.002, 0.2), position=(0.496 * np.cos(angle), 0.496 * np.sin(angle), 0))
-    rod = mw.RigidInertial(shape=box(1, 0.01, 0.01), mass=1e6, inertia=(1, 1, 1), angular_velocity=(0, 0, turn / 0.01))
+    rod = mw.RigidInertial(
+        shape=box(1, 0.01, 0.01), mass=1e6, inertia=(1, 1, 1), angular_velocity=(0, 0, turn / 0.01)
+    )
     sim = Referee(scene_of({"post": post, "rod": rod}, gravity=(0, 0, 0))).step(1)
     assert 0.0 < 0.01 * first(sim, "rod", "body.twist")[5] < angle
 
@@ -81,7 +88,9 @@ def test_a_soft_bar_folds_onto_itself():
         centers = points[tets].mean(axis=1)
         mesh = mw.TetMesh(points, tets[(np.abs(centers[:, 2]) > 0.01) | (centers[:, 0] < -0.08)])
         pins = [{"box": [(-1, -1, -1), (1, 1, -0.029)]}]
-        return scene_of({"pin": mw.SoftBody(shape=mesh, young=2e4, pins=pins, self_collide=self_collide)}), points
+        return scene_of(
+            {"pin": mw.SoftBody(shape=mesh, young=2e4, pins=pins, self_collide=self_collide)}
+        ), points
 
     scene, points = hairpin(True)
     tip = np.flatnonzero((points[:, 0] > 0.09) & np.isclose(points[:, 2], 0.01))

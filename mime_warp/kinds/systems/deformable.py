@@ -21,7 +21,9 @@ class DeformableSystem(System):
             velocity = group.settings[name].velocity.reshape(-1, 1, 3)
             blocks[POSITIONS.name].write(name, part.start_positions())
             blocks[VELOCITIES.name].write(name, np.where(np.array(part.pinned)[..., None], 0.0, velocity))
-        sizes = np.repeat([len(part.masses) for part in parts], [group.worlds * len(part.poses) for part in parts])
+        sizes = np.repeat(
+            [len(part.masses) for part in parts], [group.worlds * len(part.poses) for part in parts]
+        )
         firsts = np.cumsum(sizes) - sizes
         self._count = int(sizes.sum())
         self._vertices = make(
@@ -43,11 +45,15 @@ class DeformableSystem(System):
         self._wrenches = blocks[CONTACT_WRENCH.name].typed(vec6)
 
     def predict(self) -> None:
-        self.group.launch(vertices.predict, self._count, self.group.clock, self._vertices, self._coupled.model.nodes)
+        self.group.launch(
+            vertices.predict, self._count, self.group.clock, self._vertices, self._coupled.model.nodes
+        )
 
     def commit(self) -> None:
         launch, coupled = self.group.launch, self._coupled
-        launch(vertices.commit, self._count, self.group.clock, coupled.model.nodes, self._vertices, self._moments)
+        launch(
+            vertices.commit, self._count, self.group.clock, coupled.model.nodes, self._vertices, self._moments
+        )
         launch(fold_tallies, self._count, self._runs, self._moments)
         given = self._bodies, coupled.outcome, self._vertices.position, self._runs, self._moments
         launch(vertices.publish_wrenches, len(self._bodies), *given, self._wrenches)

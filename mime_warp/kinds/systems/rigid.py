@@ -17,7 +17,9 @@ class RigidSystem(Touched):
         launch, blocks, parts = group.launch, group.blocks, group.parts.values()
         for name, body in group.settings.items():
             blocks[POSE.name].write(name, group.parts[name].poses)
-            blocks[TWIST.name].write(name, np.hstack(np.broadcast_arrays(body.velocity, body.angular_velocity)))
+            blocks[TWIST.name].write(
+                name, np.hstack(np.broadcast_arrays(body.velocity, body.angular_velocity))
+            )
         rows = [group.worlds * len(part.poses) for part in parts]
         self._count = sum(rows)
         self._nodes = group.coupled.model.nodes if group.coupled else make(Nodes)

@@ -16,4 +16,6 @@ class Touched(System):
 
     def commit(self) -> None:
         if coupled := self.group.coupled:
-            self.group.launch(publish_wrenches, len(self._bodies), self._bodies, coupled.outcome, self._wrenches)
+            self.group.launch(
+                publish_wrenches, len(self._bodies), self._bodies, coupled.outcome, self._wrenches
+            )

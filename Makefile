@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: demo test lint cuda benchmark
+
+demo: $(VENV)/has-product
+	mkdir -p out
+	$(BIN)/mime-warp run examples/funnel.toml -o out/funnel.usdc --preview out/funnel.gif
+
+test: $(VENV)/has-test
+	$(BIN)/python -m pytest
+
+# mypy does not follow setuptools' package-dir, so it is given a copy laid out as installed.
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed
+	cp -R mime_warp build/typed/
+	cp -R kernels vocab assets examples build/typed/mime_warp/
+	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../mypy mime_warp
+
+cuda: $(VENV)/has-product
+	$(BIN)/python .ci/compile_cuda.py
+
+benchmark: $(VENV)/has-test
+	$(BIN)/python benchmarks/pile.py
+	$(BIN)/python benchmarks/startup.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("mime_warp needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV) || (rm -rf $(VENV) && false)
+
+$(VENV)/has-product: pyproject.toml | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(INSTALL) '.[$*]'
+	touch $@

@@ -1,3 +1,0 @@
-import os
-def T(name, default):
-    return type(default)(os.environ.get("T_" + name, default))

@@ -1,0 +1,52 @@
+"""`mime-warp check`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from mime_warp.cli.tables import print_columns
+from mime_warp.graph.wiring import describe
+from mime_warp.importers.scene_file import read_scene
+from mime_warp.solver.plan import Plan
+
+
+def main(options: Namespace) -> None:
+    plan = read_scene(options.scene, options.set)._plan()
+    print(f"{options.scene}: no problems\n\nNodes")
+    print_columns([("node", "kind", "copies", "mass [kg]", "publishes"), *_nodes(plan)])
+    wires = [
+        describe(name, link, delivering)
+        for name, node in plan.nodes.items()
+        for delivering, links in ((False, node.ports.reads), (True, node.ports.delivers))
+        for link in links
+    ]
+    print("\nWiring", *(wires or ["No node reads from another or delivers to one."]), sep="\n  ")
+    if rows := list(_scales(plan)):
+        print("\nContact and solver settings, derived where not given. A pair uses the smaller.")
+        print_columns(
+            [("node", "gap [m]", "stick_speed [m/s]", "tolerance [m/s]", "default stiffness [Pa]"), *rows]
+        )
+    if plan.notes:
+        print("\nNotes", *plan.notes, sep="\n  ")
+
+
+def _nodes(plan: Plan) -> Iterator[tuple[object, ...]]:
+    for name, node in plan.nodes.items():
+        mass = f"{node.part.masses.sum():.4g}" if node.part and node.part.moves else "-"
+        yield (
+            name,
+            node.settings.kind,
+            node.copies,
+            mass,
+            ", ".join(port.name for port in node.ports.publishes),
+        )
+
+
+def _scales(plan: Plan) -> Iterator[tuple[object, ...]]:
+    given = plan.conditions.contacts._default.stiffness
+    for name, scales in plan.scales.items():
+        if scales.softness:
+            stiffness = given or 1.0 / (scales.softness * scales.gap)
+            yield (
+                name,
+                *(f"{value:.3g}" for value in (scales.gap, scales.stick_speed, scales.tolerance, stiffness)),
+            )

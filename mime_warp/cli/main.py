@@ -1,0 +1,99 @@
+"""The command line's arguments and exit statuses. A command's module is imported only when it runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from mime_warp.errors import SceneError, SimulationError
+
+FAILED, REFUSED, INTERRUPTED = 1, 2, 130
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print("mime-warp", import_module("importlib.metadata").version("mime-warp"))
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mime-warp",
+        description="Rigid and soft bodies in contact that never intersects.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", allow_abbrev=False
+        )
+
+    run = command("run", "simulate a scene, and write what happened")
+    check = command(
+        "check", "show a scene's wiring, derived settings and notes, or all that is wrong with it"
+    )
+    for each in (run, check):
+        each.add_argument("scene", type=Path, metavar="SCENE", help="a .toml or .json scene file")
+        each.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="PATH=VALUE",
+            help="as in nodes.ball.density=500; repeatable",
+        )
+    run.add_argument("-o", "--output", type=Path, metavar="OUT.usda|.usdc|.usdz", help="a USD stage")
+    run.add_argument("--ports", type=Path, metavar="OUT.npz", help="the recorded ports")
+    run.add_argument("--report", type=Path, metavar="OUT.json", help="timings, iteration counts and notes")
+    run.add_argument(
+        "--preview", type=Path, metavar="OUT.png|.gif", help="a picture of the end, or an animation"
+    )
+    length = run.add_mutually_exclusive_group()
+    length.add_argument("--steps", type=int, metavar="N", help="in place of the scene's duration")
+    length.add_argument("--duration", type=float, metavar="S", help="in seconds, in place of the scene's")
+    run.add_argument(
+        "--device", default="auto", metavar="auto|cpu|cuda[:N]", help="auto takes CUDA if it can"
+    )
+    run.add_argument("--worlds", type=int, default=1, metavar="N", help="independent copies of the scene")
+
+    inspect = command("inspect", "describe a mesh file")
+    inspect.add_argument("file", type=Path, metavar="FILE")
+    inspect.add_argument("--json", action="store_true", help="as JSON")
+    command("vocab", "list the names that ports may have")
+    command("kinds", "list the kinds of node, or describe one").add_argument(
+        "kind", nargs="?", metavar="KIND"
+    )
+    example = command("example", "list the examples, or copy one into a folder")
+    example.add_argument("name", nargs="?", metavar="NAME")
+    example.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(
+                errors="backslashreplace"
+            )  # a name that the terminal cannot show is no failure
+    try:
+        import_module(f"mime_warp.cli.{options.command}").main(options)
+        sys.stdout.flush()
+    except SceneError as error:
+        print(error, file=sys.stderr)
+        return REFUSED
+    except SimulationError as error:
+        print(f"The run failed. {error}", file=sys.stderr)
+        return FAILED
+    except MemoryError:
+        print("The run failed: it needs more memory than there is. Use a smaller scene.", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

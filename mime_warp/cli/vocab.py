@@ -1,0 +1,23 @@
+"""`mime-warp vocab`."""
+
+import textwrap
+from argparse import Namespace
+from itertools import groupby
+
+from mime_warp.vocab import Entry, vocabulary
+
+
+def main(options: Namespace) -> None:
+    for (namespace, version), entries in groupby(vocabulary().values(), lambda e: (e.namespace, e.version)):
+        print(f"Namespace {namespace}, version {version}\n")
+        for entry in entries:
+            print(f"  {entry.name}")
+            for line in (_facts(entry), entry.description, *([f"Sign: {entry.sign}."] if entry.sign else [])):
+                print(textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="    "))
+            print()
+
+
+def _facts(entry: Entry) -> str:
+    shape = "reserved" if entry.shape is None else " x ".join(map(str, entry.shape)) or "scalar"
+    magnitude = "" if entry.magnitude is None else f" | typically {entry.magnitude:g}"
+    return f"{entry.kind} | units: {entry.units or 'none'} | frame: {entry.frame} | shape: {shape}{magnitude}"

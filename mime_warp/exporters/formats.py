@@ -1,0 +1,5 @@
+"""The extensions of each output, apart from the writers, which are slow to import."""
+
+USD = (".usda", ".usdc", ".usd", ".usdz")
+PORTS = (".npz",)
+PICTURES = (".png", ".gif")
