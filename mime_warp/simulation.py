@@ -72,9 +72,9 @@ class Simulation:
         if failed.any():
             worlds = np.flatnonzero(failed)
             raise SimulationError(
-                f"After t = {self.time[worlds[0]]:g} s, world {worlds[0]} got a load or a velocity that is not "
-                f"finite ({len(worlds)} of {self._worlds} worlds did). It keeps its last good state. "
-                "Check the commands and the state that you gave it.",
+                f"After t = {self.time[worlds[0]]:g} s, world {worlds[0]} got a load or a velocity "
+                f"that is not finite ({len(worlds)} of {self._worlds} worlds did). It keeps its last good "
+                "state. Check the commands and the state that you gave it.",
                 worlds.tolist(),
             )
 

@@ -27,7 +27,7 @@ def chosen_worlds(worlds: Any, count: int) -> Ints:
 
 
 def spread(value: Any, shape: tuple[int, ...], node: str, name: str) -> Floats:
-    """`value` over `shape`, which is (worlds, copies, *S). Its rank says if it is S, or has the first axes."""
+    """`value` over `shape`, which is (worlds, copies, *S). Its rank says which first axes it has."""
     own = shape[2:]
     try:
         array = numbers(value, "an array of numbers")

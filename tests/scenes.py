@@ -73,3 +73,36 @@ class Referee:
             self.judge()
         assert not (converged and self.sim.report()["unconverged_steps"])
         return self.sim
+
+
+def mixed_scene():
+    """Every kind, all touching within a few steps."""
+    return on_floor(
+        ramp=mw.Static(
+            shape=box(0.3, 0.3, 0.02), position=(0, 0, 0.02), orientation=(1, 0.05, 0, 0), color=(0, 0, 1)
+        ),
+        dice=mw.RigidInertial(
+            shape=box(0.04),
+            position=(-0.08, -0.08, 0.09),
+            grid={"count": (3, 3, 2), "spacing": (0.08, 0.08, 0.08)},
+            orientation="random",
+            velocity=(0, 0, -1),
+        ),
+        brick=mw.RigidInertial(
+            shape=box(0.1, 0.05, 0.03), center_of_mass=(0.01, 0, 0), position=(0.3, 0, 0.015)
+        ),
+        jelly=mw.SoftBody(
+            shape=box(0.06, cells=(2, 2, 2)), position=[(0, 0, 0.25), (0.02, 0, 0.33)], velocity=(0, 0, -1.5)
+        ),
+        push=mw.Wrench(on="brick", force={"times": [0, 0.1], "values": [(0, 0, 0), (-2, 0, 0)]}),
+    )
+
+
+def state_of(sim):
+    """All the numbers of a `mixed_scene`, a row for each world."""
+    ports = {"dice": "body.pose", "brick": "body.twist", "jelly": "mesh.positions", "ramp": "contact.wrench"}
+    return np.hstack([sim.read(node, port).reshape(len(sim.time), -1) for node, port in ports.items()])
+
+
+def codes(error):
+    return [refusal.code for refusal in getattr(error, "value", error).refusals]

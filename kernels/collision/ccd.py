@@ -42,7 +42,7 @@ def first_root(value: f64, slope: f64, curve: f64) -> f64:
 
 @wp.func
 def span_along(motion: Motion, time: f64, direction: vec3, floor: f64, slack: f64) -> f64:
-    """For how long after `time` a fixed `direction` keeps the sides `floor` apart; 0 if within `slack` now."""
+    """For how long after `time` a fixed `direction` keeps the sides `floor` apart; 0 within `slack`."""
     values = separations(offsets_at(motion, time), motion.split, direction) - vec4(floor)
     if not least(values) > slack:
         return ZERO

@@ -94,7 +94,7 @@ def nearest_at(motion: Motion, plane: vec3, time: f64) -> Nearest:
 
 @wp.func
 def gap_of(surfaces: Surfaces, stencil: Stencil) -> f64:
-    """In m. Within one body it stays below the distance at rest, so that a fine mesh does not repel itself."""
+    """In m. Within one body it stays below the distance at rest, or a fine mesh would repel itself."""
     gap = wp.min(surfaces.bodies[stencil.bodies[0]].gap, surfaces.bodies[stencil.bodies[1]].gap)
     if stencil.bodies[0] != stencil.bodies[1]:
         return gap
@@ -133,7 +133,7 @@ def encounter(surfaces: Surfaces, stencil: Stencil) -> f64:
     gap = gap_of(surfaces, stencil)
     if gap == ZERO or is_held(surfaces, stencil):
         return APART
-    # A pair that is very near already may close only a little, so that no run of moves wears its distance away.
+    # A pair that is very near may close only a little, or a run of moves would wear its distance away.
     nearness = wp.min(start.distance / (CLEARANCE * gap), ONE)
     clearance = nearness * (ONE - HALF * nearness) * CLEARANCE * gap
     if lowest <= clearance:

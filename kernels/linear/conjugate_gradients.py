@@ -1,4 +1,4 @@
-"""Preconditioned conjugate gradients, with every island a system of its own. No matrix of contacts is built."""
+"""Preconditioned conjugate gradients, island by island. No matrix of the contacts is ever built."""
 
 import warp as wp
 

@@ -59,4 +59,4 @@ def _palette(pictures: Sequence[NDArray[np.uint8]]) -> Image.Image:
     # Weighed by plain area, the ground would take the palette from the bodies.
     votes = colors.repeat(np.sqrt(counts).astype(int))
     swatch = (votes[None, :, None] >> np.array([16, 8, 0])).astype(np.uint8)
-    return Image.fromarray(swatch).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=0)
+    return Image.fromarray(swatch).quantize(256, Image.Quantize.MEDIANCUT)

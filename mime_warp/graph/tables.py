@@ -66,7 +66,7 @@ class _Table(Generic[Model]):
 
 
 class ContactTabular(_Table[ContactModel]):
-    """Symmetric. A pair of elements that is not listed, an element with itself included, takes the default."""
+    """Symmetric. A pair that is not listed, an element with itself included, takes the default."""
 
     _noun = "contact element"
 

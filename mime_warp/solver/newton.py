@@ -43,9 +43,9 @@ class Newton:
         self._launch(newton.begin_iterating, self._model.body_count, self._grouping.islands, self._iterating)
         self._launch.repeat(self._iterating, self._iterate)
 
-    def _iterate(self) -> None:
+    def _linearise(self) -> None:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
-        islands, tallies = self._grouping.islands, self._grouping.tallies
+        islands = self._grouping.islands
         launch(
             newton.turn_nodes, model.node_count, model.bodies, model.nodes, islands, self._turns, system.sums
         )
@@ -63,6 +63,10 @@ class Newton:
         given = model.bodies, model.nodes, self.elasticity.stiffness, islands, contacts.contacts
         launch(assemble, model.node_count, *given, system)
 
+    def _iterate(self) -> None:
+        launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
+        islands, tallies = self._grouping.islands, self._grouping.tallies
+        self._linearise()
         launch.clear(self._solving)
         self._total(cg.begin_solving, self._solving)
         launch.repeat(self._solving, self._multiply)

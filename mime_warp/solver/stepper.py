@@ -136,7 +136,7 @@ class Stepper:
         self._graph = self._launch.capture(self._run)
 
     def advance(self, steps: int, failed: Bools) -> Bools:
-        """Take `steps`, one or more, in the worlds that have not `failed`. Returns those that have by then."""
+        """Take one or more `steps` in the worlds that have not `failed`. Returns those that have now."""
         status = np.concatenate([[steps, 0], failed]).astype(np.int32)
         while True:
             if self._graph is None:

@@ -63,10 +63,11 @@ def _enclosed(inner: Batch, outer: Batch, rows: Ints) -> Iterator[Refusal]:
     )
     for index in np.flatnonzero(winding_numbers(local[pair, probe], corners) > 0.5)[:1]:
         own, other = rows[pair[index]]
+        where = _shown(probes[pair[index], probe[index]])
         yield Refusal(
             CODE,
             inner.node,
-            f"{inner.label(own)} lies inside the solid {outer.label(other)}, at {_shown(probes[pair[index], probe[index]])}.",
+            f"{inner.label(own)} lies inside the solid {outer.label(other)}, at {where}.",
             f"Move it out, or make '{outer.node}' static, which is a surface with nothing inside.",
         )
 

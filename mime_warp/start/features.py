@@ -16,7 +16,7 @@ def _best(points: Floats, candidates: list[Floats]) -> Floats:
 
 
 def vertex_triangle(points: Floats) -> Floats:
-    """(k, 4) weights of `points` (k, 4, 3) whose sum runs from the triangle to the vertex, the shortest way."""
+    """(k, 4) weights of `points` (k, 4, 3) whose sum is the shortest way from triangle to vertex."""
     p, a, b, c = points.transpose(1, 0, 2)
     normal = np.cross(b - a, c - a)
     shares = np.array([np.vecdot(np.cross(u - p, v - p), normal) for u, v in ((b, c), (c, a), (a, b))])

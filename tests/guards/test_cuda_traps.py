@@ -1,0 +1,156 @@
+"""What the CPU accepts and CUDA does not. Each guard is also shown to catch its trap."""
+
+import ast
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import warp as wp
+from scenes import mixed_scene, state_of
+
+from mime_warp import kernels
+from mime_warp.solver.broad_phase import BroadPhase
+from mime_warp.solver.contacts import ContactSet
+from mime_warp.solver.launcher import Launcher
+
+STEPS = 15
+
+
+def run(**options):
+    sim = mixed_scene().build("cpu", **options)
+    sim.step(STEPS)
+    return sim
+
+
+@pytest.fixture(scope="module")
+def plain():
+    sim = run()
+    assert sim.report()["max_contacts"] > 50
+    return state_of(sim)
+
+
+@contextmanager
+def host_work():
+    """Lists every allocation and read-back."""
+    seen = []
+
+    def watch(patch, owner, name):
+        original = getattr(owner, name)
+        patch.setattr(owner, name, lambda *args, **kwargs: (seen.append(name), original(*args, **kwargs))[1])
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("_init_new", "_init_from_data", "numpy", "list"):
+            watch(patch, wp.array, name)
+        # These allocate in native code, out of Python's sight.
+        for owner, name in ((wp.utils, "array_sum"), (wp.utils, "array_inner"), (wp.Bvh, "rebuild")):
+            watch(patch, owner, name)
+        scan = wp.utils.array_scan
+
+        def checked_scan(*args, temp_storage=None, **kwargs):
+            seen.extend(["array_scan"] if temp_storage is None else [])
+            return scan(*args, temp_storage=temp_storage, **kwargs)
+
+        patch.setattr(wp.utils, "array_scan", checked_scan)
+        yield seen
+
+
+def test_the_captured_step_neither_allocates_nor_reads_back():
+    stepper = run()._stepper
+    with host_work() as seen:
+        stepper._launch.capture(stepper._run)
+    assert seen == []
+
+
+@pytest.mark.parametrize(
+    "trap", [lambda a: wp.zeros_like(a), lambda a: a.numpy(), lambda a: wp.utils.array_scan(a, a), wp.clone]
+)
+def test_that_guard_sees_its_traps(trap):
+    array = wp.zeros(4, dtype=int, device="cpu")
+    with host_work() as seen:
+        trap(array)
+    assert seen
+
+
+def test_stepping_only_replays_the_graph(monkeypatch):
+    sim = run()
+    launches = []
+    monkeypatch.setattr(wp, "launch", lambda *args, **kwargs: launches.append(args))
+    before = state_of(sim)
+    sim.step(2)
+    assert launches == []
+    assert not np.array_equal(state_of(sim), before)
+
+
+def test_launches_do_not_grow_with_worlds(monkeypatch):
+    def launches(worlds):
+        stepper, count = mixed_scene().build("cpu", worlds)._stepper, []
+        with monkeypatch.context() as patch:
+            patch.setattr(wp, "launch", lambda *args, **kwargs: count.append(1))
+            stepper._launch.capture(stepper._run)
+        return len(count)
+
+    assert launches(1) == launches(7) > 0
+
+
+def stack_queries(source):
+    """Uses of Warp's resumable tree queries, which on CUDA share one stack in each thread."""
+    names = [node.attr for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Attribute)]
+    return [name for name in names if "bvh_query" in name or "mesh_query_aabb" in name]
+
+
+def test_no_kernel_can_nest_tree_queries():
+    assert stack_queries("query = wp.bvh_query_aabb(tree, low, high)")
+    sources = list(Path(kernels.__file__).parent.rglob("*.py"))
+    assert len(sources) > 20
+    assert [file.name for file in sources if stack_queries(file.read_text())] == []
+
+
+def test_no_kernel_uses_atomics():
+    """Their order varies on a GPU, and on the CPU they are not atomic."""
+    assert [f.name for f in Path(kernels.__file__).parent.rglob("*.py") if "atomic_" in f.read_text()] == []
+
+
+def test_nothing_relies_on_numpy_being_a_view(plain, monkeypatch, tmp_path):
+    view = wp.array.numpy
+
+    def frozen_copy(array, *args, **kwargs):
+        copy = view(array, *args, **kwargs).copy()
+        copy.flags.writeable = False
+        return copy
+
+    monkeypatch.setattr(wp.array, "numpy", frozen_copy)
+    monkeypatch.setattr(ContactSet, "least_room", 0)
+    sim = mixed_scene().build("cpu")
+    sim.command("push", "force", (5, 0, 0))
+    sim.write({"brick/body.pose": (1, 1, 1, 1, 0, 0, 0)})
+    sim.step()
+    assert sim.read("brick", "body.pose")[0, 0, 0] > 1.0
+    sim.reset()
+    with sim.record(ports=tmp_path / "run.npz", preview=tmp_path / "end.png"):
+        sim.step(STEPS)
+    assert np.array_equal(state_of(sim), plain)
+
+
+@pytest.mark.parametrize(("threads", "reverse"), [(1 << 20, False), (1 << 20, True), (7, True)])
+def test_the_order_of_threads_changes_nothing(plain, monkeypatch, threads, reverse):
+    monkeypatch.setattr(Launcher, "cpu_threads", threads)
+    monkeypatch.setattr(Launcher, "reverse", reverse)
+    assert np.array_equal(state_of(run()), plain)
+
+
+def test_buffers_that_start_tiny_grow_and_change_nothing(plain, monkeypatch):
+    for owner, name in ((ContactSet, "first_room"), (ContactSet, "least_room"), (BroadPhase, "first_room")):
+        monkeypatch.setattr(owner, name, 0)
+    sim = run()
+    assert np.array_equal(state_of(sim), plain)
+    assert sim.time == pytest.approx([STEPS * 0.01])
+
+
+def test_each_world_matches_a_run_of_its_own(plain):
+    sim = mixed_scene().build("cpu", worlds=3)
+    sim.write({"dice/body.twist": (0.3, 0, -2, 0, 9, 0)}, worlds=[1])
+    sim.step(STEPS)
+    state = state_of(sim)
+    assert np.array_equal(state[[0, 2]], plain.repeat(2, axis=0))
+    assert not np.allclose(state[1], plain[0])

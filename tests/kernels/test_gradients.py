@@ -1,0 +1,230 @@
+"""Every force is the gradient of its energy, and every stiffness the gradient of its force."""
+
+import ipctk
+import numpy as np
+import pytest
+import warp as wp
+from scenes import box, mixed_scene, scene_of
+from scipy.spatial.transform import Rotation
+
+import mime_warp as mw
+from mime_warp.kernels.algebra import f64, mat33, vec2, vec3, vec4
+from mime_warp.kernels.contact.barrier import barrier, barrier_response, sprung_response
+from mime_warp.kernels.contact.forces import relative_velocity
+from mime_warp.kernels.contact.friction import dissipation, friction_point, friction_response
+from mime_warp.kernels.contact.law import Law, respond
+from mime_warp.kernels.contact.touches import Contacts
+from mime_warp.kernels.elastic.neo_hookean import curvature_block, curvature_of, energy_density, stress
+
+wp.set_module_options({"enable_backward": False})
+
+MODULI = vec2(2.0, 5.0)
+STEP = 1e-6
+
+
+@wp.kernel
+def barrier_at(s: wp.array[f64], out: wp.array[vec3]):
+    force, stiffness = barrier_response(s[wp.tid()])
+    out[wp.tid()] = vec3(barrier(s[wp.tid()]), -force, stiffness)
+
+
+@wp.kernel
+def sprung_at(given: wp.array[vec3], out: wp.array[vec2]):
+    force, stiffness = sprung_response(given[wp.tid()][0], given[wp.tid()][1], given[wp.tid()][2])
+    out[wp.tid()] = vec2(force, stiffness)
+
+
+@wp.kernel
+def friction_at(speeds: wp.array[f64], out: wp.array[vec4]):
+    speed = speeds[wp.tid()]
+    secant, tangent = friction_response(speed, f64(3.0), f64(0.5))
+    back = friction_point((secant + f64(7.0)) * speed, f64(7.0), f64(3.0), f64(0.5))
+    out[wp.tid()] = vec4(dissipation(speed, f64(3.0), f64(0.5)), secant * speed, tangent, back)
+
+
+@wp.kernel
+def drag_at(changes: wp.array[vec3], out: wp.array[mat33]):
+    law = Law()
+    law.normal = vec3(0.0, 0.0, 1.0)
+    law.separation = f64(5.0)
+    law.spring = f64(1.0)
+    law.limit = f64(3.0)
+    law.stick_speed = f64(0.5)
+    law.grip = f64(7.0)
+    law.pull = vec3(1.0, -2.0, 0.0)
+    response = respond(law, changes[wp.tid()])
+    out[wp.tid()] = wp.matrix_from_rows(
+        response.drag, response.heading, vec3(response.along, response.sideways, f64(0.0))
+    )
+
+
+@wp.kernel
+def energy_at(deformations: wp.array[mat33], out: wp.array[f64]):
+    out[wp.tid()] = energy_density(deformations[wp.tid()], MODULI)
+
+
+@wp.kernel
+def stress_at(deformations: wp.array[mat33], out: wp.array[mat33]):
+    out[wp.tid()] = stress(deformations[wp.tid()], MODULI)
+
+
+@wp.kernel
+def curvature_at(deformations: wp.array[mat33], out: wp.array[mat33]):
+    """Each deformation comes nine times, once for each pair of columns."""
+    axes = wp.identity(3, dtype=f64)
+    curvature = curvature_of(deformations[wp.tid()], MODULI)
+    out[wp.tid()] = curvature_block(curvature, axes[wp.tid() % 9 // 3], axes[wp.tid() % 3])
+
+
+@wp.kernel
+def approach_speeds(contacts: Contacts, velocities: wp.array[wp.spatial_vectord], out: wp.array[f64]):
+    out[wp.tid()] = wp.dot(contacts.laws[wp.tid()].normal, relative_velocity(contacts, wp.tid(), velocities))
+
+
+def evaluate(kernel, values):
+    given, returned = (argument.type.dtype for argument in kernel.adj.args)
+    out = wp.zeros(len(values), dtype=returned, device="cpu")
+    wp.launch(kernel, len(values), [wp.array(values, dtype=given, device="cpu"), out], device="cpu")
+    return out.numpy()
+
+
+def slope(kernel, values, direction=1.0):
+    return (evaluate(kernel, values + STEP * direction) - evaluate(kernel, values - STEP * direction)) / (
+        2 * STEP
+    )
+
+
+def test_the_barrier():
+    s = np.linspace(0.03, 1.2, 97)
+    assert slope(barrier_at, s)[:, :2] == pytest.approx(evaluate(barrier_at, s)[:, 1:], rel=1e-5, abs=1e-8)
+    joint = evaluate(barrier_at, 0.25 + np.array([-1e-12, 1e-12]))
+    assert joint[0, :2] == pytest.approx(joint[1, :2])
+    assert evaluate(barrier_at, s[s > 0.25])[:, 0] == pytest.approx(
+        [ipctk.barrier(x, 1.0) for x in s[s > 0.25]]
+    )
+
+
+def test_the_barrier_in_series_with_a_spring():
+    random = np.random.default_rng(0)
+    own, spring, preload = (
+        random.uniform(0.02, 0.99, 500),
+        10 ** random.uniform(-1, 6, 500),
+        random.uniform(0, 9, 500),
+    )
+    _, gradient, stiffness = evaluate(barrier_at, own).T
+    found = evaluate(sprung_at, np.stack([own + (gradient + preload) / spring, preload, spring], axis=1))
+    assert found[:, 0] == pytest.approx(-gradient, rel=0.01)
+    assert found[:, 1] == pytest.approx(1 / (1 / stiffness + 1 / spring), rel=0.2)
+    # Once the preload has converged, the spring changes nothing.
+    assert evaluate(sprung_at, np.stack([own, -gradient, spring], axis=1))[:, 0] == pytest.approx(-gradient)
+
+
+def test_friction():
+    speeds = np.linspace(0.01, 1.3, 50)
+    values = evaluate(friction_at, speeds)
+    assert slope(friction_at, speeds)[:, :2] == pytest.approx(values[:, 1:3], abs=1e-6)
+    assert values[:, 1] == pytest.approx([3.0 * ipctk.smooth_friction_f1(speed, 0.5) for speed in speeds])
+    assert values[:, 3] == pytest.approx(speeds)
+
+
+def test_the_stiffness_of_friction_in_the_plane():
+    changes, direction = np.random.default_rng(0).normal(size=(200, 3)), np.array([0.6, 0.8, 0.0])
+    _, heading, stiffness = evaluate(drag_at, changes).transpose(1, 0, 2)
+    along = heading * (heading @ direction)[:, None]
+    expected = stiffness[:, :1] * along + stiffness[:, 1:2] * (direction - along)
+    assert slope(drag_at, changes, direction)[:, 0] == pytest.approx(expected, abs=1e-6)
+
+
+def deformations():
+    random = np.random.default_rng(0)
+    stretches = np.concatenate(
+        [random.uniform(0.3, 1.8, (60, 3)), [(1, 1, 1), (1.2, 1.2, 0.7), (0.5, 0.5, 0.5)]]
+    )
+    left, right = (Rotation.random(len(stretches), seed).as_matrix() for seed in (1, 2))
+    return left * stretches[:, None] @ right
+
+
+def test_the_stress():
+    given = deformations()
+    differences = np.stack([slope(energy_at, given, unit) for unit in np.eye(9).reshape(9, 3, 3)], axis=1)
+    assert evaluate(stress_at, given).reshape(-1, 9) == pytest.approx(differences, rel=1e-5, abs=1e-5)
+
+
+def test_the_elastic_hessian_is_the_true_one_less_its_negative_part():
+    given = deformations()
+    true = np.stack([slope(stress_at, given, unit) for unit in np.eye(9).reshape(9, 3, 3)], axis=1).reshape(
+        -1, 9, 9
+    )
+    values, vectors = np.linalg.eigh(true)
+    assert (values < -0.1).any()
+    expected = vectors * np.maximum(values, 0)[:, None] @ vectors.transpose(0, 2, 1)
+    blocks = evaluate(curvature_at, given.repeat(9, axis=0)).reshape(-1, 3, 3, 3, 3)
+    errors = np.abs(blocks.transpose(0, 3, 1, 4, 2).reshape(-1, 9, 9) - expected).max(axis=(1, 2))
+    assert (errors < 1e-4 * values[:, -1]).all()
+
+
+def linearised_at(coupled, velocities):
+    """Assemble the solver's system at these node velocities, and leave its contacts as they were."""
+    states = coupled._grouping.islands.states.numpy().copy()
+    states["iterating"] = 1
+    coupled._grouping.islands.states.assign(states)
+    coupled.model.nodes.trial.assign(velocities)
+    coupled._newton._linearise()
+
+
+def test_the_assembled_forces_and_stiffness_of_tets():
+    sim = scene_of(
+        {"block": mw.SoftBody(shape=box(1.0, cells=(2, 1, 1)), young=38 / 7, poisson=5 / 14)}, dt=1.0
+    ).build("cpu")
+    sim.step()
+    coupled, part = sim._stepper.coupled, sim._plan.parts["block"]
+    assert part.lame == pytest.approx(tuple(MODULI))
+    rest, random = part.surface.vertices, np.random.default_rng(0)
+    moves, nudge = 0.03 * rest + 0.002 * random.normal(size=rest.shape), STEP * random.normal(size=rest.shape)
+
+    def energy(moves):
+        edges, rest_edges = (p[part.tets[:, 1:]] - p[part.tets[:, :1]] for p in (rest + moves, rest))
+        return (
+            evaluate(energy_at, np.linalg.solve(rest_edges, edges).transpose(0, 2, 1))
+            @ np.linalg.det(rest_edges)
+            / 6
+        )
+
+    def forces(moves):
+        linearised_at(coupled, np.hstack([moves, 0 * moves]))
+        return coupled.model.nodes.force.numpy().copy()
+
+    change = (forces(moves + nudge) - forces(moves - nudge)) / 2
+    assert -np.vdot(forces(moves), nudge) == pytest.approx(
+        (energy(moves + nudge) - energy(moves - nudge)) / 2, rel=1e-5
+    )
+    stiffness = coupled._newton.elasticity.stiffness
+    products = np.einsum("bij,bj->bi", stiffness.blocks.numpy(), nudge[stiffness.columns.numpy()])
+    assert -np.add.reduceat(products, stiffness.starts.numpy()[:-1]) == pytest.approx(
+        change, rel=1e-4, abs=1e-10
+    )
+
+
+def test_the_contacts_jacobian():
+    sim = mixed_scene().build("cpu")
+    sim.step(15)
+    coupled = sim._stepper.coupled
+    contacts, count = coupled._contacts.contacts, int(coupled._contacts.needed.numpy()[0])
+    roles = coupled.model.nodes.role.numpy()[:, None]
+    assert count > 50
+    nudge = 1e-5 * np.random.default_rng(0).normal(size=(len(roles), 6)) * (roles > np.repeat([0, 1], 3))
+    base = coupled.model.nodes.safe.numpy().copy()
+
+    def separations(sign):
+        velocities = base + sign * nudge
+        turns = Rotation.from_rotvec(0.01 * sign * nudge[:, 3:]) * Rotation.from_rotvec(0.01 * base[:, 3:])
+        linearised_at(coupled, np.hstack([velocities[:, :3], turns.as_rotvec() / 0.01]))
+        laws = contacts.laws.numpy()[:count]
+        return laws["separation"] / laws["rate"]
+
+    differences = (separations(1) - separations(-1)) / 2
+    separations(0)
+    speeds = wp.zeros(count, dtype=f64, device="cpu")
+    inputs = [contacts, wp.array(nudge, dtype=wp.spatial_vectord, device="cpu"), speeds]
+    wp.launch(approach_speeds, count, inputs, device="cpu")
+    assert speeds.numpy() == pytest.approx(differences, rel=1e-5, abs=1e-12)
