@@ -18,6 +18,7 @@ class Outcome:
 
     wrench: wp.array[vec6]  # [N; N m] in the last step, about where its first node ended
     supported: wp.array[int]  # 1 if a contact then bore load
+    fresh: wp.array[int]  # 1 if its world took that step
     closest: wp.array[f64]  # m: the least distance of any of its contacts so far
 
 
@@ -72,7 +73,8 @@ def total_wrenches(
     outcome: Outcome,
 ):
     for index in share(lanes, wp.tid()):
-        if not may_commit(clock, bodies[index].world):
+        outcome.fresh[index] = wp.where(may_commit(clock, bodies[index].world), 1, 0)
+        if outcome.fresh[index] == 0:
             continue
         total = Tally()
         span = segments.spans[index]
@@ -87,7 +89,7 @@ def total_wrenches(
 def publish_wrenches(lanes: Lanes, bodies: wp.array[int], outcome: Outcome, wrenches: wp.array[vec6]):
     """`bodies` gives the body behind each row of the port, or -1."""
     for row in share(lanes, wp.tid()):
-        if bodies[row] >= 0:
+        if bodies[row] >= 0 and outcome.fresh[bodies[row]] == 1:
             wrenches[row] = outcome.wrench[bodies[row]]
 
 

@@ -11,6 +11,7 @@ from mime_warp.kernels.step.model import Nodes, Stiffness
 wp.set_module_options({"enable_backward": False})
 
 KEPT_VOLUME = f64(0.3)  # one move leaves a tet at least this share of its volume
+NEARLY_FLAT = f64(0.01)  # of its volume at rest
 PAIRS = wp.constant(10)  # of corners a >= b, numbered a (a + 1) / 2 + b
 
 
@@ -129,7 +130,9 @@ def limit_tets(lanes: Lanes, nodes: Nodes, islands: Islands, change: wp.array[ve
             volume = wp.determinant(start)
             if islands.states[islands.label[nodes.body[corners[0]]]].iterations > 0:
                 volume = wp.min(volume, wp.determinant(end))  # a solve's result is to be reached in one move
-        tets.limits[index] = share_before_collapse(start, end, KEPT_VOLUME * volume)
+        # One that is nearly flat may lose ever less, or a run of moves would wear its volume away.
+        fullness = wp.min(volume / (f64(6.0) * NEARLY_FLAT * tets.items[index].volume), ONE)
+        tets.limits[index] = share_before_collapse(start, end, wp.lerp(ONE, KEPT_VOLUME, fullness) * volume)
 
 
 @wp.kernel

@@ -61,6 +61,8 @@ def publish_wrenches(
 ):
     """Move each body's wrench from its first vertex to its centre of mass."""
     for row in share(lanes, wp.tid()):
+        if outcome.fresh[bodies[row]] == 0:
+            continue
         total = total_tally(moments, runs.spans[row]).sums
         arm = positions[runs.spans[row][0]] - linear(total) / total[3]
         wrench = outcome.wrench[bodies[row]]

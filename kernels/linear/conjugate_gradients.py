@@ -14,6 +14,7 @@ from mime_warp.kernels.step.model import HELD, TURNING, Nodes, Stiffness
 wp.set_module_options({"enable_backward": False})
 
 REDUCTION = f64(1e-3)  # of the squared residual
+CLOSE_REDUCTION = f64(1e-10)  # where a step is so much longer than a tet that its error would crush one
 NEGLIGIBLE = f64(1e-4)  # squared tolerances that the residual could move the bodies by, were they free
 MOST_PRODUCTS = wp.constant(2000)
 
@@ -25,7 +26,8 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
         if islands.states[index].iterating == 1:
             total = total_sums(sums, islands.runs.spans[index])
             islands.states[index].alignment = total[0]
-            islands.states[index].goal = REDUCTION * total[0]
+            reduction = wp.where(islands.states[index].cramped == 1, CLOSE_REDUCTION, REDUCTION)
+            islands.states[index].goal = reduction * total[0]
             islands.states[index].products = 0
             islands.states[index].descent = ZERO
             if not total[1] <= f64(1e-16):

@@ -31,6 +31,7 @@ class Island:
     load: f64  # N: the sum of the forces that it takes to hold its nodes from their free velocities
     refresh: f64  # how much of the way friction's normal force follows the barrier's
     stride: f64  # the share of the Newton step that is taken
+    cramped: int  # the last step was cut short, or it would have crushed an element
     searching: int  # for the stride: how many it has tried, counting this one, or 0 once it has found it
     bracket: vec2  # the stride lies between these
     descent: f64  # W: how fast the energy falls at the start of the step

@@ -94,7 +94,7 @@ def tally_changes(
         limit = wp.min(nodes.limit[node], LARGEST_TURN / wp.max(nodes.dt * spin, LARGEST_TURN))
         unsound = wp.where(is_sound(change), ZERO, ONE)
         others = vec3(nodes.mass[node], f64(system.grounded[node]), unsound)
-        peaks = vec4(error, -limit, ZERO, ZERO)
+        peaks = vec4(error, -limit, ONE - nodes.limit[node], ZERO)
         missing = nodes.mass[node] * linear(nodes.free[node] - nodes.trial[node] - change)
         tallies[place] = tally_of(joined(missing, others), peaks)
 
@@ -124,6 +124,7 @@ def choose_strides(
             islands.states[index].iterating = 0
             continue
         island.stride = -total.peaks[1]
+        island.cramped = wp.where(total.peaks[2] > ZERO, 1, 0)
         island.bracket = vec2(ZERO, island.stride)
         island.searching = 1
         any_searching[0] = 1

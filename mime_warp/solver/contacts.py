@@ -40,6 +40,7 @@ class ContactSet:
             wrenches.Outcome,
             wrench=launch.zeros(bodies, vec6),
             supported=launch.zeros(bodies, int),
+            fresh=launch.zeros(bodies, int),
             closest=launch.upload(np.full(bodies, np.inf), f64),
         )
         self.room = 0

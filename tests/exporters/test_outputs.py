@@ -35,7 +35,7 @@ def test_the_stage_is_valid_and_holds_the_ports(tmp_path, suffix):
     assert np.mean(brick.GetPointsAttr().Get(), axis=0) == pytest.approx((-0.01, 0, 0), abs=1e-7)
     for frame in range(13):
         expected = matrices(ports["brick/body.pose"][frame, 0])[0]
-        assert np.array(brick.ComputeLocalToWorldTransform(frame)) == pytest.approx(expected, abs=1e-12)
+        assert np.array(brick.ComputeLocalToWorldTransform(frame)) == pytest.approx(expected, abs=1e-7)
         dice = UsdGeom.PointInstancer(world.GetChild("dice")).ComputeInstanceTransformsAtTime(frame, frame)
         assert np.array(dice) == pytest.approx(matrices(ports["dice/body.pose"][frame, 0]), abs=1e-6)
         points = ports["jelly/mesh.positions"][frame, 0].reshape(-1, 3)

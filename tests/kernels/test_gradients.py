@@ -138,7 +138,7 @@ def test_the_stiffness_of_friction_in_the_plane():
 def deformations():
     random = np.random.default_rng(0)
     stretches = np.concatenate(
-        [random.uniform(0.3, 1.8, (60, 3)), [(1, 1, 1), (1.2, 1.2, 0.7), (0.5, 0.5, 0.5)]]
+        [random.uniform(0.3, 1.8, (60, 3)), [(1, 1, 1), (1.2, 1.2, 0.7), (0.6, 0.6, 0.6)]]
     )
     left, right = (Rotation.random(len(stretches), seed).as_matrix() for seed in (1, 2))
     return left * stretches[:, None] @ right
@@ -160,7 +160,7 @@ def test_the_elastic_hessian_is_the_true_one_less_its_negative_part():
     expected = vectors * np.maximum(values, 0)[:, None] @ vectors.transpose(0, 2, 1)
     blocks = evaluate(curvature_at, given.repeat(9, axis=0)).reshape(-1, 3, 3, 3, 3)
     errors = np.abs(blocks.transpose(0, 3, 1, 4, 2).reshape(-1, 9, 9) - expected).max(axis=(1, 2))
-    assert (errors < 1e-4 * values[:, -1]).all()
+    assert (errors / values[:, -1]).max() < 1e-4
 
 
 def linearised_at(coupled, velocities):

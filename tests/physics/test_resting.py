@@ -50,7 +50,7 @@ def test_ten_aligned_boxes_stand():
     assert first(sim, "floor", "contact.wrench")[2] == pytest.approx(-10 * G, rel=0.01)
 
 
-@pytest.mark.parametrize("dt", [0.01, 0.001])
+@pytest.mark.parametrize("dt", [0.01, 0.025])
 def test_a_light_box_carries_one_ten_thousand_times_its_mass(dt):
     light = mw.RigidInertial(shape=box(0.1), position=(0, 0, 0.05))
     heavy = mw.RigidInertial(shape=box(0.12), mass=1e4, position=(0.005, 0, 0.16))
