@@ -2,7 +2,7 @@
 
 Each Newton iteration builds the collision set, projects the barrier's and friction's Hessians, maps them
 to six unknowns a body, factorises, bounds the step by continuous collision detection, and backtracks.
-Friction is lagged by a whole step, and ipctk adapts the barrier's stiffness, both as in the IPC paper.
+Friction is lagged by a whole step, and ipctk raises the barrier's stiffness as needed, as in the IPC paper.
 """
 
 import ipctk
@@ -18,7 +18,9 @@ FLOOR = 10.0 * np.array([[-1.0, -1.0, 0.0], [2.0, -1.0, 0.0], [-1.0, 2.0, 0.0]])
 class IpcBaseline:
     """`vertices` are about the centre of mass. The inertia, `moment` in kg m^2, is alike about all axes."""
 
-    def __init__(self, vertices, triangles, poses, mass, moment, dt, gap, stick_speed, friction, tolerance):
+    def __init__(
+        self, vertices, triangles, poses, mass, moment, dt, gap, stick_speed, friction, tolerance, stiffness
+    ):
         self.rest, self.dt, self.gap, self.friction, self.tolerance = vertices, dt, gap, friction, tolerance
         count, size = len(poses), len(vertices)
         self.centers = poses[:, :3].copy()
@@ -38,10 +40,7 @@ class IpcBaseline:
         self.friction_potential = ipctk.FrictionPotential(stick_speed * dt)
         self.ccd = ipctk.AdditiveCCD()
         self.diagonal = float(np.linalg.norm(np.ptp(points[:-3], axis=0)))
-        zeros = np.zeros(6 * count)
-        self.stiffness, self.stiffest = ipctk.initial_barrier_stiffness(
-            self.diagonal, ipctk.ClampedLogBarrier(), gap, mass, zeros, zeros
-        )
+        self.stiffness, self.stiffest = stiffness, 100.0 * stiffness
 
     def arms(self, motion):
         axes = (Rotation.from_rotvec(motion[:, 3:]) * self.turns).as_matrix()
@@ -134,5 +133,6 @@ class IpcBaseline:
         self.turns = Rotation.from_rotvec(motion[:, 3:]) * self.turns
         self.motion = motion
 
-    def intersects(self):
-        return ipctk.has_intersections(self.mesh, self.points(0.0 * self.motion))
+    def vertices(self):
+        """Of the bodies, now."""
+        return self.points(0.0 * self.motion)[:-3]

@@ -236,7 +236,7 @@ class Simulation:
 
     def _frame(self, when: float, ports: list[str]) -> Frame:
         moving = {name: values[self._settings.record_world] for name, values in self._moving({}).items()}
-        return Frame(when, moving, {path: self.read(*path.rsplit("/", 1)) for path in ports})  # type: ignore[call-arg]
+        return Frame(when, moving, {path: self.read(*path.rsplit("/", 1)) for path in ports})
 
     @contextmanager
     def _timing(self, activity: str) -> Iterator[None]:

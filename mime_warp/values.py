@@ -37,7 +37,7 @@ def spread(value: Any, shape: tuple[int, ...], node: str, name: str) -> Floats:
         ) from None
     leading = array.ndim - len(own)
     if 0 <= leading <= 2:
-        full = array.reshape(array.shape[:leading] + (1,) * (2 - leading) + array.shape[leading:])
+        full: Floats = array.reshape(array.shape[:leading] + (1,) * (2 - leading) + array.shape[leading:])
         if all(size in (1, wanted) for size, wanted in zip(full.shape, shape, strict=True)):
             return np.broadcast_to(full, shape)
     message = f"{node}/{name}: a value shaped {array.shape} does not fit."

@@ -25,7 +25,7 @@ def morton_keys(
     bits: int,
     keys: wp.array[int],
     order: wp.array[int],
-):
+) -> None:
     """Keys that sort bodies by world, and then so that near ones stay near. Space wraps round."""
     for index in share(lanes, wp.tid()):
         cells = nodes.position[surfaces.bodies[index].first_node] / cell
@@ -52,7 +52,7 @@ def list_neighbours(
     leaf_of: wp.array[int],
     counts: wp.array[int],
     neighbours: Neighbours,
-):
+) -> None:
     """Count each body's neighbours or, once the counts are scanned and if `filling`, write them."""
     for index in share(lanes, wp.tid()):
         body = surfaces.bodies[index]

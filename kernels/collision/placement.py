@@ -31,7 +31,7 @@ class Move:
 @wp.kernel
 def sweep_bodies(
     lanes: Lanes, nodes: Nodes, moves: wp.array[Move], surfaces: Surfaces, bulges: wp.array[mat33]
-):
+) -> None:
     """`bulges` takes, for each body, the map from a vertex at rest to the bulge of its path."""
     for index in share(lanes, wp.tid()):
         node = surfaces.bodies[index].first_node
@@ -68,7 +68,7 @@ def place_vertices(
     moves: wp.array[Move],
     bulges: wp.array[mat33],
     surfaces: Surfaces,
-):
+) -> None:
     """For the vertices of the bodies that have this `motion`. `owners` gives each vertex's body."""
     for vertex in share(lanes, wp.tid()):
         body = owners[vertex]
@@ -93,7 +93,7 @@ def place_vertices(
 
 
 @wp.kernel
-def box_triangles(lanes: Lanes, leaves: wp.array[wp.vec2i], surfaces: Surfaces):
+def box_triangles(lanes: Lanes, leaves: wp.array[wp.vec2i], surfaces: Surfaces) -> None:
     """`leaves` holds a branch and its soft body."""
     for index in share(lanes, wp.tid()):
         branch = leaves[index][0]
@@ -110,7 +110,7 @@ def box_triangles(lanes: Lanes, leaves: wp.array[wp.vec2i], surfaces: Surfaces):
 
 
 @wp.kernel
-def box_children(lanes: Lanes, parents: wp.array[int], branches: wp.array[Branch]):
+def box_children(lanes: Lanes, parents: wp.array[int], branches: wp.array[Branch]) -> None:
     """For one level of a tree."""
     for index in share(lanes, wp.tid()):
         left = parents[index] + 1
@@ -135,7 +135,7 @@ def box_bodies(
     leaves: wp.array[int],
     crowd: wp.array[Branch],
     leaf_of: wp.array[int],
-):
+) -> None:
     """Put the body at each place of `order` into that place's leaf of its world's tree, `crowd`."""
     for place in share(lanes, wp.tid()):
         index = order[place]

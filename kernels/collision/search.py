@@ -154,7 +154,7 @@ def search(
     jobs: Jobs,
     starts: wp.array[int],
     finds: wp.array[Find],
-):
+) -> None:
     """`finds` is the stash, or if `filling` the list in which `starts` gives each job's place."""
     for job in share(lanes, wp.tid()):
         haul = Haul()

@@ -38,7 +38,7 @@ def relative_velocity(contacts: Contacts, index: int, velocities: wp.array[vec6]
 @wp.kernel
 def linearise_forces(
     lanes: Lanes, nodes: Nodes, turns: wp.array[mat33], islands: Islands, touches: Touches, contacts: Contacts
-):
+) -> None:
     """`turns` holds each node's rotation over the step, less the identity."""
     for index in share(lanes, wp.tid()):
         contacts.acting[index] = -1
@@ -95,7 +95,7 @@ def linearise_forces(
 
 
 @wp.kernel
-def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], contacts: Contacts):
+def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], contacts: Contacts) -> None:
     """What each contact adds to the energy's slope and curvature at its island's stride, beyond its model."""
     for index in share(lanes, wp.tid()):
         island = contacts.links[index].island
@@ -131,7 +131,7 @@ def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], conta
 
 
 @wp.kernel
-def update_forces(lanes: Lanes, islands: Islands, contacts: Contacts, touches: Touches):
+def update_forces(lanes: Lanes, islands: Islands, contacts: Contacts, touches: Touches) -> None:
     for index in share(lanes, wp.tid()):
         island = contacts.links[index].island
         if island < 0 or islands.states[island].stride == ZERO:

@@ -57,7 +57,7 @@ def nodes_of(surfaces: Surfaces, stencil: Stencil) -> wp.vec4i:
 @wp.kernel
 def adopt_finds(
     lanes: Lanes, surfaces: Surfaces, jobs: Jobs, finds: wp.array[Find], before: Touches, touches: Touches
-):
+) -> None:
     """A pair that was a contact already keeps its forces, as the next solve's first guess."""
     for index in share(lanes, wp.tid()):
         find = finds[index]
@@ -73,7 +73,9 @@ def adopt_finds(
 
 
 @wp.kernel
-def key_members(lanes: Lanes, surfaces: Surfaces, touches: Touches, contacts: Contacts, keys: wp.array[int]):
+def key_members(
+    lanes: Lanes, surfaces: Surfaces, touches: Touches, contacts: Contacts, keys: wp.array[int]
+) -> None:
     """Over the whole capacity. Sorting by `keys` then lists each node's contacts, and unused slots last."""
     for index in share(lanes, wp.tid()):
         nodes = wp.vec4i(-1)
@@ -88,13 +90,13 @@ def key_members(lanes: Lanes, surfaces: Surfaces, touches: Touches, contacts: Co
 
 
 @wp.kernel
-def find_member_starts(lanes: Lanes, keys: wp.array[int], contacts: Contacts):
+def find_member_starts(lanes: Lanes, keys: wp.array[int], contacts: Contacts) -> None:
     for node in share(lanes, wp.tid()):
         contacts.starts[node] = lower_bound(keys, contacts.entries.shape[0], node)
 
 
 @wp.kernel
-def find_earliest(lanes: Lanes, finds: wp.array[Find], contacts: Contacts, nodes: Nodes):
+def find_earliest(lanes: Lanes, finds: wp.array[Find], contacts: Contacts, nodes: Nodes) -> None:
     for node in share(lanes, wp.tid()):
         earliest = f64(ONE)
         if nodes.role[node] != HELD:
@@ -137,7 +139,7 @@ def followed(touch: Touch, nearest: Nearest, most: f64) -> Touch:
 
 
 @wp.kernel
-def renew_trust(lanes: Lanes, touches: Touches):
+def renew_trust(lanes: Lanes, touches: Touches) -> None:
     """At the start of a step."""
     for index in share(lanes, wp.tid()):
         touches.items[index].trust = FIRST_TRUST
@@ -154,7 +156,7 @@ def linearise_touches(
     finds: wp.array[Find],
     contacts: Contacts,
     touches: Touches,
-):
+) -> None:
     """Take each pair's normal and weights at the latest time that is known to be on the right side."""
     for index in share(lanes, wp.tid()):
         time = finds[index].time
@@ -203,7 +205,7 @@ def linearise_touches(
 @wp.kernel
 def anchor_touches(
     lanes: Lanes, surfaces: Surfaces, nodes: Nodes, islands: Islands, touches: Touches, contacts: Contacts
-):
+) -> None:
     """Measure each contact from the poses at the start of the step."""
     for index in share(lanes, wp.tid()):
         contacts.acting[index] = -1

@@ -100,14 +100,14 @@ class Contacts:
 
 
 @wp.kernel
-def copy_touches(lanes: Lanes, source: Touches, target: Touches):
+def copy_touches(lanes: Lanes, source: Touches, target: Touches) -> None:
     for index in share(lanes, wp.tid()):
         target.keys[index] = source.keys[index]
         target.items[index] = source.items[index]
 
 
 @wp.kernel
-def forget_touches(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], touches: Touches):
+def forget_touches(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], touches: Touches) -> None:
     """In the worlds that are marked."""
     for index in share(lanes, wp.tid()):
         if worlds[bodies[touches.items[index].stencil.bodies[0]].world] == 1:

@@ -23,7 +23,7 @@ class Outcome:
 
 
 @wp.kernel
-def span_members(lanes: Lanes, bodies: wp.array[Body], contacts: Contacts, segments: Segments):
+def span_members(lanes: Lanes, bodies: wp.array[Body], contacts: Contacts, segments: Segments) -> None:
     for index in share(lanes, wp.tid()):
         first = bodies[index].first_node
         segments.spans[index] = wp.vec2i(
@@ -40,7 +40,7 @@ def tally_members(
     contacts: Contacts,
     segments: Segments,
     tallies: wp.array[Tally],
-):
+) -> None:
     for place in share(lanes, wp.tid()):
         index = contacts.members[place] // contacts.slots
         slot = contacts.members[place] % contacts.slots
@@ -71,7 +71,7 @@ def total_wrenches(
     segments: Segments,
     tallies: wp.array[Tally],
     outcome: Outcome,
-):
+) -> None:
     for index in share(lanes, wp.tid()):
         outcome.fresh[index] = wp.where(may_commit(clock, bodies[index].world), 1, 0)
         if outcome.fresh[index] == 0:
@@ -86,7 +86,7 @@ def total_wrenches(
 
 
 @wp.kernel
-def publish_wrenches(lanes: Lanes, bodies: wp.array[int], outcome: Outcome, wrenches: wp.array[vec6]):
+def publish_wrenches(lanes: Lanes, bodies: wp.array[int], outcome: Outcome, wrenches: wp.array[vec6]) -> None:
     """`bodies` gives the body behind each row of the port, or -1."""
     for row in share(lanes, wp.tid()):
         if bodies[row] >= 0 and outcome.fresh[bodies[row]] == 1:
@@ -94,7 +94,7 @@ def publish_wrenches(lanes: Lanes, bodies: wp.array[int], outcome: Outcome, wren
 
 
 @wp.kernel
-def forget_outcome(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], outcome: Outcome):
+def forget_outcome(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], outcome: Outcome) -> None:
     """In the worlds that are marked."""
     for index in share(lanes, wp.tid()):
         if worlds[bodies[index].world] == 1:

@@ -53,7 +53,7 @@ def gradient_of(gradients: mat33, corner: int) -> vec3:
 
 
 @wp.kernel
-def linearise_tets(lanes: Lanes, nodes: Nodes, islands: Islands, tets: Tets):
+def linearise_tets(lanes: Lanes, nodes: Nodes, islands: Islands, tets: Tets) -> None:
     for index in share(lanes, wp.tid()):
         tet = tets.items[index]
         if islands.states[islands.label[nodes.body[tet.nodes[0]]]].iterating == 0:
@@ -72,7 +72,7 @@ def linearise_tets(lanes: Lanes, nodes: Nodes, islands: Islands, tets: Tets):
 
 
 @wp.kernel
-def gather_tets(lanes: Lanes, islands: Islands, tets: Tets, nodes: Nodes, stiffness: Stiffness):
+def gather_tets(lanes: Lanes, islands: Islands, tets: Tets, nodes: Nodes, stiffness: Stiffness) -> None:
     for node in share(lanes, wp.tid()):
         if islands.states[islands.label[nodes.body[node]]].iterating == 0:
             continue
@@ -112,7 +112,7 @@ def share_before_collapse(start: mat33, end: mat33, floor: f64) -> f64:
 
 
 @wp.kernel
-def limit_tets(lanes: Lanes, nodes: Nodes, islands: Islands, change: wp.array[vec6], tets: Tets):
+def limit_tets(lanes: Lanes, nodes: Nodes, islands: Islands, change: wp.array[vec6], tets: Tets) -> None:
     """For the move from the trial velocities by `change` or, if that is empty, from the safe ones to them."""
     for index in share(lanes, wp.tid()):
         corners = tets.items[index].nodes
@@ -136,7 +136,7 @@ def limit_tets(lanes: Lanes, nodes: Nodes, islands: Islands, change: wp.array[ve
 
 
 @wp.kernel
-def gather_limits(lanes: Lanes, tets: Tets, nodes: Nodes):
+def gather_limits(lanes: Lanes, tets: Tets, nodes: Nodes) -> None:
     for node in share(lanes, wp.tid()):
         limit = f64(ONE)
         for place in range(tets.corner_starts[node], tets.corner_starts[node + 1]):

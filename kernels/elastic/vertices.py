@@ -24,7 +24,7 @@ class Vertices:
 
 
 @wp.kernel
-def predict(lanes: Lanes, clock: Clock, vertices: Vertices, nodes: Nodes):
+def predict(lanes: Lanes, clock: Clock, vertices: Vertices, nodes: Nodes) -> None:
     for row in share(lanes, wp.tid()):
         node = vertices.node[row]
         free = vertices.velocity[row]
@@ -39,7 +39,7 @@ def predict(lanes: Lanes, clock: Clock, vertices: Vertices, nodes: Nodes):
 
 
 @wp.kernel
-def commit(lanes: Lanes, clock: Clock, nodes: Nodes, vertices: Vertices, moments: wp.array[Tally]):
+def commit(lanes: Lanes, clock: Clock, nodes: Nodes, vertices: Vertices, moments: wp.array[Tally]) -> None:
     for row in share(lanes, wp.tid()):
         node = vertices.node[row]
         if may_commit(clock, vertices.world[row]):
@@ -58,7 +58,7 @@ def publish_wrenches(
     runs: Segments,
     moments: wp.array[Tally],
     wrenches: wp.array[vec6],
-):
+) -> None:
     """Move each body's wrench from its first vertex to its centre of mass."""
     for row in share(lanes, wp.tid()):
         if outcome.fresh[bodies[row]] == 0:

@@ -20,7 +20,7 @@ MOST_PRODUCTS = wp.constant(2000)
 
 
 @wp.kernel
-def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solving: wp.array[int]):
+def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solving: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         islands.states[index].solving = 0
         if islands.states[index].iterating == 1:
@@ -38,7 +38,7 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
 @wp.kernel
 def multiply_contacts(
     lanes: Lanes, islands: Islands, contacts: Contacts, system: System, forces: wp.array[vec3]
-):
+) -> None:
     for index in share(lanes, wp.tid()):
         island = contacts.acting[index]
         if island >= 0 and islands.states[island].solving == 1:
@@ -56,7 +56,7 @@ def multiply_nodes(
     contacts: Contacts,
     forces: wp.array[vec3],
     system: System,
-):
+) -> None:
     for place in share(lanes, wp.tid()):
         node = islands.nodes[place]
         system.sums[place] = vec2()
@@ -79,7 +79,7 @@ def multiply_nodes(
 
 
 @wp.kernel
-def choose_lengths(lanes: Lanes, sums: wp.array[vec2], islands: Islands):
+def choose_lengths(lanes: Lanes, sums: wp.array[vec2], islands: Islands) -> None:
     for index in share(lanes, wp.tid()):
         if islands.states[index].solving == 1:
             curvature = total_sums(sums, islands.runs.spans[index])[0]
@@ -89,7 +89,7 @@ def choose_lengths(lanes: Lanes, sums: wp.array[vec2], islands: Islands):
 
 
 @wp.kernel
-def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System):
+def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System) -> None:
     for place in share(lanes, wp.tid()):
         island = islands.runs.of[place]
         node = islands.nodes[place]
@@ -102,7 +102,7 @@ def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System):
 
 
 @wp.kernel
-def judge_residuals(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solving: wp.array[int]):
+def judge_residuals(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solving: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         if islands.states[index].solving == 1:
             total = total_sums(sums, islands.runs.spans[index])
@@ -120,7 +120,7 @@ def judge_residuals(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_so
 
 
 @wp.kernel
-def redirect(lanes: Lanes, islands: Islands, system: System):
+def redirect(lanes: Lanes, islands: Islands, system: System) -> None:
     for place in share(lanes, wp.tid()):
         island = islands.runs.of[place]
         if islands.states[island].solving == 1:

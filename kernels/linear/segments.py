@@ -63,7 +63,7 @@ def join_sums(sums: wp.array[vec2], first: int, end: int, stride: int) -> vec2:
 
 
 @wp.kernel
-def fold_tallies(lanes: Lanes, segments: Segments, tallies: wp.array[Tally]):
+def fold_tallies(lanes: Lanes, segments: Segments, tallies: wp.array[Tally]) -> None:
     for place in share(lanes, wp.tid()):
         end = chunk_end(segments, place)
         if end > place + 1:
@@ -71,7 +71,7 @@ def fold_tallies(lanes: Lanes, segments: Segments, tallies: wp.array[Tally]):
 
 
 @wp.kernel
-def fold_sums(lanes: Lanes, segments: Segments, sums: wp.array[vec2]):
+def fold_sums(lanes: Lanes, segments: Segments, sums: wp.array[vec2]) -> None:
     for place in share(lanes, wp.tid()):
         end = chunk_end(segments, place)
         if end > place + 1:

@@ -94,7 +94,7 @@ def assemble(
     islands: Islands,
     contacts: Contacts,
     system: System,
-):
+) -> None:
     """Gather each node's force and diagonal block, and list the contacts that act on it."""
     for place in share(lanes, wp.tid()):
         if islands.states[islands.runs.of[place]].iterating == 0:

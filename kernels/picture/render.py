@@ -98,7 +98,7 @@ def trace(scenery: Scenery, view: View, pixel: wp.vec2) -> wp.vec3:
 
 
 @wp.kernel
-def probe_sky(scenery: Scenery, view: View, rays: int):
+def probe_sky(scenery: Scenery, view: View, rays: int) -> None:
     """Fill `view.probes`, casting `rays` from each."""
     row, column = wp.tid()
     direction = ray_through(view, view.probe_spacing * wp.vec2(float(column) + 0.5, float(row) + 0.5))
@@ -116,7 +116,7 @@ def probe_sky(scenery: Scenery, view: View, rays: int):
 
 
 @wp.kernel
-def draft_pixels(scenery: Scenery, view: View, draft: wp.array2d[wp.vec3]):
+def draft_pixels(scenery: Scenery, view: View, draft: wp.array2d[wp.vec3]) -> None:
     row, column = wp.tid()
     draft[row, column] = trace(scenery, view, wp.vec2(float(column) + 0.5, float(row) + 0.5))
 
@@ -128,7 +128,7 @@ def finish_pixels(
     draft: wp.array2d[wp.vec3],
     subpixels: wp.array[wp.vec2],
     picture: wp.array3d[wp.uint8],
-):
+) -> None:
     """Fill `picture` (rows, columns, 3), tracing edges again at `subpixels`, which lie in [0, 1]^2."""
     row, column = wp.tid()
     color = draft[row, column]

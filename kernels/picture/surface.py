@@ -33,7 +33,7 @@ def measure_faces(
     corners: wp.array[int],
     face_normals: wp.array[wp.vec3],
     corner_angles: wp.array[float],
-):
+) -> None:
     corner = wp.tid()
     first = corner - corner % 3
     here = points[corners[corner]]
@@ -51,7 +51,7 @@ def smooth_normals(
     face_normals: wp.array[wp.vec3],
     corner_angles: wp.array[float],
     corner_normals: wp.array[wp.vec3],
-):
+) -> None:
     """Average the faces around each corner's vertex, short of a crease. `fans` lists corners by vertex."""
     corner = wp.tid()
     vertex = corners[corner]
@@ -101,7 +101,7 @@ def blocks(surface: Surface, start: wp.vec3, direction: wp.vec3, reach: float) -
 
 
 @wp.kernel
-def find_hidden(surface: Surface, eye: wp.vec3, points: wp.array[wp.vec3], hidden: wp.array[int]):
+def find_hidden(surface: Surface, eye: wp.vec3, points: wp.array[wp.vec3], hidden: wp.array[int]) -> None:
     """1 for each point that `surface` hides from `eye`, and 0 for the others."""
     index = wp.tid()
     hidden[index] = wp.where(wp.mesh_query_ray_anyhit(surface.mesh, eye, points[index] - eye, 1.0), 1, 0)

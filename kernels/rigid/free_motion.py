@@ -53,7 +53,7 @@ def free_spin(inertia: mat33, spin: vec3, torque: vec3, dt: f64) -> vec3:
 
 
 @wp.kernel
-def predict(lanes: Lanes, clock: Clock, bodies: RigidBodies, nodes: Nodes):
+def predict(lanes: Lanes, clock: Clock, bodies: RigidBodies, nodes: Nodes) -> None:
     for row in share(lanes, wp.tid()):
         pose = bodies.pose[row]
         twist = bodies.twist[row]
@@ -77,7 +77,7 @@ def predict(lanes: Lanes, clock: Clock, bodies: RigidBodies, nodes: Nodes):
 
 
 @wp.kernel
-def commit(lanes: Lanes, clock: Clock, nodes: Nodes, bodies: RigidBodies):
+def commit(lanes: Lanes, clock: Clock, nodes: Nodes, bodies: RigidBodies) -> None:
     for row in share(lanes, wp.tid()):
         if not may_commit(clock, bodies.world[row]):
             continue

@@ -19,13 +19,13 @@ MOST_PASSES = wp.constant(150)  # in a step
 
 
 @wp.kernel
-def count(lanes: Lanes, place: int, counters: wp.array[wp.int64]):
+def count(lanes: Lanes, place: int, counters: wp.array[wp.int64]) -> None:
     for _ in share(lanes, wp.tid()):
         counters[place] = counters[place] + wp.int64(1)
 
 
 @wp.kernel
-def check_room(lanes: Lanes, needed: wp.array[int], room: int, clock: Clock, fits: wp.array[int]):
+def check_room(lanes: Lanes, needed: wp.array[int], room: int, clock: Clock, fits: wp.array[int]) -> None:
     for _ in share(lanes, wp.tid()):
         fits[0] = wp.where(needed[0] >= 0 and needed[0] <= room, 1, 0)
         if fits[0] == 0:
@@ -33,7 +33,7 @@ def check_room(lanes: Lanes, needed: wp.array[int], room: int, clock: Clock, fit
 
 
 @wp.kernel
-def allow_pass(lanes: Lanes, clock: Clock, counters: wp.array[wp.int64], going: wp.array[int]):
+def allow_pass(lanes: Lanes, clock: Clock, counters: wp.array[wp.int64], going: wp.array[int]) -> None:
     """Clear `going` if the step has had all its passes."""
     for _ in share(lanes, wp.tid()):
         if going[0] == 1 and counters[PASSES] >= wp.int64(MOST_PASSES):
@@ -42,13 +42,15 @@ def allow_pass(lanes: Lanes, clock: Clock, counters: wp.array[wp.int64], going: 
 
 
 @wp.kernel
-def unless_halted(lanes: Lanes, clock: Clock, going: wp.array[int]):
+def unless_halted(lanes: Lanes, clock: Clock, going: wp.array[int]) -> None:
     for _ in share(lanes, wp.tid()):
         going[0] = 1 - clock.halted[0]
 
 
 @wp.kernel
-def add_counters(lanes: Lanes, step: wp.array[wp.int64], contacts: wp.array[int], totals: wp.array[wp.int64]):
+def add_counters(
+    lanes: Lanes, step: wp.array[wp.int64], contacts: wp.array[int], totals: wp.array[wp.int64]
+) -> None:
     for _ in share(lanes, wp.tid()):
         for place in range(MOST_CONTACTS):
             totals[place] = totals[place] + step[place]
@@ -56,14 +58,14 @@ def add_counters(lanes: Lanes, step: wp.array[wp.int64], contacts: wp.array[int]
 
 
 @wp.kernel
-def tick(lanes: Lanes, clock: Clock):
+def tick(lanes: Lanes, clock: Clock) -> None:
     for world in share(lanes, wp.tid()):
         if may_commit(clock, world):
             clock.steps[world] = clock.steps[world] + wp.int64(1)
 
 
 @wp.kernel
-def count_down(lanes: Lanes, clock: Clock, remaining: wp.array[int], going: wp.array[int]):
+def count_down(lanes: Lanes, clock: Clock, remaining: wp.array[int], going: wp.array[int]) -> None:
     for _ in share(lanes, wp.tid()):
         remaining[0] = remaining[0] - 1 + clock.halted[0]
         going[0] = wp.where(remaining[0] > 0 and clock.halted[0] == 0, 1, 0)

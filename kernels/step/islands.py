@@ -62,7 +62,7 @@ def willingness(solves: int) -> f64:
 
 
 @wp.kernel
-def isolate(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], labels: wp.array[int]):
+def isolate(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], labels: wp.array[int]) -> None:
     """Make each body of the marked `worlds` an island."""
     for index in share(lanes, wp.tid()):
         if worlds[bodies[index].world] == 1:
@@ -77,7 +77,7 @@ def spread_labels(
     labels: wp.array[int],
     lowered: wp.array[int],
     changed: wp.array[int],
-):
+) -> None:
     for index in share(lanes, wp.tid()):
         label = labels[index]
         for slot in range(neighbours.starts[index], neighbours.starts[index + 1]):
@@ -90,14 +90,14 @@ def spread_labels(
 
 
 @wp.kernel
-def key_bodies(lanes: Lanes, labels: wp.array[int], keys: wp.array[int], order: wp.array[int]):
+def key_bodies(lanes: Lanes, labels: wp.array[int], keys: wp.array[int], order: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         keys[index] = labels[index]
         order[index] = index
 
 
 @wp.kernel
-def count_nodes(lanes: Lanes, bodies: wp.array[Body], order: wp.array[int], counts: wp.array[int]):
+def count_nodes(lanes: Lanes, bodies: wp.array[Body], order: wp.array[int], counts: wp.array[int]) -> None:
     for place in share(lanes, wp.tid()):
         counts[place] = bodies[order[place]].node_count
 
@@ -110,7 +110,7 @@ def span_islands(
     starts: wp.array[int],
     first_places: wp.array[int],
     islands: Islands,
-):
+) -> None:
     """`order` lists the bodies by their labels, `keys`, and `starts` holds the scan of their node counts."""
     for place in share(lanes, wp.tid()):
         body = order[place]
@@ -123,7 +123,7 @@ def span_islands(
 @wp.kernel
 def order_nodes(
     lanes: Lanes, bodies: wp.array[Body], owners: wp.array[int], first_places: wp.array[int], islands: Islands
-):
+) -> None:
     for node in share(lanes, wp.tid()):
         body = owners[node]
         place = first_places[body] + node - bodies[body].first_node

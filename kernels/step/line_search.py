@@ -19,7 +19,7 @@ MOST_PROBES = wp.constant(12)
 
 
 @wp.kernel
-def gather_probes(lanes: Lanes, islands: Islands, contacts: Contacts, sums: wp.array[vec2]):
+def gather_probes(lanes: Lanes, islands: Islands, contacts: Contacts, sums: wp.array[vec2]) -> None:
     for place in share(lanes, wp.tid()):
         if islands.states[islands.runs.of[place]].searching == 0:
             continue
@@ -33,7 +33,9 @@ def gather_probes(lanes: Lanes, islands: Islands, contacts: Contacts, sums: wp.a
 
 
 @wp.kernel
-def refine_strides(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_searching: wp.array[int]):
+def refine_strides(
+    lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_searching: wp.array[int]
+) -> None:
     for index in share(lanes, wp.tid()):
         if islands.states[index].searching == 0:
             continue

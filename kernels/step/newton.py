@@ -32,7 +32,7 @@ LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
 
 
 @wp.kernel
-def begin_iterating(lanes: Lanes, islands: Islands, any_iterating: wp.array[int]):
+def begin_iterating(lanes: Lanes, islands: Islands, any_iterating: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         active = islands.states[index].active
         if islands.states[index].sweeping == 1 and islands.states[index].blocked == 0:
@@ -54,7 +54,7 @@ def turn_nodes(
     islands: Islands,
     turns: wp.array[mat33],
     loads: wp.array[vec2],
-):
+) -> None:
     for place in share(lanes, wp.tid()):
         if islands.states[islands.runs.of[place]].iterating == 0:
             continue
@@ -68,7 +68,7 @@ def turn_nodes(
 
 
 @wp.kernel
-def weigh_islands(lanes: Lanes, loads: wp.array[vec2], islands: Islands):
+def weigh_islands(lanes: Lanes, loads: wp.array[vec2], islands: Islands) -> None:
     for index in share(lanes, wp.tid()):
         if islands.states[index].iterating == 1:
             islands.states[index].load = total_sums(loads, islands.runs.spans[index])[0]
@@ -82,7 +82,7 @@ def tally_changes(
     system: System,
     islands: Islands,
     tallies: wp.array[Tally],
-):
+) -> None:
     for place in share(lanes, wp.tid()):
         if islands.states[islands.runs.of[place]].iterating == 0:
             continue
@@ -108,7 +108,7 @@ def choose_strides(
     islands: Islands,
     any_iterating: wp.array[int],
     any_searching: wp.array[int],
-):
+) -> None:
     for index in share(lanes, wp.tid()):
         islands.states[index].stride = ZERO
         if islands.states[index].iterating == 0:
@@ -141,7 +141,7 @@ def choose_strides(
 
 
 @wp.kernel
-def take_strides(lanes: Lanes, islands: Islands, change: wp.array[vec6], nodes: Nodes):
+def take_strides(lanes: Lanes, islands: Islands, change: wp.array[vec6], nodes: Nodes) -> None:
     for place in share(lanes, wp.tid()):
         island = islands.runs.of[place]
         stride = islands.states[island].stride

@@ -33,7 +33,9 @@ class Progress:
 
 
 @wp.kernel
-def begin_nodes(lanes: Lanes, clock: Clock, bodies: wp.array[Body], supported: wp.array[int], nodes: Nodes):
+def begin_nodes(
+    lanes: Lanes, clock: Clock, bodies: wp.array[Body], supported: wp.array[int], nodes: Nodes
+) -> None:
     """`trial` holds the last velocity, which is the better guess for what something holds up."""
     for node in share(lanes, wp.tid()):
         body = nodes.body[node]
@@ -47,7 +49,7 @@ def begin_nodes(lanes: Lanes, clock: Clock, bodies: wp.array[Body], supported: w
 
 
 @wp.kernel
-def begin_islands(lanes: Lanes, clock: Clock, bodies: wp.array[Body], islands: Islands):
+def begin_islands(lanes: Lanes, clock: Clock, bodies: wp.array[Body], islands: Islands) -> None:
     for index in share(lanes, wp.tid()):
         island = Island()
         if islands.label[index] == index and bodies[index].motion >= RIGID:
@@ -56,7 +58,7 @@ def begin_islands(lanes: Lanes, clock: Clock, bodies: wp.array[Body], islands: I
 
 
 @wp.kernel
-def shorten_guess(lanes: Lanes, islands: Islands, nodes: Nodes):
+def shorten_guess(lanes: Lanes, islands: Islands, nodes: Nodes) -> None:
     for node in share(lanes, wp.tid()):
         nodes.trial[node] = islands.states[islands.label[nodes.body[node]]].clear * nodes.trial[node]
 
@@ -72,7 +74,9 @@ def is_curved(blocked: int) -> int:
 
 
 @wp.kernel
-def note_progress(lanes: Lanes, islands: Islands, progress: wp.array[Progress], moves: wp.array[Move]):
+def note_progress(
+    lanes: Lanes, islands: Islands, progress: wp.array[Progress], moves: wp.array[Move]
+) -> None:
     for index in share(lanes, wp.tid()):
         island = islands.states[islands.label[index]]
         note = Progress()
@@ -98,7 +102,7 @@ def tally_progress(
     progress: wp.array[Progress],
     islands: Islands,
     tallies: wp.array[Tally],
-):
+) -> None:
     for place in share(lanes, wp.tid()):
         node = islands.nodes[place]
         body = nodes.body[node]
@@ -111,7 +115,7 @@ def tally_progress(
 
 
 @wp.kernel
-def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
+def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands) -> None:
     """A converged body is taken up again if an active one comes near."""
     for index in share(lanes, wp.tid()):
         island = Island()
@@ -130,7 +134,7 @@ def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
 
 
 @wp.kernel
-def share_spans(lanes: Lanes, islands: Islands, moves: wp.array[Move], shortened: wp.array[int]):
+def share_spans(lanes: Lanes, islands: Islands, moves: wp.array[Move], shortened: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         moves[index].span = islands.states[islands.label[index]].span
         if moves[index].span < ONE:
@@ -138,20 +142,20 @@ def share_spans(lanes: Lanes, islands: Islands, moves: wp.array[Move], shortened
 
 
 @wp.kernel
-def tally_shares(lanes: Lanes, shares: wp.array[f64], islands: Islands, tallies: wp.array[Tally]):
+def tally_shares(lanes: Lanes, shares: wp.array[f64], islands: Islands, tallies: wp.array[Tally]) -> None:
     for place in share(lanes, wp.tid()):
         tallies[place] = tally_of(vec6(), vec4(-shares[islands.nodes[place]]))
 
 
 @wp.kernel
-def limit_guess(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
+def limit_guess(lanes: Lanes, tallies: wp.array[Tally], islands: Islands) -> None:
     for index in share(lanes, wp.tid()):
         if islands.states[index].active == 1:
             islands.states[index].clear = -total_tally(tallies, islands.runs.spans[index]).peaks[0]
 
 
 @wp.kernel
-def judge_moves(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
+def judge_moves(lanes: Lanes, tallies: wp.array[Tally], islands: Islands) -> None:
     """`tallies` holds each node's first time of impact."""
     for index in share(lanes, wp.tid()):
         if islands.states[index].active == 0:
@@ -172,7 +176,7 @@ def judge_moves(lanes: Lanes, tallies: wp.array[Tally], islands: Islands):
 
 
 @wp.kernel
-def advance_nodes(lanes: Lanes, islands: Islands, nodes: Nodes):
+def advance_nodes(lanes: Lanes, islands: Islands, nodes: Nodes) -> None:
     """A blocked island stays put: going part of the way would only leave it too near the obstacle."""
     for node in share(lanes, wp.tid()):
         island = islands.label[nodes.body[node]]
@@ -187,7 +191,7 @@ def advance_nodes(lanes: Lanes, islands: Islands, nodes: Nodes):
 
 
 @wp.kernel
-def find_active(lanes: Lanes, islands: Islands, any_active: wp.array[int]):
+def find_active(lanes: Lanes, islands: Islands, any_active: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         if islands.states[index].active == 1:
             any_active[0] = 1

@@ -20,7 +20,7 @@ class Tracks:
 
 
 @wp.kernel
-def follow_tracks(lanes: Lanes, clock: Clock, tracks: Tracks, commands: wp.array2d[f64]):
+def follow_tracks(lanes: Lanes, clock: Clock, tracks: Tracks, commands: wp.array2d[f64]) -> None:
     """Linear between samples, and held outside them."""
     for row in share(lanes, wp.tid()):
         early = tracks.samples[row][0]
@@ -49,7 +49,7 @@ def sum_deliveries(
     sources: wp.array[int],
     outbox: wp.array2d[f64],
     port: wp.array2d[f64],
-):
+) -> None:
     """Each row of `port` becomes the sum of the rows of `outbox` that are wired to it."""
     for row in share(lanes, wp.tid()):
         for k in range(port.shape[1]):
@@ -60,6 +60,8 @@ def sum_deliveries(
 
 
 @wp.kernel
-def join_wrenches(lanes: Lanes, forces: wp.array[vec3], torques: wp.array[vec3], wrenches: wp.array[vec6]):
+def join_wrenches(
+    lanes: Lanes, forces: wp.array[vec3], torques: wp.array[vec3], wrenches: wp.array[vec6]
+) -> None:
     for row in share(lanes, wp.tid()):
         wrenches[row] = joined(forces[row], torques[row])

@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from inspect import cleandoc
+from typing import Any
 
 import numpy as np
 from pydantic.fields import FieldInfo
@@ -27,7 +28,8 @@ def main(options: Namespace) -> None:
     )
     if kind._commands:
         print("  * A command: it takes a track too, and can be set while running.")
-    ports = kind.model_construct(**{name: "" for name, field in fields if field.is_required()})._ports()
+    blanks: dict[str, Any] = {name: "" for name, field in fields if field.is_required()}
+    ports = kind.model_construct(**blanks)._ports()
     print("\nPorts")
     own = {"publishes": ports.publishes, "accepts": ports.accepts}
     linked = {

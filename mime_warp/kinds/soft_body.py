@@ -41,7 +41,7 @@ class Pin(Settings):
 
     def _holds(self, positions: Floats, number: int) -> Bools:
         """(copies, n), for vertices that start at `positions` (copies, n, 3)."""
-        held = np.zeros(positions.shape[:2], bool)
+        held: Bools = np.zeros(positions.shape[:2], bool)
         if self.box is not None:
             slack = 1e-12 * np.abs(positions).max()  # a box drawn exactly to a face includes it
             held = ((positions >= self.box[0] - slack) & (positions <= self.box[1] + slack)).all(axis=2)

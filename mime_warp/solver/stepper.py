@@ -88,9 +88,9 @@ class Stepper:
         blocks = {key: self._block(shape, owners) for (key, shape), owners in holders.items()}
         self.blocks |= {(name, key): block for key, block in blocks.items() for name in block.rows}
         first = nodes[names[0]]
-        for key in first.commands:
-            commands = {name: getattr(node.settings, key) for name, node in nodes.items()}
-            self.playbacks[blocks[key]] = Playback(self._launch, blocks[key], commands)
+        for command in first.commands:
+            given = {name: getattr(node.settings, command) for name, node in nodes.items()}
+            self.playbacks[blocks[command]] = Playback(self._launch, blocks[command], given)
         outboxes = {}
         for port, outbox in self._outboxes.items():
             if rows := [outbox.rows[name] for name in names if name in outbox.rows]:

@@ -132,7 +132,7 @@ def _least_shifts(demands: Demands, movable: np.ndarray) -> Floats:
     from scipy import sparse
     from scipy.sparse.linalg import spsolve
 
-    shifts = np.zeros(3 * len(movable))
+    shifts: Floats = np.zeros(3 * len(movable))
     if not demands.bodies:
         return shifts.reshape(-1, 3)
     bodies, normals, distances, gaps = (np.concatenate(rows) for rows in vars(demands).values())

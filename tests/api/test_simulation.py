@@ -110,7 +110,7 @@ def test_a_write_is_all_or_nothing():
     # Each of these alone would cross the other.
     sim.write(
         {
-            "cubes/body.pose": poses[1:] + (1, 0, 0, 0, 0, 0, 0),
+            "cubes/body.pose": poses[1:] + np.eye(7)[0],
             "jelly/mesh.positions": points[0, 0] - (2, 0, 0),
         },
         [1],
