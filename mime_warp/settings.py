@@ -60,7 +60,7 @@ class Settings(BaseModel):
         return {name: value for name, value in self if not same(value, fields[name].default)}
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and same(dict(self), dict(other))  # type: ignore[call-overload]
+        return type(other) is type(self) and same(dict(self), dict(other))
 
 
 def same(first: Any, second: Any) -> bool:

@@ -13,8 +13,8 @@ CELL_TETS = np.array([[0, 3, 5, 6], [1, 0, 3, 5], [2, 0, 3, 6], [4, 0, 5, 6], [7
 def block(size: Floats, cells: Ints) -> tuple[Floats, Ints]:
     """A centred box, in five tets a cell."""
     check_limit("The box's tets", 5.0 * cells.astype(float).prod(), ELEMENTS)
-    nodes = np.indices(cells + 1).reshape(3, -1).T
-    origins = np.indices(cells).reshape(3, -1).T
+    nodes = np.indices((cells + 1).tolist()).reshape(3, -1).T
+    origins = np.indices(cells.tolist()).reshape(3, -1).T
     bits = np.indices((2, 2, 2)).reshape(3, 8).T
     corners = origins[:, None] + (bits ^ (origins[:, None] % 2))
     numbers = np.ravel_multi_index(tuple(corners.transpose(2, 0, 1)), cells + 1)

@@ -20,6 +20,8 @@ def read_document(path: Path) -> dict[str, Any]:
             path, "a scene file is .toml or .json", "Name a scene file; a mesh goes in its `shape`."
         )
     text = read_text(path)
+    if not text.strip():
+        raise unreadable(path, "it is empty", "Start from one of `mime-warp example`.")
     try:
         is_json = path.suffix.lower() == ".json"
         document = json.loads(text, object_pairs_hook=_unique) if is_json else tomllib.loads(text)

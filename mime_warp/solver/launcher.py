@@ -29,6 +29,11 @@ def make(struct: Any, **fields: Any) -> Any:
     return instance
 
 
+def blank_records(struct: Any, count: int) -> Any:
+    """A NumPy array laid out as an array of a Warp struct."""
+    return np.zeros(count, struct.numpy_dtype())
+
+
 class Launcher:
     cpu_threads = 1  # Warp runs a CPU launch's threads one after another, so more would only cost time
     reverse = False
@@ -46,7 +51,7 @@ class Launcher:
 
     def records(self, struct: Any, count: int, **columns: ArrayLike) -> Array:
         """An array of structs, from an array for each field. Other fields are zero."""
-        table = np.zeros(count, struct.numpy_dtype())
+        table = blank_records(struct, count)
         for name, values in columns.items():
             table[name] = values
         return wp.array(table, dtype=struct, device=self.device)

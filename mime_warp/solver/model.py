@@ -14,7 +14,7 @@ from mime_warp.kernels.algebra import f64, mat33, quat, vec3, vec6
 from mime_warp.kernels.collision.surfaces import Branch, Chord, Path, Surfaces, Sweep, Tables
 from mime_warp.kernels.step import model
 from mime_warp.solver.conditions import Conditions, Scales
-from mime_warp.solver.launcher import Array, Launcher, make
+from mime_warp.solver.launcher import Array, Launcher, blank_records, make
 from mime_warp.solver.parts import Part
 
 MOTIONS = {"plane": model.PLANE, "fixed": model.FIXED, "rigid": model.RIGID, "deformable": model.SOFT}
@@ -121,7 +121,7 @@ class Model:
     def _bodies(
         self, scales: Mapping[str, Scales], elements: Sequence[str], subscenes: Sequence[str]
     ) -> Array:
-        table = np.zeros(self.body_count, model.Body.numpy_dtype())
+        table = blank_records(model.Body, self.body_count)
         first_triangle = 0
         for name, placement in self.placements.items():
             part, surface = placement.part, placement.part.surface
@@ -181,7 +181,7 @@ class Model:
     def _surfaces(self) -> Any:
         launch = self._launch
         rest, fixed = np.zeros((self._vertex_count, 3)), np.zeros((self._vertex_count, 3))
-        branches = np.zeros(self._branch_count, Branch.numpy_dtype())
+        branches = blank_records(Branch, self._branch_count)
         triangles = []
         for placement in self.placements.values():
             part, tree = placement.part, placement.tree

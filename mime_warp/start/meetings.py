@@ -109,14 +109,9 @@ def _with_mesh(
         between = np.einsum("kv,kvx->kx", weights, stencils - stencils[:, :1])
         distances = np.linalg.norm(between, axis=1)
         kept = distances <= reach
+        lifted = gather(rows, own_corners, their_corners, lifts, other_lifts)[kept]
         rows, weights, distances = rows[kept], weights[kept], distances[kept]
         normals = between[kept] / np.maximum(distances, 1e-300)[:, None]
-        lifted = gather(
-            rows,
-            *(c[kept] if len(c) == len(kept) else c for c in (own_corners, their_corners)),
-            lifts,
-            other_lifts,
-        )
         where = np.einsum("kv,kvx->kx", weights[:, :split], stencils[kept, :split])
         return Meetings(
             pair[rows], distances, where, normals, -np.einsum("kv,kvx,kx->k", weights, lifted, normals)

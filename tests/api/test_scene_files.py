@@ -156,9 +156,10 @@ def test_all_mistakes_of_a_file_are_told_together(tmp_path):
         ("a.toml", "[nodes.a]\nkind = 'static'\n[nodes.a]\n", "node.duplicate", "line 3"),
         ("a.json", '{"nodes": {"a": {"kind": "static"}, "a": {"kind": "static"}}}', "node.duplicate", "'a'"),
         ("a.json", "[" * 100_000, "limit.exceeded", "nests"),
+        ("a.toml", "\n", "file.unreadable", "empty"),
         ("a.json", "[]", "file.unreadable", "table"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_that_cannot_be_read(tmp_path, name, text, code, told):
     (tmp_path / name).write_text(text)
