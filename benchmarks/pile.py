@@ -73,9 +73,8 @@ def main():
     print(f"\n{steps} steps on {os.cpu_count()} cores ({platform.machine()}); no frame of either intersects")
     print(f"{'':20}{'ms a step':>10}{'Newton a step':>15}{'unconverged':>13}{'mean height, m':>16}")
     for (name, iterations, unconverged, vertices), spent in zip(rows, seconds, strict=True):
-        print(
-            f"{name:20}{1e3 * spent / steps:10.1f}{iterations / steps:15.1f}{unconverged:13}{vertices[:, 2].mean():16.3f}"
-        )
+        pace, height = 1e3 * spent / steps, vertices[:, 2].mean()
+        print(f"{name:20}{pace:10.1f}{iterations / steps:15.1f}{unconverged:13}{height:16.3f}")
     print(f"mime_warp is {seconds[1] / seconds[0]:.1f} times as fast.")
 
 

@@ -7,7 +7,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import f64, vec3, vec6
 from mime_warp.kernels.collision import search
-from mime_warp.kernels.contact import linking, touches, wrenches
+from mime_warp.kernels.contact import linearising, linking, touches, wrenches
 from mime_warp.kernels.contact.law import Law
 from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
 from mime_warp.solver.launcher import Array, Launcher, Used, make
@@ -112,11 +112,11 @@ class ContactSet:
     def linearise(self) -> None:
         model = self._model
         given = model.surfaces, model.tables, model.nodes, self._islands, self._finds, self.contacts
-        self._launch(linking.linearise_touches, self.used, *given, self.touches)
+        self._launch(linearising.linearise_touches, self.used, *given, self.touches)
         self._anchor()
 
     def begin_step(self) -> None:
-        self._launch(linking.renew_trust, self.used, self.touches)
+        self._launch(linearising.renew_trust, self.used, self.touches)
         self._anchor()
 
     def _anchor(self) -> None:
