@@ -9,7 +9,7 @@ from mime_warp.errors import Refusal, SceneError
 from mime_warp.graph.wiring import check_wiring
 from mime_warp.kinds.base import Kind
 from mime_warp.limits import ELEMENTS, check_limit
-from mime_warp.settings import SettingsError, node_path
+from mime_warp.settings import Problem, SettingsError, node_path
 from mime_warp.solver.conditions import Conditions, Scales, derive_scales
 from mime_warp.solver.parts import Part
 from mime_warp.solver.plan import Plan, PlannedNode
@@ -25,8 +25,15 @@ def make_plan(nodes: Mapping[str, Kind], conditions: Conditions, refused: Collec
     parts = _parts(nodes, conditions, refusals)
     copies = {name: len(part.poses) for name, part in parts.items()}
     for name, node in nodes.items():
-        # A law acts on every copy of what it delivers to.
-        targets = [copies.get(link.node) for link in ports[name].delivers] or [1]
+        for link in ports[name].delivers:
+            if link.node in copies and (link.other.copy or 0) >= copies[link.node]:
+                fix = f"Give a number from 0 to {copies[link.node] - 1}."
+                problem = Problem(
+                    (link.setting, "copy"), f"'{link.node}' has no copy {link.other.copy}.", fix
+                )
+                refusals.append(problem.refusal(node_path(name), name))
+        # A law acts on every copy of what it delivers to, unless it names one.
+        targets = [copies.get(k.node) if k.other.copy is None else 1 for k in ports[name].delivers] or [1]
         if count := copies.get(name, targets[0]):
             copies[name] = count
             refusals += [problem.refusal(node_path(name), name) for problem in node._misfits(count)]

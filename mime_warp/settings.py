@@ -7,7 +7,15 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+)
 
 from mime_warp.arrays import Floats
 from mime_warp.errors import Refusal, SceneError, suggest
@@ -164,6 +172,7 @@ def _flag(value: Any) -> bool:
     return bool(value)
 
 
+Name = Annotated[str, Field(min_length=1, strict=True)]
 Number = Annotated[float, number_that("a number", lambda _: True)]
 Positive = Annotated[float, number_that("a number above zero", lambda x: x >= 1.0 / LARGEST)]
 NonNegative = Annotated[float, number_that("a number, zero or more", lambda x: x >= 0.0)]

@@ -2,7 +2,20 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, TINY, ZERO, angular, f64, identity, linear, mat33, vec2, vec3, vec6
+from mime_warp.kernels.algebra import (
+    HALF,
+    ONE,
+    TINY,
+    ZERO,
+    angular,
+    f64,
+    identity,
+    linear,
+    mat33,
+    vec2,
+    vec3,
+    vec6,
+)
 from mime_warp.kernels.contact.law import Law, respond
 from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
@@ -15,6 +28,7 @@ wp.set_module_options({"enable_backward": False})
 NORMAL_SPRING = f64(10.0)
 FRICTION_SPRING = f64(3.0)
 LOAD_FIRMNESS = f64(0.1)  # of its load over the gap: a light body under a heavy one is as firm as that
+CARRIED_FIRMNESS = f64(2.0)  # and of the inertia that it holds up, or its force would lag and rock that
 LEAST_SHARE = f64(0.01)  # of its island's load, which any contact may be about to take
 WIDE_OPEN = f64(1.5)  # gaps
 
@@ -33,6 +47,26 @@ def relative_velocity(contacts: Contacts, index: int, velocities: wp.array[vec6]
     if nodes[3] >= 0:
         velocity += weights[3] * linear(velocities[nodes[3]])
     return velocity
+
+
+@wp.func
+def lag_arms(contacts: Contacts, index: int, nodes: Nodes, normal: vec3) -> None:
+    """Take the arms back along their arcs, by up to half a step, while the contact is seen to be opening.
+
+    At the end of a step a rolling body's lowest corner may be rising already. A push there would do work,
+    and a body that passed a whole facet in each step would drive itself for ever.
+    """
+    pair = contacts.links[index].nodes
+    first_spin = angular(nodes.trial[pair[0]])
+    second_spin = angular(nodes.trial[pair[1]])
+    first = HALF * nodes.dt * wp.cross(first_spin, contacts.springs[index].first_arm)
+    second = HALF * nodes.dt * wp.cross(second_spin, contacts.springs[index].second_arm)
+    curving = wp.dot(normal, wp.cross(first_spin, first) + wp.cross(second_spin, second))
+    opening = wp.dot(normal, relative_velocity(contacts, index, nodes.trial))
+    if curving > ZERO and opening > ZERO:
+        lag = wp.min(opening / curving, ONE)
+        contacts.springs[index].first_arm = contacts.springs[index].first_arm - lag * first
+        contacts.springs[index].second_arm = contacts.springs[index].second_arm - lag * second
 
 
 @wp.kernel
@@ -57,11 +91,14 @@ def linearise_forces(
                 velocity += link.weights[slot] * linear(nodes.trial[link.nodes[slot]])
 
         normal = touch.normal
+        lag_arms(contacts, index, nodes, normal)
         # The island's own load bounds this, or contacts that cannot all be met would stiffen without end.
         load = wp.min(
             wp.max(touch.push, LEAST_SHARE * islands.states[island].load), islands.states[island].load
         )
         firmness = wp.max(link.firmness, LOAD_FIRMNESS * load / touch.gap)
+        carried = islands.states[island].mass * load / wp.max(islands.states[island].load, TINY)
+        firmness = wp.max(firmness, CARRIED_FIRMNESS * carried / (nodes.dt * nodes.dt))
         law = Law()
         law.normal = normal
         law.strength = touch.strength

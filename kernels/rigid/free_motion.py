@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import HALF, angular, f64, joined, linear, mat33, quat, vec3, vec6
+from mime_warp.kernels.algebra import HALF, ONE, angular, f64, joined, linear, mat33, quat, vec3, vec6
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.rigid.rotation import turn_by
 from mime_warp.kernels.step.model import Clock, Nodes, is_sound, may_commit
@@ -11,6 +11,8 @@ wp.set_module_options({"enable_backward": False})
 
 pose7 = wp.types.vector(7, f64)  # position in m, then a unit quaternion (w, x, y, z)
 MIDPOINT_ITERATIONS = wp.constant(8)
+LONGEST_LEG = f64(1.0)  # rad
+MOST_LEGS = f64(1000.0)  # past that many radians in a step, the wobble is slowed
 
 
 @wp.struct
@@ -34,7 +36,7 @@ def orientation_of(pose: pose7) -> quat:
 
 
 @wp.func
-def free_spin(inertia: mat33, spin: vec3, torque: vec3, dt: f64) -> vec3:
+def midpoint_spin(inertia: mat33, spin: vec3, torque: vec3, dt: f64) -> vec3:
     """The angular velocity after `dt`, by the implicit midpoint rule on Euler's equations.
 
     With no torque it keeps both the energy and the size of the angular momentum. All is in one frame.
@@ -50,6 +52,19 @@ def free_spin(inertia: mat33, spin: vec3, torque: vec3, dt: f64) -> vec3:
         if wp.length_sq(correction) <= f64(1e-12) * wp.length_sq(middle):
             break
     return spin + change
+
+
+@wp.func
+def free_spin(inertia: mat33, spin: vec3, torque: vec3, dt: f64) -> vec3:
+    """As `midpoint_spin`, in legs short enough for Newton's method to converge."""
+    turn = dt * wp.length(spin)
+    if not turn > LONGEST_LEG:
+        return midpoint_spin(inertia, spin, torque, dt)
+    legs = int(wp.min(turn / LONGEST_LEG + ONE, MOST_LEGS))
+    coasting = spin
+    for _ in range(legs):
+        coasting = midpoint_spin(inertia, coasting, vec3(), wp.min(dt / f64(legs), dt * LONGEST_LEG / turn))
+    return coasting + dt * (wp.inverse(inertia) * torque)
 
 
 @wp.kernel

@@ -29,6 +29,7 @@ class Island:
     iterations: int  # in this pass
     restraint: f64  # in masses: how hard its nodes are tethered to their safe velocities
     load: f64  # N: the sum of the forces that it takes to hold its nodes from their free velocities
+    mass: f64  # kg: the mean of its nodes', weighted by those forces
     refresh: f64  # how much of the way friction's normal force follows the barrier's
     stride: f64  # the share of the Newton step that is taken
     cramped: int  # the last step was cut short, or it would have crushed an element

@@ -4,6 +4,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import (
     ONE,
+    TINY,
     ZERO,
     angular,
     f64,
@@ -20,7 +21,7 @@ from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_sums, total_tally
 from mime_warp.kernels.linear.system import System
 from mime_warp.kernels.rigid.rotation import turn_by
-from mime_warp.kernels.step.islands import Islands, willingness
+from mime_warp.kernels.step.islands import PATIENCE, Islands, willingness
 from mime_warp.kernels.step.model import TURNING, Body, Clock, Nodes, is_sound
 
 wp.set_module_options({"enable_backward": False})
@@ -28,6 +29,7 @@ wp.set_module_options({"enable_backward": False})
 # Between two collision passes. Early on the contacts are still changing, and more would be wasted.
 FIRST_ITERATIONS = wp.constant(4)
 MOST_ITERATIONS = wp.constant(12)
+DAMPED_STRIDE = f64(0.6)  # in a step that drags on, where whole strides may go to and fro for ever
 LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
 
 
@@ -64,14 +66,16 @@ def turn_nodes(
         if nodes.role[node] == TURNING:
             turns[node] = wp.quat_to_matrix(turn_by(nodes.dt * angular(nodes.trial[node]))) - identity()
             impulse += wp.length(nodes.inertia[node] * angular(lag)) / bodies[nodes.body[node]].radius
-        loads[place] = vec2(impulse / nodes.dt, ZERO)
+        loads[place] = vec2(ONE, nodes.mass[node]) * (impulse / nodes.dt)
 
 
 @wp.kernel
 def weigh_islands(lanes: Lanes, loads: wp.array[vec2], islands: Islands) -> None:
     for index in share(lanes, wp.tid()):
         if islands.states[index].iterating == 1:
-            islands.states[index].load = total_sums(loads, islands.runs.spans[index])[0]
+            total = total_sums(loads, islands.runs.spans[index])
+            islands.states[index].load = total[0]
+            islands.states[index].mass = total[1] / wp.max(total[0], TINY)
 
 
 @wp.kernel
@@ -124,6 +128,8 @@ def choose_strides(
             islands.states[index].iterating = 0
             continue
         island.stride = -total.peaks[1]
+        if island.solves > 2 * PATIENCE and island.restraint < f64(0.1):
+            island.stride = wp.min(island.stride, DAMPED_STRIDE)
         island.cramped = wp.where(total.peaks[2] > ZERO, 1, 0)
         island.bracket = vec2(ZERO, island.stride)
         island.searching = 1

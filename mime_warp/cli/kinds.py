@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from mime_warp.cli.tables import print_columns
 from mime_warp.errors import refuse, suggest
+from mime_warp.graph.references import NodeReference
 from mime_warp.kinds.registry import KINDS
 
 
@@ -28,7 +29,7 @@ def main(options: Namespace) -> None:
     )
     if kind._commands:
         print("  * A command: it takes a track too, and can be set while running.")
-    blanks: dict[str, Any] = {name: "" for name, field in fields if field.is_required()}
+    blanks: dict[str, Any] = {name: NodeReference("") for name, field in fields if field.is_required()}
     ports = kind.model_construct(**blanks)._ports()
     print("\nPorts")
     own = {"publishes": ports.publishes, "accepts": ports.accepts}

@@ -11,6 +11,7 @@ import tomli_w
 
 from mime_warp.exporters.staging import OutputPath, check_output, write_text
 from mime_warp.geometry.meshes import TetMesh, TriMesh
+from mime_warp.graph.references import NodeReference
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.things import Thing
@@ -60,6 +61,8 @@ def _plain(value: Any, folder: Path) -> Any:
     if isinstance(value, Settings):
         label = {"type": value.type} if hasattr(value, "type") else {}
         return label | {key: _plain(item, folder) for key, item in value.given().items()}
+    if isinstance(value, NodeReference):
+        return value.node if value.copy is None else vars(value)
     if isinstance(value, TetMesh):
         return {"type": "mesh", "vertices": value.vertices.tolist(), "tets": value.tets.tolist()}
     if isinstance(value, TriMesh):

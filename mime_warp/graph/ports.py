@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from mime_warp.graph.references import NodeReference
+
 
 @dataclass(frozen=True)
 class Port:
@@ -16,11 +18,15 @@ class Port:
 
 @dataclass(frozen=True)
 class Link:
-    """The use of a `port` on another `node`, which the user named in `setting`."""
+    """The use of a `port` on the `other` node, which the user named in `setting`."""
 
     port: Port
-    node: str
+    other: NodeReference
     setting: str
+
+    @property
+    def node(self) -> str:
+        return self.other.node
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import PlainValidator, model_validator
 
 from mime_warp.arrays import Floats
 from mime_warp.geometry.rotations import unit
@@ -16,6 +16,7 @@ from mime_warp.settings import (
     Counts,
     Flag,
     Index,
+    Name,
     Positive,
     Settings,
     Vector,
@@ -25,8 +26,6 @@ from mime_warp.settings import (
     numbers,
 )
 from mime_warp.solver.parts import Part, Surface
-
-Name = Annotated[str, Field(min_length=1, strict=True)]
 
 
 class Grid(Settings):

@@ -10,6 +10,7 @@ import warp as wp
 
 from mime_warp.arrays import Bools
 from mime_warp.graph.ports import Port
+from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.step import control
 from mime_warp.kernels.step.model import Clock
 from mime_warp.solver.coupled import CoupledSolve
@@ -46,7 +47,7 @@ class Stepper:
         self._deliveries = [
             Deliveries(launch, self._outboxes[port], block, targets)
             for port, targets in self._targets.items()
-            for block in dict.fromkeys(self.blocks[target, port] for target in targets.values())
+            for block in dict.fromkeys(self.blocks[target.node, port] for target in targets.values())
         ]
         self._graph: Any = None
 
@@ -62,21 +63,28 @@ class Stepper:
         return CoupledSolve(self._launch, model, self.clock)
 
     def _block(self, shape: tuple[int, ...], owners: Mapping[str, str]) -> Block:
-        """For values of `shape`. `owners` names, for each node, the one whose copies and vertices count."""
+        """For values of `shape`. `owners` names, for each node, the one whose vertices count."""
         shapes = {}
         for name, owner in owners.items():
             node = self._plan.nodes[owner]
             length = len(node.part.surface.vertices) if node.part else 1
-            shapes[name] = (self._worlds, node.copies, *(length if size == -1 else size for size in shape))
+            shapes[name] = (
+                self._worlds,
+                self._plan.nodes[name].copies,
+                *(length if size == -1 else size for size in shape),
+            )
         return Block(self._launch, shapes, abs(math.prod(shape)))
 
     def _lay_out_outboxes(self, names: Iterable[str]) -> None:
-        senders: dict[Port, dict[str, str]] = defaultdict(dict)
+        senders: dict[Port, dict[str, NodeReference]] = defaultdict(dict)
         for name in names:
             for link in self._plan.nodes[name].ports.delivers:
-                senders[link.port][name] = link.node
+                senders[link.port][name] = link.other
         self._targets = {port.name: targets for port, targets in senders.items()}
-        self._outboxes = {port.name: self._block(port.shape, targets) for port, targets in senders.items()}
+        self._outboxes = {
+            port.name: self._block(port.shape, {name: other.node for name, other in targets.items()})
+            for port, targets in senders.items()
+        }
 
     def _system(self, names: list[str]) -> System:
         nodes = {name: self._plan.nodes[name] for name in names}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints, starts_of
+from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.algebra import f64
 from mime_warp.kernels.step.ports import sum_deliveries
 from mime_warp.solver.launcher import Array, Launcher
@@ -37,6 +38,12 @@ class Block:
     def write(self, node: str, values: Floats) -> None:
         self.view(node).assign(np.array(np.broadcast_to(values, self.shapes[node]), np.float64, order="C"))
 
+    def indices(self, of: NodeReference) -> Ints:
+        """The rows of a node, or of one copy: (worlds, copies, rows of each)."""
+        rows = self.rows[of.node]
+        indices = np.arange(rows.start, rows.stop).reshape(*self.shapes[of.node][:2], -1)
+        return indices if of.copy is None else indices[:, [of.copy]]
+
     def worlds(self) -> Ints:
         """The world of each row."""
         counts = (
@@ -52,17 +59,16 @@ class Deliveries:
     `targets` names the node that each sender delivers to. Senders to other blocks are passed over.
     """
 
-    def __init__(self, launch: Launcher, outbox: Block, port: Block, targets: Mapping[str, str]) -> None:
+    def __init__(
+        self, launch: Launcher, outbox: Block, port: Block, targets: Mapping[str, NodeReference]
+    ) -> None:
         self._launch, self._outbox, self._port = launch, outbox, port
         wires = [
-            (outbox.rows[sender], port.rows[target])
+            (outbox.indices(NodeReference(sender)), port.indices(target))
             for sender, target in targets.items()
-            if target in port.rows
+            if target.node in port.rows
         ]
-        sources, rows = (
-            np.concatenate([np.arange(end.start, end.stop) for end in ends])
-            for ends in zip(*wires, strict=True)
-        )
+        sources, rows = (np.concatenate(ends, axis=None) for ends in zip(*wires, strict=True))
         self._starts = launch.upload(starts_of(rows, len(port.array)), int)
         self._sources = launch.upload(sources[np.argsort(rows, kind="stable")], int)
 

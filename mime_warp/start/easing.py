@@ -23,6 +23,7 @@ CROWDED = 0.25  # bodies nearer than this are eased apart,
 EASED = 0.95  # to this distance, where the barrier barely pushes
 SHRINK = 1.1
 ROUNDS = 12
+MOST_SOLVES = 500
 INSISTENCE = 1e9  # the weight of an unmet distance, against that of a shift
 
 
@@ -141,15 +142,28 @@ def _least_shifts(demands: Demands, movable: np.ndarray) -> Floats:
     matrix = sparse.csr_array(
         (values.ravel(), (np.arange(len(bodies)).repeat(6), columns.ravel())), (len(bodies), len(shifts))
     )
-    pressing = distances > 0.0
-    for _ in range(100):
-        rows = matrix[pressing]
-        system = sparse.csc_array(rows.T @ rows + sparse.eye_array(len(shifts)) / INSISTENCE)
-        shifts = spsolve(system, rows.T @ distances[pressing])
+    # Newton's method on a convex piecewise quadratic, which cycles without a line search.
+    for _ in range(MOST_SOLVES):
         unmet = distances - matrix @ shifts
-        wanted = np.where(pressing, unmet > -1e-12 * gaps, unmet > 1e-6 * gaps)
-        if (wanted == pressing).all():
+        rows = matrix[unmet > 0.0]
+        system = sparse.csc_array(rows.T @ rows + sparse.eye_array(len(shifts)) / INSISTENCE)
+        step = spsolve(system, matrix.T @ np.maximum(unmet, 0.0) - shifts / INSISTENCE)
+        if np.abs(step).max() < 1e-4 * gaps.min():
             break
-        pressing = wanted
+        shifts = shifts + _best_stride(unmet, matrix @ step, shifts @ step, step @ step) * step
     shifts = shifts.reshape(-1, 3)
     return np.where(np.abs(shifts) < 1e-9 * gaps.min(), 0.0, shifts)
+
+
+def _best_stride(unmet: Floats, gains: Floats, outward: float, length: float) -> float:
+    """The share of a step at which the cost is least, by bisection.
+
+    The whole step adds `gains` to the distances. `outward` is its dot product with the shifts so far, and
+    `length` that with itself.
+    """
+    low, high = 0.0, 1.0
+    for _ in range(50):
+        middle = 0.5 * (low + high)
+        slope = (outward + middle * length) / INSISTENCE - gains @ np.maximum(unmet - middle * gains, 0.0)
+        low, high = (middle, high) if slope < 0.0 else (low, middle)
+    return high

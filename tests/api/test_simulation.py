@@ -190,3 +190,23 @@ def test_derived_settings_follow_a_scenes_scale(scale):
         return first(sim, "cube", "body.pose") / np.repeat([size, 1], [3, 4])
 
     assert landing(scale) == pytest.approx(landing(1.0), abs=1e-6)
+
+
+def test_a_table_names_a_node_or_one_of_its_copies(tmp_path):
+    nodes = {
+        "b": mw.RigidInertial(mass=1, inertia=(1, 1, 1), position=np.eye(3)),
+        "all": mw.Wrench(on={"node": "b"}, force=(1, 0, 0)),
+        "one": mw.Wrench(on={"node": "b", "copy": 1}, force=(0, 2, 0)),
+    }
+    scene = scene_of(nodes, dt=1.0, gravity=(0, 0, 0))
+    scene.save(tmp_path / "scene.toml")
+    assert mw.load(tmp_path / "scene.toml") == scene
+    sim = scene.build(worlds=2)
+    sim.command("one", "force", (0, 0, 3), worlds=[1])
+    sim.step()
+    assert sim.read("b", "body.twist")[..., :3].tolist() == [
+        [[1, 0, 0], [1, 2, 0], [1, 0, 0]],
+        [[1, 0, 0], [1, 0, 3], [1, 0, 0]],
+    ]
+    scene.add("none", mw.Wrench(on={"node": "b", "copy": 3}))
+    assert [r.message for r in scene.check()] == ["nodes.none.on.copy: 'b' has no copy 3."]

@@ -98,3 +98,12 @@ def test_what_cannot_collide_may_overlap():
         "within": cube(0.005, 0, 0.025, size=0.02),
     }
     assert on_floor(**nodes).check() == []
+
+
+@pytest.mark.parametrize("count", [(3, 1, 2), (5, 1, 4), (4, 4, 4)])
+def test_a_wall_of_boxes_that_all_touch_stands(count):
+    wall = mw.RigidInertial(
+        shape=box(0.1), position=(0, 0, 0.05), grid={"count": count, "spacing": (0.1,) * 3}
+    )
+    sim = Referee(on_floor(wall=wall)).step(20)
+    assert np.abs(sim.read("wall", "body.pose")[0, :, :3] - wall._positions()).max() < 3e-3

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from mime_warp.graph.ports import APPLIED_WRENCH, POSE, Link, Port, Ports
+from mime_warp.graph.references import NodeReference
 from mime_warp.graph.wiring import check_wiring
 from mime_warp.vocab import vocabulary
 
@@ -12,11 +13,11 @@ FIELD = Port("toy.field.push", "field", "1", "world", (3,))
 
 
 def delivers(port, node="body"):
-    return Ports(delivers=(Link(port, node, "on"),))
+    return Ports(delivers=(Link(port, NodeReference(node), "on"),))
 
 
 def reads(port, node, **rest):
-    return Ports(reads=(Link(port, node, "field"),), **rest)
+    return Ports(reads=(Link(port, NodeReference(node), "field"),), **rest)
 
 
 def test_the_vocabulary_says_what_its_specification_says(shared):

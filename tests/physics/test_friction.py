@@ -87,3 +87,17 @@ def test_a_sliding_block_stops_where_coulomb_says(kind):
     assert sim.surface().vertices.mean(axis=0)[:2] == pytest.approx(
         (0.6 * distance, 0.8 * distance), rel=0.02
     )
+
+
+@pytest.mark.parametrize(("resolution", "spin", "friction"), [(24, 20, 0.5), (24, 14, 0.0), (96, 6, 0.5)])
+def test_a_wheel_that_passes_about_a_facet_a_step_gains_no_energy(resolution, spin, friction):
+    wheel = mw.RigidInertial(
+        shape={"type": "cylinder", "radius": 0.05, "height": 0.1, "resolution": resolution},
+        position=(0, 0, 0.05),
+        orientation=(1, 1, 0, 0),
+        velocity=(0.05 * spin * (friction > 0), 0, 0),
+        angular_velocity=(0, spin, 0),
+    )
+    sim = on_floor(friction=friction, wheel=wheel).build()
+    sim.run(2.0)
+    assert abs(first(sim, "wheel", "body.twist")[4]) < spin

@@ -80,3 +80,14 @@ def test_a_step_finds_the_velocity_and_then_moves_by_it(up):
     down = -np.eye(3)["xyz".index(up)]
     assert first(sim, "body", "body.twist")[:3] == pytest.approx(0.1 * G * down)
     assert first(sim, "body", "body.pose")[:3] == pytest.approx(55e-4 * G * down)
+
+
+@pytest.mark.parametrize("turn", [2, 7, 60, 5000])
+def test_a_body_that_turns_many_radians_in_a_step_keeps_its_energy(turn):
+    moments, spin = np.array([13.0, 10.0, 5.0]), 100 * turn * np.array([0.6, 0.64, 0.48])
+    body = mw.RigidInertial(mass=1, inertia=moments, angular_velocity=spin)
+    sim = scene_of({"body": body}, dt=0.01, **WEIGHTLESS).build()
+    sim.step(200)
+    axes = Rotation.from_quat(first(sim, "body", "body.pose")[3:], scalar_first=True)
+    own = axes.inv().apply(first(sim, "body", "body.twist")[3:])
+    assert own**2 @ moments == pytest.approx(spin**2 @ moments, rel=1e-6)

@@ -77,3 +77,15 @@ def test_a_dropped_ball_does_not_bounce():
     for _ in range(30):
         sim.step()
         assert first(sim, "ball", "body.pose")[2] < 0.051
+
+
+@pytest.mark.parametrize(("ratio", "dt"), [(30, 0.01), (1000, 0.01), (1e4, 0.002)])
+def test_a_heavy_box_on_a_light_one_comes_to_rest(ratio, dt):
+    light = mw.RigidInertial(shape=box(0.1), mass=0.1, position=(0, 0, 0.05))
+    heavy = mw.RigidInertial(shape=box(0.1), mass=0.1 * ratio, position=(0.01, 0, 0.15))
+    sim = on_floor({"dt": dt}, light=light, heavy=heavy).build()
+    sim.run(2.0)
+    for _ in range(50):
+        sim.step()
+        assert np.abs(first(sim, "heavy", "body.twist")[:3]).max() < 1e-3
+        assert first(sim, "heavy", "contact.wrench")[2] == pytest.approx(0.1 * ratio * G, rel=0.01)

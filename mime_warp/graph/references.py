@@ -1,0 +1,41 @@
+"""How a setting names another node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator
+
+from mime_warp.errors import suggest
+from mime_warp.settings import Index, Name, Settings, invalid
+
+
+@dataclass(frozen=True)
+class NodeReference:
+    """A node, or one `copy` of it."""
+
+    node: str
+    copy: int | None = None
+
+
+class _Table(Settings):
+    node: Name
+    number: Index | None = Field(None, alias="copy")  # pydantic has a `copy` of its own
+
+
+def parse_reference(value: Any) -> NodeReference:
+    if isinstance(value, NodeReference):
+        return value
+    if isinstance(value, str) and value:
+        return NodeReference(value)
+    if not isinstance(value, Mapping):
+        raise invalid(f"{value!r} names no node.", "Give its name in quotes, or { node, copy }.")
+    for key in value.keys() - {"node", "copy"}:
+        if key in ("frame", "joint"):
+            raise invalid(f"this setting names a whole node, not a {key}.", "Remove it.", key)
+        raise invalid("there is no such setting.", suggest(str(key), ("node", "copy")), str(key))
+    table = _Table(**value)
+    return NodeReference(table.node, table.number)
+
+
+Reference = Annotated[NodeReference, PlainValidator(parse_reference)]
