@@ -50,23 +50,27 @@ def relative_velocity(contacts: Contacts, index: int, velocities: wp.array[vec6]
 
 
 @wp.func
-def lag_arms(contacts: Contacts, index: int, nodes: Nodes, normal: vec3) -> None:
+def lag_arms(contacts: Contacts, touches: Touches, index: int, nodes: Nodes, refresh: f64) -> None:
     """Take the arms back along their arcs, by up to half a step, while the contact is seen to be opening.
 
     At the end of a step a rolling body's lowest corner may be rising already. A push there would do work,
     and a body that passed a whole facet in each step would drive itself for ever.
     """
     pair = contacts.links[index].nodes
+    normal = touches.items[index].normal
     first_spin = angular(nodes.trial[pair[0]])
     second_spin = angular(nodes.trial[pair[1]])
     first = HALF * nodes.dt * wp.cross(first_spin, contacts.springs[index].first_arm)
     second = HALF * nodes.dt * wp.cross(second_spin, contacts.springs[index].second_arm)
     curving = wp.dot(normal, wp.cross(first_spin, first) + wp.cross(second_spin, second))
     opening = wp.dot(normal, relative_velocity(contacts, index, nodes.trial))
+    lag = f64(ZERO)
     if curving > ZERO and opening > ZERO:
         lag = wp.min(opening / curving, ONE)
-        contacts.springs[index].first_arm = contacts.springs[index].first_arm - lag * first
-        contacts.springs[index].second_arm = contacts.springs[index].second_arm - lag * second
+    lag = wp.lerp(touches.items[index].lag, lag, refresh)
+    touches.items[index].lag = lag
+    contacts.springs[index].first_arm = contacts.springs[index].first_arm - lag * first
+    contacts.springs[index].second_arm = contacts.springs[index].second_arm - lag * second
 
 
 @wp.kernel
@@ -91,7 +95,7 @@ def linearise_forces(
                 velocity += link.weights[slot] * linear(nodes.trial[link.nodes[slot]])
 
         normal = touch.normal
-        lag_arms(contacts, index, nodes, normal)
+        lag_arms(contacts, touches, index, nodes, islands.states[island].refresh)
         # The island's own load bounds this, or contacts that cannot all be met would stiffen without end.
         load = wp.min(
             wp.max(touch.push, LEAST_SHARE * islands.states[island].load), islands.states[island].load

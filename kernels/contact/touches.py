@@ -24,6 +24,7 @@ class Touch:
     strength: f64  # N: kappa gap^2, which scales the barrier's force
     friction: f64
     distance: f64  # m, at the safe velocities; huge if that is not known
+    lag: f64  # in half steps: how long before the end of the step its arms are taken
     push: f64  # N: the normal force
     load: f64  # N: the normal force that friction goes by
     drag: vec3  # N: the friction on the second side

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, joined, linear, vec4, vec6
+from mime_warp.kernels.algebra import HALF, ONE, ZERO, angular, f64, joined, linear, vec4, vec6
 from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
@@ -56,6 +56,10 @@ def tally_members(
             nodes.safe[bodies[body].first_node]
         )
         force = link.weights[slot] * (touch.push * touch.normal - touch.drag)
+        if slot < 2:
+            spin = nodes.dt * angular(nodes.safe[link.nodes[slot]])
+            arm = wp.quat_rotate(turn_by(spin), wp.where(slot == 0, link.first_arm, -link.second_arm))
+            point -= HALF * touch.lag * wp.cross(spin, arm)
         wrench = joined(force, wp.cross(point - origin, force))
         segments.of[place] = body
         tallies[place] = tally_of(

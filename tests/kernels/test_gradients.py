@@ -166,7 +166,7 @@ def test_the_elastic_hessian_is_the_true_one_less_its_negative_part():
 def linearised_at(coupled, velocities):
     """Assemble the solver's system at these node velocities, and leave its contacts as they were."""
     states = coupled._grouping.islands.states.numpy().copy()
-    states["iterating"] = 1
+    states["iterating"], states["refresh"] = 1, 0.0
     coupled._grouping.islands.states.assign(states)
     coupled.model.nodes.trial.assign(velocities)
     coupled._newton._linearise()
@@ -212,6 +212,9 @@ def test_the_contacts_jacobian():
     contacts, count = coupled._contacts.contacts, int(coupled._contacts.needed.numpy()[0])
     roles = coupled.model.nodes.role.numpy()[:, None]
     assert count > 50
+    touches = coupled._contacts.touches.items.numpy().copy()
+    touches["lag"] = 0.0  # so that the arms are those of the step's end, where separations are measured
+    coupled._contacts.touches.items.assign(touches)
     nudge = 1e-5 * np.random.default_rng(0).normal(size=(len(roles), 6)) * (roles > np.repeat([0, 1], 3))
     base = coupled.model.nodes.safe.numpy().copy()
 

@@ -65,10 +65,13 @@ def test_a_cylinder_rolls_down_a_slope():
 
 @pytest.mark.parametrize(("speed", "dt"), [(0.1, 0.001), (1.0, 0.01)])
 def test_a_thrown_ball_ends_up_rolling(speed, dt):
-    """At 1 m/s it turns by more than a radian in each step."""
+    """At 1 m/s it turns by more than a radian in each step.
+
+    It slips for 2 v / (7 mu g). After that a meshed ball loses speed at each facet, so it is read soon.
+    """
     thrown = mw.RigidInertial(shape=ball(0.005, 48), position=(0, 0, 0.005), velocity=(speed, 0, 0))
     sim = on_floor({"dt": dt}, ball=thrown).build()
-    sim.run(0.15)
+    sim.run(2.5 * 2 * speed / (7 * 0.5 * G))
     twist = first(sim, "ball", "body.twist")
     assert twist[0] == pytest.approx(5 / 7 * speed, rel=0.05)
     assert twist[4] * 0.005 == pytest.approx(twist[0], rel=0.02)
