@@ -8,6 +8,8 @@ vec3 = wp.vec3d
 vec4 = wp.vec4d
 vec6 = wp.spatial_vectord  # here always [linear; angular]
 mat33 = wp.mat33d
+mat66 = wp.spatial_matrixd
+pose7 = wp.types.vector(7, f64)  # a position in m, then a unit quaternion (w, x, y, z)
 quat = wp.quatd  # (x, y, z, w)
 
 ZERO = f64(0.0)
@@ -33,6 +35,32 @@ def angular(pair: vec6) -> vec3:
 @wp.func
 def joined(first: vec3, second: vec3) -> vec6:
     return vec6(first[0], first[1], first[2], second[0], second[1], second[2])
+
+
+@wp.func
+def position_of(pose: pose7) -> vec3:
+    return vec3(pose[0], pose[1], pose[2])
+
+
+@wp.func
+def orientation_of(pose: pose7) -> quat:
+    """As Warp orders a quaternion, which is (x, y, z, w)."""
+    return quat(pose[4], pose[5], pose[6], pose[3])
+
+
+@wp.func
+def block_of(matrix: mat66, row: int, column: int) -> mat33:
+    """The quarter that begins at `row` and `column`, each 0 or 3."""
+    block = mat33()
+    for i in range(3):
+        for j in range(3):
+            block[i, j] = matrix[row + i, column + j]
+    return block
+
+
+@wp.func
+def symmetric_part(matrix: mat33) -> mat33:
+    return HALF * (matrix + wp.transpose(matrix))
 
 
 @wp.func

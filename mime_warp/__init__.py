@@ -1,4 +1,4 @@
-"""Rigid and soft bodies in contact that never intersects. The names in `__all__` are the public API."""
+"""Bodies and magnetic fields, in contact that never intersects. `__all__` and `extend` are the public API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,34 +8,58 @@ if TYPE_CHECKING:
     from mime_warp.geometry.files import load_mesh
     from mime_warp.geometry.meshes import TetMesh, TriMesh
     from mime_warp.importers.scene_file import load
-    from mime_warp.kinds.registry import HalfSpace, RigidInertial, SoftBody, Static, Wrench
+    from mime_warp.kinds.registry import (
+        Buoyancy,
+        Confinement,
+        Drag,
+        HalfSpace,
+        PermanentMagnet,
+        PointDipole,
+        RigidInertial,
+        SoftBody,
+        Static,
+        UniformRotating,
+        Wrench,
+    )
     from mime_warp.scene import Scene
     from mime_warp.simulation import Simulation
+    from mime_warp.toy.kinds import (
+        ToyAnchoredBody,
+        ToyBody,
+        ToyCouple,
+        ToyField,
+        ToyHold,
+        ToyPush,
+        ToyRelaxation,
+        ToyTwist,
+    )
 
 GPa = 1e9  # in Pa
 
 __all__ = [
-    "GPa", "HalfSpace", "Refusal", "RigidInertial", "Scene", "SceneError", "Simulation", "SimulationError",
-    "SoftBody", "Static", "TetMesh", "TriMesh", "Wrench", "load", "load_mesh",
+    "Buoyancy", "Confinement", "Drag", "GPa", "HalfSpace", "PermanentMagnet", "PointDipole", "Refusal",
+    "RigidInertial", "Scene", "SceneError", "Simulation", "SimulationError", "SoftBody", "Static", "TetMesh",
+    "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist",
+    "TriMesh", "UniformRotating", "Wrench", "load", "load_mesh",
 ]  # fmt: skip
 
-# Imported on first use, so that the command line starts at once.
+# Imported on first use, so that the command line starts at once. The other names are built-in kinds.
 _HOMES = {
     "errors": ("Refusal", "SceneError", "SimulationError"),
     "geometry.files": ("load_mesh",),
     "geometry.meshes": ("TetMesh", "TriMesh"),
     "importers.scene_file": ("load",),
-    "kinds.registry": ("HalfSpace", "RigidInertial", "SoftBody", "Static", "Wrench"),
     "scene": ("Scene",),
     "simulation": ("Simulation",),
+    "toy.kinds": tuple(name for name in __all__ if name.startswith("Toy")),
 }
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    if name not in __all__:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    home = next((module for module, names in _HOMES.items() if name in names), "kinds.registry")
+    return getattr(import_module(f"{__name__}.{home}"), name)
 
 
 def __dir__() -> list[str]:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -188,11 +189,27 @@ Lengths = Annotated[tuple[Positive, Positive, Positive], _listed(3)]
 Counts = Annotated[tuple[Count, Count, Count], _listed(3)]
 PlaneLengths = Annotated[tuple[Positive, Positive], _listed(2)]
 PlaneCounts = Annotated[tuple[Count, Count], _listed(2)]
-Vectors = Annotated[
-    Floats, PlainValidator(lambda value: numbers(value, "3 numbers, or a row of 3 per copy", (3,), (-1, 3)))
-]
+PER_COPY = PlainValidator(lambda value: numbers(value, "3 numbers, or a row of 3 per copy", (3,), (-1, 3)))
+Vectors = Annotated[Floats, PER_COPY]
 
 
 def node_path(name: str) -> str:
     """Where a node is in a scene file."""
     return f"nodes.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else json.dumps(name, ensure_ascii=False)}"
+
+
+def refusals_of(node: str, error: SceneError) -> list[Refusal]:
+    """What `error` holds, told as the faults of `node`."""
+    if isinstance(error, SettingsError):
+        return [problem.refusal(node_path(node), node) for problem in error.problems]
+    return [replace(r, node=node, message=f"{node_path(node)}: {r.message}") for r in error.refusals]
+
+
+def of_its_type(value: Mapping[Any, Any], types: Mapping[str, type[Settings]], what: str) -> Any:
+    """The settings of a table whose `type` names one of `types`. `what` is the word for them all."""
+    values = {str(key): setting for key, setting in value.items()}
+    name = values.pop("type", None)
+    if not isinstance(name, str) or name not in types:
+        message = "it is missing." if name is None else f"there is no {what} {name!r}."
+        raise invalid(message, suggest(str(name or ""), types), "type")
+    return types[name](**values)

@@ -19,13 +19,13 @@ from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control
 from mime_warp.recording import Recording
 from mime_warp.scene_settings import SceneSettings
-from mime_warp.settings import LARGEST
+from mime_warp.settings import LARGEST, SettingsError
 from mime_warp.solver.devices import choose_device
 from mime_warp.solver.plan import Plan
 from mime_warp.solver.stepper import Stepper
 from mime_warp.solver.storage import Block
-from mime_warp.state import PLACING_PORTS, WRITABLE_PORTS, CollisionSurface, collision_surface, objections
-from mime_warp.values import check_worlds, chosen_worlds, spread, step_count, steps_in
+from mime_warp.state import PLACING_PORTS, CollisionSurface, collision_surface, objections, writable_ports
+from mime_warp.values import check_worlds, chosen_worlds, points_in, spread, step_count, steps_in
 
 LAUNCH_SECONDS = 0.05  # a launch cannot be interrupted, so each takes about this long
 
@@ -38,7 +38,6 @@ class Simulation:
         self._worlds = check_worlds(worlds, plan, settings.record_world)
         self._device = choose_device(device)
         self._stepper = Stepper(plan, self._device, self._worlds)
-        self._start = {key: block.read(key[0])[:1].copy() for key, block in self._stepper.blocks.items()}
         self._seconds = {
             "build": time.perf_counter() - started,
             "compile": 0.0,
@@ -47,7 +46,16 @@ class Simulation:
         }
         with self._timing("compile"):
             self._stepper.compile()
+        self._start = {
+            (node, name): start.copy() if (start := block.read(node)[:1]).any() else np.zeros(())
+            for group in self._stepper.groups.values()
+            for name, block in group._blocks.items()
+            for node in group.nodes
+        }
         self._steps = 0
+        self._lags = np.zeros(
+            self._worlds, np.int64
+        )  # how many steps each world's clock is behind that count
         self._stride = 1  # steps in a launch
         self._recordings: list[Recording] = []
 
@@ -58,38 +66,54 @@ class Simulation:
 
     def step(self, steps: int = 1) -> None:
         """A world that fails keeps its last good state. The others go on, and then the error is raised."""
-        self._step(steps, lambda _: None)
+        if type(steps) is int and steps == 1 and not (self._recordings or self._stepper.coupled):
+            if self._advance(1):  # such a step can take less time than holding back an interrupt does
+                self._raise_failure()
+        else:
+            self._step(steps, lambda _: None)
 
     def _step(self, steps: int, progress: Callable[[int], None]) -> None:
-        left = step_count(steps)
-        failed = np.zeros(self._worlds, bool)
-        while left and not failed.all():
-            count = min([left, self._stride, *(recording.steps_to_frame for recording in self._recordings)])
-            with uninterrupted():
-                failed = self._advance(count, failed)
-            left -= count
-            progress(count)
-        if failed.any():
-            worlds = np.flatnonzero(failed)
-            raise SimulationError(
-                f"After t = {self.time[worlds[0]]:g} s, world {worlds[0]} got a load or a velocity "
-                f"that is not finite ({len(worlds)} of {self._worlds} worlds did). It keeps its last good "
-                "state. Check the commands and the state that you gave it.",
-                worlds.tolist(),
-            )
+        left, any_failed = step_count(steps), False
+        try:
+            while left and not (any_failed and self._stepper.failed().all()):
+                count = min([left, self._stride, *(each.steps_to_frame for each in self._recordings)])
+                spent = self._seconds["stepping"]
+                with uninterrupted():
+                    any_failed = self._advance(count)
+                pace = (self._seconds["stepping"] - spent) / count
+                self._stride = max(1, min(2 * self._stride, int(LAUNCH_SECONDS / max(pace, 1e-9))))
+                left -= count
+                progress(count)
+        except BaseException:
+            self._stepper.forgive()
+            raise
+        if any_failed:
+            self._raise_failure()
 
-    def _advance(self, count: int, failed: Bools) -> Bools:
-        before, spent = self._stepper.clock.steps.numpy().copy(), self._seconds["stepping"]
-        with self._timing("stepping"):
-            failed = self._stepper.advance(count, failed)
-        pace = (self._seconds["stepping"] - spent) / count
-        self._stride = max(1, min(2 * self._stride, int(LAUNCH_SECONDS / max(pace, 1e-9))))
-        taken = int((self._stepper.clock.steps.numpy() - before).max()) if failed.all() else count
-        self._steps += taken
+    def _advance(self, count: int) -> bool:
+        """Returns whether any world has failed."""
+        started = time.perf_counter()
+        any_failed = self._stepper.advance(count)
+        self._seconds["stepping"] += time.perf_counter() - started
+        if any_failed:
+            clocks = self._stepper.clock.steps.numpy()
+            count = int((clocks + self._lags).max()) - self._steps
+            self._lags = self._steps + count - clocks
+        self._steps += count
         for recording in self._recordings:
             with self._timing("output"):
-                recording.stepped(taken)
-        return failed
+                recording.stepped(count)
+        return any_failed
+
+    def _raise_failure(self) -> None:
+        worlds = np.flatnonzero(self._stepper.failed())
+        self._stepper.forgive()
+        raise SimulationError(
+            f"After t = {self.time[worlds[0]]:g} s, world {worlds[0]} got a load or a velocity that is not "
+            f"finite, or a resistance with v.Rv < 0 ({len(worlds)} of {self._worlds} worlds did). It keeps "
+            "its last good state. Check the commands and the state that you gave it, and the notes on dt.",
+            worlds.tolist(),
+        )
 
     def run(self, duration: float) -> None:
         """Step on for `duration` in s, rounded up to whole steps."""
@@ -112,9 +136,21 @@ class Simulation:
                 "setting.invalid", f"'{node}' has no command '{name}'.", suggest(str(name), commands), node
             )
         chosen = chosen_worlds(worlds, self._worlds)
-        block = self._block(node, name)
-        block.write(node, self._with(node, name, value, chosen))
-        self._stepper.playbacks[block].stop(node, self._mask(chosen))
+        values = self._with(node, name, value, chosen)
+        try:
+            commands[name].check(values[chosen])
+        except SettingsError as error:
+            raise SceneError([error.problems[0].refusal(f"{node}/{name}", node)]) from None
+        self._block(node, name).write(node, values)
+        self._stepper.group_of(node)._playbacks[name].stop(node, self._mask(chosen))
+
+    def field(self, node: str, port: str, points: ArrayLike) -> Floats:
+        """A field now: (worlds, points, ...). `points`, in m, is (3,), (points, 3) or (worlds, points, 3)."""
+        fields = {each.name: each for each in self._node(node).ports.publishes if each.kind == "field"}
+        if port not in fields:
+            message = f"'{node}' publishes no field '{port}'."
+            raise refuse("read.not-published", message, suggest(str(port), fields), node)
+        return self._stepper.field(node, fields[port], points_in(points, self._worlds))
 
     def write(self, values: Mapping[str, ArrayLike], worlds: ArrayLike | None = None) -> None:
         """Set state ports, by "node/port", all or none. Refused if surfaces would touch or intersect."""
@@ -123,8 +159,8 @@ class Simulation:
         for path, value in values.items():
             node, _, port = path.rpartition("/")
             self._block(node, port)
-            if port not in WRITABLE_PORTS:
-                fix = f"Write one of {', '.join(WRITABLE_PORTS)}; loads come from laws such as `wrench`."
+            if port not in (writable := writable_ports(self._plan.nodes[node].ports)):
+                fix = f"{suggest('', writable)} Loads come from laws such as `wrench`."
                 raise refuse("setting.invalid", f"'{path}' is worked out in each step.", fix, node)
             state[node, port] = new = self._with(node, port, value, chosen)
             if port == POSE.name:
@@ -146,9 +182,14 @@ class Simulation:
         """Put the state, the commands and the clock back to the start."""
         chosen = chosen_worlds(worlds, self._worlds)
         for (node, name), start in self._start.items():
-            self._block(node, name).write(node, self._with(node, name, start, chosen))
-        for playback in self._stepper.playbacks.values():
-            playback.rewind(self._mask(chosen))
+            block = self._stepper.group_of(node)._blocks[name]
+            values = block.read(node)
+            values[chosen] = start
+            block.write(node, values)
+        for group in self._stepper.groups.values():
+            for playback in group._playbacks.values():
+                playback.rewind(self._mask(chosen))
+        self._lags[chosen] = self._steps
         steps = self._stepper.clock.steps
         steps.assign(np.where(self._mask(chosen), 0, steps.numpy()))
         self._forget(chosen)
@@ -208,13 +249,13 @@ class Simulation:
         return self._plan.nodes[node]
 
     def _block(self, node: str, name: str) -> Block:
-        self._node(node)
-        if (node, name) not in self._stepper.blocks:
-            known = [key for owner, key in self._stepper.blocks if owner == node]
-            raise refuse(
-                "read.not-published", f"'{node}' has no port '{name}'.", suggest(str(name), known), node
-            )
-        return self._stepper.blocks[node, name]
+        planned = self._node(node)
+        known = [*planned.ports._readable, *planned.commands]
+        if name not in known:
+            is_field = any(port.name == name for port in planned.ports.publishes)
+            fix = "Give it points, with `sim.field`." if is_field else suggest(str(name), known)
+            raise refuse("read.not-published", f"'{node}' has no port '{name}' to read.", fix, node)
+        return self._stepper.group_of(node)._blocks[name]
 
     def _with(self, node: str, name: str, value: ArrayLike, chosen: Ints) -> Floats:
         """The port's values, with `value` in the `chosen` worlds."""

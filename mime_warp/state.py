@@ -9,14 +9,13 @@ from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import Refusal
 from mime_warp.geometry.rotations import place
 from mime_warp.geometry.topology import tet_volumes
-from mime_warp.graph.ports import POSE, POSITIONS, TWIST, VELOCITIES
+from mime_warp.graph.ports import CONTACT_WRENCH, POSE, POSITIONS, Ports
 from mime_warp.solver.parts import Part, Surface
 from mime_warp.solver.plan import Plan
 from mime_warp.start.crossing import find_crossings
 from mime_warp.start.crowd import Batch
 
 PLACING_PORTS = {"rigid": POSE.name, "deformable": POSITIONS.name}  # by motion
-WRITABLE_PORTS = (POSE.name, TWIST.name, POSITIONS.name, VELOCITIES.name)
 UNMOVED = np.array([[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]])
 
 
@@ -28,6 +27,10 @@ class CollisionSurface:
     triangles: Ints  # (m, 3)
     owner: Ints  # (m,) into `owners`
     owners: list[str]  # a node's name, with "[copy]" after it if it has copies
+
+
+def writable_ports(ports: Ports) -> list[str]:
+    return [port.name for port in ports.publishes if port.kind == "state" and port != CONTACT_WRENCH]
 
 
 def collision_surface(parts: Mapping[str, Part], moving: Mapping[str, Floats]) -> CollisionSurface:

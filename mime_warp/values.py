@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.errors import refuse
+from mime_warp.errors import SceneError, refuse
 from mime_warp.limits import COPIES, ELEMENTS, STEPS, WORLDS, check_limit
 from mime_warp.settings import SettingsError, numbers
 from mime_warp.solver.plan import Plan
@@ -44,6 +44,17 @@ def spread(value: Any, shape: tuple[int, ...], node: str, name: str) -> Floats:
     raise refuse("setting.invalid", message, f"Shape it {own}, {shape[:1] + own} or {shape}.", node)
 
 
+def points_in(points: Any, worlds: int) -> Floats:
+    """(worlds, points, 3), from one point, several, or several for each world."""
+    wanted = f"a point, (points, 3) numbers or ({worlds}, points, 3)"
+    try:
+        array = numbers(points, wanted, (3,), (-1, 3), (1, -1, 3), (worlds, -1, 3))
+    except SettingsError as error:
+        raise SceneError([error.problems[0].refusal("points")]) from None
+    rows = np.atleast_2d(array)
+    return np.broadcast_to(rows, (worlds, *rows.shape[-2:]))
+
+
 def _is_whole(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
@@ -56,6 +67,8 @@ def check_worlds(worlds: Any, plan: Plan, recorded: int) -> int:
     count, parts = int(worlds), plan.parts.values()
     check_limit("The worlds", count, WORLDS)
     check_limit("The bodies in all worlds", count * sum(len(part.poses) for part in parts), COPIES)
+    most = max((node.copies for node in plan.nodes.values()), default=0)
+    check_limit("The copies of one node in all worlds", count * most, COPIES)
     elements = sum(
         len(p.poses) * (len(p.tets) + p.collides * len(p.surface.triangles)) for p in parts if p.moves
     )

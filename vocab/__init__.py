@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,18 @@ class Entry:
     reserved: bool = False  # all but its shape is fixed, and it may not be used yet
 
 
-@cache
-def vocabulary() -> Mapping[str, Entry]:
+def entries_of(namespace: Mapping[str, Any]) -> dict[str, Entry]:
+    """`namespace` is what a namespace's file holds."""
     entries = {}
+    for name, fields in namespace["ports"].items():
+        shape = None if fields.get("shape") is None else tuple(fields["shape"])
+        entries[name] = Entry(name, namespace["namespace"], namespace["version"], **fields | {"shape": shape})
+    return entries
+
+
+@cache
+def built_in() -> Mapping[str, Entry]:
+    entries: dict[str, Entry] = {}
     for file in sorted(Path(__file__).parent.glob("*.toml")):
-        data = tomllib.loads(file.read_text(encoding="utf-8"))
-        for name, fields in data["ports"].items():
-            if "shape" in fields:
-                fields["shape"] = tuple(fields["shape"])
-            entries[name] = Entry(name, data["namespace"], data["version"], **fields)
+        entries |= entries_of(tomllib.loads(file.read_text(encoding="utf-8")))
     return entries

@@ -16,7 +16,7 @@ from mime_warp.kernels.contact.linking import island_of
 from mime_warp.kernels.contact.touches import Contacts, Touch, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.islands import Islands, willingness
-from mime_warp.kernels.step.model import Nodes
+from mime_warp.kernels.step.model import Nodes, softness_of
 
 wp.set_module_options({"enable_backward": False})
 
@@ -115,7 +115,9 @@ def linearise_touches(
         touch.friction = tables.friction[row, column]
         touch.strength = tables.stiffness[row, column] * touch.gap * touch.gap
         if touch.strength == ZERO:
-            touch.strength = touch.gap / (surfaces.bodies[first].softness + surfaces.bodies[second].softness)
+            touch.strength = touch.gap / (
+                softness_of(surfaces.bodies[first]) + softness_of(surfaces.bodies[second])
+            )
         if stencil.split == 2 and not collides:
             touch.strength = touch.strength * wp.max(mollifier(offsets_at(motion, time)), f64(1e-9))
         touches.items[index] = touch

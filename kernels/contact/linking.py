@@ -15,7 +15,7 @@ from mime_warp.kernels.contact.touches import Contacts, Link, Touch, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import lower_bound
 from mime_warp.kernels.step.islands import Islands
-from mime_warp.kernels.step.model import HELD, RIGID, SOFT, Nodes
+from mime_warp.kernels.step.model import HELD, RIGID, SOFT, Nodes, give_of
 
 wp.set_module_options({"enable_backward": False})
 
@@ -131,7 +131,7 @@ def anchor_touches(
         link.island = island_of(surfaces, islands, stencil)
         first = stencil.bodies[0]
         second = stencil.bodies[1]
-        link.firmness = ONE / (surfaces.bodies[first].give + surfaces.bodies[second].give)
+        link.firmness = ONE / (give_of(surfaces.bodies[first]) + give_of(surfaces.bodies[second]))
         link.stick_speed = wp.min(surfaces.bodies[first].stick_speed, surfaces.bodies[second].stick_speed)
         link.speaker = wp.where(surfaces.bodies[first].motion >= RIGID, 0, 1)
         contacts.links[index] = link

@@ -8,6 +8,7 @@ from mime_warp.kernels.contact.touches import Contacts
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.linear.system import System, precondition
+from mime_warp.kernels.rigid.walls import wall_matrix
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, TURNING, Nodes, Stiffness
 
@@ -67,6 +68,13 @@ def multiply_nodes(
         torque = vec3()
         if nodes.role[node] == TURNING:
             torque = system.turning[node] * angular(direction)
+        if nodes.bias.shape[0] > 0:
+            bias = nodes.bias[node]
+            force += (bias.sliding * linear(direction) + angular(direction) * bias.coupling) / nodes.dt
+            torque += bias.coupling * linear(direction) / nodes.dt
+        if nodes.walls.shape[0] > 0:
+            if nodes.walls[node].pressed == 1:
+                force += wall_matrix(nodes.walls[node], nodes.dt) * linear(direction)
         for block in range(stiffness.starts[node], stiffness.starts[node + 1]):
             force += stiffness.blocks[block] * linear(system.direction[stiffness.columns[block]])
         for slot in range(contacts.starts[node], contacts.ends[node]):

@@ -16,16 +16,20 @@ from mime_warp.kernels.algebra import (
     linear,
     mat33,
     positive_part,
+    symmetric_part,
     vec2,
     vec3,
     vec6,
 )
 from mime_warp.kernels.contact.touches import Contacts, Entry
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.rigid.walls import wall_matrix
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, TURNING, Body, Nodes, Stiffness
 
 wp.set_module_options({"enable_backward": False})
+
+WALL_SPRING = f64(1e5)  # of all else that holds the node
 
 
 @wp.struct
@@ -120,6 +124,13 @@ def assemble(
         turning = mat33()
         stress = mat33()
         grounded = int(0)
+        if nodes.bias.shape[0] > 0:
+            bias = nodes.bias[node]
+            force += bias.sliding * linear(lag) + angular(lag) * bias.coupling
+            torque += bias.coupling * linear(lag)
+            sliding += bias.sliding / nodes.dt
+            coupling = bias.coupling / nodes.dt
+            grounded = bias.grounded
         end = contacts.starts[node]
         for member in range(contacts.starts[node], contacts.starts[node + 1]):
             contact = contacts.members[member] // contacts.slots
@@ -143,6 +154,11 @@ def assemble(
                 turning += crossed(entry.arm, wp.transpose(lever))
                 stress += wp.outer(contacts.springs[contact].borne, entry.arm)
         contacts.ends[node] = end
+        if nodes.walls.shape[0] > 0:
+            if nodes.walls[node].pressed == 1:
+                nodes.walls[node].stiffness = WALL_SPRING * wp.trace(sliding)
+                sliding += wall_matrix(nodes.walls[node], nodes.dt)
+                grounded = 1
         system.grounded[node] = grounded
 
         system.sliding_inverse[node] = inverse_of_positive(sliding)
@@ -152,7 +168,7 @@ def assemble(
         if role == TURNING:
             own = nodes.inertia[node] / nodes.dt
             # A pull rights a body as its arm turns. Without this, a loaded link would swing wider each time.
-            righting = nodes.dt * (wp.trace(stress) * identity() - HALF * (stress + wp.transpose(stress)))
+            righting = nodes.dt * (wp.trace(stress) * identity() - symmetric_part(stress))
             tether = restraint * (own + nodes.dt * wp.sqrt(wp.ddot(stress, stress)) * identity())
             if not is_positive(HALF * own + righting):
                 # A push that would topple it within the step counts as a pull, which keeps its turns short.

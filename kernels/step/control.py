@@ -15,6 +15,12 @@ UNCONVERGED_STEPS = wp.constant(3)
 MOST_CONTACTS = wp.constant(4)
 COUNTERS = 5
 
+# Places in the status of a launch.
+REMAINING = wp.constant(0)
+HALTED = wp.constant(1)
+ANY_FAILED = wp.constant(2)
+GOING = wp.constant(3)
+
 MOST_PASSES = wp.constant(150)  # in a step
 
 
@@ -58,14 +64,13 @@ def add_counters(
 
 
 @wp.kernel
-def tick(lanes: Lanes, clock: Clock) -> None:
+def tick(lanes: Lanes, clock: Clock, status: wp.array[int]) -> None:
+    """End a step. The thread of the first world also says whether another follows."""
     for world in share(lanes, wp.tid()):
         if may_commit(clock, world):
             clock.steps[world] = clock.steps[world] + wp.int64(1)
-
-
-@wp.kernel
-def count_down(lanes: Lanes, clock: Clock, remaining: wp.array[int], going: wp.array[int]) -> None:
-    for _ in share(lanes, wp.tid()):
-        remaining[0] = remaining[0] - 1 + clock.halted[0]
-        going[0] = wp.where(remaining[0] > 0 and clock.halted[0] == 0, 1, 0)
+        if clock.failed[world] == 1:
+            status[ANY_FAILED] = 1
+        if world == 0:
+            status[REMAINING] = status[REMAINING] - 1 + clock.halted[0]
+            status[GOING] = wp.where(status[REMAINING] > 0 and clock.halted[0] == 0, 1, 0)

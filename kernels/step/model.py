@@ -2,7 +2,8 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import f64, mat33, quat, vec3, vec6
+from mime_warp.kernels.algebra import ONE, TWO, f64, mat33, quat, vec3, vec6
+from mime_warp.kernels.rigid.walls import Wall
 
 # How a body moves.
 PLANE = wp.constant(0)
@@ -40,6 +41,26 @@ class Body:
     tolerance: f64  # m/s
     give: f64  # m/N: how far a force on its surface moves that spot within a step
     softness: f64  # m/N: sets the barrier's stiffness, where the contact table does not
+    damping: f64  # N/m: what its resistance adds, within a step, to the firmness behind those two
+
+
+@wp.func
+def give_of(body: Body) -> f64:
+    return body.give / (ONE + body.give * body.damping)
+
+
+@wp.func
+def softness_of(body: Body) -> f64:
+    return body.softness / (ONE + TWO * body.softness * body.damping)
+
+
+@wp.struct
+class Bias:
+    """What resistance adds to a node's momentum beyond `mass` and `inertia`, which take in the rest."""
+
+    sliding: mat33  # kg: by its velocity
+    coupling: mat33  # kg m: to its angular momentum by its velocity, and transposed the other way
+    grounded: int  # 1 if it has any resistance
 
 
 @wp.struct
@@ -51,8 +72,10 @@ class Nodes:
     role: wp.array[int]
     position: wp.array[vec3]  # m, at the start of the step
     orientation: wp.array[quat]
-    mass: wp.array[f64]  # kg
-    inertia: wp.array[mat33]  # kg m^2
+    mass: wp.array[f64]  # kg, with dt times its mean resistance
+    inertia: wp.array[mat33]  # kg m^2, likewise
+    bias: wp.array[Bias]  # empty unless some body has a resistance
+    walls: wp.array[Wall]  # empty unless some body is confined
     free: wp.array[vec6]  # the velocity that it would have untouched
     trial: wp.array[vec6]  # Newton's iterate, which may intersect
     safe: wp.array[vec6]  # verified not to

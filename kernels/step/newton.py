@@ -95,6 +95,9 @@ def tally_changes(
         change = system.solution[node]
         spin = wp.length(angular(change))
         error = (wp.length(linear(change)) + spin * bodies[body].radius) / bodies[body].tolerance
+        if nodes.walls.shape[0] > 0:
+            pull = -nodes.walls[node].push  # a wall that holds the node back has yet to let go
+            error = wp.max(error, pull * nodes.dt / (nodes.mass[node] * bodies[body].tolerance + TINY))
         limit = wp.min(nodes.limit[node], LARGEST_TURN / wp.max(nodes.dt * spin, LARGEST_TURN))
         unsound = wp.where(is_sound(change), ZERO, ONE)
         others = vec3(nodes.mass[node], f64(system.grounded[node]), unsound)

@@ -1,10 +1,10 @@
-"""Commands and deliveries. Values are rows of numbers, whatever their port's shape."""
+"""Commands, wires and state. Values are rows of numbers, whatever their port's shape."""
 
 import warp as wp
 
 from mime_warp.kernels.algebra import ZERO, f64, joined, vec3, vec6
 from mime_warp.kernels.lanes import Lanes, share
-from mime_warp.kernels.step.model import Clock
+from mime_warp.kernels.step.model import Clock, may_commit
 
 wp.set_module_options({"enable_backward": False})
 
@@ -42,21 +42,47 @@ def follow_tracks(lanes: Lanes, clock: Clock, tracks: Tracks, commands: wp.array
             commands[row, k] = wp.lerp(tracks.values[early, k], tracks.values[late, k], fraction)
 
 
+@wp.struct
+class Wires:
+    """Which rows of one array add up to which rows of another."""
+
+    targets: wp.array[int]
+    starts: wp.array[int]  # (targets + 1,) into `sources`
+    sources: wp.array[int]
+
+
 @wp.kernel
-def sum_deliveries(
-    lanes: Lanes,
-    starts: wp.array[int],
-    sources: wp.array[int],
-    outbox: wp.array2d[f64],
-    port: wp.array2d[f64],
-) -> None:
-    """Each row of `port` becomes the sum of the rows of `outbox` that are wired to it."""
-    for row in share(lanes, wp.tid()):
-        for k in range(port.shape[1]):
+def sum_rows(lanes: Lanes, wires: Wires, source: wp.array2d[f64], target: wp.array2d[f64]) -> None:
+    for index in share(lanes, wp.tid()):
+        for k in range(target.shape[1]):
             total = f64(ZERO)
-            for place in range(starts[row], starts[row + 1]):
-                total += outbox[sources[place], k]
-            port[row, k] = total
+            for place in range(wires.starts[index], wires.starts[index + 1]):
+                total += source[wires.sources[place], k]
+            target[wires.targets[index], k] = total
+
+
+@wp.kernel
+def tell_times(lanes: Lanes, clock: Clock, worlds: wp.array[int], times: wp.array[f64]) -> None:
+    for row in share(lanes, wp.tid()):
+        times[row] = f64(clock.steps[worlds[row]]) * clock.dt
+
+
+@wp.kernel
+def judge_rows(lanes: Lanes, worlds: wp.array[int], proposed: wp.array2d[f64], clock: Clock) -> None:
+    for row in share(lanes, wp.tid()):
+        for k in range(proposed.shape[1]):
+            if not wp.isfinite(proposed[row, k]):
+                clock.failed[worlds[row]] = 1
+
+
+@wp.kernel
+def commit_rows(
+    lanes: Lanes, clock: Clock, worlds: wp.array[int], proposed: wp.array2d[f64], state: wp.array2d[f64]
+) -> None:
+    for row in share(lanes, wp.tid()):
+        if may_commit(clock, worlds[row]):
+            for k in range(state.shape[1]):
+                state[row, k] = proposed[row, k]
 
 
 @wp.kernel

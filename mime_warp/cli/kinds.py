@@ -1,6 +1,7 @@
 """`mime-warp kinds`."""
 
 import json
+import sys
 from argparse import Namespace
 from inspect import cleandoc
 from typing import Any
@@ -8,29 +9,36 @@ from typing import Any
 import numpy as np
 from pydantic.fields import FieldInfo
 
+import mime_warp
 from mime_warp.cli.tables import print_columns
-from mime_warp.errors import refuse, suggest
+from mime_warp.errors import refuse
+from mime_warp.geometry.boundaries import Plane, Sphere
+from mime_warp.graph.extensions import load_failures
 from mime_warp.graph.references import NodeReference
-from mime_warp.kinds.registry import KINDS
+from mime_warp.kinds.registry import all_kinds, find_kind, unknown_kind_fix
 
 
 def main(options: Namespace) -> None:
     if options.kind is None:
-        print_columns(((name, cleandoc(kind.__doc__ or "")) for name, kind in KINDS.items()), indent="")
+        print_columns(((name, _summary(kind)) for name, kind in all_kinds().items()), indent="")
+        sys.stderr.writelines(f"{failure}\n" for failure in load_failures())
         return
-    if options.kind not in KINDS:
-        raise refuse("kind.unknown", f"There is no kind '{options.kind}'.", suggest(options.kind, KINDS))
-    kind = KINDS[options.kind]
-    print(f"{kind.kind} (mw.{kind.__name__}): {cleandoc(kind.__doc__ or '')}\n\nSettings")
+    if not (kind := find_kind(options.kind)):
+        raise refuse("kind.unknown", f"There is no kind '{options.kind}'.", unknown_kind_fix(options.kind))
+    home = "mw" if getattr(mime_warp, kind.__name__, None) is kind else kind.__module__
+    print(f"{kind.kind} ({home}.{kind.__name__}): {cleandoc(kind.__doc__ or '')}\n\nSettings")
     kind.model_rebuild()
     fields = sorted(kind.model_fields.items(), key=lambda item: item[0] not in kind.__annotations__)
     print_columns(
-        (name + "*" * (name in kind._commands), _default(field), field.description) for name, field in fields
+        (name + "*" * (name in kind._commands()), _default(field), field.description or "")
+        for name, field in fields
     )
-    if kind._commands:
+    if kind._commands():
         print("  * A command: it takes a track too, and can be set while running.")
-    blanks: dict[str, Any] = {name: NodeReference("") for name, field in fields if field.is_required()}
-    ports = kind.model_construct(**blanks)._ports()
+    try:
+        ports = kind.model_construct(**{name: _stand_in(field) for name, field in fields}).ports()
+    except Exception:  # its ports go by settings that only a scene can give; `check` shows them
+        return
     print("\nPorts")
     own = {"publishes": ports.publishes, "accepts": ports.accepts}
     linked = {
@@ -38,8 +46,23 @@ def main(options: Namespace) -> None:
         "delivers": [link.port for link in ports.delivers],
     }
     print_columns(
-        (verb, ", ".join(port.name for port in each)) for verb, each in (own | linked).items() if each
+        (verb, ", ".join(dict.fromkeys(port.name for port in each)))
+        for verb, each in (own | linked).items()
+        if each
     )
+
+
+def _summary(kind: type) -> str:
+    return cleandoc(kind.__doc__ or "").split("\n")[0]
+
+
+def _stand_in(field: FieldInfo) -> Any:
+    """A value that is good enough to list a kind's ports by."""
+    if field.annotation == tuple[NodeReference, ...]:
+        return (NodeReference(""),)
+    if "NodeReference" in str(field.annotation):
+        return NodeReference("")
+    return Sphere(radius=1.0) if field.annotation == Plane | Sphere else field.default
 
 
 def _default(field: FieldInfo) -> str:
@@ -48,5 +71,7 @@ def _default(field: FieldInfo) -> str:
     return (
         ""
         if field.default is None
-        else json.dumps(np.asarray(field.default).tolist()).replace(".0,", ",").replace(".0]", "]")
+        else json.dumps(np.asarray(field.default).tolist(), default=str)
+        .replace(".0,", ",")
+        .replace(".0]", "]")
     )

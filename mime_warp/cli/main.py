@@ -21,7 +21,7 @@ class _Version(argparse.Action):
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mime-warp",
-        description="Rigid and soft bodies in contact that never intersects.",
+        description="Bodies and magnetic fields, in contact that never intersects.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -45,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
             metavar="PATH=VALUE",
             help="as in nodes.ball.density=500; repeatable",
         )
+    check.add_argument("--graphviz", type=Path, metavar="OUT.dot|.gv", help="write the wiring as a graph")
     run.add_argument("-o", "--output", type=Path, metavar="OUT.usda|.usdc|.usdz", help="a USD stage")
     run.add_argument("--ports", type=Path, metavar="OUT.npz", help="the recorded ports")
     run.add_argument("--report", type=Path, metavar="OUT.json", help="timings, iteration counts and notes")

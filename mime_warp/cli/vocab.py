@@ -1,10 +1,12 @@
 """`mime-warp vocab`."""
 
+import sys
 import textwrap
 from argparse import Namespace
 from itertools import groupby
 
-from mime_warp.vocab import Entry, vocabulary
+from mime_warp.graph.extensions import load_failures, vocabulary
+from mime_warp.vocab import Entry
 
 
 def main(options: Namespace) -> None:
@@ -15,6 +17,7 @@ def main(options: Namespace) -> None:
             for line in (_facts(entry), entry.description, *([f"Sign: {entry.sign}."] if entry.sign else [])):
                 print(textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="    "))
             print()
+    sys.stderr.writelines(f"{failure}\n" for failure in load_failures())
 
 
 def _facts(entry: Entry) -> str:

@@ -23,7 +23,7 @@ from mime_warp.geometry.primitives import (
     Torus,
     Tube,
 )
-from mime_warp.settings import Problem, Settings, SettingsError, invalid, numbers
+from mime_warp.settings import Problem, Settings, SettingsError, invalid, numbers, of_its_type
 
 
 def _absolute(value: Any) -> Path:
@@ -54,14 +54,9 @@ def _parse(value: Any) -> AnyShape:
         return MeshFile(file=Path(value))
     if not isinstance(value, Mapping):
         raise invalid(f"{value!r} is not a shape.", "Give a file name, or a table with a `type`.")
-    values = {str(key): setting for key, setting in value.items()}
-    name = values.pop("type", None)
-    if not isinstance(name, str) or name not in SHAPE_TYPES:
-        message = "it is missing." if name is None else f"there is no shape {name!r}."
-        raise invalid(message, suggest(str(name or ""), SHAPE_TYPES), "type")
-    if name == "mesh" and "vertices" in values:
-        return _inline_mesh(values)
-    return _parse(SHAPE_TYPES[name](**values))
+    if value.get("type") == "mesh" and "vertices" in value:
+        return _inline_mesh({str(key): setting for key, setting in value.items() if key != "type"})
+    return _parse(of_its_type(value, SHAPE_TYPES, "shape"))
 
 
 def _inline_mesh(values: dict[str, Any]) -> TriMesh | TetMesh:

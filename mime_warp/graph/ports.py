@@ -1,8 +1,13 @@
 """What a node offers to others, and asks of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
+from mime_warp.graph.extensions import find_entry
 from mime_warp.graph.references import NodeReference
+
+POINTWISE_KINDS = ("field", "registration")  # these join every copy at one end to every copy at the other
 
 
 @dataclass(frozen=True)
@@ -16,30 +21,74 @@ class Port:
     shape: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Link:
-    """The use of a `port` on the `other` node, which the user named in `setting`."""
+def _stated(port: Port | str) -> Port:
+    """A bare name states what the vocabulary does."""
+    if isinstance(port, Port):
+        return port
+    if entry := find_entry(port):
+        return Port(port, entry.kind, entry.units, entry.frame, entry.shape or ())
+    return Port(port, "", "", "", ())
 
-    port: Port
-    other: NodeReference
-    setting: str
+
+class Link:
+    """The use of a `port` on the `other` node, which the user named in `setting`.
+
+    A field is read, and a registration made, `at` the points of a state port: the first three numbers of
+    each of its rows. `terms` are what a constraint says beyond its port's value. An `optional` link is
+    dropped if the other node lacks the port.
+    """
+
+    def __init__(
+        self,
+        port: Port | str,
+        other: NodeReference,
+        setting: str,
+        *,
+        at: "Link | None" = None,
+        terms: Any = None,
+        optional: bool = False,
+    ) -> None:
+        self.port, self.other, self.setting = _stated(port), other, setting
+        self.at, self.terms, self.optional = at, terms, optional
 
     @property
     def node(self) -> str:
         return self.other.node
 
 
-@dataclass(frozen=True)
 class Ports:
-    publishes: tuple[Port, ...] = ()
-    accepts: tuple[Port, ...] = ()
-    reads: tuple[Link, ...] = ()
-    delivers: tuple[Link, ...] = ()
+    """A field that rides on a body names it as `mount`, and that body then does not feel it."""
+
+    def __init__(
+        self,
+        *,
+        publishes: Iterable[Port | str] = (),
+        accepts: Iterable[Port | str] = (),
+        reads: Iterable[Link] = (),
+        delivers: Iterable[Link] = (),
+        mount: NodeReference | None = None,
+    ) -> None:
+        self.publishes, self.accepts = tuple(map(_stated, publishes)), tuple(map(_stated, accepts))
+        self.delivers, self.mount = tuple(delivers), mount
+        named = tuple(reads)
+        places = [link.at for link in (*named, *self.delivers) if link.at]
+        self.reads = tuple({(k.port, k.other, k.setting): k for k in (*places, *named)}.values())
+
+    @property
+    def _readable(self) -> list[str]:
+        """The names of its own ports that hold one value for each copy."""
+        return [port.name for port in (*self.publishes, *self.accepts) if port.kind not in POINTWISE_KINDS]
 
 
 POSE = Port("body.pose", "state", "m; 1", "world", (7,))
 TWIST = Port("body.twist", "state", "m/s; rad/s", "world", (6,))
 APPLIED_WRENCH = Port("body.applied_wrench", "load", "N; N m", "world", (6,))
+BACKGROUND_LOAD = Port("body.background_load", "load", "N; N m", "world", (6,))
+RESISTANCE = Port("body.resistance", "operator", "N s/m; N s; N m s", "world", (6, 6))
+CONFINEMENT = Port("body.confinement", "inequality constraint", "m", "world", ())
+FLUX_DENSITY = Port("field.magnetic.flux_density", "field", "T", "world", (3,))
+GRADIENT = Port("field.magnetic.gradient", "field", "T/m", "world", (3, 3))
+MOMENT = Port("magnet.moment", "registration", "A m^2", "world", (3,))
 CONTACT_WRENCH = Port("contact.wrench", "state", "N; N m", "world", (6,))
 POSITIONS = Port("mesh.positions", "state", "m", "world", (-1, 3))
 VELOCITIES = Port("mesh.velocities", "state", "m/s", "world", (-1, 3))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator
@@ -16,6 +17,9 @@ class NodeReference:
 
     node: str
     copy: int | None = None
+
+    def overlaps(self, other: "NodeReference") -> bool:
+        return self.node == other.node and (None in (self.copy, other.copy) or self.copy == other.copy)
 
 
 class _Table(Settings):
@@ -39,3 +43,16 @@ def parse_reference(value: Any) -> NodeReference:
 
 
 Reference = Annotated[NodeReference, PlainValidator(parse_reference)]
+
+
+def _parse_several(value: Any) -> tuple[NodeReference, ...]:
+    references = tuple(map(parse_reference, value if isinstance(value, list | tuple) else [value]))
+    if not references:
+        raise invalid("it names no node.", "Give a name, or a list of names.")
+    for first, second in combinations(references, 2):
+        if first.overlaps(second):
+            raise invalid(f"it names '{first.node}' twice.", "Name it once.")
+    return references
+
+
+References = Annotated[tuple[NodeReference, ...], PlainValidator(_parse_several)]

@@ -5,10 +5,37 @@ from collections.abc import Collection, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from mime_warp.errors import Refusal, suggest
-from mime_warp.graph.ports import Link, Port, Ports
-from mime_warp.vocab import vocabulary
+from mime_warp.graph.extensions import find_entry, load_failures, vocabulary
+from mime_warp.graph.ports import POINTWISE_KINDS, Link, Port, Ports
 
 EXCLUSIVE_KINDS = ("equality constraint", "inequality constraint")
+
+
+def connected(nodes: Mapping[str, Ports]) -> dict[str, Ports]:
+    """Without the optional links that the other node has no port for."""
+
+    def kept(links: tuple[Link, ...], delivering: bool) -> list[Link]:
+        return [
+            link
+            for link in links
+            if not link.optional
+            or (link.node in nodes and link.port.name in _offered(nodes[link.node], delivering))
+        ]
+
+    return {
+        name: Ports(
+            publishes=ports.publishes,
+            accepts=ports.accepts,
+            reads=kept(ports.reads, False),
+            delivers=kept(ports.delivers, True),
+            mount=ports.mount,
+        )
+        for name, ports in nodes.items()
+    }
+
+
+def _offered(ports: Ports, delivering: bool) -> list[str]:
+    return [port.name for port in (ports.accepts if delivering else ports.publishes)]
 
 
 def check_wiring(nodes: Mapping[str, Ports], unknown: Collection[str] = ()) -> list[Refusal]:
@@ -18,11 +45,16 @@ def check_wiring(nodes: Mapping[str, Ports], unknown: Collection[str] = ()) -> l
         for verb, own in (("publishes", ports.publishes), ("accepts", ports.accepts)):
             for port in own:
                 refusals += _against_vocabulary(name, f"'{name}' {verb} {port.name}", port)
-        for delivering, links in ((False, ports.reads), (True, ports.delivers)):
+        faulted = set()  # a setting that names the wrong node is one mistake, however many links it makes
+        for delivering, links in ((True, ports.delivers), (False, ports.reads)):
             for link in links:
-                wrong = list(_against_vocabulary(name, describe(name, link, delivering), link.port))
-                if not wrong and link.node not in unknown:
+                use = describe(name, link, delivering)
+                wrong = list(_against_vocabulary(name, use, link.port)) or list(
+                    _misuses(name, use, link, links)
+                )
+                if not wrong and link.node not in unknown and (link.setting, link.node) not in faulted:
                     wrong += _against_other_end(name, link, delivering, nodes)
+                    faulted |= {(link.setting, link.node)} if wrong else set()
                 refusals += wrong
     return [*refusals, *_rivals(nodes), *_cycles(nodes)]
 
@@ -33,10 +65,15 @@ def describe(name: str, link: Link, delivering: bool) -> str:
 
 
 def _against_vocabulary(name: str, use: str, port: Port) -> Iterator[Refusal]:
-    entry = vocabulary().get(port.name)
+    entry = find_entry(port.name)
     if entry is None:
         message = f"{use}, but the vocabulary has no such name."
-        yield Refusal("vocabulary.unknown", name, message, suggest(port.name, vocabulary()))
+        yield Refusal(
+            "vocabulary.unknown",
+            name,
+            message,
+            " ".join([suggest(port.name, vocabulary()), *load_failures()]),
+        )
     elif entry.reserved:
         message = f"{use}, but that name is reserved in {entry.namespace} {entry.version}."
         yield Refusal(
@@ -50,6 +87,19 @@ def _against_vocabulary(name: str, use: str, port: Port) -> Iterator[Refusal]:
                 yield Refusal(f"port.{aspect}", name, message, f"Make the kind of '{name}' use {agreed!r}.")
 
 
+def _misuses(name: str, use: str, link: Link, siblings: tuple[Link, ...]) -> Iterator[Refusal]:
+    alike = [other for other in siblings if (other.port, other.setting) == (link.port, link.setting)]
+    if link.port.kind not in POINTWISE_KINDS:
+        if alike[0] is not link:
+            message = f"{use}, and has that link to '{alike[0].node}' under `{link.setting}` already."
+            yield Refusal("port.kind", name, message, "Give each node a setting of its own.")
+    elif not link.at or link.at.port.kind != "state" or link.at.port.shape[-1:] < (3,):
+        message = f"{use}, but does not say at which points, as a {link.port.kind} needs."
+        yield Refusal(
+            "port.kind", name, message, "Give the link `at`: a link to a port of positions or poses."
+        )
+
+
 def _against_other_end(
     name: str, link: Link, delivering: bool, nodes: Mapping[str, Ports]
 ) -> Iterator[Refusal]:
@@ -60,7 +110,7 @@ def _against_other_end(
         return
 
     def offered(node: str) -> list[str]:
-        return [port.name for port in (nodes[node].accepts if delivering else nodes[node].publishes)]
+        return _offered(nodes[node], delivering)
 
     if link.port.name not in offered(link.node):
         code, verb = ("target.not-accepted", "accepts") if delivering else ("read.not-published", "publishes")
@@ -75,25 +125,41 @@ def _against_other_end(
 
 
 def _rivals(nodes: Mapping[str, Ports]) -> Iterator[Refusal]:
-    claims = defaultdict(list)
+    claims: dict[tuple[str, str], list[tuple[str, Link]]] = defaultdict(list)
     for name, ports in nodes.items():
         for link in ports.delivers:
-            if link.port.kind in EXCLUSIVE_KINDS:
-                claims[link.node, link.port.name].append(name)
-    for (target, port), names in claims.items():
-        for rival in names[1:]:
-            message = f"'{names[0]}' and '{rival}' both deliver {port} to '{target}', which takes only one."
-            yield Refusal("target.exclusive", rival, message, "Remove one of them.")
+            if link.port.kind not in EXCLUSIVE_KINDS:
+                continue
+            earlier = claims[link.node, link.port.name]
+            if rivals := [other for other, claim in earlier if claim.other.overlaps(link.other)]:
+                message = (
+                    f"'{rivals[0]}' and '{name}' both deliver {link.port.name} to '{link.node}', "
+                    "which takes only one."
+                )
+                yield Refusal("target.exclusive", name, message, "Remove one of them.")
+            earlier.append((name, link))
 
 
-def _cycles(nodes: Mapping[str, Ports]) -> Iterator[Refusal]:
-    # State is read from the start of the step, so only what is worked out within it can form a cycle.
-    needs = {
+def _needs(nodes: Mapping[str, Ports]) -> dict[str, list[str]]:
+    """State is read from the start of the step, so a node waits only for what is worked out within it."""
+    return {
         name: [link.node for link in ports.reads if link.port.kind != "state"]
         for name, ports in nodes.items()
     }
+
+
+def depths(nodes: Mapping[str, Ports]) -> dict[str, int]:
+    """For sound wiring: how many nodes in a row each must wait for, within a step."""
+    needs = _needs(nodes)
+    found: dict[str, int] = {}
+    for name in TopologicalSorter(needs).static_order():
+        found[name] = max((found[other] + 1 for other in needs[name]), default=0)
+    return found
+
+
+def _cycles(nodes: Mapping[str, Ports]) -> Iterator[Refusal]:
     try:
-        TopologicalSorter(needs).prepare()
+        TopologicalSorter(_needs(nodes)).prepare()
     except CycleError as error:
         ring = error.args[1][::-1]
         message = f"Within one step, {' needs '.join(repr(name) for name in ring)}."

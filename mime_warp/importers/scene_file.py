@@ -8,7 +8,7 @@ from typing import Any
 from mime_warp.errors import Refusal, SceneError, refuse, suggest
 from mime_warp.graph.tables import DEFAULT
 from mime_warp.importers.documents import override, read_document
-from mime_warp.kinds.registry import KINDS
+from mime_warp.kinds.registry import find_kind, unknown_kind_fix
 from mime_warp.scene import Scene
 from mime_warp.scene_settings import FORMAT, PLACES
 from mime_warp.settings import Problem, SettingsError, node_path
@@ -102,13 +102,15 @@ class _Reader:
                 table.create(values[key])  # even if the node is refused, or its pairs would be too
         kind = values.pop("kind", None)
         try:
-            if isinstance(kind, str) and kind in KINDS:
-                return scene.add(name, KINDS[kind](**self._with_file_found(values)))
+            if isinstance(kind, str) and (found := find_kind(kind)):
+                return scene.add(name, found(**self._with_file_found(values)))
             if isinstance(given, dict):
                 message = f"{place}: " + (
                     "it has no `kind`." if kind is None else f"there is no kind {kind!r}."
                 )
-                self._refusals.append(Refusal("kind.unknown", name, message, suggest(str(kind or ""), KINDS)))
+                self._refusals.append(
+                    Refusal("kind.unknown", name, message, unknown_kind_fix(str(kind or "")))
+                )
         except SettingsError as error:
             self._refusals += [problem.refusal(place, name) for problem in error.problems]
         except SceneError as error:

@@ -2,38 +2,65 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
 
 from mime_warp.graph.ports import Ports
-from mime_warp.settings import Problem, Settings
-from mime_warp.solver.commands import samples_of
+from mime_warp.settings import PER_COPY, Problem, Settings
+from mime_warp.solver.commands import Command, samples_of
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part
-from mime_warp.solver.systems import Group, System
+from mime_warp.solver.systems import System
+
+if TYPE_CHECKING:
+    from mime_warp.kinds.context import Context
 
 
 class Kind(Settings):
     """A subclass's fields are its Python arguments, its keys in a scene file and its reference page."""
 
     kind: ClassVar[str]  # its name in a scene file
-    _commands: ClassVar[dict[str, tuple[int, ...]]] = {}  # the shape of each setting that is a command
+    system: ClassVar[type[System] | str] = System  # or "module:Class", so that checking imports no Warp
 
     @abstractmethod
-    def _ports(self) -> Ports: ...
+    def ports(self) -> Ports: ...
+
+    def copies(self) -> int | None:
+        """How many copies the node has. With None, it has one for each of the nodes that it is linked to."""
+        return None
+
+    def prepare(self, context: "Context") -> Any:
+        """Check the node against the scene, and return what its system needs to have worked out."""
+        return None
 
     def _part(self, conditions: Conditions) -> Part | None:
         """What it puts into the world, if it is a thing. This may read files, and may refuse."""
         return None
 
     @classmethod
-    @abstractmethod
-    def _system(cls, group: Group) -> System:
-        """The only place that imports kernels, so that checking a scene needs no Warp."""
+    def _system(cls) -> type[System]:
+        found: type[System] = resolve_name(cls.system) if isinstance(cls.system, str) else cls.system
+        return found
+
+    @classmethod
+    def _commands(cls) -> dict[str, Command]:
+        marks = ((name, mark) for name, field in cls.model_fields.items() for mark in field.metadata)
+        return {name: mark for name, mark in marks if isinstance(mark, Command)}
+
+    def _rows(self) -> dict[str, int]:
+        """How many rows it has of each setting that may have one per copy."""
+        fields = type(self).model_fields
+        vectors = {name: np.size(value) // 3 for name, value in self if PER_COPY in fields[name].metadata}
+        commands = self._commands().items()
+        return vectors | {
+            name: len(samples_of(getattr(self, name), each.shape)[1]) for name, each in commands
+        }
 
     def _misfits(self, copies: int) -> Iterator[Problem]:
-        """The commands that do not suit that many `copies`."""
-        for name, shape in self._commands.items():
-            rows = len(samples_of(getattr(self, name), shape)[1])
+        """The settings that do not suit that many `copies`."""
+        for name, rows in self._rows().items():
             if rows not in (1, copies):
                 yield Problem(
                     (name,), f"it has {rows} rows for {copies} copies.", "Give one, or one per copy."

@@ -6,27 +6,21 @@ from mime_warp.kinds.things import Thing
 from mime_warp.settings import Direction
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part, Surface
-from mime_warp.solver.systems import Group, System
 
 
 class HalfSpace(Thing):
     """An endless plane through `position`, solid behind it."""
 
     kind = "half_space"
+    system = "mime_warp.kinds.systems.touched:Touched"
 
     normal: Direction | None = None
     """Points to the free side. By default, the scene's up."""
 
-    def _ports(self) -> Ports:
+    def ports(self) -> Ports:
         return Ports(publishes=(CONTACT_WRENCH,))
 
     def _part(self, conditions: Conditions) -> Part:
         turn = turn_from_z(conditions.up if self.normal is None else unit(np.array(self.normal)))
         positions = self._positions()
         return self._part_of("plane", Surface(), np.hstack([positions, np.tile(turn, (len(positions), 1))]))
-
-    @classmethod
-    def _system(cls, group: Group) -> System:
-        from mime_warp.kinds.systems.touched import Touched
-
-        return Touched(group)

@@ -1,12 +1,26 @@
 """The kinds that a scene file may name."""
 
-from mime_warp.kinds.base import Kind
+from mime_warp.errors import suggest
+from mime_warp.graph.extensions import Extension, all_kinds, find_kind, load_failures, register
+from mime_warp.kinds.buoyancy import Buoyancy
+from mime_warp.kinds.confinement import Confinement
+from mime_warp.kinds.drag import Drag
 from mime_warp.kinds.half_space import HalfSpace
+from mime_warp.kinds.permanent_magnet import PermanentMagnet
+from mime_warp.kinds.point_dipole import PointDipole
 from mime_warp.kinds.rigid_inertial import RigidInertial
 from mime_warp.kinds.soft_body import SoftBody
 from mime_warp.kinds.static import Static
+from mime_warp.kinds.uniform_rotating import UniformRotating
 from mime_warp.kinds.wrench import Wrench
 
-KINDS: dict[str, type[Kind]] = {
-    kind.kind: kind for kind in (HalfSpace, Static, RigidInertial, SoftBody, Wrench)
-}
+__all__ = ["all_kinds", "find_kind", "unknown_kind_fix"]
+
+THINGS = (HalfSpace, Static, RigidInertial, SoftBody)
+FIELDS = (UniformRotating, PointDipole)
+LAWS = (Wrench, PermanentMagnet, Buoyancy, Drag, Confinement)
+register(Extension(kinds=(*THINGS, *FIELDS, *LAWS)))
+
+
+def unknown_kind_fix(name: str) -> str:
+    return " ".join([suggest(name, all_kinds()), *load_failures()])

@@ -4,16 +4,27 @@ import numpy as np
 from pydantic import PlainValidator, model_validator
 
 from mime_warp.arrays import Floats
+from mime_warp.errors import refuse
+from mime_warp.geometry.boundaries import Boundary
 from mime_warp.geometry.mass import MassProperties
 from mime_warp.geometry.rotations import place
 from mime_warp.geometry.shapes import Shape, mass_of, mesh_of
 from mime_warp.geometry.topology import compact
-from mime_warp.graph.ports import APPLIED_WRENCH, CONTACT_WRENCH, POSE, TWIST, Ports
+from mime_warp.graph.ports import (
+    APPLIED_WRENCH,
+    BACKGROUND_LOAD,
+    CONFINEMENT,
+    CONTACT_WRENCH,
+    POSE,
+    RESISTANCE,
+    TWIST,
+    Ports,
+)
+from mime_warp.kinds.context import Context
 from mime_warp.kinds.things import ShapedThing
 from mime_warp.settings import Positive, Vector, Vectors, constant, invalid, numbers
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part, Surface
-from mime_warp.solver.systems import Group, System
 
 WATER = 1000.0  # kg/m^3
 
@@ -35,6 +46,7 @@ class RigidInertial(ShapedThing):
     """A rigid body. Without a shape it needs `mass` and `inertia`, and touches nothing."""
 
     kind = "rigid_inertial"
+    system = "mime_warp.kinds.systems.rigid:RigidSystem"
     _per_copy: ClassVar[tuple[str, ...]] = ("position", "orientation", "velocity", "angular_velocity")
 
     shape: Shape | None = None
@@ -60,8 +72,17 @@ class RigidInertial(ShapedThing):
             raise invalid("it is missing.", "Add it, or give both `mass` and `inertia`.", "shape")
         return self
 
-    def _ports(self) -> Ports:
-        return Ports(publishes=(POSE, TWIST, CONTACT_WRENCH), accepts=(APPLIED_WRENCH,))
+    def ports(self) -> Ports:
+        return Ports(
+            publishes=(POSE, TWIST, CONTACT_WRENCH),
+            accepts=(APPLIED_WRENCH, BACKGROUND_LOAD, RESISTANCE, CONFINEMENT),
+        )
+
+    def prepare(self, context: Context) -> None:
+        for sender, link in context._draft.senders(context.name, CONFINEMENT.name):
+            if not isinstance(link.terms, Boundary):
+                message = f"'{sender}' delivers {CONFINEMENT.name} to '{context.name}', but names no surface."
+                raise refuse("port.kind", message, "Give its link terms=Boundary(...).")
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = None if self.shape is None else mesh_of(self.shape)
@@ -79,10 +100,13 @@ class RigidInertial(ShapedThing):
             notes += ("One moment of inertia exceeds the other two together, as in no real body.",)
         poses = self._poses()
         poses[:, :3] = place(center[None], poses)[:, 0]
-        return self._part_of("rigid", surface, poses, masses=np.array([mass]), inertia=inertia, notes=notes)
-
-    @classmethod
-    def _system(cls, group: Group) -> System:
-        from mime_warp.kinds.systems.rigid import RigidSystem
-
-        return RigidSystem(group)
+        return self._part_of(
+            "rigid",
+            surface,
+            poses,
+            masses=np.array([mass]),
+            inertia=inertia,
+            origin=-center,
+            centroid=solid.center - center,
+            notes=notes,
+        )

@@ -24,7 +24,6 @@ from mime_warp.settings import (
 )
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part, Surface
-from mime_warp.solver.systems import Group, System
 
 
 class Pin(Settings):
@@ -60,6 +59,7 @@ class SoftBody(ShapedThing):
     """An elastic solid of tets, in stable neo-Hookean material."""
 
     kind = "soft_body"
+    system = "mime_warp.kinds.systems.deformable:DeformableSystem"
     _per_copy: ClassVar[tuple[str, ...]] = ("position", "orientation", "velocity")
 
     shape: Shape
@@ -77,7 +77,7 @@ class SoftBody(ShapedThing):
     self_collide: Flag = True
     """Whether its surface touches itself."""
 
-    def _ports(self) -> Ports:
+    def ports(self) -> Ports:
         return Ports(publishes=(POSITIONS, VELOCITIES, CONTACT_WRENCH), accepts=(NODAL_FORCE,))
 
     def _part(self, conditions: Conditions) -> Part:
@@ -85,7 +85,7 @@ class SoftBody(ShapedThing):
         if not isinstance(mesh, TetMesh):
             fix = "Give a solid primitive, or a file of tets such as Gmsh writes."
             raise invalid("it is only a surface, and a soft body needs tets.", fix, "shape")
-        check_limit("The tets of all its copies", len(mesh.tets) * self._copies(), ELEMENTS)
+        check_limit("The tets of all its copies", len(mesh.tets) * self.copies(), ELEMENTS)
         volume = mass_of(self.shape, mesh).volume
         shares = np.bincount(
             mesh.tets.ravel(), tet_volumes(mesh.vertices, mesh.tets).repeat(4), len(mesh.vertices)
@@ -107,9 +107,3 @@ class SoftBody(ShapedThing):
             self_collide=self.self_collide,
             notes=mesh.notes,
         )
-
-    @classmethod
-    def _system(cls, group: Group) -> System:
-        from mime_warp.kinds.systems.deformable import DeformableSystem
-
-        return DeformableSystem(group)

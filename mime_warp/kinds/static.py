@@ -4,18 +4,18 @@ from mime_warp.graph.ports import CONTACT_WRENCH, Ports
 from mime_warp.kinds.things import ShapedThing
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part, Surface
-from mime_warp.solver.systems import Group, System
 
 
 class Static(ShapedThing):
     """A fixed surface with two sides. It may be open, and a body may start inside a closed one."""
 
     kind = "static"
+    system = "mime_warp.kinds.systems.touched:Touched"
 
     shape: Shape
     """A mesh file, a primitive or a mesh."""
 
-    def _ports(self) -> Ports:
+    def ports(self) -> Ports:
         return Ports(publishes=(CONTACT_WRENCH,))
 
     def _part(self, conditions: Conditions) -> Part:
@@ -23,9 +23,3 @@ class Static(ShapedThing):
         return self._part_of(
             "fixed", Surface(*compact(mesh.vertices, mesh.triangles)), self._poses(), notes=mesh.notes
         )
-
-    @classmethod
-    def _system(cls, group: Group) -> System:
-        from mime_warp.kinds.systems.touched import Touched
-
-        return Touched(group)

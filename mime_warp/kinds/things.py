@@ -64,7 +64,7 @@ class Thing(Kind):
     def _rows_agree(self) -> Self:
         if self.grid and self.position.size > 3:
             raise invalid("a grid repeats from one position.", "Give one, or remove `grid`.", "position")
-        copies = self._copies()
+        copies = self.copies()
         for name, rows in self._row_counts().items():
             if rows not in (1, copies):
                 raise invalid(f"it has {rows} rows for {copies} copies.", "Give one, or one per copy.", name)
@@ -73,15 +73,15 @@ class Thing(Kind):
     def _row_counts(self) -> dict[str, int]:
         return {name: len(rows) for name in self._per_copy if np.ndim(rows := getattr(self, name)) == 2}
 
-    def _copies(self) -> int:
+    def copies(self) -> int:
         return math.prod(self.grid.count) if self.grid else max(self._row_counts().values(), default=1)
 
     def _positions(self) -> Floats:
         """(copies, 3) m."""
-        check_limit("Its copies", self._copies(), COPIES)
+        check_limit("Its copies", self.copies(), COPIES)
         if self.grid:
             return self.position + np.indices(self.grid.count).reshape(3, -1).T * np.array(self.grid.spacing)
-        return np.broadcast_to(self.position, (self._copies(), 3))
+        return np.broadcast_to(self.position, (self.copies(), 3))
 
     def _part_of(self, motion: Any, surface: Surface, poses: Floats, **rest: Any) -> Part:
         shared = self.collide, self.contact_element, self.subscene, self.gap, self.color

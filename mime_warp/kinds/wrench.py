@@ -1,18 +1,15 @@
-from typing import ClassVar
-
 from mime_warp.graph.ports import APPLIED_WRENCH, Link, Ports
 from mime_warp.graph.references import Reference
 from mime_warp.kinds.base import Kind
 from mime_warp.settings import constant
 from mime_warp.solver.commands import VectorCommand
-from mime_warp.solver.systems import Group, System
 
 
 class Wrench(Kind):
     """A force and a torque on a rigid body."""
 
     kind = "wrench"
-    _commands: ClassVar[dict[str, tuple[int, ...]]] = {"force": (3,), "torque": (3,)}
+    system = "mime_warp.kinds.systems.wrench:WrenchSystem"
 
     on: Reference
     """The body, or `{ node, copy }` for one copy."""
@@ -21,11 +18,5 @@ class Wrench(Kind):
     torque: VectorCommand = constant(0, 0, 0)
     """In N m, in the world's axes."""
 
-    def _ports(self) -> Ports:
+    def ports(self) -> Ports:
         return Ports(delivers=(Link(APPLIED_WRENCH, self.on, "on"),))
-
-    @classmethod
-    def _system(cls, group: Group) -> System:
-        from mime_warp.kinds.systems.wrench import WrenchSystem
-
-        return WrenchSystem(group)

@@ -1,6 +1,8 @@
 """Settings that may change while a simulation runs."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -25,24 +27,55 @@ class Track(Settings):
         return self
 
 
-def _vector_command(value: Any) -> Floats | Track:
-    if isinstance(value, Mapping):
-        value = Track(**{str(key): item for key, item in value.items()})
-    if not isinstance(value, Track):
-        return numbers(value, "3 numbers, a row of 3 per copy, or a track", (3,), (-1, 3))
-    if value.values.shape[-1] != 3 or value.values.ndim not in (2, 3):
-        raise invalid(
-            "they are not vectors.", "Give 3 numbers for each time, or a row of 3 per copy.", "values"
-        )
-    return value
+@dataclass(frozen=True)
+class Command:
+    """Marks a setting as a command, and checks it."""
+
+    shape: tuple[int, ...]
+    is_direction: bool = False
+
+    def parse(self, value: Any) -> Floats | Track:
+        if isinstance(value, Mapping):
+            value = Track(**{str(key): item for key, item in value.items()})
+        one = f"{self.shape[0]} numbers" if self.shape else "a number"
+        if not isinstance(value, Track):
+            value = numbers(value, f"{one}, that for each copy, or a track", self.shape, (-1, *self.shape))
+        elif self.shape not in (value.values.shape[1:], value.values.shape[2:]):
+            raise invalid(
+                "they have the wrong shape.", f"Give {one} for each time, or per copy too.", "values"
+            )
+        self.check(value.values if isinstance(value, Track) else value)
+        return value
+
+    def check(self, values: Floats) -> None:
+        if self.is_direction and not (np.linalg.norm(values, axis=-1) > 0.0).all():
+            raise invalid("it has no length, so it has no direction.", "Give a vector that is not zero.")
 
 
-VectorCommand = Annotated[Floats | Track, PlainValidator(_vector_command)]
+_SCALAR, _VECTOR, _DIRECTION = Command(()), Command((3,)), Command((3,), is_direction=True)
+ScalarCommand = Annotated[Floats | Track, PlainValidator(_SCALAR.parse), _SCALAR]
+VectorCommand = Annotated[Floats | Track, PlainValidator(_VECTOR.parse), _VECTOR]
+DirectionCommand = Annotated[Floats | Track, PlainValidator(_DIRECTION.parse), _DIRECTION]
 
 
 def samples_of(command: Floats | Track, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     """Times (k,) in s, and values (copies or 1, k, width), for a command whose own shape is `shape`."""
     times, values = (
-        (command.times, command.values) if isinstance(command, Track) else (np.zeros(1), command[None])
+        (command.times, command.values)
+        if isinstance(command, Track)
+        else (np.zeros(1), np.asarray(command, float))
     )
     return times, values.reshape(len(times), -1, int(np.prod(shape))).transpose(1, 0, 2)
+
+
+def start_of(command: Floats | Track, shape: tuple[int, ...]) -> Floats:
+    """(copies or 1, *shape): its value at t = 0."""
+    times, samples = samples_of(command, shape)
+    place = float(np.interp(0.0, times, np.arange(len(times))))
+    early, late = samples[:, math.floor(place)], samples[:, math.ceil(place)]
+    return np.asarray(early + place % 1.0 * (late - early)).reshape(-1, *shape)
+
+
+def peak_of(command: Floats | Track, shape: tuple[int, ...]) -> float:
+    """Its largest size, over all copies and times."""
+    return float(np.linalg.norm(samples_of(command, shape)[1], axis=2).max())

@@ -41,11 +41,18 @@ class Launcher:
     def __init__(self, device: str) -> None:
         self.device = wp.get_device(device)
         self._modules: set[Any] | None = None  # while rehearsing: those of the kernels met
+        self._capturing = False
+
+    def _may_allocate(self) -> None:
+        if self._capturing:
+            raise RuntimeError("A step cannot allocate. Make this array in the system's __init__.")
 
     def zeros(self, shape: int | tuple[int, ...], dtype: Any) -> Array:
+        self._may_allocate()
         return wp.zeros(shape, dtype=dtype, device=self.device)
 
     def upload(self, values: ArrayLike, dtype: Any) -> Array:
+        self._may_allocate()
         scalar = wp.int32 if dtype is int else getattr(dtype, "_wp_scalar_type_", dtype)
         return wp.array(np.asarray(values, wp.dtype_to_numpy(scalar)), dtype=dtype, device=self.device)
 
@@ -71,6 +78,13 @@ class Launcher:
         lanes.width = min(lanes.limit, MOST_THREADS if self.device.is_cuda else self.cpu_threads)
         lanes.reverse = int(self.reverse)
         wp.launch(kernel, lanes.width, [lanes, *arguments], device=self.device)
+
+    def plain(self, kernel: Any, threads: int, *arguments: Any) -> None:
+        """Launch an ordinary kernel, with a thread for each index."""
+        if self._modules is not None:
+            self._modules.add(kernel.module)
+        elif threads:
+            wp.launch(kernel, threads, arguments, device=self.device)
 
     def repeat(self, condition: Array, body: Callable[[], None]) -> None:
         """Run `body` while `condition` (1,) is not zero on the device. `body` must not allocate."""
@@ -112,6 +126,7 @@ class Launcher:
         self._modules = set()
         try:
             work()
+            work()  # a system may ask for an array in its first stage, which adds launches before that
             modules = sorted(self._modules, key=lambda module: module.name)
         finally:
             self._modules = None
@@ -119,6 +134,10 @@ class Launcher:
             wp.force_load(self.device, modules, max_workers=min(os.cpu_count() or 1, 8))
 
     def capture(self, work: Callable[[], None]) -> Any:
-        with wp.ScopedCapture(self.device, force_module_load=False) as capture:
-            work()
+        self._capturing = True
+        try:
+            with wp.ScopedCapture(self.device, force_module_load=False) as capture:
+                work()
+        finally:
+            self._capturing = False
         return capture.graph

@@ -12,6 +12,7 @@ from mime_warp.geometry.rotations import place
 from mime_warp.geometry.trees import Tree, build_tree
 from mime_warp.kernels.algebra import f64, mat33, quat, vec3, vec6
 from mime_warp.kernels.collision.surfaces import Branch, Chord, Path, Surfaces, Sweep, Tables
+from mime_warp.kernels.rigid.walls import Wall
 from mime_warp.kernels.step import model
 from mime_warp.solver.conditions import Conditions, Scales
 from mime_warp.solver.launcher import Array, Launcher, blank_records, make
@@ -173,6 +174,8 @@ class Model:
             orientation=launch.upload(poses[:, [4, 5, 6, 3]], quat),
             mass=launch.upload(mass, f64),
             inertia=launch.zeros(count, mat33),
+            bias=launch.zeros(0, model.Bias),
+            walls=launch.zeros(0, Wall),
             force=launch.zeros(count, vec3),
             **{name: launch.zeros(count, vec6) for name in ("free", "trial", "safe", "anchor")},
             **{name: launch.upload(np.ones(count), f64) for name in ("limit", "earliest")},

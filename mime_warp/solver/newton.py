@@ -7,7 +7,7 @@ from mime_warp.kernels.contact import forces
 from mime_warp.kernels.linear import conjugate_gradients as cg
 from mime_warp.kernels.linear.segments import fold_sums
 from mime_warp.kernels.linear.system import System, assemble
-from mime_warp.kernels.step import control, line_search, newton
+from mime_warp.kernels.step import confinement, control, line_search, newton
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.elasticity import Elasticity
 from mime_warp.solver.islands import Grouping
@@ -41,7 +41,18 @@ class Newton:
         """An island whose verified velocities need no change is no longer active after this."""
         self._launch.clear(self._iterating)
         self._launch(newton.begin_iterating, self._model.body_count, self._grouping.islands, self._iterating)
+        self._confine()
         self._launch.repeat(self._iterating, self._iterate)
+
+    def _confine(self) -> None:
+        model = self._model
+        self._launch(
+            confinement.confine_trials,
+            len(model.nodes.walls),
+            model.bodies,
+            self._grouping.islands,
+            model.nodes,
+        )
 
     def _linearise(self) -> None:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
@@ -72,6 +83,7 @@ class Newton:
         launch.repeat(self._solving, self._multiply)
 
         self.elasticity.limit(system.solution)
+        launch(confinement.weigh_walls, len(model.nodes.walls), islands, system, model.nodes)
         launch(newton.tally_changes, model.node_count, model.bodies, model.nodes, system, islands, tallies)
         self._grouping.fold()
         launch.clear(self._iterating)
@@ -87,6 +99,7 @@ class Newton:
         )
         launch.repeat(self._searching, self._probe)
         launch(newton.take_strides, model.node_count, islands, system.solution, model.nodes)
+        self._confine()
         launch(forces.update_forces, contacts.used, islands, contacts.contacts, contacts.touches)
         launch(control.count, 1, control.NEWTON_ITERATIONS, self._counters)
 

@@ -67,6 +67,8 @@ class Part:
     color: tuple[float, float, float] | None
     masses: Floats = field(default_factory=lambda: np.zeros(1))  # kg: one, or one per vertex if deformable
     inertia: Floats | None = None  # (3, 3) kg m^2, of a rigid body, in its axes
+    origin: Floats = field(default_factory=lambda: np.zeros(3))  # m: of a rigid body's shape, in `surface`
+    centroid: Floats = field(default_factory=lambda: np.zeros(3))  # m: the centre of its volume, likewise
     tets: Ints = field(default_factory=lambda: np.empty((0, 4), np.int64))
     lame: tuple[float, float] = (0.0, 0.0)  # Pa: mu and lambda of its tets
     pinned: Bools | None = None  # (copies, n), of a deformable body

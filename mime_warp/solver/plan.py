@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from mime_warp.graph.ports import Ports
+from mime_warp.solver.commands import Command
 from mime_warp.solver.conditions import Conditions, Scales
 from mime_warp.solver.parts import Part
-from mime_warp.solver.systems import Group, System
+from mime_warp.solver.systems import System
 
 
 @dataclass(frozen=True)
 class PlannedNode:
     settings: Any
     ports: Ports
-    commands: Mapping[str, tuple[int, ...]]  # the shape of each setting that is a command
+    commands: Mapping[str, Command]
     copies: int
     part: Part | None
-    system: Callable[[Group], System]  # the same for all nodes of a kind
+    prepared: Any  # what its kind worked out at build
+    system: Callable[[], type[System]]  # imports the class, which all nodes of a kind share
 
 
 @dataclass(frozen=True)

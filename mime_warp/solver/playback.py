@@ -9,7 +9,7 @@ import warp as wp
 from mime_warp.arrays import Bools, Floats
 from mime_warp.kernels.algebra import f64
 from mime_warp.kernels.step.ports import Tracks, follow_tracks
-from mime_warp.solver.commands import Track, samples_of
+from mime_warp.solver.commands import Track, samples_of, start_of
 from mime_warp.solver.launcher import Launcher, make
 from mime_warp.solver.storage import Block
 
@@ -23,12 +23,7 @@ class Playback:
         for node, command in commands.items():
             worlds, copies, *shape = block.shapes[node]
             when, samples = samples_of(command, tuple(shape))
-            starts = (
-                np.array([[np.interp(0.0, when, column) for column in copy.T] for copy in samples])
-                if len(when) > 1
-                else samples
-            )
-            block.write(node, starts.reshape(-1, *shape))
+            block.write(node, start_of(command, tuple(shape)))
             if isinstance(command, Track):
                 firsts = sum(map(len, times)) + len(when) * np.arange(len(samples))
                 self._written[block.rows[node]] = np.broadcast_to(firsts, (worlds, copies)).reshape(

@@ -1,33 +1,54 @@
-"""The arrays behind ports and commands, and the wires between them."""
+"""The arrays behind ports and commands."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import warp as wp
 
-from mime_warp.arrays import Floats, Ints, starts_of
+from mime_warp.arrays import Floats, Ints
 from mime_warp.graph.references import NodeReference
-from mime_warp.kernels.algebra import f64
-from mime_warp.kernels.step.ports import sum_deliveries
+from mime_warp.kernels.algebra import f64, mat33, mat66, vec3, vec6
 from mime_warp.solver.launcher import Array, Launcher
+
+ELEMENT_TYPES: dict[tuple[int, ...], Any] = {(): f64, (3,): vec3, (6,): vec6, (3, 3): mat33, (6, 6): mat66}
+
+
+def width_of(shape: tuple[int, ...]) -> int:
+    """How many numbers a row holds. A first length of -1 makes rows of its own."""
+    return abs(math.prod(shape))
+
+
+def typed(rows: Array, shape: tuple[int, ...]) -> Array:
+    """`rows` (n, width) as n scalars, vectors or matrices, in the same memory. A higher rank is flattened."""
+    own = shape[1:] if shape[:1] == (-1,) else shape
+    dtype = ELEMENT_TYPES.get(own) or (
+        wp.types.matrix(own, f64) if len(own) == 2 else wp.types.vector(width_of(own), f64)
+    )
+    return wp.array(
+        ptr=rows.ptr, dtype=dtype, shape=rows.shape[:1], strides=rows.strides[:1], device=rows.device
+    )
 
 
 class Block:
-    """One port or command of several nodes, as rows of `width` numbers, so that one launch serves them all.
+    """One port or command of several nodes, as rows of numbers, so that one launch serves them all.
 
     `shapes` gives each node's (worlds, copies, ...); its rows are together, in that order.
     """
 
-    def __init__(self, launch: Launcher, shapes: Mapping[str, tuple[int, ...]], width: int) -> None:
-        self.shapes = dict(shapes)
-        ends = np.cumsum([math.prod(shape) // width for shape in shapes.values()]).tolist()
+    def __init__(
+        self, launch: Launcher, shapes: Mapping[str, tuple[int, ...]], shape: tuple[int, ...]
+    ) -> None:
+        self.shapes, self.shape = dict(shapes), shape
+        ends = np.cumsum([math.prod(whole) // width_of(shape) for whole in shapes.values()]).tolist()
         self.rows = {name: slice(*span) for name, *span in zip(shapes, [0, *ends], ends, strict=False)}
-        self.array = launch.zeros((ends[-1], width), f64)
+        self.array = launch.zeros((ends[-1], width_of(shape)), f64)
 
-    def typed(self, dtype: Any) -> Array:
-        """All rows, each as one vector or matrix."""
-        return self.array.view(dtype)
+    def span(self, nodes: Iterable[str]) -> slice:
+        """The rows of `nodes`, which lie side by side."""
+        spans = [self.rows[node] for node in nodes]
+        return slice(spans[0].start, spans[-1].stop)
 
     def view(self, node: str) -> Array:
         return self.array[self.rows[node]].reshape(self.shapes[node])
@@ -51,33 +72,3 @@ class Block:
             for n, shape in self.shapes.items()
         )
         return np.concatenate([np.arange(worlds).repeat(each) for worlds, each in counts])
-
-
-class Deliveries:
-    """Sums the `outbox` rows of one port name into the `port` rows that they are wired to.
-
-    `targets` names the node that each sender delivers to. Senders to other blocks are passed over.
-    """
-
-    def __init__(
-        self, launch: Launcher, outbox: Block, port: Block, targets: Mapping[str, NodeReference]
-    ) -> None:
-        self._launch, self._outbox, self._port = launch, outbox, port
-        wires = [
-            (outbox.indices(NodeReference(sender)), port.indices(target))
-            for sender, target in targets.items()
-            if target.node in port.rows
-        ]
-        sources, rows = (np.concatenate(ends, axis=None) for ends in zip(*wires, strict=True))
-        self._starts = launch.upload(starts_of(rows, len(port.array)), int)
-        self._sources = launch.upload(sources[np.argsort(rows, kind="stable")], int)
-
-    def deliver(self) -> None:
-        self._launch(
-            sum_deliveries,
-            len(self._port.array),
-            self._starts,
-            self._sources,
-            self._outbox.array,
-            self._port.array,
-        )

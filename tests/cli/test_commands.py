@@ -16,8 +16,8 @@ from usd_checks import validation_errors
 import mime_warp as mw
 from mime_warp import examples
 from mime_warp.cli.main import main
-from mime_warp.kinds.registry import KINDS
-from mime_warp.vocab import vocabulary
+from mime_warp.graph.extensions import vocabulary
+from mime_warp.kinds.registry import all_kinds
 
 COMMAND = [sys.executable, "-m", "mime_warp"]
 SCENE = """
@@ -181,11 +181,11 @@ def test_inspect(capsys):
 
 
 def test_vocab_and_kinds_list_everything(capsys):
-    for command, names in (("vocab", vocabulary()), ("kinds", KINDS)):
+    for command, names in (("vocab", vocabulary()), ("kinds", all_kinds())):
         assert main([command]) == 0
         shown = capsys.readouterr().out
         assert all(name in shown for name in names)
-    for name, kind in KINDS.items():
+    for name, kind in all_kinds().items():
         assert main(["kinds", name]) == 0
         shown = capsys.readouterr().out
         assert all(field.description in shown and key in shown for key, field in kind.model_fields.items())

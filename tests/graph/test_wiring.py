@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from mime_warp.graph.extensions import vocabulary
 from mime_warp.graph.ports import APPLIED_WRENCH, POSE, Link, Port, Ports
 from mime_warp.graph.references import NodeReference
 from mime_warp.graph.wiring import check_wiring
-from mime_warp.vocab import vocabulary
 
 BODY = Ports(publishes=(POSE,), accepts=(APPLIED_WRENCH,))
 HOLD = Port("toy.body.hold_z", "equality constraint", "m/s", "world", ())
@@ -17,7 +17,8 @@ def delivers(port, node="body"):
 
 
 def reads(port, node, **rest):
-    return Ports(reads=(Link(port, NodeReference(node), "field"),), **rest)
+    at = Link(POSE, NodeReference("body"), "on") if port.kind == "field" else None
+    return Ports(reads=(Link(port, NodeReference(node), "field", at=at),), **rest)
 
 
 def test_the_vocabulary_says_what_its_specification_says(shared):

@@ -1,9 +1,9 @@
 """The system of things that do no more than feel contact."""
 
 from mime_warp.graph.ports import CONTACT_WRENCH
-from mime_warp.kernels.algebra import vec6
 from mime_warp.kernels.contact.wrenches import publish_wrenches
-from mime_warp.solver.systems import Group, System
+from mime_warp.solver.group import Group
+from mime_warp.solver.systems import System
 
 
 class Touched(System):
@@ -11,11 +11,10 @@ class Touched(System):
 
     def __init__(self, group: Group) -> None:
         super().__init__(group)
-        self._bodies = group.launch.upload(group.numbers("bodies"), int)
-        self._wrenches = group.blocks[CONTACT_WRENCH.name].typed(vec6)
+        self._bodies = group._launch.upload(group._numbers("bodies"), int)
 
-    def commit(self) -> None:
-        if coupled := self.group.coupled:
-            self.group.launch(
-                publish_wrenches, len(self._bodies), self._bodies, coupled.outcome, self._wrenches
-            )
+    def _commit(self) -> None:
+        group = self.group
+        if group._coupled:
+            wrenches = group.port(CONTACT_WRENCH.name)
+            group._launch(publish_wrenches, group.rows, self._bodies, group._coupled.outcome, wrenches)

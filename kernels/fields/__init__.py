@@ -1,0 +1,1 @@
+"""Magnetic fields, and what they do to moments."""

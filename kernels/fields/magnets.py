@@ -1,0 +1,25 @@
+"""The load on a permanent magnet."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import joined, mat33, orientation_of, pose7, vec3, vec6
+from mime_warp.kernels.lanes import Lanes, share
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.kernel
+def load_magnets(
+    lanes: Lanes,
+    poses: wp.array[pose7],
+    own_moments: wp.array[vec3],
+    fluxes: wp.array[vec3],
+    gradients: wp.array[mat33],
+    moments: wp.array[vec3],
+    wrenches: wp.array[vec6],
+) -> None:
+    """The force is G^T m and the torque m x B. `own_moments` are in the bodies' axes."""
+    for row in share(lanes, wp.tid()):
+        moment = wp.quat_rotate(orientation_of(poses[row]), own_moments[row])
+        moments[row] = moment
+        wrenches[row] = joined(moment * gradients[row], wp.cross(moment, fluxes[row]))

@@ -1,0 +1,50 @@
+"""A uniform field that turns. Its state is its direction, so no change of a command makes it jump."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import ONE, ZERO, f64, vec3
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.step.model import Clock, may_commit
+
+wp.set_module_options({"enable_backward": False})
+
+TURN = f64(6.283185307179586)  # rad
+
+
+@wp.struct
+class Rotating:
+    world: wp.array[int]
+    magnitude: wp.array[f64]  # T
+    frequency: wp.array[f64]  # Hz
+    axis: wp.array[vec3]  # of any length
+    heading: wp.array[vec3]  # where the field pointed at the end of the last step
+
+
+@wp.func
+def direction_of(heading: vec3, axis: vec3) -> vec3:
+    """The nearest to `heading` that is across the unit vector `axis`. If they are parallel, y or else z."""
+    across = heading - wp.dot(heading, axis) * axis
+    if wp.length_sq(across) < f64(1e-18):
+        other = wp.where(wp.abs(axis[1]) < f64(0.9), vec3(ZERO, ONE, ZERO), vec3(ZERO, ZERO, ONE))
+        across = other - wp.dot(other, axis) * axis
+    return wp.normalize(across)
+
+
+@wp.kernel
+def evaluate(lanes: Lanes, fields: Rotating, rows: wp.array[wp.vec2i], flux: wp.array[vec3]) -> None:
+    for point in share(lanes, wp.tid()):
+        row = rows[point][0]
+        flux[point] = fields.magnitude[row] * direction_of(
+            fields.heading[row], wp.normalize(fields.axis[row])
+        )
+
+
+@wp.kernel
+def turn(lanes: Lanes, clock: Clock, fields: Rotating) -> None:
+    for row in share(lanes, wp.tid()):
+        axis = wp.normalize(fields.axis[row])
+        # A track that reverses the axis passes through zero, and the field then waits.
+        if may_commit(clock, fields.world[row]) and wp.length_sq(axis) > ZERO:
+            angle = TURN * fields.frequency[row] * clock.dt
+            direction = direction_of(fields.heading[row], axis)
+            fields.heading[row] = wp.cos(angle) * direction + wp.sin(angle) * wp.cross(axis, direction)

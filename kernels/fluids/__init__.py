@@ -1,0 +1,1 @@
+"""What a fluid does to a body."""

@@ -1,0 +1,53 @@
+"""Buoyancy and Stokes drag on rigid bodies."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import block_of, joined, mat66, orientation_of, pose7, vec3, vec6
+from mime_warp.kernels.lanes import Lanes, share
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.struct
+class Resistance:
+    matrix: mat66  # in the body's axes
+    is_round: int  # 1 if it is the same in all axes
+
+
+@wp.kernel
+def buoy(
+    lanes: Lanes,
+    poses: wp.array[pose7],
+    lifts: wp.array[vec3],
+    centroids: wp.array[vec3],
+    wrenches: wp.array[vec6],
+) -> None:
+    """`lifts`, in N, act at `centroids`, which are from the centres of mass in the bodies' axes."""
+    for row in share(lanes, wp.tid()):
+        arm = wp.quat_rotate(orientation_of(poses[row]), centroids[row])
+        wrenches[row] = joined(lifts[row], wp.cross(arm, lifts[row]))
+
+
+@wp.kernel
+def resist(
+    lanes: Lanes,
+    poses: wp.array[pose7],
+    laws: wp.array[int],
+    own: wp.array[Resistance],
+    flows: wp.array[vec3],
+    resistances: wp.array[mat66],
+    backgrounds: wp.array[vec6],
+) -> None:
+    """`laws` gives each row's place in `own`."""
+    for row in share(lanes, wp.tid()):
+        matrix = own[laws[row]].matrix
+        if own[laws[row]].is_round == 0:
+            axes = wp.quat_to_matrix(orientation_of(poses[row]))
+            for down in range(2):
+                for across in range(2):
+                    block = axes * block_of(matrix, 3 * down, 3 * across) * wp.transpose(axes)
+                    for i in range(3):
+                        for j in range(3):
+                            matrix[3 * down + i, 3 * across + j] = block[i, j]
+        resistances[row] = matrix
+        backgrounds[row] = matrix * joined(flows[row], vec3())

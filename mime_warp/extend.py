@@ -1,0 +1,36 @@
+"""All that a package needs to add kinds and vocabulary namespaces. docs/extending.md describes it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import mime_warp.kinds.registry  # noqa: F401  # the built-in kinds take their names first
+from mime_warp.geometry.boundaries import Boundary
+from mime_warp.graph.extensions import Extension, register
+from mime_warp.graph.ports import Link, Port, Ports
+from mime_warp.graph.references import Reference, References
+from mime_warp.kinds.base import Kind
+from mime_warp.kinds.context import Context
+from mime_warp.settings import Direction, NonNegative, Number, Positive, Vectors, invalid
+from mime_warp.solver.commands import ScalarCommand, VectorCommand
+from mime_warp.solver.systems import System
+
+if TYPE_CHECKING:
+    from mime_warp.kernels.algebra import orientation_of, pose7, position_of
+    from mime_warp.solver.group import Group
+    from mime_warp.solver.points import Members, Points
+
+__all__ = [
+    "Boundary", "Context", "Direction", "Extension", "Group", "Kind", "Link", "Members", "NonNegative",
+    "Number", "Points", "Port", "Ports", "Positive", "Reference", "References", "ScalarCommand", "System",
+    "VectorCommand", "Vectors", "invalid", "orientation_of", "pose7", "position_of", "register",
+]  # fmt: skip
+
+# Imported on first use, since they need Warp, and checking a scene does not.
+_HOMES = {"Group": "solver.group", "Members": "solver.points", "Points": "solver.points"}
+_HOMES |= dict.fromkeys(("orientation_of", "pose7", "position_of"), "kernels.algebra")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(import_module(f"mime_warp.{_HOMES[name]}"), name)

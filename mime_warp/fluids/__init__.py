@@ -1,0 +1,1 @@
+"""Slow viscous flow around bodies, worked out on the host at build."""

@@ -1,0 +1,62 @@
+"""The surfaces that confine a body."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import PlainValidator
+
+from mime_warp.arrays import Floats
+from mime_warp.geometry.rotations import unit
+from mime_warp.settings import Direction, Fraction, Positive, Settings, Vector, invalid, of_its_type
+
+
+class Plane(Settings):
+    type: ClassVar[str] = "plane"
+    position: Vector = (0.0, 0.0, 0.0)
+    normal: Direction
+
+    def _axis(self) -> Floats:
+        return unit(np.array(self.normal))
+
+    def _clearances(self, points: Floats) -> Floats:
+        return (points - self.position) @ self._axis()
+
+
+class Sphere(Settings):
+    type: ClassVar[str] = "sphere"
+    position: Vector = (0.0, 0.0, 0.0)
+    radius: Positive
+
+    def _axis(self) -> Floats:
+        return np.zeros(3)
+
+    def _clearances(self, points: Floats) -> Floats:
+        offsets, axis = points - self.position, self._axis()
+        return np.asarray(self.radius - np.linalg.norm(offsets - np.outer(offsets @ axis, axis), axis=1))
+
+
+class Tube(Sphere):
+    type: ClassVar[str] = "tube"
+    axis: Direction = (0.0, 0.0, 1.0)
+
+    def _axis(self) -> Floats:
+        return unit(np.array(self.axis))
+
+
+def _parse(value: Any) -> Any:
+    if isinstance(value, Plane | Sphere):
+        return value
+    if not isinstance(value, Mapping):
+        raise invalid(f"{value!r} is not a surface.", "Give a table whose `type` is plane, tube or sphere.")
+    return of_its_type(value, {each.type: each for each in (Plane, Tube, Sphere)}, "surface")
+
+
+BoundingSurface = Annotated[Plane | Sphere, PlainValidator(_parse)]
+
+
+class Boundary(Settings):
+    """The terms of `body.confinement`, whose value is the margin."""
+
+    surface: BoundingSurface
+    restitution: Fraction = 0.0

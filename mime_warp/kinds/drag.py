@@ -1,0 +1,83 @@
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import PlainValidator, model_validator
+
+from mime_warp.arrays import Floats
+from mime_warp.fluids.stokes import sphere_resistance, surface_resistance
+from mime_warp.geometry.primitives import Sphere
+from mime_warp.graph.ports import BACKGROUND_LOAD, POSE, RESISTANCE, Link, Ports
+from mime_warp.graph.references import Reference
+from mime_warp.kinds.base import Kind
+from mime_warp.kinds.context import Context
+from mime_warp.kinds.reynolds import check_reynolds
+from mime_warp.settings import Positive, constant, invalid, numbers
+from mime_warp.solver.commands import VectorCommand, start_of
+
+MOST_EXTRAPOLATION = 0.15  # past this share, the surface's points were too far apart for its details
+
+
+def _resistance(value: Any) -> Floats:
+    matrix = numbers(value, "6 rows of 6 numbers", (6, 6))
+    # Its blocks differ in units, and for a small body by many orders, so it is scaled by its diagonal.
+    sizes = np.sqrt(np.abs(np.diag(matrix)))
+    sizes = np.where(sizes > 0.0, sizes, 1e-9 * sizes.max() + 1e-100)
+    values, motions = np.linalg.eigh(0.5 * (matrix + matrix.T) / np.outer(sizes, sizes))
+    if values[0] < -1e-9:
+        motion = motions[:, 0] / sizes
+        shown = ", ".join(f"{each + 0.0:.3g}" for each in motion / motion[np.abs(motion).argmax()])
+        raise invalid(
+            f"v.Rv < 0 for the twist [{shown}], so it would drive the body.",
+            "Check its signs: the load is -R [velocity; angular velocity].",
+        )
+    return matrix
+
+
+class Drag(Kind):
+    """Stokes drag on a rigid body, integrated implicitly."""
+
+    kind = "drag"
+    system = "mime_warp.kinds.systems.fluids:DragSystem"
+
+    on: Reference
+    """The body, or `{ node, copy }` for one copy."""
+    viscosity: Positive | None = None
+    """In Pa s. The resistance is then that of the body's shape in unbounded fluid."""
+    resistance: Annotated[Floats, PlainValidator(_resistance)] | None = None
+    """In place of `viscosity`: 6x6, about the centre of mass, in the body's axes."""
+    flow: VectorCommand = constant(0, 0, 0)
+    """The fluid's velocity, in m/s."""
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if (self.viscosity is None) == (self.resistance is None):
+            raise invalid("a drag has a `viscosity` or a `resistance`.", "Give one of the two.", "viscosity")
+        return self
+
+    def ports(self) -> Ports:
+        delivered = [Link(port, self.on, "on") for port in (RESISTANCE, BACKGROUND_LOAD)]
+        return Ports(reads=(Link(POSE, self.on, "on"),), delivers=delivered)
+
+    def prepare(self, context: Context) -> Floats:
+        """The resistance, in the body's axes."""
+        if self.viscosity is None:
+            return np.array(self.resistance)
+        resistance = self.viscosity * self._of_shape(context)
+        flow = start_of(self.flow, (3,)).mean(axis=0)
+        check_reynolds(context, self.on, self.viscosity, resistance, flow)
+        return resistance
+
+    def _of_shape(self, context: Context) -> Floats:
+        part = context._draft.parts.get(self.on.node)
+        if not (part and part.surface.volume):
+            fix = "Give it a `shape`, or give a `resistance` here."
+            raise invalid(f"'{self.on.node}' has no shape to take a resistance from.", fix, "viscosity")
+        if isinstance(shape := getattr(context.nodes[self.on.node], "shape", None), Sphere):
+            return sphere_resistance(shape.radius, part.centroid)
+        resistance, extrapolation = surface_resistance(part.surface.vertices[part.surface.triangles])
+        if extrapolation > MOST_EXTRAPOLATION:
+            context.note(
+                f"'{self.on.node}' is too slender or intricate for the Stokes solver, whose result may be "
+                f"off by {extrapolation:.0%} or more. Give a `resistance` if you have one."
+            )
+        return resistance

@@ -1,0 +1,73 @@
+from typing import NamedTuple
+
+from mime_warp.arrays import Floats
+from mime_warp.graph.ports import APPLIED_WRENCH, FLUX_DENSITY, GRADIENT, MOMENT, POSE, Link, Ports
+from mime_warp.graph.references import NodeReference, Reference
+from mime_warp.kinds.base import Kind
+from mime_warp.kinds.context import Context, Draft
+from mime_warp.settings import Vectors, constant
+from mime_warp.solver.commands import VectorCommand
+
+CopyPair = tuple[int | None, int | None]  # of a magnet's body and of a dipole's; None is every copy
+
+
+class Source(NamedTuple):
+    offsets: Floats  # m: from the mount's centre of mass in its axes, or from the world's origin
+    mutual: dict[str, list[CopyPair]]  # for each node that feels it: the pairs of bodies that feel each other
+    is_fixed: bool
+
+    def is_balanced(self, magnet: str) -> bool:
+        """Whether that node needs to push back on none of its copies."""
+        return self.is_fixed or (None, None) in self.mutual.get(magnet, ())
+
+
+class PointDipole(Kind):
+    """The magnetic field of a dipole, fixed in the world or riding on a body."""
+
+    kind = "point_dipole"
+    system = "mime_warp.kinds.systems.magnetic:DipoleSystem"
+
+    moment: VectorCommand
+    """In A m^2, in the axes of `mount`."""
+    position: Vectors = constant(0, 0, 0)
+    """In m, from the origin of the mount's shape. With no mount, a row per copy makes copies."""
+    mount: Reference | None = None
+    """The body that it rides on, with a dipole on each copy. By default, the world."""
+
+    def ports(self) -> Ports:
+        mounts = [self.mount] if self.mount else []
+        return Ports(
+            publishes=(FLUX_DENSITY, GRADIENT),
+            accepts=(MOMENT,),
+            reads=[Link(POSE, mount, "mount") for mount in mounts],
+            delivers=[Link(APPLIED_WRENCH, mount, "mount", optional=True) for mount in mounts],
+            mount=self.mount,
+        )
+
+    def copies(self) -> int | None:
+        return None if self.mount else self.position.size // 3
+
+    def prepare(self, context: Context) -> Source:
+        draft = context._draft
+        if self.mount is None:
+            return Source(self.position, {}, True)
+        part = draft.parts.get(self.mount.node)
+        mutual = {
+            name: _mutual(draft, link.at.other, self.mount)
+            for name, link in draft.senders(context.name, MOMENT.name)
+            if link.at
+        }
+        offsets = self.position + part.origin if part else self.position
+        return Source(offsets, mutual, not draft.ports[context.name].delivers)
+
+
+def _mutual(draft: Draft, body: NodeReference, mount: NodeReference) -> list[CopyPair]:
+    """The pairs of copies in which a magnet on `mount` feels a field that rides on `body`."""
+    pairs = []
+    for name in draft.nodes:
+        for link in draft.ports[name].delivers:
+            if link.port != MOMENT or not link.at or not link.at.other.overlaps(mount):
+                continue
+            if (carrier := draft.ports[link.node].mount) and carrier.overlaps(body):
+                pairs.append((link.other.copy if carrier.copy is None else carrier.copy, link.at.other.copy))
+    return pairs

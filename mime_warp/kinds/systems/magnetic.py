@@ -1,0 +1,108 @@
+"""The systems of magnetic fields, and of the magnets that feel them."""
+
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from mime_warp.graph.ports import APPLIED_WRENCH, FLUX_DENSITY, GRADIENT, MOMENT, POSE
+from mime_warp.kernels.algebra import pose7
+from mime_warp.kernels.fields import dipoles, magnets, rotating
+from mime_warp.solver.group import Group
+from mime_warp.solver.launcher import make
+from mime_warp.solver.points import Points, body_copies
+from mime_warp.solver.systems import System
+
+
+class RotatingSystem(System):
+    def __init__(self, group: Group) -> None:
+        super().__init__(group)
+        self._fields = make(
+            rotating.Rotating,
+            world=group._worlds(),
+            heading=group.state("heading", group.prepared.__getitem__, (3,)),
+            **{name: group.command(name) for name in ("magnitude", "frequency", "axis")},
+        )
+
+    def evaluate(self, points: Points) -> None:
+        """The gradient stays at zero."""
+        flux = points.values[FLUX_DENSITY.name]
+        self.group._launch(rotating.evaluate, points.count, self._fields, points.rows, flux)
+
+    def _commit(self) -> None:
+        self.group._launch(rotating.turn, self.group.rows, self.group._clock, self._fields)
+
+
+class DipoleSystem(System):
+    def __init__(self, group: Group) -> None:
+        super().__init__(group)
+        any_mounted = any(node.mount for node in group.nodes.values())
+        self._poses = group.read(POSE.name) if any_mounted else group._launch.zeros(0, pose7)
+        self._mounted = group.values(lambda name: group.nodes[name].mount is not None)
+        self._offsets = group.values(lambda name: group.prepared[name].offsets, (3,))
+        self._dipoles = group._launch.zeros(group.rows, dipoles.Dipole)
+        self._magnets = self._reacting() if any_mounted else None
+
+    def _reacting(self) -> Any:
+        """The magnets that push back, or None if no dipole's mount needs that."""
+        group, board = self.group, self.group._board
+        senders = [(name, link) for _, name, link in board.senders(group._team, MOMENT.name)]
+        if all(group.prepared[link.node].is_balanced(name) for name, link in senders):
+            return None
+        exemptions = []
+        exempt: list[tuple[int, int]] = []
+        for name, link in senders:
+            mutual, copies = (
+                group.prepared[link.node].mutual.get(name, []),
+                body_copies(board, name, link).ravel(),
+            )
+            spans = np.zeros((len(copies), 2), np.int32)
+            for copy in dict.fromkeys([None, *(pair[0] for pair in mutual)]):
+                others = [pair[1] for pair in mutual if pair[0] in (None, copy)]
+                spans[slice(None) if copy is None else copies == copy] = (
+                    len(exempt),
+                    len(exempt) + len(others),
+                )
+                exempt += [(0, np.iinfo(np.int32).max) if j is None else (j, j + 1) for j in others]
+            exemptions.append(spans)
+        members, upload = group.members(MOMENT.name), group._launch.upload
+        own_copies = [
+            np.tile(np.arange(board.plan.nodes[name].copies), board.worlds)
+            + ((node.mount and node.mount.copy) or 0)
+            for name, node in group.nodes.items()
+        ]
+        return make(
+            dipoles.Magnets,
+            spans=members.spans,
+            positions=members.positions,
+            moments=members.values[MOMENT.name],
+            rows=members.rows,
+            own=members.own,
+            exemptions=upload(np.concatenate(exemptions)[group._enrolments[MOMENT.name].order], wp.vec2i),
+            exempt=upload(np.reshape(exempt, (-1, 2)), wp.vec2i),
+            copies=upload(np.concatenate(own_copies), int),
+        )
+
+    def deliver(self) -> None:
+        group = self.group
+        given = self._mounted, self._poses, self._offsets, group.command("moment")
+        group._launch(dipoles.place, group.rows, *given, self._dipoles)
+
+    def evaluate(self, points: Points) -> None:
+        given = self._dipoles, points.positions, points.rows, points.own
+        values = points.values[FLUX_DENSITY.name], points.values[GRADIENT.name]
+        self.group._launch(dipoles.evaluate, points.count, *given, *values)
+
+    def react(self) -> None:
+        if self._magnets:
+            given = self._dipoles, self._poses, self._magnets
+            self.group._launch(dipoles.react, self.group.rows, *given, self.group.outbox(APPLIED_WRENCH.name))
+
+
+class MagnetSystem(System):
+    def deliver(self) -> None:
+        group = self.group
+        given = group.read(POSE.name), group.values("moment", (3,))
+        field = group.read(FLUX_DENSITY.name), group.read(GRADIENT.name)
+        outboxes = group.outbox(MOMENT.name), group.outbox(APPLIED_WRENCH.name)
+        group._launch(magnets.load_magnets, group.rows, *given, *field, *outboxes)

@@ -1,0 +1,48 @@
+import numpy as np
+
+from mime_warp.arrays import Floats
+from mime_warp.geometry.rotations import unit
+from mime_warp.graph.ports import FLUX_DENSITY, GRADIENT, Ports
+from mime_warp.kinds.base import Kind
+from mime_warp.kinds.context import Context
+from mime_warp.settings import Direction, constant, invalid, numbers
+from mime_warp.solver.commands import DirectionCommand, ScalarCommand, peak_of, start_of
+
+STEPS_IN_A_TURN = 20
+
+
+class UniformRotating(Kind):
+    """A magnetic field that is the same everywhere, and turns about an axis."""
+
+    kind = "uniform_rotating"
+    system = "mime_warp.kinds.systems.magnetic:RotatingSystem"
+
+    magnitude: ScalarCommand
+    """In T."""
+    frequency: ScalarCommand = numbers(0, "a number")
+    """In Hz, right-handed about the axis."""
+    axis: DirectionCommand = constant(0, 0, 1)
+    """The field turns in the plane across it."""
+    start: Direction | None = None
+    """Its direction at t = 0. By default x, or y if the axis is x."""
+
+    def ports(self) -> Ports:
+        return Ports(publishes=(FLUX_DENSITY, GRADIENT))
+
+    def prepare(self, context: Context) -> Floats:
+        """Its first heading."""
+        frequency = peak_of(self.frequency, ())
+        if frequency * context.dt * STEPS_IN_A_TURN > 1.0 + 1e-9:
+            context.note(
+                f"dt is too long for the field's period: a turn takes {1.0 / (frequency * context.dt):.3g} "
+                f"steps. Use a dt of {1.0 / (frequency * STEPS_IN_A_TURN):.2g} s or less."
+            )
+        start, axis = unit(np.array(self.start or (1.0, 0.0, 0.0))), start_of(self.axis, (3,))[0]
+        along = abs(float(start @ axis)) / max(float(np.linalg.norm(axis)), 1e-300)
+        if self.start and along > 1.0 - 1e-12:
+            raise invalid("it lies along `axis`.", "Give a direction across the axis.", "start")
+        if self.start and along > 1e-6:
+            context.note(
+                "`start` is not across `axis`, so the field starts at the nearest direction that is."
+            )
+        return start

@@ -1,0 +1,204 @@
+import numpy as np
+import pytest
+import trimesh
+from scenes import G, ball, box, first, on_floor, scene_of
+from scipy.spatial.transform import Rotation
+
+import mime_warp as mw
+
+NO_GRAVITY = {"gravity": (0, 0, 0)}
+RADIUS, WATER = 5e-6, 1e-3
+
+
+def in_water(density, collide=True, **drag):
+    return {
+        "bead": mw.RigidInertial(shape=ball(RADIUS), density=density, position=(0, 0, 1e-4), collide=collide),
+        "lift": mw.Buoyancy(on="bead", fluid_density=1000),
+        "water": mw.Drag(on="bead", viscosity=WATER, **drag),
+    }
+
+
+def relaxation_time(density):
+    return 2 / 9 * density * RADIUS**2 / WATER
+
+
+@pytest.mark.parametrize("collide", [False, True])
+def test_a_steel_ball_settles_at_stokess_speed(collide, record_property):
+    sim = scene_of(in_water(7800, collide), dt=1000 * relaxation_time(7800)).build()
+    sim.step(4)
+    expected = -2 / 9 * 6800 * G * RADIUS**2 / WATER
+    record_property("error", first(sim, "bead", "body.twist")[2] / expected - 1)
+    assert first(sim, "bead", "body.twist")[2] == pytest.approx(expected, rel=1e-3)
+    assert sim.report()["notes"] == []
+
+
+def test_it_lands_and_rests_on_its_weight_in_water():
+    sim = on_floor({"dt": 1000 * relaxation_time(7800)}, **in_water(7800)).build()
+    sim.step(30)
+    assert RADIUS < first(sim, "bead", "body.pose")[2] < 1.02 * RADIUS
+    assert first(sim, "bead", "contact.wrench")[2] == pytest.approx(
+        6800 * G * 4 / 3 * np.pi * RADIUS**3, rel=0.01
+    )
+    assert sim.report()["unconverged_steps"] == 0
+
+
+def test_a_neutral_ball_moves_with_the_flow():
+    sim = scene_of(in_water(1000, flow=(1e-3, 0, 2e-4)), dt=1000 * relaxation_time(1000)).build(worlds=2)
+    sim.command("water", "flow", (0, -3e-3, 0), worlds=[1])
+    sim.step(5)
+    expected = np.array([(1e-3, 0, 2e-4, 0, 0, 0), (0, -3e-3, 0, 0, 0, 0)])
+    assert sim.read("bead", "body.twist")[:, 0] == pytest.approx(expected, abs=1e-15)
+
+
+def test_a_ball_with_a_low_centre_of_mass_rights_itself_at_the_closed_forms_rate():
+    radius, offset, tilt = 1e-3, 2e-4, 1.0
+    bead = mw.RigidInertial(
+        shape=ball(radius),
+        center_of_mass=(0, 0, -offset),
+        orientation=(np.cos(tilt / 2), np.sin(tilt / 2), 0, 0),
+    )
+    nodes = {"bead": bead, "lift": mw.Buoyancy(on="bead"), "syrup": mw.Drag(on="bead", viscosity=1.0)}
+    sim = scene_of(nodes, dt=0.005).build()
+    sim.run(3.0)
+    turn = Rotation.from_quat(first(sim, "bead", "body.pose")[3:], scalar_first=True)
+    assert np.tan(turn.magnitude() / 2) == pytest.approx(
+        np.tan(tilt / 2) * np.exp(-3 * 1000 * G * offset / 6), rel=2e-3
+    )
+    assert first(sim, "bead", "body.pose")[:3] + turn.apply((0, 0, offset)) == pytest.approx(
+        np.zeros(3), abs=1e-6
+    )
+
+
+def random_resistance(seed):
+    root = np.random.default_rng(seed).normal(size=(6, 6)) * np.repeat([3.0, 0.1], 3)
+    return root.T @ root
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("collide", [False, True])
+def test_a_step_is_backward_euler_with_all_blocks(seed, collide):
+    random, own = np.random.default_rng(seed), random_resistance(seed)
+    if not collide:
+        skew = 0.1 * random.normal(size=(6, 6)) * np.sqrt(np.outer(np.diag(own), np.diag(own)))
+        own = own + skew - skew.T
+    turn, (twist, load), flow = Rotation.random(rng=seed), random.normal(size=(2, 6)), random.normal(size=3)
+    body = {"mass": 0.2, "inertia": (1e-3,) * 3, "velocity": twist[:3], "angular_velocity": twist[3:]}
+    nodes = {
+        "body": mw.RigidInertial(
+            shape=box(0.1), orientation=turn.as_quat(scalar_first=True), collide=collide, **body
+        ),
+        "drag": mw.Drag(on="body", resistance=own, flow=flow),
+        "push": mw.Wrench(on="body", force=load[:3], torque=load[3:]),
+    }
+    sim = scene_of(nodes, **NO_GRAVITY).build()
+    sim.step()
+    axes, inertia = np.kron(np.eye(2), turn.as_matrix()), np.diag(np.repeat([0.2, 1e-3], 3)) / 0.01
+    resistance = axes @ own @ axes.T
+    expected = np.linalg.solve(inertia + resistance, inertia @ twist + load + resistance[:, :3] @ flow)
+    assert first(sim, "body", "body.twist") == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_in_contact_the_coupling_blocks_act_too(seed):
+    """A slab on ice can only slide and spin about z, so it obeys those rows and columns of R."""
+    resistance, free = 100 * random_resistance(seed), [0, 1, 5]
+    load = np.array([0.3, -0.2, -200.0, 0, 0, 0.01])
+    nodes = {
+        "slab": mw.RigidInertial(shape=box(0.4, 0.4, 0.02), mass=1e-3, position=(0, 0, 0.01)),
+        "drag": mw.Drag(on="slab", resistance=resistance),
+        "push": mw.Wrench(on="slab", force=load[:3], torque=load[3:]),
+    }
+    sim = on_floor({"tolerance": 1e-7, **NO_GRAVITY}, friction=0.0, **nodes).build()
+    sim.step(30)
+    axes = np.kron(
+        np.eye(2), Rotation.from_quat(first(sim, "slab", "body.pose")[3:], scalar_first=True).as_matrix()
+    )
+    sim.step()
+    expected = np.linalg.solve((axes @ resistance @ axes.T)[np.ix_(free, free)], load[free])
+    assert first(sim, "slab", "body.twist")[free] == pytest.approx(expected, rel=0.01)
+    assert sim.report()["unconverged_steps"] == 0
+
+
+@pytest.mark.parametrize("coupling", [0.0, 1.01e-9])
+def test_a_resistance_that_would_drive_the_body_is_refused(coupling):
+    resistance = np.diag(np.repeat([1e-3, 1e-15 if coupling else -1e-15], 3))
+    resistance[0, 3] = resistance[3, 0] = coupling
+    with pytest.raises(mw.SceneError, match=r"v\.Rv < 0"):
+        mw.Drag(on="body", resistance=resistance)
+
+
+def resistance_of(shape, **body):
+    nodes = {
+        "body": mw.RigidInertial(shape=shape, collide=False, **body),
+        "drag": mw.Drag(on="body", viscosity=2.0),
+    }
+    sim = scene_of(nodes, **NO_GRAVITY).build()
+    sim.step()
+    return first(sim, "body", "body.resistance") / 2.0, sim.report()["notes"]
+
+
+SPHERE = trimesh.creation.icosphere(4)
+
+
+def test_a_sphere_given_as_a_mesh(record_property):
+    resistance, notes = resistance_of(mw.TriMesh(1e-3 * SPHERE.vertices + (1, 2, 3), SPHERE.faces))
+    exact = np.repeat([6 * np.pi * 1e-3, 8 * np.pi * 1e-9], 3)
+    record_property("errors", np.diag(resistance) / exact - 1)
+    assert resistance / np.sqrt(np.outer(exact, exact)) == pytest.approx(np.eye(6), abs=0.005)
+    assert notes == []
+
+
+def test_a_slender_spheroid_has_oberbecks_resistance(record_property):
+    e = np.sqrt(1 - 0.02**2)
+    log = np.log((1 + e) / (1 - e))
+    across, along = 32 / (2 * e + (3 * e * e - 1) * log), 16 / ((1 + e * e) * log - 2 * e)
+    tumbling, rolling = 2 / 3 * (2 - e * e) * along, 32 / 3 * (1 - e * e) / (2 * e - (1 - e * e) * log)
+    exact = np.pi * e**3 * np.array([across, across, along, tumbling, tumbling, rolling])
+    resistance, _ = resistance_of(mw.TriMesh(SPHERE.vertices * (0.02, 0.02, 1), SPHERE.faces))
+    record_property("errors", np.diag(resistance) / exact - 1)
+    assert np.diag(resistance) == pytest.approx(exact, rel=0.01)
+
+
+def test_a_thin_disc_of_long_triangles(record_property):
+    resistance, _ = resistance_of({"type": "cylinder", "radius": 1, "height": 1e-4, "resolution": 128})
+    exact = np.array([32, 32, 48, 32, 32, 32]) / 3
+    record_property("errors", np.diag(resistance) / exact - 1)
+    assert np.diag(resistance) == pytest.approx(exact, rel=0.03)
+
+
+def test_a_hair_gets_a_note():
+    assert "too slender" in resistance_of(mw.TriMesh(SPHERE.vertices * (5e-4, 5e-4, 1), SPHERE.faces))[1][0]
+
+
+def fl9(around=96, along=120):
+    """The screw of de Jongh et al. 2025."""
+    radius, t, z = (
+        1.56e-3,
+        np.arange(around) * 2 * np.pi / around,
+        np.linspace(-0.5, 0.5, along + 1) * 7.47e-3,
+    )
+    ring = radius * (1 + 0.33 * np.sin(2 * t)) * np.exp(1j * (t + 2.33 * z[:, None] / radius))
+    points = np.stack([ring.real, ring.imag, z[:, None] + 0 * t], axis=2).reshape(-1, 3)
+    a = np.arange(len(points)).reshape(-1, around)
+    b, ends = np.roll(a, -1, axis=1), np.full(around, len(points))
+    faces = [(a[:-1], b[:-1], b[1:]), (a[:-1], b[1:], a[1:]), (b[0], a[0], ends), (a[-1], b[-1], ends + 1)]
+    return mw.TriMesh(
+        np.vstack([points, (0, 0, z[0]), (0, 0, z[-1])]),
+        np.vstack([np.stack(f, -1).reshape(-1, 3) for f in faces]),
+    )
+
+
+def test_the_fl9_screw_swims_at_its_published_speed(record_property):
+    nodes = {
+        "coils": mw.UniformRotating(magnitude=0.03, frequency=10),
+        "screw": mw.RigidInertial(shape=fl9(), collide=False),
+        "magnet": mw.PermanentMagnet(on="screw", moment=(2e-3, 0, 0), field="coils"),
+        "fluid": mw.Drag(on="screw", viscosity=1.0),
+    }
+    sim = scene_of(nodes, dt=1e-4, **NO_GRAVITY).build()
+    sim.run(0.5)
+    start = first(sim, "screw", "body.pose")[2]
+    sim.run(1.0)
+    speed = first(sim, "screw", "body.pose")[2] - start
+    record_property("speed", speed)
+    assert speed == pytest.approx(3.06e-3, rel=0.05)
