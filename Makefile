@@ -26,6 +26,8 @@ cuda: $(VENV)/has-product
 
 benchmark: $(VENV)/has-test
 	$(BIN)/python benchmarks/pile.py
+	$(BIN)/python benchmarks/rotor.py
+	$(BIN)/python benchmarks/swarm.py
 	$(BIN)/python benchmarks/startup.py
 
 $(BIN)/python:

@@ -1,6 +1,7 @@
 """The ball of rotor.toml in mime-engine 0.2. rotor.py runs this in an environment of its own.
 
-For each line of input, it prints the seconds that a step takes in a scan and by a call, and the spin.
+For each line of input, it prints the seconds that a step takes in a compiled scan and by a call, the spin,
+and the seconds that a step takes in its own `run_scan`.
 """
 
 import sys
@@ -38,9 +39,9 @@ def rotor():
 
 
 def main():
-    graph, commands = rotor()
+    (graph, commands), (other, _) = rotor(), rotor()
     start = graph._state
-    # Its own `run_scan` compiles anew on each call, which would count against it.
+    # Its own `run_scan` compiles anew on each call, which counts against it.
     scan = jax.jit(
         lambda state: jax.lax.scan(
             lambda s, _: (graph._compiled_step(s, commands), None), state, length=SCANNED
@@ -54,7 +55,10 @@ def main():
         for _ in range(CALLED):
             state = graph.step(commands)
         spin = float(state["ball"]["angular_velocity"][2])
-        print((scanned - started) / SCANNED, (time.perf_counter() - scanned) / CALLED, spin, flush=True)
+        called = time.perf_counter()
+        jax.block_until_ready(other.run_scan(SCANNED, commands))
+        own = (time.perf_counter() - called) / SCANNED
+        print((scanned - started) / SCANNED, (called - scanned) / CALLED, spin, own, flush=True)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from mime_warp.kernels.algebra import (
 )
 from mime_warp.kernels.contact.touches import Contacts, Entry
 from mime_warp.kernels.lanes import Lanes, share
-from mime_warp.kernels.rigid.walls import wall_matrix
+from mime_warp.kernels.rigid.walls import NO_WALL, wall_matrix
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, TURNING, Body, Nodes, Stiffness
 
@@ -155,6 +155,8 @@ def assemble(
                 stress += wp.outer(contacts.springs[contact].borne, entry.arm)
         contacts.ends[node] = end
         if nodes.walls.shape[0] > 0:
+            if restraint > ZERO and nodes.walls[node].shape != NO_WALL:
+                grounded = 1  # a common drift would escape the tether, and run some of the island into walls
             if nodes.walls[node].pressed == 1:
                 nodes.walls[node].stiffness = WALL_SPRING * wp.trace(sliding)
                 sliding += wall_matrix(nodes.walls[node], nodes.dt)

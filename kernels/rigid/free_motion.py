@@ -3,13 +3,9 @@
 import warp as wp
 
 from mime_warp.kernels.algebra import (
-    HALF,
-    THREE,
     ZERO,
     angular,
-    block_of,
     f64,
-    identity,
     joined,
     linear,
     mat33,
@@ -17,7 +13,6 @@ from mime_warp.kernels.algebra import (
     orientation_of,
     pose7,
     position_of,
-    symmetric_part,
     vec3,
     vec6,
 )
@@ -33,7 +28,7 @@ from mime_warp.kernels.rigid.resistance import (
 from mime_warp.kernels.rigid.rotation import turn_by
 from mime_warp.kernels.rigid.spin import free_spin
 from mime_warp.kernels.rigid.walls import NO_WALL, Wall, clearance, inward, rebound, return_force, seen_from
-from mime_warp.kernels.step.model import Bias, Body, Clock, Nodes, is_sound, may_commit
+from mime_warp.kernels.step.model import Clock, is_sound, may_commit
 
 wp.set_module_options({"enable_backward": False})
 
@@ -54,7 +49,7 @@ class RigidBodies:
     resistance: wp.array[mat66]  # empty if none is delivered to any row
     walls: wp.array[Wall]  # likewise
     margin: wp.array[f64]  # m
-    free: wp.array[vec6]
+    solved: wp.array[vec6]  # the twist of this step: the free one, until the coupled solve has its say
 
 
 @wp.func
@@ -69,33 +64,21 @@ def confined(wall: Wall, body: Resisted, inertia: mat33, free: vec6, dt: f64) ->
 
 
 @wp.func
-def add_resistance(resistance: mat66, mass: f64, node: int, bodies: wp.array[Body], nodes: Nodes) -> None:
-    """The coupled solve is symmetric, and weighs all by masses. So those take in what they can."""
-    sliding = nodes.dt * symmetric_part(block_of(resistance, 0, 0))
-    turning = nodes.dt * symmetric_part(block_of(resistance, 3, 3))
-    mean = wp.trace(sliding) / THREE
-    bias = Bias()
-    bias.sliding = sliding - mean * identity()
-    bias.coupling = HALF * nodes.dt * (block_of(resistance, 3, 0) + wp.transpose(block_of(resistance, 0, 3)))
-    bias.grounded = wp.where(mean > ZERO, 1, 0)
-    nodes.bias[node] = bias
-    nodes.mass[node] = mass + mean
-    nodes.inertia[node] = nodes.inertia[node] + turning
-    bodies[nodes.body[node]].damping = mean / (nodes.dt * nodes.dt)
+def inertia_of(rigid: RigidBodies, row: int) -> mat33:
+    """In the world's axes."""
+    axes = wp.quat_to_matrix(orientation_of(rigid.pose[row]))
+    return axes * rigid.inertia[row] * wp.transpose(axes)
 
 
 @wp.kernel
-def predict(lanes: Lanes, clock: Clock, rigid: RigidBodies, bodies: wp.array[Body], nodes: Nodes) -> None:
+def predict(lanes: Lanes, clock: Clock, rigid: RigidBodies) -> None:
     for row in share(lanes, wp.tid()):
         dt = clock.dt
-        pose = rigid.pose[row]
         twist = rigid.twist[row]
         mass = rigid.mass[row]
-        node = rigid.node[row]
         load = rigid.applied[row] + rigid.background[row] + joined(mass * rigid.gravity, vec3())
-        axes = wp.quat_to_matrix(orientation_of(pose))
-        inertia = axes * rigid.inertia[row] * wp.transpose(axes)
-        position = position_of(pose)
+        inertia = inertia_of(rigid, row)
+        position = position_of(rigid.pose[row])
         sound = is_sound(joined(position, position))
         if rigid.resistance.shape[0] > 0:
             body = resisted_by(rigid.resistance[row], mass, dt)
@@ -108,44 +91,29 @@ def predict(lanes: Lanes, clock: Clock, rigid: RigidBodies, bodies: wp.array[Bod
         if rigid.walls.shape[0] > 0:
             wall = seen_from(rigid.walls[row], position, rigid.margin[row])
             sound = sound and wp.isfinite(rigid.margin[row])
-            if node >= 0:
-                nodes.walls[node] = wall
-            elif wall.shape != NO_WALL:
+            if rigid.node[row] < 0 and wall.shape != NO_WALL:
                 pressed = clearance(wall, dt * linear(free)) < ZERO
                 if pressed:
                     free = confined(wall, body, inertia, free, dt)
                 rigid.walls[row].pressed = wp.where(pressed, 1, 0)
                 rigid.walls[row].normal = inward(wall, dt * linear(free))
-        rigid.free[row] = free
+        rigid.solved[row] = free
         if not (sound and is_sound(free)):
             clock.failed[rigid.world[row]] = 1
-        elif node >= 0:
-            nodes.position[node] = position
-            nodes.orientation[node] = orientation_of(pose)
-            nodes.inertia[node] = inertia
-            nodes.free[node] = free
-            nodes.trial[node] = twist
-            if rigid.resistance.shape[0] > 0:
-                add_resistance(rigid.resistance[row], mass, node, bodies, nodes)
 
 
 @wp.kernel
-def commit(lanes: Lanes, clock: Clock, nodes: Nodes, rigid: RigidBodies) -> None:
+def commit(lanes: Lanes, clock: Clock, rigid: RigidBodies) -> None:
     for row in share(lanes, wp.tid()):
         if not may_commit(clock, rigid.world[row]):
             continue
-        node = rigid.node[row]
-        twist = rigid.free[row]
-        if node >= 0:
-            twist = nodes.safe[node]
+        twist = rigid.solved[row]
         pose = rigid.pose[row]
         position = position_of(pose) + clock.dt * linear(twist)
         q = wp.normalize(turn_by(clock.dt * angular(twist)) * orientation_of(pose))
         rigid.pose[row] = pose7(position[0], position[1], position[2], q[3], q[0], q[1], q[2])
         if rigid.walls.shape[0] > 0:
-            wall = rigid.walls[row]
-            if node >= 0:
-                wall = nodes.walls[node]
-            if wall.pressed == 1:
-                twist = joined(rebound(wall, linear(rigid.twist[row]), linear(twist)), angular(twist))
+            if rigid.walls[row].pressed == 1:
+                velocity = rebound(rigid.walls[row], linear(rigid.twist[row]), linear(twist))
+                twist = joined(velocity, angular(twist))
         rigid.twist[row] = twist

@@ -5,8 +5,8 @@ import numpy as np
 from mime_warp.arrays import Floats
 from mime_warp.graph.ports import APPLIED_WRENCH, BACKGROUND_LOAD, CONFINEMENT, POSE, RESISTANCE, TWIST
 from mime_warp.kernels.algebra import mat66, vec3, vec6
-from mime_warp.kernels.rigid import free_motion, walls
-from mime_warp.kernels.step.model import Bias, Body, Nodes
+from mime_warp.kernels.rigid import coupling, free_motion, walls
+from mime_warp.kernels.step.model import Bias
 from mime_warp.kinds.systems.touched import Touched
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import Array, make
@@ -39,16 +39,13 @@ class RigidSystem(Touched):
             resistance=group.port(RESISTANCE.name) if is_resisted else launch.zeros(0, mat66),
             walls=self._walls(),
             margin=group.port(CONFINEMENT.name),
-            free=launch.zeros(group.rows, vec6),
+            solved=launch.zeros(group.rows, vec6),
         )
-        self._nodes, self._solved = make(Nodes), launch.zeros(0, Body)
-        if group._coupled:
-            model = group._coupled.model
-            self._nodes, self._solved = model.nodes, model.bodies
-            if is_resisted:
-                model.nodes.bias = launch.zeros(model.node_count, Bias)
-            if len(self._rigid.walls):
-                model.nodes.walls = launch.zeros(model.node_count, walls.Wall)
+        self._model = model = group._coupled.model if group._coupled else None
+        if model and is_resisted:
+            model.nodes.bias = launch.zeros(model.node_count, Bias)
+        if model and len(self._rigid.walls):
+            model.nodes.walls = launch.zeros(model.node_count, walls.Wall)
 
     def _walls(self) -> Array:
         group = self.group
@@ -67,9 +64,14 @@ class RigidSystem(Touched):
         return group._launch.records(walls.Wall, group.rows, **rows)
 
     def advance(self) -> None:
-        group = self.group
-        group._launch(free_motion.predict, group.rows, group._clock, self._rigid, self._solved, self._nodes)
+        launch, rows, clock = self.group._launch, self.group.rows, self.group._clock
+        launch(free_motion.predict, rows, clock, self._rigid)
+        if self._model:
+            launch(coupling.enter, rows, clock, self._rigid, self._model.bodies, self._model.nodes)
 
     def _commit(self) -> None:
-        self.group._launch(free_motion.commit, self.group.rows, self.group._clock, self._nodes, self._rigid)
+        launch, rows = self.group._launch, self.group.rows
+        if self._model:
+            launch(coupling.leave, rows, self._model.nodes, self._rigid)
+        launch(free_motion.commit, rows, self.group._clock, self._rigid)
         super()._commit()
