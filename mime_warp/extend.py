@@ -15,19 +15,22 @@ from mime_warp.solver.commands import ScalarCommand, VectorCommand
 from mime_warp.solver.systems import System
 
 if TYPE_CHECKING:
-    from mime_warp.kernels.algebra import orientation_of, pose7, position_of
+    from mime_warp.kernels.algebra import angular, joined, linear, orientation_of, pose7, position_of
     from mime_warp.solver.group import Group
     from mime_warp.solver.points import Members, Points
 
 __all__ = [
     "Boundary", "Context", "Direction", "Extension", "Group", "Kind", "Link", "Members", "NonNegative",
     "Number", "Points", "Port", "Ports", "Positive", "Reference", "References", "ScalarCommand", "System",
-    "VectorCommand", "Vectors", "invalid", "orientation_of", "pose7", "position_of", "register",
+    "VectorCommand", "Vectors", "angular", "invalid", "joined", "linear", "orientation_of", "pose7",
+    "position_of", "register",
 ]  # fmt: skip
 
 # Imported on first use, since they need Warp, and checking a scene does not.
 _HOMES = {"Group": "solver.group", "Members": "solver.points", "Points": "solver.points"}
-_HOMES |= dict.fromkeys(("orientation_of", "pose7", "position_of"), "kernels.algebra")
+_HOMES |= dict.fromkeys(
+    ("angular", "joined", "linear", "orientation_of", "pose7", "position_of"), "kernels.algebra"
+)
 
 
 def __getattr__(name: str) -> Any:

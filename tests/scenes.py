@@ -106,3 +106,22 @@ def state_of(sim):
 
 def codes(error):
     return [refusal.code for refusal in getattr(error, "value", error).refusals]
+
+
+def magnetic_scene():
+    """Every field and law, on bodies that touch one another and their wall."""
+    grid = {"count": (2, 2, 2), "spacing": (0.003,) * 3}
+    tube = {"type": "tube", "radius": 0.005, "axis": (0, 1, 0)}
+    nodes = {
+        "beads": mw.RigidInertial(shape=ball(1e-3, 8), density=3000, grid=grid, orientation="random"),
+        "source": mw.RigidInertial(shape=ball(1e-3, 8), position=(0, -0.004, 0), collide=False),
+        "coils": mw.UniformRotating(magnitude=1e-3, frequency={"times": [0, 0.1], "values": [5, 20]}),
+        "dipoles": mw.PointDipole(mount="beads", moment=(1e-4, 0, 0)),
+        "dipole": mw.PointDipole(mount="source", moment=(0, 1e-5, 0)),
+        "magnets": mw.PermanentMagnet(on="beads", moment=(1e-4, 0, 0), field=["coils", "dipoles", "dipole"]),
+        "lift": mw.Buoyancy(on="beads"),
+        "oil": mw.Drag(on="beads", viscosity=0.1, flow=(0, 0, -0.2)),
+        "glue": mw.Drag(on="source", resistance=np.diag([1, 2, 3, 1e-6, 2e-6, 3e-6])),
+        "wall": mw.Confinement(on="beads", surface=tube, rule="reflect", restitution=0.5),
+    }
+    return scene_of(nodes, dt=5e-4)

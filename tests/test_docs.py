@@ -1,6 +1,7 @@
 """The manual's snippets run."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,8 @@ SNIPPETS = [
 def test_a_snippet(language, text, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     if language == "python":
-        exec(text, {})
+        Path("snippet.py").write_text(text)  # Warp reads a kernel's source from its file
+        runpy.run_path("snippet.py")
         assert capsys.readouterr().out
     else:
         Path("scene.toml").write_text(text)

@@ -8,7 +8,7 @@ from pathlib import Path
 from mime_warp import assets, examples
 from mime_warp.cli.tables import print_columns
 from mime_warp.errors import refuse, suggest
-from mime_warp.exporters.staging import write_text
+from mime_warp.exporters.staging import write_bytes
 
 ASSET = re.compile(r'"\.\./assets/([\w.]+)"')
 
@@ -27,8 +27,10 @@ def main(options: Namespace) -> None:
             "setting.invalid", f"There is no example '{options.name}'.", suggest(options.name, files)
         )
     source = files[options.name]
-    contents = {name: _text(Path(assets.__file__).parent / name) for name in ASSET.findall(_text(source))}
-    contents[source.name] = ASSET.sub(r'"\1"', _text(source))
+    contents = {
+        name: (Path(assets.__file__).parent / name).read_bytes() for name in ASSET.findall(_text(source))
+    }
+    contents[source.name] = ASSET.sub(r'"\1"', _text(source)).encode()
     _copy(contents, options.folder)
     path = shlex.quote(str(options.folder / source.name))
     command = f"mime-warp run {path} -o {source.stem}.usdc --preview {source.stem}.gif"
@@ -44,10 +46,10 @@ def _text(file: Path) -> str:
     return file.read_text(encoding="utf-8")
 
 
-def _copy(contents: dict[str, str], folder: Path) -> None:
+def _copy(contents: dict[str, bytes], folder: Path) -> None:
     try:
-        for name, text in contents.items():
-            if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
+        for name, data in contents.items():
+            if (folder / name).exists() and (folder / name).read_bytes() != data:
                 message = f"'{folder / name}' exists, and differs from the example."
                 raise refuse("setting.invalid", message, "Name another folder, or remove that file.")
         folder.mkdir(parents=True, exist_ok=True)
@@ -55,5 +57,5 @@ def _copy(contents: dict[str, str], folder: Path) -> None:
         raise refuse(
             "file.unreadable", f"Cannot write in '{folder}': {error.strerror}.", "Name another folder."
         ) from None
-    for name, text in contents.items():
-        write_text(folder / name, text)
+    for name, data in contents.items():
+        write_bytes(folder / name, data)

@@ -44,10 +44,14 @@ def check_output(path: OutputPath, suffixes: Collection[str] = ()) -> Path:
 
 
 def write_text(path: OutputPath, text: str) -> None:
-    """Replace the file at `path` with `text` as UTF-8, in one move."""
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: OutputPath, data: bytes) -> None:
+    """Replace the file at `path` in one move."""
     staging = Staging(path)
     with staging.committing():
-        staging.file.write_bytes(text.encode())
+        staging.file.write_bytes(data)
 
 
 class Staging:

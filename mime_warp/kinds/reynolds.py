@@ -39,7 +39,8 @@ def check_reynolds(
     density = sum(densities) or WATER
     reynolds = density * max(speed, 0.5 * width * spin) * width / viscosity
     if reynolds > MOST_REYNOLDS:
+        rounded = float(f"{reynolds:.2g}")
         context.note(
-            f"'{on.node}' may reach a Reynolds number of {reynolds:.2g}, in a fluid of {density:g} kg/m^3. "
+            f"'{on.node}' may reach a Reynolds number of {rounded:g}, in a fluid of {density:g} kg/m^3. "
             "Stokes drag holds below about 1, and is too weak above."
         )

@@ -1,20 +1,18 @@
 import json
 import os
-import runpy
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pydot
 import pytest
 import warp as wp
 from PIL import Image
-from scenes import Referee
 from usd_checks import validation_errors
 
 import mime_warp as mw
-from mime_warp import examples
 from mime_warp.cli.main import main
 from mime_warp.graph.extensions import vocabulary
 from mime_warp.kinds.registry import all_kinds
@@ -192,19 +190,19 @@ def test_vocab_and_kinds_list_everything(capsys):
     assert main(["kinds", "rigid"]) == 2
 
 
-@pytest.mark.parametrize("name", [file.stem for file in Path(examples.__file__).parent.glob("*.toml")])
-def test_each_example_scene_runs_where_it_is_copied(name, capsys):
-    assert main(["example"]) == 0
-    assert name in capsys.readouterr().out
-    assert main(["example", name, "my folder"]) == 0
-    scene = mw.load(f"my folder/{name}.toml")
-    assert Referee(scene).step(round(scene.duration / scene.dt)).report()["max_contacts"] > 10
-    Path(f"my folder/{name}.toml").write_text("# edited")
-    assert main(["example", name, "my folder"]) == 2
-
-
-def test_the_python_example(capsys):
-    assert main(["example", "push"]) == 0
-    runpy.run_path("push.py", run_name="__main__")
-    speeds = [float(line.split()[2]) for line in capsys.readouterr().out.splitlines() if "m/s" in line]
-    assert speeds == pytest.approx([0, 0, 0, (11 - 9.81) / 10, (20 - 9.81) / 10], abs=0.01)
+def test_check_writes_the_wiring_for_graphviz(capsys):
+    name = 'a "b" \\N &lt; é'
+    scene = mw.Scene()
+    scene.add(name, mw.RigidInertial(mass=1, inertia=(1, 1, 1)))
+    scene.add("node", mw.Drag(on=name, resistance=np.eye(6)))
+    scene.save("wired.toml")
+    assert main(["check", "wired.toml", "--graphviz", "wired.dot"]) == 0
+    assert f"'node' reads body.pose from '{name}'" in capsys.readouterr().out
+    [graph] = pydot.graph_from_dot_file("wired.dot", encoding="utf-8")
+    assert graph.get_node("n0")[0].get_label() == r'"a \"b\" \\N &amp;lt; é\nrigid_inertial"'
+    assert [(e.get_source(), e.get_destination(), e.get_label().strip('"')) for e in graph.get_edges()] == [
+        ("n0", "n1", "body.pose"),
+        ("n1", "n0", "body.resistance"),
+        ("n1", "n0", "body.background_load"),
+    ]
+    assert main(["check", "wired.toml", "--graphviz", "wired.toml"]) == 2

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import warp as wp
-from scenes import mixed_scene, state_of
+from scenes import magnetic_scene, mixed_scene, state_of
 
 from mime_warp import kernels
 from mime_warp.solver.broad_phase import BroadPhase
@@ -154,3 +154,20 @@ def test_each_world_matches_a_run_of_its_own(plain):
     state = state_of(sim)
     assert np.array_equal(state[[0, 2]], plain.repeat(2, axis=0))
     assert not np.allclose(state[1], plain[0])
+
+
+def test_fields_and_laws_keep_all_these_rules(monkeypatch):
+    def stepped(worlds):
+        sim = magnetic_scene().build("cpu", worlds)
+        sim.step(150)
+        return sim, np.hstack([sim.read(name, "body.pose")[-1].ravel() for name in ("beads", "source")])
+
+    sim, alone = stepped(1)
+    assert sim.report()["max_contacts"] > 5
+    assert np.linalg.norm(sim.read("beads", "body.pose")[0][:, [0, 2]], axis=1).max() == pytest.approx(0.005)
+    with host_work() as seen:
+        sim._stepper._launch.capture(sim._stepper._run)
+    assert seen == []
+    monkeypatch.setattr(Launcher, "cpu_threads", 1 << 20)
+    monkeypatch.setattr(Launcher, "reverse", True)
+    assert np.array_equal(stepped(3)[1], alone)

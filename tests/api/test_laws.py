@@ -1,0 +1,126 @@
+"""The settings of fields and laws: their notes, their refusals and their files."""
+
+import re
+
+import numpy as np
+import pytest
+from scenes import ball, codes, first, magnetic_scene, scene_of
+
+import mime_warp as mw
+
+B = "field.magnetic.flux_density"
+
+
+def rotor(dt=1e-4, frequency=10, viscosity=1.0, gravity=(0, 0, 0), moment=1e-3):
+    nodes = {
+        "coils": mw.UniformRotating(magnitude=3e-3, frequency=frequency),
+        "ball": mw.RigidInertial(shape=ball(1e-3), density=7500, collide=False),
+        "magnet": mw.PermanentMagnet(on="ball", field="coils", moment=(0, moment, 0)),
+        "syrup": mw.Drag(on="ball", viscosity=viscosity),
+    }
+    return scene_of(nodes, dt=dt, gravity=gravity)
+
+
+def notes(scene):
+    return scene._plan().notes
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"frequency": 1000}, "'coils': dt is too long for the field's period: a turn takes 10 steps"),
+        ({"frequency": {"times": [0, 1], "values": [0, -1000]}}, "'coils': dt is too long"),
+        ({"dt": 0.02, "frequency": 1}, "'magnet': dt is too long for the magnetic stiffness of 'ball'"),
+        ({"viscosity": 1e-3}, "'syrup': 'ball' may reach a Reynolds number of 130"),
+        ({"viscosity": 0.01, "frequency": 0, "gravity": None}, "Reynolds number of 330"),
+    ],
+)
+def test_a_run_that_would_mislead_gets_a_note(settings, words):
+    assert notes(rotor()) == ()
+    [note] = notes(rotor(**settings))
+    assert words in note
+
+
+def test_the_step_that_the_note_advises_is_stable_and_one_ten_times_as_long_is_not():
+    [note] = notes(rotor(dt=1.0, frequency=0))
+    advised = float(re.search(r"below (\S+) s", note)[1])
+    for dt, settles in ((advised, True), (10 * advised, False)):
+        sim = rotor(dt=dt, frequency=0).build()
+        sim.step(500)
+        assert (abs(first(sim, "ball", "body.twist")[5]) < 1e-6) == settles
+
+
+def test_magnets_that_will_meet_are_judged_at_that_distance():
+    def pair(collide):
+        beads = mw.RigidInertial(shape=ball(1e-3), position=[(0, 0, 0), (1, 0, 0)], collide=collide)
+        field = mw.PointDipole(mount="beads", moment=(1e-3, 0, 0))
+        return {
+            "beads": beads,
+            "field": field,
+            "law": mw.PermanentMagnet(on="beads", moment=(1e-3, 0, 0), field="field"),
+        }
+
+    assert notes(scene_of(pair(False))) == ()
+    assert "magnetic stiffness" in notes(scene_of(pair(True)))[0]
+    unlike = pair(False) | {"field": mw.PointDipole(mount="beads", moment=(0, 1e-3, 0))}
+    assert "do not keep their momentum" in notes(scene_of(unlike))[0]
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".json"])
+def test_every_law_is_saved_and_loaded(suffix, tmp_path):
+    magnetic_scene().save(tmp_path / f"scene{suffix}")
+    assert mw.load(tmp_path / f"scene{suffix}") == magnetic_scene()
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: mw.Drag(on="body"), "one of the two"),
+        (lambda: mw.Drag(on="body", viscosity=1), "has no shape"),
+        (lambda: mw.Buoyancy(on="body"), "no volume"),
+        (lambda: mw.UniformRotating(magnitude=1, axis=(0, 0, 0)), "no direction"),
+        (lambda: mw.UniformRotating(magnitude=1, start=(0, 0, -2)), "along `axis`"),
+        (lambda: mw.UniformRotating(magnitude=[1, 2]), "2 rows for 1 copies"),
+        (lambda: mw.UniformRotating(magnitude={"times": [0], "values": [[[1]]]}), "wrong shape"),
+        (lambda: mw.PointDipole(mount="body", moment=(1, 0, 0), position=np.eye(3)), "3 rows for 1 copies"),
+        (lambda: mw.PermanentMagnet(on="body", moment=(1, 0, 0), field=["a", "a"]), "names 'a' twice"),
+        (lambda: mw.Confinement(on="body", surface={"type": "tub", "radius": 1}), "Did you mean 'tube'"),
+        (lambda: mw.Confinement(on="body", surface={"type": "tube", "radius": 1}, margin=1), "no room"),
+        (
+            lambda: mw.Confinement(on="body", surface={"type": "tube", "radius": 1}, restitution=1),
+            "only `reflect`",
+        ),
+    ],
+)
+def test_a_bad_setting_is_refused(make, words):
+    with pytest.raises(mw.SceneError, match=words) as error:
+        scene_of({"body": mw.RigidInertial(mass=1, inertia=(1, 1, 1)), "law": make()}).build()
+    assert codes(error) == ["setting.invalid"]
+
+
+def test_commands_change_no_graph_and_bad_calls_change_nothing():
+    sim = rotor().build(worlds=2)
+    graph = sim._stepper._graph
+    sim.command("coils", "axis", (0, 2, 0), worlds=[1])
+    for call, words in (
+        (lambda: sim.command("coils", "axis", (0, 0, 0)), "no direction"),
+        (lambda: sim.read("coils", B), "sim.field"),
+        (lambda: sim.read("coils", "heading"), "no port"),
+        (lambda: sim.field("ball", "body.pose", (0, 0, 0)), "no field"),
+        (lambda: sim.field("coils", B, np.zeros((3, 1, 3))), "Give a point"),
+    ):
+        with pytest.raises(mw.SceneError, match=words):
+            call()
+    sim.run(0.025)
+    assert sim._stepper._graph is graph
+    assert sim.field("coils", B, (0, 0, 0))[:, 0] == pytest.approx(np.array([(0, 3e-3, 0), (0, 0, -3e-3)]))
+
+
+def test_a_reset_run_repeats_the_first_exactly():
+    sim = magnetic_scene().build()
+    sim.step(100)
+    before = sim.read("beads", "body.pose")
+    sim.command("dipoles", "moment", (0, 0, 0))
+    sim.reset()
+    sim.step(100)
+    assert np.array_equal(sim.read("beads", "body.pose"), before)

@@ -1,0 +1,85 @@
+"""Each example runs from where `mime-warp example` puts it, and does what it says."""
+
+import runpy
+from pathlib import Path
+
+import ipctk
+import numpy as np
+import pytest
+from scenes import Referee, first
+
+import mime_warp as mw
+from mime_warp import examples
+from mime_warp.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def printed_by(name, capsys):
+    assert main(["example", name]) == 0
+    capsys.readouterr()
+    runpy.run_path(f"{name}.py", run_name="__main__")
+    return [line.split() for line in capsys.readouterr().out.splitlines()]
+
+
+def test_every_example_is_listed_and_has_a_test_here(capsys):
+    names = [file.stem for file in Path(examples.__file__).parent.iterdir() if file.name[0] != "_"]
+    assert main(["example"]) == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines() if line[0] != " "] == sorted(
+        names
+    )
+    assert all(f'"{name}"' in Path(__file__).read_text() for name in names)
+
+
+@pytest.mark.parametrize("name", ["chain", "funnel"])
+def test_a_scene_of_contact(name):
+    assert main(["example", name, "my folder"]) == 0
+    scene = mw.load(f"my folder/{name}.toml")
+    assert Referee(scene).step(round(scene.duration / scene.dt)).report()["max_contacts"] > 10
+    Path(f"my folder/{name}.toml").write_text("# edited")
+    assert main(["example", name, "my folder"]) == 2
+
+
+def test_the_screw_swims_round_the_bend_touching_the_wall():
+    assert main(["example", "screw"]) == 0
+    referee, touching = Referee(mw.load("screw.toml")), []
+    for _ in range(500):
+        referee.sim.step(9)
+        touching.append(first(referee.step(1), "vessel", "contact.wrench").any())
+    assert np.mean(touching) > 0.25
+    assert first(referee.sim, "screw", "body.pose")[:3] == pytest.approx((0.018, 0.019, -0.001), abs=0.002)
+    assert not any("dt is" in note or "Reynolds" in note for note in referee.sim.report()["notes"])
+
+
+def test_the_crate_slips(capsys):
+    speeds = [float(words[2]) for words in printed_by("push", capsys)]
+    assert speeds == pytest.approx([0, 0, 0, (11 - 9.81) / 10, (20 - 9.81) / 10], abs=0.01)
+
+
+def test_the_step_out_curve(capsys):
+    field, ball = np.array([words[:2] for words in printed_by("step_out", capsys)[1:]], float).T
+    assert ball == pytest.approx(field - np.sqrt(np.maximum(field**2 - 19.0**2, 0)), rel=0.01)
+
+
+def test_the_beads_gather_into_chains(capsys, monkeypatch):
+    built, build = [], mw.Scene.build
+    monkeypatch.setattr(mw.Scene, "build", lambda scene: built.append(build(scene)) or built[-1])
+    chains = [int(words[2]) for words in printed_by("beads", capsys)[:4]]
+    assert chains == sorted(chains, reverse=True)
+    assert chains[-1] < 100
+    centers = built[0].read("beads", "body.pose")[0, :, :3]
+    bonds = (centers[:, None] - centers)[np.triu_indices(len(centers), 1)]
+    bonds = bonds[np.linalg.norm(bonds, axis=1) < 1.03e-3]
+    assert np.median(np.abs(bonds[:, 0]) / np.linalg.norm(bonds, axis=1)) > 0.95
+    surface = built[0].surface()
+    mesh = ipctk.CollisionMesh(surface.vertices, ipctk.edges(surface.triangles), surface.triangles)
+    assert not ipctk.has_intersections(mesh, surface.vertices)
+    assert built[0].report()["unconverged_steps"] == 0
+
+
+def test_the_trap_draws_its_bead_in_at_the_closed_forms_rate(capsys):
+    times, places = np.array([words[::2] for words in printed_by("trap", capsys)], float).T
+    assert places == pytest.approx(500 * (1 - np.exp(-1e-3 * times * 1e-5 / (6 * np.pi * 1e-9))), rel=0.005)
