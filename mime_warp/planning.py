@@ -7,7 +7,7 @@ import numpy as np
 
 from mime_warp.errors import Refusal, SceneError
 from mime_warp.graph.ports import POINTWISE_KINDS, Link, Ports
-from mime_warp.graph.wiring import check_wiring, connected
+from mime_warp.graph.wiring import EXCLUSIVE_KINDS, check_wiring, connected
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Draft
 from mime_warp.limits import ELEMENTS, check_limit
@@ -32,16 +32,24 @@ def make_plan(nodes: Mapping[str, Kind], conditions: Conditions, refused: Collec
     sound = _sound(ports, {*refused, *(refusal.node or "" for refusal in refusals)})
     scales = derive_scales(parts, conditions)
     notes = [f"'{name}': {note}" for name, part in parts.items() for note in part.notes]
-    parts = _settled(parts, scales, conditions, refusals, notes)
+    eased = _settled(parts, scales, conditions, refusals, notes)
     draft = Draft(
-        {name: nodes[name] for name in sound}, ports, parts, copies, scales, conditions, refusals, notes
+        {name: nodes[name] for name in sound},
+        ports,
+        parts,
+        eased,
+        copies,
+        scales,
+        conditions,
+        refusals,
+        notes,
     )
     prepared = {name: draft.prepared(name) for name in sound}
     if refusals or refused:
         raise SceneError(refusals)
     planned = {
         name: PlannedNode(
-            node, ports[name], node._commands(), copies[name], parts.get(name), prepared[name], node._system
+            node, ports[name], node._commands(), copies[name], eased.get(name), prepared[name], node._system
         )
         for name, node in nodes.items()
     }
@@ -80,6 +88,9 @@ def _wrong_copies(ports: Ports, own: int, copies: Mapping[str, int]) -> Iterator
         ):
             message = f"'{link.node}' has {count} copies, and this node has {own}."
             yield Problem((link.setting,), message, "Name one as { node, copy }, or give both as many.")
+        elif own > 1 and link.port.kind in EXCLUSIVE_KINDS and (count == 1 or link.other.copy is not None):
+            message = f"its {own} copies all deliver {link.port.name} to '{link.node}', which takes only one."
+            yield Problem((link.setting,), message, "Give both as many copies.", "target.exclusive")
 
 
 def _sound(ports: Mapping[str, Ports], faulty: set[str]) -> list[str]:

@@ -7,7 +7,6 @@ Every matrix here is (6, 6), per unit of viscosity, and takes [velocity; angular
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, eigh
 
 from mime_warp.arrays import Floats
 from mime_warp.fluids.patches import patches_of
@@ -42,6 +41,8 @@ def surface_resistance(corners: Floats) -> tuple[Floats, float]:
 @lru_cache(maxsize=8)  # checking a scene and building it both ask
 def _extrapolated(packed: bytes) -> tuple[Floats, float]:
     """A surface of points leaks in proportion to their spacing, so two spacings tell the result at none."""
+    from scipy.linalg import eigh
+
     points, areas = patches_of(np.frombuffer(packed).reshape(-1, 3, 3), PATCH_DEPTH + POINT_DEPTH)
     fine = _solve(points, areas)
     fours = areas.reshape(-1, 4)
@@ -59,6 +60,8 @@ def _means(points: Floats, areas: Floats) -> Floats:
 
 def _solve(points: Floats, areas: Floats) -> Floats:
     """Galerkin's method on the single-layer equation, with regularised Stokeslets."""
+    from scipy.linalg import cho_factor, cho_solve
+
     shares = areas.reshape(1 << PATCH_DEPTH, -1)
     shares = shares / shares.sum(axis=1, keepdims=True)
     mobility = _mobility(points, shares, BLUR * np.sqrt(areas.mean()))

@@ -18,6 +18,11 @@ class NodeReference:
     node: str
     copy: int | None = None
 
+    @property
+    def rows(self) -> slice:
+        """Among the node's copies."""
+        return slice(None) if self.copy is None else slice(self.copy, self.copy + 1)
+
     def overlaps(self, other: "NodeReference") -> bool:
         return self.node == other.node and (None in (self.copy, other.copy) or self.copy == other.copy)
 

@@ -45,6 +45,11 @@ def check_wiring(nodes: Mapping[str, Ports], unknown: Collection[str] = ()) -> l
         for verb, own in (("publishes", ports.publishes), ("accepts", ports.accepts)):
             for port in own:
                 refusals += _against_vocabulary(name, f"'{name}' {verb} {port.name}", port)
+        if ports.mount and all(link.other != ports.mount for link in ports.reads):
+            message = f"'{name}' rides on '{ports.mount.node}', but reads nothing from it."
+            refusals.append(
+                Refusal("read.not-published", name, message, "Make its kind read the mount's pose.")
+            )
         faulted = set()  # a setting that names the wrong node is one mistake, however many links it makes
         for delivering, links in ((True, ports.delivers), (False, ports.reads)):
             for link in links:

@@ -46,11 +46,14 @@ class Confinement(Kind):
         draft = context._draft
         if self.on.node not in draft.parts:
             return
-        centers = draft.poses(self.on)[:, :3]
+        centers = draft.placed[self.on.node].poses[self.on.rows, :3]
         excess = self.margin - self.surface._clearances(centers)
-        # A body that was eased out of contact may have moved by a gap.
-        eased = draft.scales[self.on.node].gap if draft.parts[self.on.node].collides else 0.0
-        if excess.max() > eased + 1e-9 * (self.margin + np.abs(centers).max()):
+        rounding = 1e-6 * self.margin + 1e-9 * np.abs(centers).max()
+        if excess.max() > rounding:
             where = ", ".join(f"{x:.6g}" for x in centers[excess.argmax()])
             message = f"'{self.on.node}' starts {excess.max():.3g} m outside '{context.name}', at [{where}]."
             raise refuse("start.intersecting", message, "Move it inside, or lower the `margin`.")
+        if (eased := self.margin - self.surface._clearances(draft.poses(self.on)[:, :3]).min()) > rounding:
+            context.note(
+                f"To start clear of contact, '{self.on.node}' was moved {eased:.3g} m past its margin."
+            )

@@ -24,7 +24,8 @@ class Draft:
 
     nodes: Mapping[str, Kind]
     ports: Mapping[str, Ports]
-    parts: Mapping[str, Part]
+    placed: Mapping[str, Part]  # as the user put them
+    parts: Mapping[str, Part]  # eased apart
     copies: Mapping[str, int]
     scales: Mapping[str, Scales]
     conditions: Conditions
@@ -52,16 +53,17 @@ class Draft:
         for name in self.nodes:
             yield from ((name, k) for k in self.ports[name].delivers if (k.node, k.port.name) == (node, port))
 
-    def resistance(self, body: NodeReference) -> Floats:
-        """(6, 6) in its axes: the symmetric sum of those that their senders have prepared."""
-        senders = (name for name, k in self.senders(body.node, RESISTANCE.name) if k.other.overlaps(body))
-        known = [each for each in map(self.prepared, senders) if getattr(each, "shape", None) == (6, 6)]
-        total = sum(known, np.zeros((6, 6)))
-        return np.asarray(0.5 * (total + total.T))
+    def least_damping(self, body: NodeReference) -> float:
+        """In N m s: the least resistance to turning of any copy, by what the senders have prepared."""
+        totals = np.zeros(self.copies[body.node])
+        for name, link in self.senders(body.node, RESISTANCE.name):
+            if link.other.overlaps(body) and getattr(matrix := self.prepared(name), "shape", None) == (6, 6):
+                totals[link.other.rows] += max(np.linalg.eigvalsh((matrix + matrix.T)[3:, 3:])[0] / 2.0, 0.0)
+        return float(totals[body.rows].min())
 
     def poses(self, body: NodeReference) -> Floats:
         """(copies, 7) at the start."""
-        return self.parts[body.node].poses[slice(None) if body.copy is None else [body.copy]]
+        return self.parts[body.node].poses[body.rows]
 
 
 class Context:

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import PlainValidator, model_validator
 
 from mime_warp.arrays import Floats
+from mime_warp.fluids.hull import wetted
 from mime_warp.fluids.stokes import sphere_resistance, surface_resistance
 from mime_warp.geometry.primitives import Sphere
 from mime_warp.graph.ports import BACKGROUND_LOAD, POSE, RESISTANCE, Link, Ports
@@ -12,9 +13,9 @@ from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.reynolds import check_reynolds
 from mime_warp.settings import Positive, constant, invalid, numbers
-from mime_warp.solver.commands import VectorCommand, start_of
+from mime_warp.solver.commands import VectorCommand
 
-MOST_EXTRAPOLATION = 0.15  # past this share, the surface's points were too far apart for its details
+MOST_EXTRAPOLATION = 0.06  # past this share, the surface's points were too far apart for its details
 
 
 def _resistance(value: Any) -> Floats:
@@ -63,8 +64,7 @@ class Drag(Kind):
         if self.viscosity is None:
             return np.array(self.resistance)
         resistance = self.viscosity * self._of_shape(context)
-        flow = start_of(self.flow, (3,)).mean(axis=0)
-        check_reynolds(context, self.on, self.viscosity, resistance, flow)
+        check_reynolds(context, self.on, self.viscosity, resistance, self.flow)
         return resistance
 
     def _of_shape(self, context: Context) -> Floats:
@@ -74,7 +74,8 @@ class Drag(Kind):
             raise invalid(f"'{self.on.node}' has no shape to take a resistance from.", fix, "viscosity")
         if isinstance(shape := getattr(context.nodes[self.on.node], "shape", None), Sphere):
             return sphere_resistance(shape.radius, part.centroid)
-        resistance, extrapolation = surface_resistance(part.surface.vertices[part.surface.triangles])
+        vertices = part.surface.vertices
+        resistance, extrapolation = surface_resistance(vertices[wetted(vertices, part.surface.triangles)])
         if extrapolation > MOST_EXTRAPOLATION:
             context.note(
                 f"'{self.on.node}' is too slender or intricate for the Stokes solver, whose result may be "

@@ -1,12 +1,16 @@
+import math
 from typing import NamedTuple
+
+import numpy as np
 
 from mime_warp.arrays import Floats
 from mime_warp.graph.ports import APPLIED_WRENCH, FLUX_DENSITY, GRADIENT, MOMENT, POSE, Link, Ports
 from mime_warp.graph.references import NodeReference, Reference
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context, Draft
+from mime_warp.kinds.uniform_rotating import check_period
 from mime_warp.settings import Vectors, constant
-from mime_warp.solver.commands import VectorCommand
+from mime_warp.solver.commands import VectorCommand, peak_of
 
 CopyPair = tuple[int | None, int | None]  # of a magnet's body and of a dipole's; None is every copy
 
@@ -47,10 +51,16 @@ class PointDipole(Kind):
     def copies(self) -> int | None:
         return None if self.mount else self.position.size // 3
 
+    def _spin(self, draft: Draft) -> float:
+        """In rad/s: how fast its mount turns at the start."""
+        body = draft.nodes[self.mount.node] if self.mount else None
+        return peak_of(getattr(body, "angular_velocity", np.zeros(3)), (3,))
+
     def prepare(self, context: Context) -> Source:
         draft = context._draft
         if self.mount is None:
             return Source(self.position, {}, True)
+        check_period(context, self._spin(draft) / math.tau)
         part = draft.parts.get(self.mount.node)
         mutual = {
             name: _mutual(draft, link.at.other, self.mount)

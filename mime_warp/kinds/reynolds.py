@@ -6,36 +6,40 @@ import numpy as np
 
 from mime_warp.arrays import Floats
 from mime_warp.graph.references import NodeReference
-from mime_warp.kinds.buoyancy import Buoyancy
+from mime_warp.kinds.buoyancy import Buoyancy, displaced_by
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.permanent_magnet import PermanentMagnet
 from mime_warp.kinds.rigid_inertial import WATER
-from mime_warp.kinds.uniform_rotating import UniformRotating
 from mime_warp.kinds.wrench import Wrench
-from mime_warp.solver.commands import peak_of
+from mime_warp.solver.commands import Track, peak_of, samples_of
 
 MOST_REYNOLDS = 5.0
 
 
 def check_reynolds(
-    context: Context, on: NodeReference, viscosity: float, resistance: Floats, flow: Floats
+    context: Context, on: NodeReference, viscosity: float, resistance: Floats, flow: Floats | Track
 ) -> None:
     """By the body's speed at the start, and the steady speeds that its loads would give. `flow` is in m/s."""
     draft, body = context._draft, context.nodes[on.node]
     part = draft.parts[on.node]
+    volume = displaced_by(part).volume
     densities = [law.fluid_density for _, law in draft.laws_on(on, Buoyancy)]
     pushes = [law for _, law in draft.laws_on(on, Wrench)]
-    weight = abs(part.masses[0] - sum(densities) * part.surface.volume) * np.linalg.norm(context.gravity)
+    weight = abs(part.masses[0] - sum(densities) * volume) * np.linalg.norm(context.gravity)
     sliding, turning = (np.linalg.eigvalsh(resistance[k : k + 3, k : k + 3])[0] for k in (0, 3))
     speed = (weight + sum(peak_of(law.force, (3,)) for law in pushes)) / sliding
     spin = sum(peak_of(law.torque, (3,)) for law in pushes) / turning
     for _, magnet in draft.laws_on(on, PermanentMagnet):
-        fields = (draft.nodes[each.node] for each in magnet.field)
-        rates = [peak_of(field.frequency, ()) for field in fields if isinstance(field, UniformRotating)]
-        spin += min(math.tau * max(rates, default=0.0), magnet._torque(draft) / turning)
-    speed = max(speed, peak_of(getattr(body, "velocity", np.zeros(3)) - flow, (3,)))
+        for each in magnet._exposures(draft):
+            if math.isfinite(each.force):
+                speed += each.force / sliding
+                spin += min(each.rate, each.torque / turning)
+    velocities = np.reshape(getattr(body, "velocity", np.zeros(3)), (-1, 1, 3))
+    if len(velocities) > 1:
+        velocities = velocities[on.rows]
+    speed = max(speed, np.linalg.norm(velocities - samples_of(flow, (3,))[1], axis=2).max())
     spin = max(spin, peak_of(getattr(body, "angular_velocity", np.zeros(3)), (3,)))
-    width = np.cbrt(6.0 / math.pi * part.surface.volume)  # of a ball with its volume
+    width = np.cbrt(6.0 / math.pi * volume)  # of a ball with its volume
     density = sum(densities) or WATER
     reynolds = density * max(speed, 0.5 * width * spin) * width / viscosity
     if reynolds > MOST_REYNOLDS:

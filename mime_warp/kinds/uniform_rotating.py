@@ -31,12 +31,7 @@ class UniformRotating(Kind):
 
     def prepare(self, context: Context) -> Floats:
         """Its first heading."""
-        frequency = peak_of(self.frequency, ())
-        if frequency * context.dt * STEPS_IN_A_TURN > 1.0 + 1e-9:
-            context.note(
-                f"dt is too long for the field's period: a turn takes {1.0 / (frequency * context.dt):.3g} "
-                f"steps. Use a dt of {1.0 / (frequency * STEPS_IN_A_TURN):.2g} s or less."
-            )
+        check_period(context, peak_of(self.frequency, ()))
         start, axis = unit(np.array(self.start or (1.0, 0.0, 0.0))), start_of(self.axis, (3,))[0]
         along = abs(float(start @ axis)) / max(float(np.linalg.norm(axis)), 1e-300)
         if self.start and along > 1.0 - 1e-12:
@@ -46,3 +41,12 @@ class UniformRotating(Kind):
                 "`start` is not across `axis`, so the field starts at the nearest direction that is."
             )
         return start
+
+
+def check_period(context: Context, frequency: float) -> None:
+    """`frequency` is in Hz."""
+    if frequency * context.dt * STEPS_IN_A_TURN > 1.0 + 1e-9:
+        context.note(
+            f"dt is too long for the field's period: a turn takes {1.0 / (frequency * context.dt):.3g} "
+            f"steps. Use a dt of {1.0 / (frequency * STEPS_IN_A_TURN):.2g} s or less."
+        )

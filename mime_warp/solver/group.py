@@ -26,7 +26,7 @@ Source = str | Callable[[str], ArrayLike]  # a setting's name, or a function of 
 class Group:
     """Its arrays have a row for each node, world and copy, in that order, and line up with one another.
 
-    A port with a value for each vertex has a row for each vertex instead.
+    A port with a value for each vertex has a row for each vertex instead; see `owners`.
     """
 
     def __init__(self, board: Board, team: Team, clock: Any, coupled: CoupledSolve | None) -> None:
@@ -82,8 +82,10 @@ class Group:
         """A port that the kind publishes or accepts. `start` gives its first values, as for `values`."""
         own = (port.name for port in (*self._first.ports.publishes, *self._first.ports.accepts))
         block = self._blocks[self._known("port", name, own)]
-        if start is not None:
-            self._filled(block, start)
+        if (
+            start is not None and ("start", name) not in self._kept
+        ):  # in capture, it would be set in each step
+            self._kept["start", name] = self._filled(block, start)
         return self._own(name)
 
     def state(self, name: str, start: Source, shape: tuple[int, ...] = ()) -> Array:
@@ -114,6 +116,22 @@ class Group:
         """What it delivers. Set the rows, and never add to them: they keep the last step's values."""
         return self._linked("delivery", self._board.outboxes, port, setting)
 
+    def owners(self, port: str, setting: str | None = None) -> Array:
+        """For each row of a read or an outbox, such as a vertex, the group's row that it belongs to."""
+        if ("owners", port, setting) not in self._kept:
+            board = self._board
+            slots = {
+                slot: links
+                for slot, links in (board.reads | board.deliveries).items()
+                if slot.team is self._team and setting in (None, slot.setting)
+            }
+            self._known("link", port, (slot.port.name for slot in slots))
+            slot = next(slot for slot in slots if slot.port.name == port)
+            rows = zip(self._team, board.slot_rows(slot, slots[slot]), strict=True)
+            owners = [board.own_rows(name).repeat(len(each) // board.row_count(name)) for name, each in rows]
+            self._kept["owners", port, setting] = self._launch.upload(np.concatenate(owners), int)
+        return self._kept["owners", port, setting]
+
     def delivered(self, port: str) -> Array:
         """For a port that it accepts: 1 in the rows that something delivers to, else 0."""
         if ("delivered", port) not in self._kept:
@@ -139,7 +157,18 @@ class Group:
 
     def _filled(self, block: Block, source: Source) -> Block:
         for name, node in self.nodes.items():
-            block.write(name, np.asarray(getattr(node, source) if isinstance(source, str) else source(name)))
+            values, wanted = (
+                np.asarray(getattr(node, source) if isinstance(source, str) else source(name)),
+                block.shapes[name][1:],
+            )
+            if values.ndim > len(wanted) or any(
+                a not in (1, b) for a, b in zip(values.shape[::-1], wanted[::-1], strict=False)
+            ):
+                message = (
+                    f"The system of '{name}' gives values shaped {values.shape} where {wanted} is needed."
+                )
+                raise refuse("port.shape", message, "Pass the `shape` of one row, such as (3,).", name)
+            block.write(name, values)
         return block
 
     def _linked(self, what: str, arrays: Mapping[Slot, Array], name: str, setting: str | None) -> Array:

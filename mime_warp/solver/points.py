@@ -8,6 +8,7 @@ import numpy as np
 import warp as wp
 
 from mime_warp.arrays import Ints
+from mime_warp.errors import refuse
 from mime_warp.graph.ports import Link, Port
 from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.algebra import f64
@@ -35,15 +36,14 @@ class Members(Points):
 
 def source_rows(board: Board, of: NodeReference) -> Ints:
     """(worlds, 2): a node's rows in its team, or one copy's, from the first to the one after the last."""
-    rows = board.own_rows(of.node)[:, slice(None) if of.copy is None else [of.copy]]
+    rows = board.own_rows(of.node)[:, of.rows]
     return np.stack([rows[:, 0], rows[:, -1] + 1], axis=1)
 
 
 def body_copies(board: Board, name: str, link: Link) -> Ints:
     """Shaped as the link's rows: the copy of the body that each point is on."""
     assert link.at
-    count = board.plan.nodes[link.at.node].copies
-    copies = np.arange(count) if link.at.other.copy is None else np.array([link.at.other.copy])
+    copies = np.arange(board.plan.nodes[link.at.node].copies)[link.at.other.rows]
     return np.broadcast_to(copies[:, None], board.linked_rows(name, link).shape)
 
 
@@ -64,7 +64,8 @@ def _arrays(board: Board, links: list[Link], table: Ints, sums: list[Sum]) -> tu
     """The first four fields of `Points`."""
     holders = {link.at.port.name for link in links if link.at}
     if len(holders) > 1:
-        raise ValueError(f"'{links[0].node}' is given points of {' and '.join(sorted(holders))} together.")
+        message = f"'{links[0].node}' is given the points of {' and '.join(sorted(holders))} together."
+        raise refuse("port.shape", message, "Use a setting, or a kind, for each.", links[0].node)
     holder = board.ports[holders.pop()].array[:, :3] if holders else board.launch.zeros((0, 3), f64)
     positions = typed(gather(board.launch, holder, table[:, 0], sums), (3,))
     return (

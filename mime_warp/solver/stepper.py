@@ -43,7 +43,8 @@ class Stepper:
         self.coupled = self._couple()
         self._board = board = Board(launch, plan, worlds)
         self.groups = {team: Group(board, team, self.clock, self.coupled) for team in board.teams}
-        self._systems = {team: plan.nodes[team[0]].system()(group) for team, group in self.groups.items()}
+        with wp.ScopedDevice(launch.device):  # so that the arrays that a user's system makes are there too
+            self._systems = {team: plan.nodes[team[0]].system()(group) for team, group in self.groups.items()}
         self._graph: Any = None
 
     def _couple(self) -> CoupledSolve | None:

@@ -63,7 +63,7 @@ class Block:
         """The rows of a node, or of one copy: (worlds, copies, rows of each)."""
         rows = self.rows[of.node]
         indices = np.arange(rows.start, rows.stop).reshape(*self.shapes[of.node][:2], -1)
-        return indices if of.copy is None else indices[:, [of.copy]]
+        return indices[:, of.rows]
 
     def worlds(self) -> Ints:
         """The world of each row."""

@@ -8,7 +8,7 @@ if TYPE_CHECKING:  # checking a scene does not import Warp
 
 
 class System:
-    """Each stage only launches kernels: it is captured once, and then replayed.
+    """Each stage only launches kernels: it is captured, and then replayed.
 
     All stages see the state and the time of the step's start.
     """

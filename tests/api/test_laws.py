@@ -124,3 +124,62 @@ def test_a_reset_run_repeats_the_first_exactly():
     sim.reset()
     sim.step(100)
     assert np.array_equal(sim.read("beads", "body.pose"), before)
+
+
+def driven_pair(**changes):
+    """A heavy magnet, and a light body whose dipole it feels."""
+    nodes = {
+        "heavy": mw.RigidInertial(mass=1, inertia=(1, 1, 1)),
+        "light": mw.RigidInertial(shape=ball(1e-3), position=(0.02, 0, 0)),
+        "field": mw.PointDipole(mount="light", moment=(1e-3, 0, 0)),
+        "law": mw.PermanentMagnet(on="heavy", moment=(0, 1, 0), field="field"),
+    }
+    return scene_of(nodes | changes, dt=1e-3, gravity=(0, 0, 0))
+
+
+def test_the_notes_take_in_a_dipoles_mount():
+    [note] = notes(driven_pair())
+    assert "magnetic stiffness of 'light'" in note
+    spinning = mw.RigidInertial(
+        mass=1, inertia=(1, 1, 1), position=(0.02, 0, 0), angular_velocity=(0, 0, 999)
+    )
+    [note] = notes(driven_pair(light=spinning))
+    assert "a turn takes 6.29 steps" in note
+
+
+def test_each_copy_is_judged_by_its_own_drag():
+    def with_drag_on(*copies):
+        scene = scene_of(
+            {name: rotor(frequency=0).nodes[name] for name in ("coils", "magnet")},
+            dt=1.9e-3,
+            gravity=(0, 0, 0),
+        )
+        scene.add("ball", mw.RigidInertial(shape=ball(1e-3), position=np.eye(3)))
+        for copy in copies:
+            scene.add(f"drag{copy}", mw.Drag(on={"node": "ball", "copy": copy}, viscosity=1))
+        return notes(scene)
+
+    assert with_drag_on(0, 1, 2) == ()
+    assert "magnetic stiffness" in with_drag_on(0, 2)[0]
+
+
+def test_a_pull_or_a_later_flow_counts_toward_the_reynolds_number():
+    def in_water(moment, flow):
+        nodes = {
+            "ball": mw.RigidInertial(shape=ball(1e-3)),
+            "field": mw.PointDipole(position=(0.05, 0, 0), moment=(moment, 0, 0)),
+            "law": mw.PermanentMagnet(on="ball", moment=(1e-3, 0, 0), field="field"),
+            "water": mw.Drag(
+                on="ball", viscosity=1e-3, flow={"times": [0, 1], "values": [(0, 0, 0), (flow, 0, 0)]}
+            ),
+        }
+        return notes(scene_of(nodes, dt=1e-5, gravity=(0, 0, 0)))
+
+    assert in_water(0, 0) == ()
+    assert "Reynolds" in in_water(20, 0)[0]
+    assert "Reynolds number of 600" in in_water(0, 0.3)[0]
+
+
+def test_a_dipole_whose_mount_was_forgotten_is_refused():
+    [refusal] = driven_pair(field=mw.PointDipole(moment=(1, 0, 0))).check()
+    assert "`mount`" in refusal.fix

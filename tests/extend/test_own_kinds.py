@@ -160,20 +160,24 @@ def test_a_law_between_many_copies_and_one():
 
 
 @wp.kernel
-def inward(positions: Vectors, forces: Vectors):
-    forces[wp.tid()] = -positions[wp.tid()]
+def inward(positions: Vectors, owners: wp.array[int], strengths: Scalars, forces: Vectors):
+    forces[wp.tid()] = -strengths[owners[wp.tid()]] * positions[wp.tid()]
 
 
 class Squeezing(extend.System):
     def deliver(self):
         positions = self.group.read("mesh.positions")
-        self.group.launch(inward, len(positions), positions, self.group.outbox("mesh.nodal_force"))
+        strengths = self.group.owners("mesh.nodal_force"), self.group.command("strength")
+        self.group.launch(
+            inward, len(positions), positions, *strengths, self.group.outbox("mesh.nodal_force")
+        )
 
 
 class Squeeze(extend.Kind):
     kind = "test.squeeze"
     system = Squeezing
     on: extend.Reference
+    strength: extend.ScalarCommand = 1.0
 
     def ports(self):
         return Ports(
@@ -183,10 +187,13 @@ class Squeeze(extend.Kind):
 
 def test_a_law_on_vertices():
     jelly = mw.SoftBody(shape=box(0.1, cells=(1, 1, 1)), position=np.eye(3))
-    sim = scene_of({"jelly": jelly, "law": Squeeze(on={"node": "jelly", "copy": 2})}).build()
+    sim = scene_of({"jelly": jelly, "law": Squeeze(on={"node": "jelly", "copy": 2})}).build(worlds=2)
+    sim.command("law", "strength", 3.0, worlds=[1])
     start = sim.read("jelly", "mesh.positions")[0]
     sim.step()
-    assert np.array_equal(sim.read("jelly", "mesh.nodal_force")[0], -start * [[[0]], [[0]], [[1]]])
+    assert np.array_equal(
+        sim.read("jelly", "mesh.nodal_force"), [-start * [[[0]], [[0]], [[k]]] for k in (1, 3)]
+    )
 
 
 def stating(**wrong):
@@ -269,6 +276,34 @@ def test_a_system_that_asks_for_what_its_kind_lacks_or_allocates_is_told_so():
         scene_of({"jelly": jelly, "law": Forgetful(on="jelly")}).build()
     with pytest.raises(RuntimeError, match="__init__"):
         scene_of({"jelly": jelly, "law": Wasteful(on="jelly")}).build()
+
+
+@wp.kernel
+def count_up(values: Vectors, ahead: Vectors):
+    ahead[wp.tid()] = values[wp.tid()] + wp.vec3d(wp.float64(1.0))
+
+
+def test_a_start_that_is_given_in_a_stage_is_set_only_once():
+    class Counting(extend.System):
+        def advance(self):
+            values = self.group.port("toy.body.position", start="position")
+            self.group.launch(count_up, self.group.rows, values, self.group.next("toy.body.position"))
+
+    class Counter(mw.ToyAnchoredBody):
+        system = Counting
+
+    sim = scene_of({"counter": Counter(position=(5, 5, 5))}).build()
+    sim.step(3)
+    assert first(sim, "counter", "toy.body.position").tolist() == [8, 8, 8]
+
+
+def test_many_copies_cannot_all_hold_one_body():
+    class Holds(mw.ToyHold):
+        def copies(self):
+            return 3
+
+    [refusal] = scene_of({"body": mw.ToyBody(), "law": Holds(on="body")}).check()
+    assert refusal.code == "target.exclusive"
 
 
 NAMESPACE = """

@@ -129,6 +129,7 @@ def test_a_start_outside_is_refused_and_a_body_written_there_goes_no_further():
     with pytest.raises(mw.SceneError, match=r"'bead' starts 0.01 m outside 'wall'") as error:
         scene(-0.02).build()
     assert codes(error) == ["start.intersecting"]
+    assert scene(-0.010005).check()
     sim = scene(0).build()
     sim.write({"bead/body.pose": (0, 0, -0.02, 1, 0, 0, 0)})
     sim.step(5)

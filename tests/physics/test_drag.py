@@ -202,3 +202,17 @@ def test_the_fl9_screw_swims_at_its_published_speed(record_property):
     speed = first(sim, "screw", "body.pose")[2] - start
     record_property("speed", speed)
     assert speed == pytest.approx(3.06e-3, rel=0.05)
+
+
+def test_a_sealed_cavity_displaces_fluid_and_what_lies_in_it_does_not():
+    cube = trimesh.creation.box()
+    vertices = np.vstack([cube.vertices * 2, np.add(cube.vertices, (0.2, 0, 0)), cube.vertices / 2])
+    shape = mw.TriMesh(vertices, np.vstack([cube.faces, cube.faces[:, ::-1] + 8, cube.faces + 16]))
+    sim = scene_of(
+        {"hull": mw.RigidInertial(shape=shape, collide=False), "lift": mw.Buoyancy(on="hull")}
+    ).build()
+    sim.step()
+    assert shape.volume == pytest.approx(7.125)
+    assert first(sim, "hull", "body.applied_wrench") == pytest.approx(
+        8000 * G * np.array([0, 0, 1, 0, -0.2 / 7.125, 0]), abs=1e-6
+    )

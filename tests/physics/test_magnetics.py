@@ -149,6 +149,7 @@ def test_a_body_never_feels_its_own_dipole():
     sim = scene_of(nodes, **NO_GRAVITY).build()
     sim.step(3)
     assert not sim.read("body", "body.twist").any()
+    assert sim.report()["notes"] == []
 
 
 def test_a_rotating_field_keeps_its_phase_when_the_frequency_changes():
