@@ -39,7 +39,6 @@ def make_plan(nodes: Mapping[str, Kind], conditions: Conditions, refused: Collec
         parts,
         eased,
         copies,
-        scales,
         conditions,
         refusals,
         notes,

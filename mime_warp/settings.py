@@ -161,10 +161,10 @@ def _listed(length: int) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def _not_zero(vector: tuple[float, ...]) -> tuple[float, ...]:
-    if not np.linalg.norm(vector) > 0.0:
+def not_zero(vectors: Any) -> Any:
+    if not (np.linalg.norm(vectors, axis=-1) > 0.0).all():
         raise invalid("it has no length, so it has no direction.", "Give a vector that is not zero.")
-    return vector
+    return vectors
 
 
 def _flag(value: Any) -> bool:
@@ -183,14 +183,18 @@ Count = Annotated[int, _whole(1)]
 Segments = Annotated[int, _whole(3)]
 Flag = Annotated[bool, PlainValidator(_flag)]
 Vector = Annotated[tuple[Number, Number, Number], _listed(3)]
-Direction = Annotated[Vector, AfterValidator(_not_zero)]
+Direction = Annotated[Vector, AfterValidator(not_zero)]
 Color = Annotated[tuple[Fraction, Fraction, Fraction], _listed(3)]
 Lengths = Annotated[tuple[Positive, Positive, Positive], _listed(3)]
 Counts = Annotated[tuple[Count, Count, Count], _listed(3)]
 PlaneLengths = Annotated[tuple[Positive, Positive], _listed(2)]
 PlaneCounts = Annotated[tuple[Count, Count], _listed(2)]
-PER_COPY = PlainValidator(lambda value: numbers(value, "3 numbers, or a row of 3 per copy", (3,), (-1, 3)))
-Vectors = Annotated[Floats, PER_COPY]
+PER_COPY = object()  # marks a setting that may have a row per copy
+Vectors = Annotated[
+    Floats,
+    PlainValidator(lambda value: numbers(value, "3 numbers, or a row of 3 per copy", (3,), (-1, 3))),
+    PER_COPY,
+]
 
 
 def node_path(name: str) -> str:

@@ -32,9 +32,7 @@ def spread(value: Any, shape: tuple[int, ...], node: str, name: str) -> Floats:
     try:
         array = numbers(value, "an array of numbers")
     except SettingsError as error:
-        raise refuse(
-            "setting.invalid", f"{node}/{name}: {error.problems[0].message}", error.problems[0].fix, node
-        ) from None
+        raise SceneError([error.problems[0].refusal(f"{node}/{name}", node)]) from None
     leading = array.ndim - len(own)
     if 0 <= leading <= 2:
         full: Floats = array.reshape(array.shape[:leading] + (1,) * (2 - leading) + array.shape[leading:])

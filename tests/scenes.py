@@ -6,6 +6,7 @@ import numpy as np
 import mime_warp as mw
 
 G = 9.81
+NO_GRAVITY = {"gravity": (0, 0, 0)}
 
 
 def box(*size, **rest):

@@ -75,9 +75,13 @@ class Ports:
         self.reads = tuple({(k.port, k.other, k.setting): k for k in (*places, *named)}.values())
 
     @property
+    def _own(self) -> tuple[Port, ...]:
+        return *self.publishes, *self.accepts
+
+    @property
     def _readable(self) -> list[str]:
         """The names of its own ports that hold one value for each copy."""
-        return [port.name for port in (*self.publishes, *self.accepts) if port.kind not in POINTWISE_KINDS]
+        return [port.name for port in self._own if port.kind not in POINTWISE_KINDS]
 
 
 POSE = Port("body.pose", "state", "m; 1", "world", (7,))

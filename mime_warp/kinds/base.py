@@ -52,7 +52,9 @@ class Kind(Settings):
     def _rows(self) -> dict[str, int]:
         """How many rows it has of each setting that may have one per copy."""
         fields = type(self).model_fields
-        vectors = {name: np.size(value) // 3 for name, value in self if PER_COPY in fields[name].metadata}
+        vectors = {
+            name: len(np.atleast_2d(value)) for name, value in self if PER_COPY in fields[name].metadata
+        }
         commands = self._commands().items()
         return vectors | {
             name: len(samples_of(getattr(self, name), each.shape)[1]) for name, each in commands

@@ -12,7 +12,7 @@ from mime_warp.graph.ports import RESISTANCE, Link, Ports
 from mime_warp.graph.references import NodeReference
 from mime_warp.kinds.base import Kind
 from mime_warp.settings import refusals_of
-from mime_warp.solver.conditions import Conditions, Scales
+from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part
 
 K = TypeVar("K", bound=Kind)
@@ -27,7 +27,6 @@ class Draft:
     placed: Mapping[str, Part]  # as the user put them
     parts: Mapping[str, Part]  # eased apart
     copies: Mapping[str, int]
-    scales: Mapping[str, Scales]
     conditions: Conditions
     refusals: list[Refusal]
     notes: list[str]

@@ -1,4 +1,4 @@
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import PlainValidator, model_validator
@@ -47,7 +47,6 @@ class RigidInertial(ShapedThing):
 
     kind = "rigid_inertial"
     system = "mime_warp.kinds.systems.rigid:RigidSystem"
-    _per_copy: ClassVar[tuple[str, ...]] = ("position", "orientation", "velocity", "angular_velocity")
 
     shape: Shape | None = None
     """A mesh file, a primitive or a mesh, which must enclose a solid."""

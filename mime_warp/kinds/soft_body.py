@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import PlainValidator, model_validator
@@ -60,7 +60,6 @@ class SoftBody(ShapedThing):
 
     kind = "soft_body"
     system = "mime_warp.kinds.systems.deformable:DeformableSystem"
-    _per_copy: ClassVar[tuple[str, ...]] = ("position", "orientation", "velocity")
 
     shape: Shape
     """A file of tets, a solid primitive or a `TetMesh`."""

@@ -1,7 +1,7 @@
 """The settings that things share: where their copies are, and what they may touch."""
 
 import math
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import PlainValidator, model_validator
@@ -12,6 +12,7 @@ from mime_warp.graph.tables import DEFAULT
 from mime_warp.kinds.base import Kind
 from mime_warp.limits import COPIES, check_limit
 from mime_warp.settings import (
+    PER_COPY,
     Color,
     Counts,
     Flag,
@@ -19,6 +20,7 @@ from mime_warp.settings import (
     Name,
     Positive,
     Settings,
+    SettingsError,
     Vector,
     Vectors,
     constant,
@@ -43,8 +45,6 @@ def _orientation(value: Any) -> Floats | Literal["random"]:
 
 
 class Thing(Kind):
-    _per_copy: ClassVar[tuple[str, ...]] = ("position",)  # the settings that may have a row per copy
-
     position: Vectors = constant(0, 0, 0)
     """Of the shape's own origin, in m. A row per copy makes copies."""
     grid: Grid | None = None
@@ -64,17 +64,12 @@ class Thing(Kind):
     def _rows_agree(self) -> Self:
         if self.grid and self.position.size > 3:
             raise invalid("a grid repeats from one position.", "Give one, or remove `grid`.", "position")
-        copies = self.copies()
-        for name, rows in self._row_counts().items():
-            if rows not in (1, copies):
-                raise invalid(f"it has {rows} rows for {copies} copies.", "Give one, or one per copy.", name)
+        for problem in self._misfits(self.copies()):
+            raise SettingsError([problem])
         return self
 
-    def _row_counts(self) -> dict[str, int]:
-        return {name: len(rows) for name in self._per_copy if np.ndim(rows := getattr(self, name)) == 2}
-
     def copies(self) -> int:
-        return math.prod(self.grid.count) if self.grid else max(self._row_counts().values(), default=1)
+        return math.prod(self.grid.count) if self.grid else max(self._rows().values(), default=1)
 
     def _positions(self) -> Floats:
         """(copies, 3) m."""
@@ -89,9 +84,9 @@ class Thing(Kind):
 
 
 class ShapedThing(Thing):
-    _per_copy: ClassVar[tuple[str, ...]] = ("position", "orientation")
-
-    orientation: Annotated[Floats | Literal["random"], PlainValidator(_orientation)] = constant(1, 0, 0, 0)
+    orientation: Annotated[Floats | Literal["random"], PlainValidator(_orientation), PER_COPY] = constant(
+        1, 0, 0, 0
+    )
     """A quaternion (w, x, y, z), a row per copy, or "random"."""
     seed: Index = 0
     """For a random orientation."""

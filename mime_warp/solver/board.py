@@ -43,7 +43,7 @@ class Board:
         self.deliveries: dict[Slot, dict[str, list[Link]]] = defaultdict(dict)
         for name, team in self.team_of.items():
             ports = plan.nodes[name].ports
-            for port in (*ports.publishes, *ports.accepts):
+            for port in ports._own:
                 holders[port].append(name)
             for slots, links in ((self.reads, ports.reads), (self.deliveries, ports.delivers)):
                 for link in links:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PlainValidator, model_validator
 
 from mime_warp.arrays import Floats
-from mime_warp.settings import Settings, invalid, numbers
+from mime_warp.settings import Settings, invalid, not_zero, numbers
 
 
 class Track(Settings):
@@ -48,8 +48,8 @@ class Command:
         return value
 
     def check(self, values: Floats) -> None:
-        if self.is_direction and not (np.linalg.norm(values, axis=-1) > 0.0).all():
-            raise invalid("it has no length, so it has no direction.", "Give a vector that is not zero.")
+        if self.is_direction:
+            not_zero(values)
 
 
 _SCALAR, _VECTOR, _DIRECTION = Command(()), Command((3,)), Command((3,), is_direction=True)

@@ -38,8 +38,8 @@ class Group:
         self._board, self._team, self._clock, self._coupled = board, team, clock, coupled
         self._launch, self._first = board.launch, planned[team[0]]
         self._parts = {name: node.part for name, node in planned.items() if node.part}
-        own = (*self._first.ports.publishes, *self._first.ports.accepts)
-        self._blocks = {port.name: board.ports[port.name] for port in own}  # and its commands and states
+        # Its ports, commands and states.
+        self._blocks = {port.name: board.ports[port.name] for port in self._first.ports._own}
         self._playbacks = {}
         for name, command in self._first.commands.items():
             block = self._blocks[name] = board.block(team, command.shape)
@@ -80,7 +80,7 @@ class Group:
 
     def port(self, name: str, start: Source | None = None) -> Array:
         """A port that the kind publishes or accepts. `start` gives its first values, as for `values`."""
-        own = (port.name for port in (*self._first.ports.publishes, *self._first.ports.accepts))
+        own = (port.name for port in self._first.ports._own)
         block = self._blocks[self._known("port", name, own)]
         if (
             start is not None and ("start", name) not in self._kept
@@ -98,7 +98,7 @@ class Group:
         """Where `advance` writes all rows of a state or published port, to be taken if the step succeeds."""
         block = self._blocks[self._known("port or state", name, self._blocks)]
         if name not in self._proposals:
-            worlds = self._launch.upload(block.worlds()[block.span(self._team)], int)
+            worlds = self._launch.upload(block.worlds(self._team), int)
             self._proposals[name] = worlds, self._launch.zeros((len(worlds), width_of(block.shape)), f64)
         return typed(self._proposals[name][1], block.shape)
 

@@ -17,7 +17,7 @@ from mime_warp.solver.storage import Block
 class Playback:
     def __init__(self, launch: Launcher, block: Block, commands: Mapping[str, Floats | Track]) -> None:
         self._launch, self._block = launch, block
-        self._worlds = block.worlds()
+        self._worlds = block.worlds(commands)
         self._written = np.zeros((len(self._worlds), 2), np.int32)  # each row's samples, as in the scene
         times, values = [np.empty(0)], [np.empty((0, block.array.shape[1]))]
         for node, command in commands.items():

@@ -124,24 +124,27 @@ class Enrolment:
 
     def __init__(self, board: Board, team: Team, port: Port) -> None:
         self.sums: list[Sum] = []
-        self.senders = [(name, link) for _, name, link in board.senders(team, port.name)]
+        senders = list(board.senders(team, port.name))
+        firsts = {}  # of each sender's rows in the pool
+        for slot in dict.fromkeys(slot for slot, _, _ in senders):
+            sizes = map(len, board.slot_rows(slot, board.deliveries[slot]))
+            firsts[slot] = dict(zip(slot.team, np.cumsum([board.pooled[slot].start, *sizes]), strict=False))
         tables, sources = [np.empty((0, 4), np.int64)], [np.empty(0, np.int64)]
-        for slot, name, link in board.senders(team, port.name):
-            before = board.slot_rows(slot, board.deliveries[slot])[: slot.team.index(name)]
+        for slot, name, link in senders:
             tables.append(_describe(board, name, link))
-            sources.append(board.pooled[slot].start + sum(map(len, before)) + np.arange(len(tables[-1])))
+            sources.append(firsts[slot][name] + np.arange(len(tables[-1])))
         table = np.concatenate(tables)
         # Each row goes by the first row of its node in its world, so that one span holds all its members.
         leaders = np.concatenate(
             [board.own_rows(name)[:, :1].repeat(board.plan.nodes[name].copies) for name in team]
         )
-        self.order = np.argsort(leaders[table[:, 1]], kind="stable")  # from that of `senders`
+        self.order = np.argsort(leaders[table[:, 1]], kind="stable")  # from that of `Board.senders`
         table = table[self.order]
         spans = [np.searchsorted(leaders[table[:, 1]], leaders, side) for side in ("left", "right")]
-        pool = board.pools[port] if self.senders else board.launch.zeros((0, width_of(port.shape)), f64)
+        pool = board.pools[port] if senders else board.launch.zeros((0, width_of(port.shape)), f64)
         values = typed(gather(board.launch, pool, np.concatenate(sources)[self.order], self.sums), port.shape)
         self.members = Members(
-            *_arrays(board, [link for _, link in self.senders], table, self.sums),
+            *_arrays(board, [link for _, _, link in senders], table, self.sums),
             {port.name: values},
             board.launch.upload(np.stack(spans, axis=1), wp.vec2i),
         )

@@ -65,10 +65,7 @@ class Block:
         indices = np.arange(rows.start, rows.stop).reshape(*self.shapes[of.node][:2], -1)
         return indices[:, of.rows]
 
-    def worlds(self) -> Ints:
-        """The world of each row."""
-        counts = (
-            (shape[0], (self.rows[n].stop - self.rows[n].start) // shape[0])
-            for n, shape in self.shapes.items()
-        )
-        return np.concatenate([np.arange(worlds).repeat(each) for worlds, each in counts])
+    def worlds(self, nodes: Iterable[str]) -> Ints:
+        """The world of each row of `nodes`."""
+        counts = ((self.shapes[node][0], self.rows[node].stop - self.rows[node].start) for node in nodes)
+        return np.concatenate([np.arange(worlds).repeat(rows // worlds) for worlds, rows in counts])

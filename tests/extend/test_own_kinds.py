@@ -14,7 +14,6 @@ from mime_warp import extend
 from mime_warp.extend import Link, Ports
 
 B, G = "field.magnetic.flux_density", "field.magnetic.gradient"
-NO_GRAVITY = {"gravity": (0, 0, 0)}
 Scalars, Vectors = wp.array[wp.float64], wp.array[wp.vec3d]
 
 

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from scenes import G, Referee, ball, box, codes, first, scene_of
+from scenes import NO_GRAVITY, G, Referee, ball, box, codes, first, scene_of
 from scipy.optimize import minimize
 
 import mime_warp as mw
 
-NO_GRAVITY = {"gravity": (0, 0, 0)}
 SURFACES = {
     "plane": ({"type": "plane", "position": (0, 0, -0.01), "normal": (0, 0, 2)}, lambda x: x[..., 2] + 0.01),
     "tube": (

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 import trimesh
-from scenes import G, ball, box, first, on_floor, scene_of
+from scenes import NO_GRAVITY, G, ball, box, first, on_floor, scene_of
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 
-NO_GRAVITY = {"gravity": (0, 0, 0)}
 RADIUS, WATER = 5e-6, 1e-3
 
 

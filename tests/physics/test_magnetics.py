@@ -1,14 +1,13 @@
 import magpylib
 import numpy as np
 import pytest
-from scenes import ball, box, first, scene_of
+from scenes import NO_GRAVITY, ball, box, first, scene_of
 from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 
 B, G = "field.magnetic.flux_density", "field.magnetic.gradient"
-NO_GRAVITY = {"gravity": (0, 0, 0)}
 RANDOM = np.random.default_rng(3)
 
 

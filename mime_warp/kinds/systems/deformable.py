@@ -32,7 +32,7 @@ class DeformableSystem(System):
         self._vertices = make(
             vertices.Vertices,
             gravity=vec3(*group._board.plan.conditions.gravity),
-            world=launch.upload(positions.worlds()[positions.span(group.nodes)], int),
+            world=launch.upload(positions.worlds(group.nodes), int),
             node=launch.upload(
                 np.arange(self._count) + (group._numbers("nodes") - firsts).repeat(sizes), int
             ),
