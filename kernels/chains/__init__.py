@@ -1,0 +1,1 @@
+"""Mechanisms in joint coordinates. A thread takes one mechanism in one world."""

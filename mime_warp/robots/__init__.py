@@ -1,0 +1,1 @@
+"""Kinematic trees as plain data, and the URDF reader."""

@@ -1,0 +1,75 @@
+"""A segment's frames and joints. All is in SI units and radians."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from mime_warp.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """It is welded to its `parent` unless a joint moves it. The one frame with no parent is the root."""
+
+    name: str
+    parent: str | None = None
+    _: KW_ONLY
+    position: ArrayLike = (0.0, 0.0, 0.0)  # in its parent, with its joint at zero
+    orientation: ArrayLike = (1.0, 0.0, 0.0, 0.0)  # (w, x, y, z)
+    mass: float = 0.0
+    center_of_mass: ArrayLike = (0.0, 0.0, 0.0)  # in the frame
+    inertia: ArrayLike = ((0.0, 0.0, 0.0),) * 3  # about the centre of mass, in the frame's axes
+
+
+class Coupling(NamedTuple):
+    """A joint's position is `multiplier` times that of `joint`, plus `offset`."""
+
+    joint: str
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class FrameJoint:
+    """Turns `frame` about, or slides it along, an `axis` through its origin and in its own axes."""
+
+    name: str
+    frame: str
+    type: Literal["revolute", "prismatic"]
+    axis: ArrayLike
+    _: KW_ONLY
+    lower: float = -math.inf
+    upper: float = math.inf
+    effort: float = math.inf  # what a drive takes, unless it gives its own
+    max_speed: float = math.inf  # likewise
+    damping: float = 0.0
+    friction: float = 0.0
+    armature: float = 0.0
+    mimic: Coupling | None = None
+    position: float = 0.0  # at the start
+    velocity: float = 0.0
+    command: str | None = None  # a scalar command of the segment, which is the target of its position
+
+
+class Skin(NamedTuple):
+    """A mesh in the coordinates of its frame."""
+
+    vertices: Floats  # (n, 3)
+    triangles: Ints  # (m, 3), counter-clockwise
+    volume: float = 0.0  # zero unless it bounds a solid
+    color: tuple[float, float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """`frames` and `joints` are in the order of the ports' rows; a child may come before its parent."""
+
+    frames: Sequence[Frame]
+    joints: Sequence[FrameJoint] = ()
+    _: KW_ONLY
+    collisions: Mapping[str, Sequence[Skin]] = field(default_factory=dict)  # by frame
+    visuals: Mapping[str, Sequence[Skin]] = field(default_factory=dict)
+    notes: Sequence[str] = ()
