@@ -1,15 +1,55 @@
 """`mime-warp inspect`."""
 
 import json
+import math
 from argparse import Namespace
 from typing import Any
 
 from mime_warp.cli.tables import print_columns
 from mime_warp.errors import SceneError
 from mime_warp.geometry.files import load_mesh
+from mime_warp.robots.trees import FrameJoint
+from mime_warp.robots.urdf import read_urdf
 
 
 def main(options: Namespace) -> None:
+    is_robot = options.file.suffix.lower() in (".urdf", ".xacro", ".xml")
+    (_describe_robot if is_robot else _describe_mesh)(options)
+
+
+def _describe_robot(options: Namespace) -> None:
+    tree = read_urdf(options.file, collide=False)
+    frames = [frame.name for frame in tree.frames]
+    mass = math.fsum(frame.mass for frame in tree.frames)
+    if options.json:
+        joints = [joint.name for joint in tree.joints]
+        print(
+            json.dumps(
+                {"joints": joints, "frames": frames, "mass": mass, "notes": list(tree.notes)}, indent=2
+            )
+        )
+        return
+    print(f"{options.file}: {len(tree.joints)} moving joints, {len(frames)} frames")
+    print_columns(("joint", joint.name, joint.type, _limits(joint)) for joint in tree.joints)
+    print_columns(
+        [("frames", ", ".join(frames)), ("mass", f"{mass:.6g} kg"), *(("note", note) for note in tree.notes)]
+    )
+
+
+def _limits(joint: FrameJoint) -> str:
+    length, force = ("rad", "N m") if joint.type == "revolute" else ("m", "N")
+    is_limited = math.isfinite(joint.lower) or math.isfinite(joint.upper)
+    parts = [f"{joint.lower:.6g} to {joint.upper:.6g} {length}" if is_limited else "unlimited"]
+    if math.isfinite(joint.effort):
+        parts.append(f"effort {joint.effort:.6g} {force}")
+    if math.isfinite(joint.max_speed):
+        parts.append(f"speed {joint.max_speed:.6g} {length}/s")
+    if joint.mimic:
+        parts.append(f"mimics {joint.mimic.joint}")
+    return ", ".join(parts)
+
+
+def _describe_mesh(options: Namespace) -> None:
     mesh = load_mesh(options.file)
     notes = list(mesh.notes)
     try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import os
 import re
 import tempfile
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import SceneError, refuse
+from mime_warp.geometry.collada import Piece, parse_collada, placed
 from mime_warp.geometry.meshes import TetMesh, TriMesh
 from mime_warp.geometry.obj import parse_obj, triangulate
 from mime_warp.reading import decode, read_bytes, unreadable
@@ -22,21 +24,24 @@ from mime_warp.settings import SettingsError, invalid, numbers
 MESHIO_FORMATS = {
     ".msh": "gmsh", ".vtk": "vtk", ".vtu": "vtu", ".mesh": "medit", ".node": "tetgen", ".ele": "tetgen"
 }  # fmt: skip
-SUFFIXES = (".obj", ".stl", ".ply", *MESHIO_FORMATS)
+SUFFIXES = (".obj", ".stl", ".ply", ".dae", ".glb", *MESHIO_FORMATS)
 
 
 @dataclass
-class _Contents:
+class Contents:
+    """A file's mesh as it stands, unchecked and unrepaired."""
+
     vertices: Floats
     triangles: Ints
     tets: Ints = field(default_factory=lambda: np.empty((0, 4), np.int64))
     notes: list[str] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)  # the same triangles by colour, where a file has any
 
 
 def load_mesh(path: str | os.PathLike[str], scale: ArrayLike = 1) -> TriMesh | TetMesh:
-    """The mesh in an OBJ, STL, PLY, Gmsh, VTK, Medit or TetGen file: a `TetMesh` if it holds tets.
+    """The mesh in an OBJ, STL, PLY, COLLADA, GLB, Gmsh, VTK, Medit or TetGen file.
 
-    `scale`, a number or three, turns the file's lengths into metres.
+    It is a `TetMesh` if the file holds tets. `scale`, a number or three, turns its lengths into metres.
     """
     try:
         scale = checked_scale(scale)
@@ -53,7 +58,12 @@ def checked_scale(value: Any) -> Any:
 
 
 def read_mesh(path: Path, scale: ArrayLike, orient: ArrayLike | None) -> TriMesh | TetMesh:
-    contents = _read(path)
+    return build_mesh(path, read_contents(path), scale, orient)
+
+
+def build_mesh(
+    path: Path, contents: Contents, scale: ArrayLike, orient: ArrayLike | None
+) -> TriMesh | TetMesh:
     if not len(contents.triangles) and not len(contents.tets):
         message = f"'{path}' holds no triangles and no tets; points and lines have no surface."
         raise refuse("mesh.degenerate", message, "Export the model with its faces.")
@@ -83,7 +93,7 @@ def _check_tets_as_oriented(mesh: TetMesh, given: Ints, orient: ArrayLike, mirro
         raise refuse("mesh.degenerate", message, "Leave `orient` out to have them put right.")
 
 
-def _read(path: Path) -> _Contents:
+def read_contents(path: Path) -> Contents:
     suffix = path.suffix.lower()
     data = read_bytes(path)
     if suffix not in SUFFIXES:
@@ -93,7 +103,14 @@ def _read(path: Path) -> _Contents:
         with contextlib.redirect_stderr(io.StringIO()), np.errstate(all="ignore"):
             if suffix in MESHIO_FORMATS:
                 return _read_with_meshio(path, data)
-            return {".obj": _read_obj, ".stl": _read_stl, ".ply": _read_ply}[suffix](data)
+            readers = {
+                ".obj": _read_obj,
+                ".stl": _read_stl,
+                ".ply": _read_ply,
+                ".dae": _read_dae,
+                ".glb": _read_glb,
+            }
+            return readers[suffix](data)
     except SceneError:
         raise
     except (Exception, SystemExit) as error:
@@ -104,14 +121,14 @@ def _read(path: Path) -> _Contents:
         raise unreadable(path, f"it is not a sound {suffix} file: {detail}", fix) from None
 
 
-def _read_obj(data: bytes) -> _Contents:
+def _read_obj(data: bytes) -> Contents:
     text = decode(data)
     vertices, triangles, curves = parse_obj(data.decode("latin-1") if text is None else text)
     notes = [f"Passed over {curves} lines or curves, which are not triangles."] if curves else []
-    return _Contents(vertices, triangles, notes=notes)
+    return Contents(vertices, triangles, notes=notes)
 
 
-def _read_stl(data: bytes) -> _Contents:
+def _read_stl(data: bytes) -> Contents:
     count = int.from_bytes(data[80:84], "little")
     # A binary file may begin with "solid" too; its length tells.
     text = None if len(data) == 84 + 50 * count else decode(data)
@@ -126,10 +143,10 @@ def _read_stl(data: bytes) -> _Contents:
         corners = np.array(found, np.float64).reshape(-1, 3)
         if len(corners) != 3 * text.count("endfacet") or "endsolid" not in text[text.rfind("endfacet") :]:
             raise ValueError("a facet is cut short, or 'endsolid' is missing")
-    return _Contents(corners, np.arange(len(corners)).reshape(-1, 3))
+    return Contents(corners, np.arange(len(corners)).reshape(-1, 3))
 
 
-def _read_ply(data: bytes) -> _Contents:
+def _read_ply(data: bytes) -> Contents:
     from trimesh.exchange.ply import load_ply
 
     loaded = load_ply(io.BytesIO(_plain(data)), fix_texture=False, skip_materials=True)
@@ -139,7 +156,55 @@ def _read_ply(data: bytes) -> _Contents:
     promised = [elements.get(name, {}).get("length", 0) for name in ("vertex", "face")]
     if len(vertices) < promised[0] or len(faces) < promised[1]:
         raise ValueError("it ends before the vertices and faces that its header promises")
-    return _Contents(vertices, faces if faces.shape[1] == 3 else _triangulated(vertices, faces))
+    return Contents(vertices, faces if faces.shape[1] == 3 else _triangulated(vertices, faces))
+
+
+def _read_dae(data: bytes) -> Contents:
+    text = decode(data)
+    if text is None:
+        raise ValueError("it is not text")
+    return _of_pieces(*parse_collada(text))
+
+
+def _read_glb(data: bytes) -> Contents:
+    import trimesh
+
+    if not data.startswith(b"glTF"):
+        raise ValueError("it does not begin with 'glTF'")
+    header = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
+    if any("uri" in buffer for buffer in header.get("buffers", ())):
+        raise ValueError("it is not self-contained")
+    if any("compression" in name for name in header.get("extensionsRequired", ())):
+        raise ValueError("its meshes are compressed")
+    scene: Any = trimesh.load(io.BytesIO(data), file_type="glb", force="scene", process=False)
+    pieces, others = [], 0
+    for node in scene.graph.nodes_geometry:
+        matrix, name = scene.graph[node]
+        mesh = scene.geometry[name]
+        if not isinstance(mesh, trimesh.Trimesh):
+            others += 1
+            continue
+        levels = getattr(getattr(mesh.visual, "material", None), "baseColorFactor", None)
+        color = None if levels is None else tuple((levels[:3] / 255.0).tolist())
+        pieces.append(placed(Piece(np.asarray(mesh.vertices), np.asarray(mesh.faces), color), matrix))
+    return _of_pieces(pieces, [f"Passed over {others} sets of points or lines."] if others else [])
+
+
+def _of_pieces(pieces: list[Piece], notes: list[str]) -> Contents:
+    by_color: dict[Any, list[Piece]] = {}
+    for piece in pieces:
+        by_color.setdefault(piece.color, []).append(piece)
+    colored = [Piece(*_joined(alike), color) for color, alike in by_color.items()]
+    return Contents(*_joined(colored), notes=notes, pieces=colored)
+
+
+def _joined(pieces: list[Piece]) -> tuple[Floats, Ints]:
+    starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces)])
+    triangles = [piece.triangles + start for piece, start in zip(pieces, starts[:-1], strict=True)]
+    vertices = [piece.vertices for piece in pieces]
+    return np.concatenate([np.empty((0, 3)), *vertices]), np.concatenate(
+        [np.empty((0, 3), np.int64), *triangles]
+    )
 
 
 def _triangulated(vertices: Floats, polygons: Ints) -> Ints:
@@ -147,7 +212,7 @@ def _triangulated(vertices: Floats, polygons: Ints) -> Ints:
     return np.array(pieces, np.int64).reshape(-1, 3)
 
 
-def _read_with_meshio(path: Path, data: bytes) -> _Contents:
+def _read_with_meshio(path: Path, data: bytes) -> Contents:
     import meshio
 
     name = MESHIO_FORMATS[path.suffix.lower()]
@@ -171,8 +236,8 @@ def _plain(data: bytes) -> bytes:
     return data if text is None or is_binary else text.strip().encode() + b"\n"
 
 
-def _sort_cells(path: Path, vertices: Floats, blocks: Any) -> _Contents:
-    contents = _Contents(vertices, np.empty((0, 3), np.int64))
+def _sort_cells(path: Path, vertices: Floats, blocks: Any) -> Contents:
+    contents = Contents(vertices, np.empty((0, 3), np.int64))
     for block in blocks:
         family = block.type.rstrip("0123456789")
         cells = np.asarray(block.data, np.int64)

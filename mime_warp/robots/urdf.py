@@ -1,0 +1,102 @@
+"""Reads a URDF as a `Tree`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mime_warp.errors import suggest
+from mime_warp.robots.findings import listed
+from mime_warp.robots.mesh_store import MeshStore
+from mime_warp.robots.packages import MeshFinder
+from mime_warp.robots.trees import Frame, Tree
+from mime_warp.robots.urdf_joints import check_mimics, find_ring, read_joint
+from mime_warp.robots.urdf_links import read_inertial, read_origin
+from mime_warp.robots.urdf_skins import read_skins
+from mime_warp.robots.urdf_xml import Element, parse_robot
+
+
+def read_urdf(path: Path, packages: Sequence[Path] = (), collide: bool = True) -> Tree:
+    """The robot's links as frames, and its moving joints, both in the file's order.
+
+    `packages` are folders that are, or hold, the packages of its meshes. Without `collide`, the tree has
+    no collision skins, and no mesh is needed.
+    """
+    robot = parse_robot(path)
+    findings = robot.findings
+    links, joints = _by_name(robot, "link"), _by_name(robot, "joint")
+    findings.raise_refusals()
+    if not links:
+        fix = "Give a file with a <link>. If xacro wrote this one, expand the file that calls its macros."
+        raise robot.refusal("it has no links, so it describes no robot", fix, "file.unreadable")
+    carriers = _carriers(links, joints)
+
+    frames, moving = [], []
+    for name, link in links.items():
+        with findings.gathering():
+            frames.append(_frame(link, carriers.get(name)))
+    for element in joints.values():
+        with findings.gathering():
+            if joint := read_joint(element):
+                moving.append(joint)
+    findings.raise_refusals()
+
+    check_mimics(moving, joints)
+    collisions, visuals = read_skins(robot, links, MeshStore(MeshFinder(path, packages), findings), collide)
+    findings.raise_refusals()
+    return Tree(frames, moving, collisions=collisions, visuals=visuals, notes=findings.notes())
+
+
+def _by_name(robot: Element, tag: str) -> dict[str, Element]:
+    named: dict[str, Element] = {}
+    for element in robot.all(tag):
+        with robot.findings.gathering():
+            first = named.setdefault(element.text("name"), element)
+            if first is not element:
+                raise element.refusal(f"the {tag} on line {first.line} has that name too", "Rename one.")
+    return named
+
+
+def _carriers(links: Mapping[str, Element], joints: Mapping[str, Element]) -> dict[str, Element]:
+    """For each link but the root, the joint whose child it is. Refused unless they form one tree."""
+    findings = next(iter(links.values())).findings
+    carriers: dict[str, Element] = {}
+    parents: dict[str, str] = {}
+    loop_fix = "A URDF is a tree: remove one joint, and close the loop with a `joint` node in the scene."
+    for joint in joints.values():
+        with findings.gathering():
+            parent, child = (_known_link(joint.required(end), links) for end in ("parent", "child"))
+            if other := carriers.get(child):
+                problem = f"'{child}' has two parents; the other is given by {other} on line {other.line}"
+                raise joint.refusal(problem, loop_fix)
+            carriers[child], parents[child] = joint, parent
+    findings.raise_refusals()
+    if ring := find_ring(parents):
+        raise carriers[ring[0]].refusal(f"links form a loop: {listed(ring)}", loop_fix)
+    roots = [name for name in links if name not in parents]
+    if len(roots) > 1:
+        problem = f"{len(roots)} links have no parent, and a robot has one root: {listed(roots)}"
+        raise links[roots[1]].refusal(problem, "Join them with joints, or remove the links that are unused.")
+    return carriers
+
+
+def _known_link(end: Element, links: Mapping[str, Element]) -> str:
+    name = end.text("link")
+    if name not in links:
+        fix = 'Add <link name="world"/>.' if name == "world" else suggest(name, links)
+        raise end.refusal(f"there is no link '{name}'", fix)
+    return name
+
+
+def _frame(link: Element, carrier: Element | None) -> Frame:
+    name, (mass, center, inertia) = link.text("name"), read_inertial(link)
+    if carrier is None:
+        return Frame(name, mass=mass, center_of_mass=center, inertia=inertia)
+    origin = read_origin(carrier)
+    return Frame(
+        name,
+        carrier.required("parent").text("link"),
+        position=origin.position,
+        orientation=origin.orientation,
+        mass=mass,
+        center_of_mass=center,
+        inertia=inertia,
+    )

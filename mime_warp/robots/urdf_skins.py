@@ -1,0 +1,124 @@
+"""The shapes and colours of a URDF's links."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from mime_warp.errors import refuse
+from mime_warp.geometry.collada import Color
+from mime_warp.robots.findings import listed
+from mime_warp.robots.mesh_store import MeshStore, UnusableError
+from mime_warp.robots.trees import Skin
+from mime_warp.robots.urdf_links import Origin, read_origin
+from mime_warp.robots.urdf_primitives import read_primitive
+from mime_warp.robots.urdf_xml import Element
+
+SEGMENTS = {"collision": 16, "visual": 32}  # around a circle
+Skins = dict[str, list[Skin]]  # by link
+
+
+def read_skins(
+    robot: Element, links: Mapping[str, Element], meshes: MeshStore, collide: bool
+) -> tuple[Skins, Skins]:
+    """The collisions and the visuals of the links that have any."""
+    findings = robot.findings
+    reader = _SkinReader(robot, meshes)
+    collisions: Skins = {}
+    visuals: Skins = {}
+    lacking: dict[str, Element] = {}
+    for name, link in links.items():
+        with findings.gathering():
+            solid, unusable = reader.skins(link, "collision")
+            for fault, shape in unusable.items():
+                lacking.setdefault(fault, shape)
+            shown, unusable = reader.skins(link, "visual")
+            for fault in unusable:
+                findings.note("Visual meshes are missing or unreadable; any collision shapes stand in", fault)
+            if solid and (unusable or not shown):
+                color = next(filter(None, map(reader.color, link.all("visual"))), None)
+                shown = [skin._replace(color=color or skin.color) for skin in solid]
+            if solid and collide:
+                collisions[name] = [skin._replace(color=None) for skin in solid]
+            if shown:
+                visuals[name] = shown
+    if collide and lacking:
+        faults = [f"line {shape.line}, {shape}: {fault}" for fault, shape in lacking.items()]
+        message = f"In '{findings.path}', collision meshes are missing or unreadable: {listed(faults, '; ')}."
+        fix = "Add their package's folder to `packages`, mend the files, or set `collide = false`."
+        findings.add(refuse("file.unreadable", message, fix))
+    for fault in lacking:
+        findings.note(
+            "Collision meshes are missing or unreadable, which only `collide = false` allows", fault
+        )
+    return collisions, visuals
+
+
+class _SkinReader:
+    def __init__(self, robot: Element, meshes: MeshStore) -> None:
+        self._meshes = meshes
+        self._colors: dict[str, Color] = {}
+        visuals = [visual for link in robot.all("link") for visual in link.all("visual")]
+        for material in (each for holder in (robot, *visuals) for each in holder.all("material")):
+            with robot.findings.gathering():
+                if (color := _own_color(material)) and material.attributes.get("name"):
+                    self._colors.setdefault(material.attributes["name"], color)
+        robot.findings.raise_refusals()
+
+    def color(self, part: Element) -> Color | None:
+        material = part.optional("material")
+        return _own_color(material) or self._colors.get(material.attributes.get("name", ""))
+
+    def skins(self, link: Element, role: str) -> tuple[list[Skin], dict[str, Element]]:
+        """The skins of the link's <visual> or <collision> elements, and the shapes that cannot be had."""
+        skins: list[Skin] = []
+        unusable: dict[str, Element] = {}
+        for part in link.all(role):
+            origin, color = read_origin(part), self.color(part)
+            shapes = part.optional("geometry").children
+            if not shapes:
+                _note_empty(part)
+            for shape in shapes:
+                try:
+                    skins += [_placed(skin, origin, color) for skin in self._shape(shape, role)]
+                except UnusableError as error:
+                    unusable.setdefault(str(error), shape)
+        return skins, unusable
+
+    def _shape(self, shape: Element, role: str) -> list[Skin]:
+        if shape.tag == "mesh":
+            scale = np.broadcast_to(shape.numbers("scale", (3, 1), (1.0,)), 3).tolist()
+            if all(scale):
+                unscaled = self._meshes.skins(shape.text("filename"), role == "collision")
+                return [_scaled(skin, scale) for skin in unscaled]
+        elif skin := read_primitive(shape, SEGMENTS[role]):
+            return [skin]
+        _note_empty(shape)
+        return []
+
+
+def _note_empty(element: Element) -> None:
+    element.findings.note(
+        "Shapes with no volume or no geometry are left out", f"{element} on line {element.line}"
+    )
+
+
+def _scaled(skin: Skin, scale: list[float]) -> Skin:
+    growth = math.prod(scale)
+    triangles = skin.triangles[:, ::-1].copy() if growth < 0.0 else skin.triangles
+    return Skin(skin.vertices * scale, triangles, skin.volume * abs(growth), skin.color)
+
+
+def _placed(skin: Skin, origin: Origin, color: Color | None) -> Skin:
+    """A mesh's own colour wins over the URDF's, as it does in RViz."""
+    vertices = skin.vertices @ origin.rotation.T + origin.position
+    return skin._replace(vertices=vertices, color=skin.color or color)
+
+
+def _own_color(material: Element) -> Color | None:
+    color = material.optional("color")
+    levels = color.numbers("rgba", (4, 3), ())[:3]
+    if not all(0.0 <= level <= 1.0 for level in levels):
+        color.findings.note("Colours outside [0, 1] are passed over", f"line {color.line}")
+        return None
+    return (levels[0], levels[1], levels[2]) if levels else None
