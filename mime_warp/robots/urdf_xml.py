@@ -40,11 +40,11 @@ class Element:
         return [child for child in self.children if child.tag == tag]
 
     def find(self, tag: str) -> "Element | None":
-        first, *others = self.all(tag) or [None]
-        for other in filter(None, others):
+        found = self.all(tag)
+        for other in found[1:]:
             remark = "Of repeated elements only the first counts, as in ROS; passed over"
             self.findings.note(remark, f"<{tag}> on line {other.line}")
-        return first
+        return found[0] if found else None
 
     def optional(self, tag: str) -> "Element":
         """The child, or an empty one whose attributes all take their defaults."""
@@ -100,6 +100,8 @@ def parse_robot(path: Path) -> Element:
     text = read_text(path)
     if path.suffix.lower() == ".xacro":
         raise unreadable(path, "it is a xacro file, which is a template for a URDF", XACRO_FIX)
+    if not text.strip():
+        raise unreadable(path, "it is empty", "Export it again; a xacro run that fails leaves an empty file.")
     findings = Findings(path)
     stack = [Element(findings, "", {}, 0)]
     parser = expat.ParserCreate()
