@@ -37,7 +37,12 @@ def _parser() -> argparse.ArgumentParser:
         "check", "show a scene's wiring, derived settings and notes, or all that is wrong with it"
     )
     for each in (run, check):
-        each.add_argument("scene", type=Path, metavar="SCENE", help="a .toml or .json scene file")
+        each.add_argument(
+            "scene",
+            type=Path,
+            metavar="SCENE",
+            help="a .toml or .json scene file, a RigWorks .rig, .rigz or .json, or a .urdf",
+        )
         each.add_argument(
             "--set",
             action="append",

@@ -1,4 +1,4 @@
-"""TOML and JSON files as nested tables."""
+"""TOML and JSON files, RigWorks documents among them, as nested tables."""
 
 import json
 import re
@@ -10,21 +10,26 @@ from typing import Any
 from mime_warp.errors import SceneError, refuse, suggest
 from mime_warp.reading import read_bytes, read_text, unreadable
 
-SUFFIXES = (".toml", ".json")
+RIG_SUFFIXES = (".rig", ".rigz")
+SUFFIXES = (".toml", ".json", *RIG_SUFFIXES)
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    if path.suffix.lower() not in SUFFIXES:
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
         read_bytes(path)  # a missing file is the likelier mistake
-        raise unreadable(
-            path, "a scene file is .toml or .json", "Name a scene file; a mesh goes in its `shape`."
-        )
-    text = read_text(path)
+        problem = "a scene file is .toml, .json, .rig, .rigz or .urdf"
+        raise unreadable(path, problem, "Name a scene file; a mesh goes in its `shape`.")
+    if suffix == ".rigz":
+        from mime_warp.importers.rig.archive import read_archived_text
+
+        text = read_archived_text(path)
+    else:
+        text = read_text(path)
     if not text.strip():
         raise unreadable(path, "it is empty", "Start from one of `mime-warp example`.")
     try:
-        is_json = path.suffix.lower() == ".json"
-        document = json.loads(text, object_pairs_hook=_unique) if is_json else tomllib.loads(text)
+        document = tomllib.loads(text) if suffix == ".toml" else json.loads(text, object_pairs_hook=_unique)
     except SceneError:
         raise
     except RecursionError:
@@ -36,6 +41,12 @@ def read_document(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise unreadable(path, "it is not a table of settings", "Put the scene between { and }.")
     return document
+
+
+def is_rig(path: Path, document: dict[str, Any]) -> bool:
+    """RigWorks documents are often saved as .json, and a scene file has neither of these keys."""
+    suffix = path.suffix.lower()
+    return suffix in RIG_SUFFIXES or (suffix == ".json" and ("rig" in document or "entities" in document))
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -58,6 +69,10 @@ def _syntax_error(path: Path, text: str, detail: str) -> SceneError:
     fix = "Mend that line."
     if re.search(r"[=:]\s*-?\d+,\d", line):
         fix = "Write a decimal point, not a decimal comma."
+    elif line.startswith(("//", "/*", "```")):
+        fix = "Remove that line; the format has no such comments or fences."
+    elif line.startswith(("}", "]")) and detail.startswith("Expecting"):
+        fix = "Look for a comma after the last item before it, or a bracket too many or too few."
     elif "\\" in line:
         fix = "In a path, write / in place of \\."
     return unreadable(path, f"{detail}{f': {line}' if line else ''}", fix)

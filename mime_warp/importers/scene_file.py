@@ -1,18 +1,23 @@
 """Scene files."""
 
 import os
+import shlex
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mime_warp.errors import Refusal, SceneError, refuse, suggest
 from mime_warp.graph.tables import DEFAULT
-from mime_warp.importers.documents import override, read_document
+from mime_warp.importers.documents import is_rig, override, read_document
+from mime_warp.kinds.arm import Arm
 from mime_warp.kinds.registry import find_kind, unknown_kind_fix
 from mime_warp.scene import Scene
 from mime_warp.scene_settings import FORMAT, PLACES
-from mime_warp.settings import Problem, SettingsError, node_path
+from mime_warp.settings import Problem, SettingsError, node_path, refusals_of
 
+URDF_SUFFIXES = (".urdf", ".xacro")  # the reader says how to expand the second
+URDF_DT = 0.002  # s
 TABLE_KEYS = ("default", "pairs", "unused")
 SECTIONS = {
     section: [key for table, key in PLACES.values() if table == section]
@@ -22,19 +27,50 @@ SECTIONS = {
 
 
 def load(path: str | os.PathLike[str]) -> Scene:
-    """The scene in a TOML or JSON file. If a setting is refused, so is all else that is wrong with it."""
+    """The scene in a TOML or JSON file, a RigWorks document or a URDF.
+
+    If a setting is refused, so is all else that is wrong with it.
+    """
     return read_scene(Path(path))
 
 
 def read_scene(path: Path, assignments: Iterable[str] = ()) -> Scene:
     try:
-        document = read_document(path)
+        document, notes = _tables_of(path)
         override(document, assignments)
         scene = _Reader(path).read(document)
+        if path.suffix.lower() in URDF_SUFFIXES and isinstance(arm := scene.nodes.get(path.stem), Arm):
+            _check_lone_arm(path.stem, arm)
     except SceneError as error:
         raise SceneError(error.refusals, str(path)) from None
-    scene._source = str(path)
+    scene._source, scene._notes = str(path), notes
     return scene
+
+
+def _tables_of(path: Path) -> tuple[dict[str, Any], list[str]]:
+    """Another format is translated into a scene file's tables, with notes on what they leave out."""
+    if path.suffix.lower() in URDF_SUFFIXES:
+        return {"world": {"dt": URDF_DT}, "nodes": {path.stem: {"kind": "arm", "urdf": path.name}}}, []
+    document = read_document(path)
+    if not is_rig(path, document):
+        return document, []
+    from mime_warp.importers.rig.translate import translate
+
+    return translate(document, path)
+
+
+def _check_lone_arm(name: str, arm: Arm) -> None:
+    """A bare URDF has no table in which to set `collide`, so its refusal says how to do that."""
+    try:
+        arm.tree()
+    except SceneError as error:
+        option = shlex.quote(f"{node_path(name)}.collide=false")
+        raise SceneError(
+            replace(refusal, fix=f"{refusal.fix} On the command line, add --set {option}")
+            if "collide = false" in refusal.fix
+            else refusal
+            for refusal in refusals_of(name, error)
+        ) from None
 
 
 class _Reader:
@@ -103,7 +139,7 @@ class _Reader:
         kind = values.pop("kind", None)
         try:
             if isinstance(kind, str) and (found := find_kind(kind)):
-                return scene.add(name, found(**self._with_file_found(values)))
+                return scene.add(name, found(**self._with_files_found(found, values)))
             if isinstance(given, dict):
                 message = f"{place}: " + (
                     "it has no `kind`." if kind is None else f"there is no kind {kind!r}."
@@ -117,7 +153,12 @@ class _Reader:
             self._refusals += error.refusals
         self._refused_nodes.append(name)
 
-    def _with_file_found(self, values: dict[str, Any]) -> dict[str, Any]:
+    def _with_files_found(self, kind: Any, values: dict[str, Any]) -> dict[str, Any]:
+        for key in values.keys() & kind._paths:
+            if isinstance(given := values[key], str):
+                values = values | {key: self._beside(given)}
+            elif isinstance(given, list):
+                values = values | {key: [self._beside(v) if isinstance(v, str) else v for v in given]}
         shape = values.get("shape")
         if isinstance(shape, str):
             return values | {"shape": self._beside(shape)}
@@ -146,7 +187,7 @@ class _Reader:
         pairs = section.get("pairs", [])
         if not isinstance(pairs, list):
             return self._refuse(f"{place}.pairs", "it is not a list.", "Give [{ between = [a, b], ... }].")
-        seen = [[DEFAULT, DEFAULT]] if "default" in section else []
+        seen = {frozenset([DEFAULT])} if "default" in section else set()
         for number, pair in enumerate(pairs):
             here = f"{place}.pairs[{number}]"
             values = inherited | self._table(pair, here)
@@ -155,10 +196,10 @@ class _Reader:
                 isinstance(names, list) and len(names) == 2 and all(isinstance(name, str) for name in names)
             ):
                 self._refuse(f"{here}.between", "it is not two names.", 'Give them as in ["rubber", "ice"].')
-            elif sorted(names) in seen:
+            elif frozenset(names) in seen:
                 self._refuse(here, f"the pair {names} is given twice.", "Keep one; the table is symmetric.")
             else:
-                seen.append(sorted(names))
+                seen.add(frozenset(names))
                 self._insert(table, names, values, here)
 
     def _insert(self, table: Any, names: list[str], values: dict[str, Any], place: str) -> None:

@@ -1,0 +1,1 @@
+"""RigWorks documents, translated into the tables of a scene file."""

@@ -1,0 +1,110 @@
+"""Friction, layers and articulations, as contact elements and their table."""
+
+import operator
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
+
+from mime_warp.graph.tables import DEFAULT
+from mime_warp.importers.rig.fields import ALL_LAYERS
+from mime_warp.importers.rig.model import Rig
+from mime_warp.importers.rig.physics import Articulation, Collider, Joint
+from mime_warp.limits import check_limit
+
+MOST_ELEMENTS = 1000  # the table grows with their square
+LINKING = ("fixed", "hinge", "slider", "ball")  # what hangs on a rope or a spring is no link
+# Where two colliders differ, the later rule here wins.
+RULES: dict[str, Callable[[float, float], float]] = {
+    "average": lambda first, second: 0.5 * (first + second),
+    "minimum": min,
+    "multiply": operator.mul,
+    "maximum": max,
+}
+
+
+class _Surface(NamedTuple):
+    """All that decides how a collider meets others. Colliders that agree in it share an element."""
+
+    friction: float = 0.5
+    rule: str = "average"
+    layer: int = 0
+    mask: int = ALL_LAYERS
+    articulation: str | None = None  # its root, unless its links touch each other
+    body: str | None = None  # only if the table must keep it from another body
+
+
+def contact_table(rig: Rig) -> tuple[dict[str, str], list[dict[str, Any]]]:
+    """The element of each collider, and the table's `pairs`."""
+    roots, apart = _articulations(rig), _kept_apart(rig)
+    singled_out = {body for pair in apart for body in pair}
+    names: dict[_Surface, str] = {}
+    elements = {}
+    for id_, collider in rig.having(Collider):
+        _note_unhonoured(rig, id_, collider)
+        owner = rig.owner(id_) or id_
+        root = roots.get(owner)
+        surface = _Surface(
+            min(collider.friction, 1.0),
+            collider.frictionCombine,
+            int(collider.layer),
+            int(collider.mask) & ALL_LAYERS,
+            None if root is None or rig.of(root, Articulation).selfCollide else root,
+            owner if owner in singled_out else None,
+        )
+        elements[id_] = names.setdefault(surface, DEFAULT if surface == _Surface() else f"like-{id_}")
+    check_limit("The colliders that differ in friction, layer or articulation", len(names), MOST_ELEMENTS)
+    pairs = []
+    for first, second in combinations_with_replacement(names, 2):
+        model = {"friction": _friction(first, second), "enabled": _may_touch(first, second, apart)}
+        if model != {"friction": _Surface().friction, "enabled": True}:
+            pairs.append({"between": [names[first], names[second]], **model})
+    return elements, pairs
+
+
+def _note_unhonoured(rig: Rig, id_: str, collider: Collider) -> None:
+    bounces = [field for field in collider.given() if field.startswith("restitution")]
+    rig.report.note_fields("{} is not honoured, since contact is inelastic", id_, bounces)
+    if collider.friction > 1.0:
+        rig.report.note("`friction` above 1 is taken as 1", f"'{id_}'")
+
+
+def _friction(first: _Surface, second: _Surface) -> float:
+    return RULES[max(first.rule, second.rule, key=list(RULES).index)](first.friction, second.friction)
+
+
+def _may_touch(first: _Surface, second: _Surface, apart: set[frozenset[str]]) -> bool:
+    return (
+        bool(first.mask >> second.layer & 1 and second.mask >> first.layer & 1)
+        and (first.articulation is None or first.articulation != second.articulation)
+        and frozenset((first.body, second.body)) not in apart
+    )
+
+
+def _kept_apart(rig: Rig) -> set[frozenset[str]]:
+    """A joint keeps its own two nodes apart, but a fixed compound is several nodes."""
+    pairs = set()
+    for _, joint in rig.having(Joint):
+        a, b = rig.owner(joint.a), rig.owner(joint.b)
+        if a and b and not joint.collideConnected and rig.is_dynamic(a) != rig.is_dynamic(b):
+            fixed = b if rig.is_dynamic(a) else a
+            if any(collider != fixed for collider in rig.colliders.get(fixed, [])):
+                pairs.add(frozenset((a, b)))
+    return pairs
+
+
+def _articulations(rig: Rig) -> dict[str, str]:
+    """The root of each link. Links hang under their root, or are dynamic bodies joined to a link."""
+    roots = {id_: root for id_, root in rig.roots.items() if root}
+    neighbours: dict[str, list[str]] = {}
+    for _, joint in rig.having(Joint):
+        a, b = rig.owner(joint.a), rig.owner(joint.b)
+        if a and b and joint.kind in LINKING:
+            neighbours.setdefault(b, []).append(a)
+            neighbours.setdefault(a, []).append(b)
+    reached = list(roots)
+    for link in reached:
+        for other in neighbours.get(link, []):
+            if other not in roots and rig.is_dynamic(other):
+                roots[other] = roots[link]
+                reached.append(other)
+    return roots

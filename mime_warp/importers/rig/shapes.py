@@ -1,0 +1,120 @@
+"""Colliders as shapes, in the coordinates of their entities' nodes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.errors import SceneError
+from mime_warp.geometry.mass import MassProperties
+from mime_warp.geometry.meshes import TriMesh
+from mime_warp.geometry.obj import triangulate
+from mime_warp.geometry.primitives import Box, Capsule, SolidPrimitive, Sphere
+from mime_warp.importers.rig.components import Mesh, Transform
+from mime_warp.importers.rig.mass import mapped
+from mime_warp.importers.rig.model import Rig
+from mime_warp.importers.rig.physics import SIZES, Collider
+from mime_warp.settings import Problem, SettingsError, invalid
+
+Z_TO_Y = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
+ROUNDING = 1e-12  # of a stretch's size
+
+
+class Shape(NamedTuple):
+    setting: Any  # a node's `shape`
+    solid: MassProperties | None  # None for a surface that encloses nothing
+    is_exact: bool  # whether a node would derive `solid` itself; a meshed primitive's is a little off
+
+
+def read_shapes(rig: Rig) -> dict[str, Shape]:
+    """By the id of the collider's entity."""
+    shapes, used = {}, set()
+    for id_, collider in rig.having(Collider):
+        needed = SIZES[collider.kind] or ("mesh",)
+        spare = [f for f in ("radius", "height", "halfExtents", "mesh") if getattr(collider, f)]
+        rig.report.note_fields(
+            f"A {collider.kind} collider has no {{}}", id_, [field for field in spare if field not in needed]
+        )
+        stretch = rig.placements[id_].stretch
+        if np.linalg.matrix_rank(stretch) < 3:
+            problem = Problem(("scale",), "it or a parent's flattens the collider.", "Give no scale of zero.")
+            rig.report.refuse(id_, Transform.name, problem)
+            continue
+        offset = stretch @ rig.in_metres(collider.offset)
+        try:
+            if collider.kind == "mesh":
+                used.add(collider.mesh or id_)
+                shapes[id_] = _of_mesh(rig, collider.mesh or id_, stretch, offset)
+            else:
+                shapes[id_] = _of_primitive(rig, collider, stretch, offset)
+        except SettingsError as error:
+            for problem in error.problems:
+                rig.report.refuse(id_, Collider.name, problem)
+        except SceneError as error:
+            for fault in error.refusals:
+                rig.report.refuse(
+                    id_, Collider.name, Problem(("mesh",), fault.message, fault.fix, fault.code)
+                )
+    for id_, _ in rig.having(Mesh):
+        if id_ not in used:
+            rig.report.note("Meshes that no collider uses are not shown", f"'{id_}'")
+    return shapes
+
+
+def _of_primitive(rig: Rig, collider: Collider, stretch: Floats, offset: Floats) -> Shape:
+    """It stays a primitive where it can, which is if it is centred and keeps its form and axes."""
+    scales = np.abs(np.diag(stretch))
+    slack = ROUNDING * np.abs(stretch).max()
+    is_plain = not offset.any() and np.abs(np.abs(stretch) - np.diag(scales)).max() <= slack
+    primitive: SolidPrimitive
+    if collider.kind == "box":
+        size = 2.0 * rig.in_metres(collider.halfExtents or ())
+        if is_plain:
+            size = size * scales
+        primitive = Box(size=size.tolist())
+    else:
+        radius = float(rig.in_metres(collider.radius or 0.0))
+        is_plain = is_plain and collider.kind == "sphere" and np.ptp(scales) <= slack
+        if collider.kind == "sphere":
+            primitive = Sphere(radius=radius * scales[0] if is_plain else radius)
+        else:
+            primitive = Capsule(radius=radius, height=float(rig.in_metres(collider.height or 0.0)))
+            stretch = stretch @ Z_TO_Y
+    if is_plain:
+        return Shape({"type": primitive.type, **primitive.given()}, primitive._mass(), True)
+    mesh = primitive._mesh(filled=False)
+    meshed = _stretched(mesh.vertices, mesh.triangles, stretch, offset)
+    return Shape(meshed, mapped(primitive._mass(), stretch, offset), False)
+
+
+def _of_mesh(rig: Rig, source: str, stretch: Floats, offset: Floats) -> Shape:
+    given = rig.get(source, Mesh)
+    if given is None:
+        fix = "Add one, or name an entity that has one."
+        raise invalid(f"it is missing, and the entity has no {Mesh.name} of its own.", fix, "mesh")
+    if given.mode != "triangles":
+        fix = 'Name a mesh whose `mode` is "triangles".'
+        raise invalid(f"the mesh of '{source}' is made of lines, which have no surface.", fix, "mesh")
+    vertices = rig.in_metres(given.positions).reshape(-1, 3)
+    mesh = _stretched(vertices, _triangles(source, given, vertices), stretch, offset)
+    try:
+        return Shape(mesh, mesh._mass, True)
+    except SceneError:
+        return Shape(mesh, None, True)
+
+
+def _triangles(source: str, mesh: Mesh, vertices: Floats) -> Ints:
+    has_indices = mesh.indices is not None and len(mesh.indices) > 0  # they are the loops, cut up already
+    if not has_indices and mesh.loops is not None and mesh.loopSizes is not None and len(mesh.loops):
+        polygons = np.split(mesh.loops, np.cumsum(mesh.loopSizes)[:-1])
+        return np.array([ear for polygon in polygons for ear in triangulate(vertices, polygon.tolist())])
+    corners = np.asarray(mesh.indices) if has_indices else np.arange(len(vertices))
+    if len(corners) % 3 or not len(corners):
+        fix = "Give three `indices` for each triangle, or else three vertices."
+        raise invalid(f"the mesh of '{source}' has {len(corners)} corners.", fix, "mesh")
+    return corners.reshape(-1, 3)
+
+
+def _stretched(vertices: Floats, triangles: Ints, stretch: Floats, offset: Floats) -> TriMesh:
+    is_mirrored = np.linalg.det(stretch) < 0.0
+    return TriMesh(vertices @ stretch.T + offset, triangles[:, ::-1] if is_mirrored else triangles)
