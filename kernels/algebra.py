@@ -49,6 +49,24 @@ def orientation_of(pose: pose7) -> quat:
 
 
 @wp.func
+def pose_of(position: vec3, turn: quat) -> pose7:
+    return pose7(position[0], position[1], position[2], turn[3], turn[0], turn[1], turn[2])
+
+
+@wp.func
+def symmetric_block(sliding: mat33, coupling: mat33, turning: mat33) -> mat66:
+    """[sliding coupling^T; coupling turning]."""
+    matrix = mat66()
+    for i in range(3):
+        for j in range(3):
+            matrix[i, j] = sliding[i, j]
+            matrix[3 + i, j] = coupling[i, j]
+            matrix[j, 3 + i] = coupling[i, j]
+            matrix[3 + i, 3 + j] = turning[i, j]
+    return matrix
+
+
+@wp.func
 def block_of(matrix: mat66, row: int, column: int) -> mat33:
     """The quarter that begins at `row` and `column`, each 0 or 3."""
     block = mat33()

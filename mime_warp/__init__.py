@@ -1,4 +1,7 @@
-"""Bodies and magnetic fields, in contact that never intersects. `__all__` and `extend` are the public API."""
+"""Bodies, robots and magnetic fields, in contact that never intersects.
+
+`__all__` and `extend` are the public API.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,18 +12,25 @@ if TYPE_CHECKING:
     from mime_warp.geometry.meshes import TetMesh, TriMesh
     from mime_warp.importers.scene_file import load
     from mime_warp.kinds.registry import (
+        Arm,
         Buoyancy,
         Confinement,
         Drag,
+        Drive,
         HalfSpace,
+        Joint,
+        Motor,
+        Part,
         PermanentMagnet,
         PointDipole,
         RigidInertial,
+        RigSimActuator,
         SoftBody,
         Static,
         UniformRotating,
         Wrench,
     )
+    from mime_warp.labx import LabxGantry
     from mime_warp.scene import Scene
     from mime_warp.simulation import Simulation
     from mime_warp.toy.kinds import (
@@ -37,10 +47,11 @@ if TYPE_CHECKING:
 GPa = 1e9  # in Pa
 
 __all__ = [
-    "Buoyancy", "Confinement", "Drag", "GPa", "HalfSpace", "PermanentMagnet", "PointDipole", "Refusal",
-    "RigidInertial", "Scene", "SceneError", "Simulation", "SimulationError", "SoftBody", "Static", "TetMesh",
-    "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist",
-    "TriMesh", "UniformRotating", "Wrench", "load", "load_mesh",
+    "Arm", "Buoyancy", "Confinement", "Drag", "Drive", "GPa", "HalfSpace", "Joint", "LabxGantry", "Motor",
+    "Part", "PermanentMagnet", "PointDipole", "Refusal", "RigSimActuator", "RigidInertial", "Scene",
+    "SceneError", "Simulation", "SimulationError", "SoftBody", "Static", "TetMesh", "ToyAnchoredBody",
+    "ToyBody", "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh",
+    "UniformRotating", "Wrench", "load", "load_mesh",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts at once. The other names are built-in kinds.
@@ -49,6 +60,7 @@ _HOMES = {
     "geometry.files": ("load_mesh",),
     "geometry.meshes": ("TetMesh", "TriMesh"),
     "importers.scene_file": ("load",),
+    "labx": ("LabxGantry",),
     "scene": ("Scene",),
     "simulation": ("Simulation",),
     "toy.kinds": tuple(name for name in __all__ if name.startswith("Toy")),

@@ -7,9 +7,11 @@ import mime_warp.kinds.registry  # noqa: F401  # the built-in kinds take their n
 from mime_warp.geometry.boundaries import Boundary
 from mime_warp.graph.extensions import Extension, register
 from mime_warp.graph.ports import Link, Port, Ports
-from mime_warp.graph.references import Reference, References
+from mime_warp.graph.references import FrameReference, JointReference, Reference, References
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
+from mime_warp.kinds.segment import Segment
+from mime_warp.robots.trees import Frame, FrameJoint, Tree
 from mime_warp.settings import Direction, NonNegative, Number, Positive, Vectors, invalid
 from mime_warp.solver.commands import ScalarCommand, VectorCommand
 from mime_warp.solver.systems import System
@@ -20,10 +22,10 @@ if TYPE_CHECKING:
     from mime_warp.solver.points import Members, Points
 
 __all__ = [
-    "Boundary", "Context", "Direction", "Extension", "Group", "Kind", "Link", "Members", "NonNegative",
-    "Number", "Points", "Port", "Ports", "Positive", "Reference", "References", "ScalarCommand", "System",
-    "VectorCommand", "Vectors", "angular", "invalid", "joined", "linear", "orientation_of", "pose7",
-    "position_of", "register",
+    "Boundary", "Context", "Direction", "Extension", "Frame", "FrameJoint", "FrameReference", "Group",
+    "JointReference", "Kind", "Link", "Members", "NonNegative", "Number", "Points", "Port", "Ports",
+    "Positive", "Reference", "References", "ScalarCommand", "Segment", "System", "Tree", "VectorCommand",
+    "Vectors", "angular", "invalid", "joined", "linear", "orientation_of", "pose7", "position_of", "register",
 ]  # fmt: skip
 
 # Imported on first use, since they need Warp, and checking a scene does not.

@@ -6,6 +6,7 @@ FILE_BYTES = 1 << 30
 ELEMENTS = 50_000_000  # triangles or tets, in one shape or in all worlds together
 COPIES = 10_000_000  # bodies, in one node or in all worlds together
 CONTACTS = 50_000_000  # at one time, in all worlds together
+MECHANISM_FREEDOMS = 2_000  # of all that is joined together
 WORLDS = 1_000_000
 STEPS = 10**12
 

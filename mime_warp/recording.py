@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from mime_warp.exporters.frames import Frame, Layout, Visual, Writer
+from mime_warp.exporters.frames import Frame, Layout, Writer
 from mime_warp.exporters.staging import OutputPath
+from mime_warp.looks import visuals_of
 from mime_warp.scene_settings import SceneSettings
 from mime_warp.solver.plan import Plan
 
@@ -25,11 +26,7 @@ class Recording:
             settings.dt,
             settings.record_every,
         )
-        visuals = tuple(
-            Visual(name, part.motion, part.surface.vertices, part.surface.triangles, part.poses, part.color)
-            for name, part in plan.parts.items()
-        )
-        self._layout = Layout(visuals, settings.up, settings.dt * settings.record_every)
+        self._layout = Layout(tuple(visuals_of(plan)), settings.up, settings.dt * settings.record_every)
         published = [
             f"{name}/{port.name}"
             for name, node in plan.nodes.items()

@@ -4,6 +4,7 @@ import copy
 import os
 import time
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from mime_warp.errors import Refusal, SceneError, refuse, suggest
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
 from mime_warp.kinds.base import Kind
-from mime_warp.kinds.things import Thing
+from mime_warp.kinds.things import Touchable
 from mime_warp.planning import make_plan
 from mime_warp.scene_settings import SceneSettings
 from mime_warp.settings import SettingsError
@@ -50,6 +51,7 @@ class Scene:
         self._contacts = ContactTabular()
         self._subscenes = SubsceneTabular()
         self._source: str | None = None  # the file that it was loaded from
+        self._notes: list[str] = []  # on what its importer passed over
 
     @property
     def dt(self) -> float:
@@ -79,7 +81,7 @@ class Scene:
             raise refuse("kind.unknown", message, "Give one such as mw.RigidInertial(...).", name)
         if name in self._nodes:
             raise refuse("node.duplicate", f"There is a node '{name}' already.", "Choose another name.", name)
-        if isinstance(node, Thing):
+        if isinstance(node, Touchable):
             self._contacts.create(node.contact_element)
             self._subscenes.create(node.subscene)
         self._nodes[name] = node
@@ -125,7 +127,7 @@ class Scene:
             raise SceneError([*error.refusals, *refusals], self._source) from None
         if refusals:
             raise SceneError(refusals, self._source)
-        return plan
+        return replace(plan, notes=(*self._notes, *plan.notes))
 
     def _unrecordable(self, refused: Collection[str]) -> list[Refusal]:
         refusals = []

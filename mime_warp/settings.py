@@ -2,9 +2,11 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -173,6 +175,13 @@ def _flag(value: Any) -> bool:
     return bool(value)
 
 
+def _absolute(value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise invalid(f"{value!r} is not a file name.", "Give the name in quotes.")
+    return Path(os.path.abspath(value))
+
+
+FilePath = Annotated[Path, PlainValidator(_absolute)]
 Name = Annotated[str, Field(min_length=1, strict=True)]
 Number = Annotated[float, number_that("a number", lambda _: True)]
 Positive = Annotated[float, number_that("a number above zero", lambda x: x >= 1.0 / LARGEST)]

@@ -14,9 +14,11 @@ from mime_warp.errors import SceneError, SimulationError, refuse, suggest
 from mime_warp.exporters.frames import Frame
 from mime_warp.exporters.staging import OutputPath
 from mime_warp.geometry.rotations import unit
-from mime_warp.graph.ports import POSE
+from mime_warp.graph.ports import FRAME_POSES, POSE
+from mime_warp.graph.resolving import Names
 from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control
+from mime_warp.looks import link_poses
 from mime_warp.recording import Recording
 from mime_warp.scene_settings import SceneSettings
 from mime_warp.settings import LARGEST, SettingsError
@@ -24,8 +26,9 @@ from mime_warp.solver.devices import choose_device
 from mime_warp.solver.plan import Plan
 from mime_warp.solver.stepper import Stepper
 from mime_warp.solver.storage import Block
-from mime_warp.state import PLACING_PORTS, CollisionSurface, collision_surface, objections, writable_ports
+from mime_warp.state import CollisionSurface, collision_surface, moving_parts, writable_ports
 from mime_warp.values import check_worlds, chosen_worlds, points_in, spread, step_count, steps_in
+from mime_warp.writing import Writing
 
 LAUNCH_SECONDS = 0.05  # a launch cannot be interrupted, so each takes about this long
 
@@ -46,6 +49,8 @@ class Simulation:
         }
         with self._timing("compile"):
             self._stepper.compile()
+        if self._stepper.mechanisms:
+            self._stepper.mechanisms.refresh(np.ones(self._worlds, bool))
         self._start = {
             (node, name): start.copy() if (start := block.read(node)[:1]).any() else np.zeros(())
             for group in self._stepper.groups.values()
@@ -143,6 +148,12 @@ class Simulation:
             raise SceneError([error.problems[0].refusal(f"{node}/{name}", node)]) from None
         self._block(node, name).write(node, values)
         self._stepper.group_of(node)._playbacks[name].stop(node, self._mask(chosen))
+        if self._stepper.mechanisms:
+            self._stepper.mechanisms.commanded(node, self._mask(chosen))
+
+    def names(self, node: str) -> Names:
+        """Its `frames` and `joints`, in the order of its ports' rows. A drive has the joints that it drives."""
+        return Names(*map(list, self._node(node).names))
 
     def field(self, node: str, port: str, points: ArrayLike) -> Floats:
         """A field now: (worlds, points, ...). `points`, in m, is (3,), (points, 3) or (worlds, points, 3)."""
@@ -169,26 +180,22 @@ class Simulation:
                         "setting.invalid", f"'{path}' has a quaternion of zeros.", "Give (w, x, y, z).", node
                     )
                 new[chosen, :, 3:] = unit(new[chosen, :, 3:])
-        if any(port in PLACING_PORTS.values() for _, port in state):
-            moving = self._moving(state)
-            for world in chosen:
-                if refusals := objections(self._plan, {n: v[world] for n, v in moving.items()}, world):
-                    raise SceneError(refusals)
-        for (node, port), new in state.items():
-            self._block(node, port).write(node, new)
+        Writing(self._plan, self._stepper, state, self._mask(chosen)).apply()
         self._forget(chosen)
 
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Put the state, the commands and the clock back to the start."""
         chosen = chosen_worlds(worlds, self._worlds)
         for (node, name), start in self._start.items():
-            block = self._stepper.group_of(node)._blocks[name]
+            block = self._stepper.block(node, name)
             values = block.read(node)
             values[chosen] = start
             block.write(node, values)
         for group in self._stepper.groups.values():
             for playback in group._playbacks.values():
                 playback.rewind(self._mask(chosen))
+        if self._stepper.mechanisms:
+            self._stepper.mechanisms.rewind(self._mask(chosen))
         self._lags[chosen] = self._steps
         steps = self._stepper.clock.steps
         steps.assign(np.where(self._mask(chosen), 0, steps.numpy()))
@@ -197,7 +204,7 @@ class Simulation:
     def surface(self, world: int = 0) -> CollisionSurface:
         """The collision surface now."""
         index = chosen_worlds([world], self._worlds)[0]
-        return collision_surface(self._plan.parts, {name: v[index] for name, v in self._moving({}).items()})
+        return collision_surface(self._plan.parts, self._moving(index))
 
     @contextmanager
     def record(
@@ -226,7 +233,12 @@ class Simulation:
         totals = coupled.totals.numpy().tolist() if coupled else [0] * control.COUNTERS
         closest = float(coupled.outcome.closest.numpy().min()) if coupled else math.inf
         notes = list(self._plan.notes)
-        if unconverged := totals[control.UNCONVERGED_STEPS]:
+        unsettled, behind = self._stepper.mechanisms.troubles() if self._stepper.mechanisms else (0, {})
+        notes += [
+            f"'{node}': It fell behind its prescribed motion in {count} steps, which would have crushed something."
+            for node, count in behind.items()
+        ]
+        if unconverged := min(totals[control.UNCONVERGED_STEPS] + unsettled, self._steps):
             notes.append(
                 f"{unconverged} steps did not converge: free of intersection, but too slow. Try a smaller dt."
             )
@@ -255,12 +267,14 @@ class Simulation:
             is_field = any(port.name == name for port in planned.ports.publishes)
             fix = "Give it points, with `sim.field`." if is_field else suggest(str(name), known)
             raise refuse("read.not-published", f"'{node}' has no port '{name}' to read.", fix, node)
-        return self._stepper.group_of(node)._blocks[name]
+        return self._stepper.block(node, name)
 
     def _with(self, node: str, name: str, value: ArrayLike, chosen: Ints) -> Floats:
         """The port's values, with `value` in the `chosen` worlds."""
         values = self.read(node, name)
-        values[chosen] = spread(value, (len(chosen), *values.shape[1:]), node, name)
+        values[chosen] = spread(
+            value, (len(chosen), *values.shape[1:]), node, name, self._block(node, name).shape == (-1,)
+        )
         return values
 
     def _mask(self, chosen: Ints) -> Bools:
@@ -270,13 +284,14 @@ class Simulation:
         if self._stepper.coupled:
             self._stepper.coupled.resume(self._mask(chosen))
 
-    def _moving(self, changes: Mapping[tuple[str, str], Floats]) -> dict[str, Floats]:
-        """The port that places each moving part, as it would be after `changes`."""
-        keys = [(name, PLACING_PORTS[part.motion]) for name, part in self._plan.parts.items() if part.moves]
-        return {key[0]: changes[key] if key in changes else self.read(*key) for key in keys}
+    def _moving(self, world: int) -> dict[str, Floats]:
+        return {name: each[world] for name, each in moving_parts(self._plan, self._stepper.read).items()}
 
     def _frame(self, when: float, ports: list[str]) -> Frame:
-        moving = {name: values[self._settings.record_world] for name, values in self._moving({}).items()}
+        world = self._settings.record_world
+        moving = self._moving(world) | link_poses(
+            self._plan, lambda node: self.read(node, FRAME_POSES.name)[world]
+        )
         return Frame(when, moving, {path: self.read(*path.rsplit("/", 1)) for path in ports})
 
     @contextmanager

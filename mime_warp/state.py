@@ -1,22 +1,33 @@
 """The geometry of a running simulation, from the values of its ports."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import Refusal
+from mime_warp.geometry.poses import ORIGIN
 from mime_warp.geometry.rotations import place
 from mime_warp.geometry.topology import tet_volumes
-from mime_warp.graph.ports import CONTACT_WRENCH, POSE, POSITIONS, Ports
+from mime_warp.graph.ports import (
+    CONTACT_WRENCH,
+    DRIVE_EFFORT,
+    FRAME_POSES,
+    FRAME_SPINS,
+    FRAME_WRENCHES,
+    POSE,
+    POSITIONS,
+    Ports,
+)
 from mime_warp.solver.parts import Part, Surface
 from mime_warp.solver.plan import Plan
 from mime_warp.start.crossing import find_crossings
 from mime_warp.start.crowd import Batch
 
 PLACING_PORTS = {"rigid": POSE.name, "deformable": POSITIONS.name}  # by motion
-UNMOVED = np.array([[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]])
+WORKED_OUT = (CONTACT_WRENCH, FRAME_WRENCHES, FRAME_POSES, FRAME_SPINS, DRIVE_EFFORT)
 
 
 @dataclass(frozen=True)
@@ -26,11 +37,23 @@ class CollisionSurface:
     vertices: Floats  # (n, 3) m
     triangles: Ints  # (m, 3)
     owner: Ints  # (m,) into `owners`
-    owners: list[str]  # a node's name, with "[copy]" after it if it has copies
+    owners: list[str]  # a node's name, with "[copy]" after it if it has copies; or "arm.link"
 
 
 def writable_ports(ports: Ports) -> list[str]:
-    return [port.name for port in ports.publishes if port.kind == "state" and port != CONTACT_WRENCH]
+    return [port.name for port in ports.publishes if port.kind == "state" and port not in WORKED_OUT]
+
+
+def moving_parts(plan: Plan, read: Callable[[str, str], Floats]) -> dict[str, Floats]:
+    """What places each moving part, as (worlds, copies, ...). `read` takes a node and a port."""
+    read = cache(read)
+    return {
+        name: read(part.node, FRAME_POSES.name)[:, :, part.frame]
+        if part.node
+        else read(name, PLACING_PORTS[part.motion])
+        for name, part in plan.parts.items()
+        if part.moves
+    }
 
 
 def collision_surface(parts: Mapping[str, Part], moving: Mapping[str, Floats]) -> CollisionSurface:
@@ -79,4 +102,4 @@ def _batches(plan: Plan, moving: Mapping[str, Floats]) -> Iterator[Batch]:
             continue
         for copy in copies:
             surface = Surface(moving[name][copy], part.surface.triangles, part.surface.volume)
-            yield Batch(name, part, surface, UNMOVED, np.array([copy]), gap)
+            yield Batch(name, part, surface, ORIGIN[None], np.array([copy]), gap)

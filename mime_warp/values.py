@@ -26,13 +26,18 @@ def chosen_worlds(worlds: Any, count: int) -> Ints:
     return given.astype(np.int64) % count
 
 
-def spread(value: Any, shape: tuple[int, ...], node: str, name: str) -> Floats:
-    """`value` over `shape`, which is (worlds, copies, *S). Its rank says which first axes it has."""
+def spread(value: Any, shape: tuple[int, ...], node: str, name: str, by_joint: bool = False) -> Floats:
+    """`value` over `shape`, which is (worlds, copies, *S). Its rank says which first axes it has.
+
+    A value `by_joint` may be one number for all; or, for a single joint, one for each world.
+    """
     own = shape[2:]
     try:
         array = numbers(value, "an array of numbers")
     except SettingsError as error:
         raise SceneError([error.problems[0].refusal(f"{node}/{name}", node)]) from None
+    if by_joint and (array.ndim == 0 or (array.ndim == 1 and own == (1,))):
+        array = array[..., None]
     leading = array.ndim - len(own)
     if 0 <= leading <= 2:
         full: Floats = array.reshape(array.shape[:leading] + (1,) * (2 - leading) + array.shape[leading:])

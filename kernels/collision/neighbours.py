@@ -41,6 +41,15 @@ def morton_keys(
         order[index] = index
 
 
+@wp.func
+def is_spared(tables: Tables, world: int, body: int, other: int) -> bool:
+    first = world * (tables.spared_starts.shape[0] - 1)
+    for place in range(tables.spared_starts[body - first], tables.spared_starts[body - first + 1]):
+        if tables.spared[place] == other - first:
+            return True
+    return False
+
+
 @wp.kernel
 def list_neighbours(
     lanes: Lanes,
@@ -73,6 +82,10 @@ def list_neighbours(
             if tables.allowed[body.element, surfaces.bodies[other].element] == 0:
                 continue
             if tables.subscenes[body.subscene, surfaces.bodies[other].subscene] == 0:
+                continue
+            if body.driven * surfaces.bodies[other].driven == 1 or is_spared(
+                tables, body.world, index, other
+            ):
                 continue
             if surfaces.bodies[other].motion == PLANE:
                 normal = surfaces.sweeps[other].first_axes * vec3(ZERO, ZERO, f64(1.0))

@@ -5,8 +5,8 @@ import warp as wp
 from mime_warp.kernels.algebra import HALF, HUGE, TWO, angular, f64, linear, mat33, vec3, vec6
 from mime_warp.kernels.collision.surfaces import REACH, Branch, Chord, Path, Surfaces, Sweep
 from mime_warp.kernels.lanes import Lanes, share
-from mime_warp.kernels.rigid.rotation import turn_by
-from mime_warp.kernels.step.model import PLANE, RIGID, SOFT, Nodes
+from mime_warp.kernels.rigid.rotation import rotation_vector, turn_by
+from mime_warp.kernels.step.model import LINKED, PLANE, RIGID, SOFT, Nodes
 
 wp.set_module_options({"enable_backward": False})
 
@@ -18,6 +18,14 @@ OVERSHOOT = f64(1.01)  # radii: the paths of such a move stay within this
 def partway(safe: vec6, trial: vec6, fraction: f64) -> vec6:
     """Exactly `trial` at 1, so that what is committed is what was verified."""
     return wp.where(fraction >= f64(1.0), trial, safe + fraction * (trial - safe))
+
+
+@wp.func
+def end_of_move(nodes: Nodes, node: int, span: f64) -> vec6:
+    """A link goes that share of the way in its joints."""
+    if nodes.role[node] == LINKED:
+        return nodes.arcs[node].end
+    return partway(nodes.safe[node], nodes.trial[node], span)
 
 
 @wp.struct
@@ -36,11 +44,17 @@ def sweep_bodies(
     for index in share(lanes, wp.tid()):
         node = surfaces.bodies[index].first_node
         first = nodes.safe[node]
-        last = partway(first, nodes.trial[node], moves[index].span)
+        last = end_of_move(nodes, node, moves[index].span)
         early = nodes.dt * angular(first)
         late = nodes.dt * angular(last)
         orientation = nodes.orientation[node]
         sweep = Sweep()
+        if nodes.role[node] == LINKED:  # its rotation vectors wrap, so it turns from where it is safe
+            orientation = turn_by(early) * orientation
+            late = rotation_vector(turn_by(late) * turn_by(-early))
+            early = vec3()
+            sweep.bow = wp.where(moves[index].curved == 1, nodes.arcs[node].bow, vec3())
+            sweep.wander = nodes.arcs[node].wander
         sweep.first_origin = nodes.position[node] + nodes.dt * linear(first)
         sweep.last_origin = nodes.position[node] + nodes.dt * linear(last)
         sweep.first_axes = wp.quat_to_matrix(turn_by(early) * orientation)
@@ -88,7 +102,7 @@ def place_vertices(
             rest = surfaces.rest[vertex]
             path.first = surfaces.sweeps[body].first_origin + surfaces.sweeps[body].first_axes * rest
             path.last = surfaces.sweeps[body].last_origin + surfaces.sweeps[body].last_axes * rest
-            path.bulge = bulges[body] * rest
+            path.bulge = bulges[body] * rest + surfaces.sweeps[body].bow
         surfaces.paths[vertex] = path
 
 
@@ -157,8 +171,8 @@ def box_bodies(
                 radius = vec3(OVERSHOOT * body.radius)
                 low = wp.max(low, wp.min(sweep.first_origin, sweep.last_origin) - radius)
                 high = wp.min(high, wp.max(sweep.first_origin, sweep.last_origin) + radius)
-            low -= vec3(HALF * REACH * body.gap)
-            high += vec3(HALF * REACH * body.gap)
+            low -= vec3(HALF * REACH * body.gap + sweep.wander)
+            high += vec3(HALF * REACH * body.gap + sweep.wander)
         leaf = leaves[place]
         crowd[leaf].low = low
         crowd[leaf].high = high

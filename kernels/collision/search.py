@@ -98,7 +98,8 @@ def seen_from(surfaces: Surfaces, body: int, corners: wp.vec4i, other: int):  # 
     # In a turning frame, a path also bends by its Coriolis and centrifugal terms.
     bend = surfaces.sweeps[body].bend
     bend += frame.turn * (TWO * wp.sqrt(travel) + bend + frame.turn * (wp.sqrt(distance) + bend))
-    return seen, bend / f64(8.0) + surfaces.sweeps[body].stray + frame.stray
+    bow = wp.length(surfaces.sweeps[body].bow - frame.bow)
+    return seen, bow + bend / f64(8.0) + surfaces.sweeps[body].stray + frame.stray
 
 
 @wp.func

@@ -36,6 +36,8 @@ class Sweep:
     turn: f64  # rad
     bend: f64  # m: bounds the second derivative of the arcs that its vertices would turn on
     stray: f64  # m: bounds how far their `Path` is from those arcs
+    bow: vec3  # m: the bulge of its origin's path, if it is a link
+    wander: f64  # m: as in `Arc`
 
 
 @wp.struct
@@ -68,6 +70,9 @@ class Tables:
     friction: wp.array2d[f64]
     stiffness: wp.array2d[f64]  # Pa; 0 if derived
     subscenes: wp.array2d[int]
+    # What each body of a world does not touch, as numbers within that world.
+    spared_starts: wp.array[int]  # (bodies in a world + 1,)
+    spared: wp.array[int]
 
 
 @wp.func

@@ -20,7 +20,7 @@ from mime_warp.kernels.contact.law import Law, respond
 from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.islands import Islands
-from mime_warp.kernels.step.model import Nodes
+from mime_warp.kernels.step.model import HELD, LINKED, Nodes
 
 wp.set_module_options({"enable_backward": False})
 
@@ -73,6 +73,22 @@ def lag_arms(contacts: Contacts, touches: Touches, index: int, nodes: Nodes, ref
     contacts.springs[index].second_arm = contacts.springs[index].second_arm - lag * second
 
 
+@wp.func
+def carried_slip(contacts: Contacts, index: int, nodes: Nodes, lag: f64, velocity: vec3) -> vec3:
+    """What takes the false slip out of a thing that rides on a turning link. `velocity` is of their nodes.
+
+    Velocities are those of the step's middle, and arms those of its end. So the side with the longer arm
+    takes it from where its node was then, as the other saw it.
+    """
+    pair = contacts.links[index].nodes
+    roles = wp.vec2i(nodes.role[pair[0]], nodes.role[pair[1]])
+    if wp.max(roles) != LINKED or wp.min(roles) == HELD:
+        return vec3()
+    is_first = wp.length_sq(contacts.links[index].first_arm) > wp.length_sq(contacts.links[index].second_arm)
+    spin = angular(nodes.trial[pair[wp.where(is_first, 0, 1)]])
+    return HALF * nodes.dt * (ONE - lag) * wp.cross(spin, velocity)
+
+
 @wp.kernel
 def linearise_forces(
     lanes: Lanes, nodes: Nodes, turns: wp.array[mat33], islands: Islands, touches: Touches, contacts: Contacts
@@ -115,7 +131,10 @@ def linearise_forces(
         law.limit = touch.friction * touch.load
         law.stick_speed = link.stick_speed
         law.grip = FRICTION_SPRING * firmness * nodes.dt
-        pull = touch.drag + law.grip * relative_velocity(contacts, index, nodes.trial)
+        slip = relative_velocity(contacts, index, nodes.trial)
+        if nodes.arcs.shape[0] > 0:
+            slip += carried_slip(contacts, index, nodes, touches.items[index].lag, velocity)
+        pull = touch.drag + law.grip * slip
         law.pull = pull - wp.dot(pull, normal) * normal
         contacts.laws[index] = law
         response = respond(law, vec3())

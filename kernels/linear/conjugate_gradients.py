@@ -10,7 +10,7 @@ from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.linear.system import System, precondition
 from mime_warp.kernels.rigid.walls import wall_matrix
 from mime_warp.kernels.step.islands import Islands
-from mime_warp.kernels.step.model import HELD, TURNING, Nodes, Stiffness
+from mime_warp.kernels.step.model import HELD, LINKED, PINNED, TURNING, Nodes, Stiffness
 
 wp.set_module_options({"enable_backward": False})
 
@@ -66,9 +66,9 @@ def multiply_nodes(
         direction = system.direction[node]
         force = system.sliding[node] * linear(direction)
         torque = vec3()
-        if nodes.role[node] == TURNING:
+        if nodes.role[node] == TURNING or nodes.role[node] == LINKED:
             torque = system.turning[node] * angular(direction)
-        if nodes.bias.shape[0] > 0:
+        if nodes.bias.shape[0] > 0 and nodes.role[node] != LINKED:
             bias = nodes.bias[node]
             force += (bias.sliding * linear(direction) + angular(direction) * bias.coupling) / nodes.dt
             torque += bias.coupling * linear(direction) / nodes.dt
@@ -105,6 +105,8 @@ def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System) -> Non
         if islands.states[island].solving == 1 and nodes.role[node] != HELD:
             length = islands.states[island].scale
             system.solution[node] = system.solution[node] + length * system.direction[node]
+            if nodes.role[node] >= PINNED:
+                continue
             residual = system.residual[node] - length * system.product[node]
             system.sums[place] = precondition(system, node, nodes.role[node], residual)
 

@@ -15,7 +15,9 @@ from mime_warp.kernels.algebra import (
     joined,
     linear,
     mat33,
+    mat66,
     positive_part,
+    symmetric_block,
     symmetric_part,
     vec2,
     vec3,
@@ -25,7 +27,7 @@ from mime_warp.kernels.contact.touches import Contacts, Entry
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.rigid.walls import NO_WALL, wall_matrix
 from mime_warp.kernels.step.islands import Islands
-from mime_warp.kernels.step.model import HELD, TURNING, Body, Nodes, Stiffness
+from mime_warp.kernels.step.model import HELD, LINKED, PINNED, TURNING, Body, Nodes, Stiffness
 
 wp.set_module_options({"enable_backward": False})
 
@@ -44,6 +46,9 @@ class System:
     turning_inverse: wp.array[mat33]
     worth: wp.array[vec2]  # the squared tolerances of velocity that a unit force, or torque, would give
     grounded: wp.array[int]  # 1 if it is held, or pressed against something that is
+    # For the mechanisms, of the nodes that follow them. Both are empty if none does.
+    blocks: wp.array[mat66]  # the diagonal block
+    borne: wp.array[vec3]  # N: the contacts' force in the last iteration
     solution: wp.array[vec6]
     residual: wp.array[vec6]
     preconditioned: wp.array[vec6]
@@ -131,6 +136,13 @@ def assemble(
             sliding += bias.sliding / nodes.dt
             coupling = bias.coupling / nodes.dt
             grounded = bias.grounded
+        if role == LINKED:  # its mechanism has its inertia and its resistance
+            force = vec3()
+            torque = vec3()
+            sliding = mat33()
+            coupling = mat33()
+            system.sliding[node] = ZERO
+        borne = vec3()
         end = contacts.starts[node]
         for member in range(contacts.starts[node], contacts.starts[node + 1]):
             contact = contacts.members[member] // contacts.slots
@@ -147,13 +159,23 @@ def assemble(
                 other = contacts.links[contact].nodes[slot]
                 if other >= 0 and nodes.role[other] == HELD:
                     grounded = 1
-            if role == TURNING:
+            if role == TURNING or role == LINKED:
+                borne += entry.weight * contacts.springs[contact].borne
                 lever = crossed(entry.arm, matrix)
                 torque += wp.cross(entry.arm, push)
                 coupling += entry.weight * lever
                 turning += crossed(entry.arm, wp.transpose(lever))
                 stress += wp.outer(contacts.springs[contact].borne, entry.arm)
         contacts.ends[node] = end
+        if role >= PINNED:
+            righting = nodes.dt * (wp.trace(stress) * identity() - symmetric_part(stress))
+            system.turning[node] = TWO * positive_part(righting) - righting
+            system.blocks[node] = symmetric_block(sliding, coupling, turning + system.turning[node])
+            system.residual[node] = joined(force, torque)
+            system.borne[node] = borne
+            system.grounded[node] = 1
+            system.sums[place] = vec2()
+            continue
         if nodes.walls.shape[0] > 0:
             if restraint > ZERO and nodes.walls[node].shape != NO_WALL:
                 grounded = 1  # a common drift would escape the tether, and run some of the island into walls

@@ -12,6 +12,7 @@ from mime_warp.kernels.algebra import (
     mat66,
     orientation_of,
     pose7,
+    pose_of,
     position_of,
     vec3,
     vec6,
@@ -40,6 +41,7 @@ class RigidBodies:
     gravity: vec3  # m/s^2
     world: wp.array[int]
     node: wp.array[int]  # in the coupled solve, or -1 if nothing can touch it
+    jointed: wp.array[int]  # 1 if a mechanism moves it; empty if none does
     mass: wp.array[f64]  # kg
     inertia: wp.array[mat33]  # kg m^2 about the centre of mass, in the body's axes
     pose: wp.array[pose7]
@@ -107,11 +109,14 @@ def commit(lanes: Lanes, clock: Clock, rigid: RigidBodies) -> None:
     for row in share(lanes, wp.tid()):
         if not may_commit(clock, rigid.world[row]):
             continue
+        if rigid.jointed.shape[0] > 0:
+            if rigid.jointed[row] == 1:
+                continue
         twist = rigid.solved[row]
         pose = rigid.pose[row]
         position = position_of(pose) + clock.dt * linear(twist)
         q = wp.normalize(turn_by(clock.dt * angular(twist)) * orientation_of(pose))
-        rigid.pose[row] = pose7(position[0], position[1], position[2], q[3], q[0], q[1], q[2])
+        rigid.pose[row] = pose_of(position, q)
         if rigid.walls.shape[0] > 0:
             if rigid.walls[row].pressed == 1:
                 velocity = rebound(rigid.walls[row], linear(rigid.twist[row]), linear(twist))

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import HALF, ONE, ZERO, quat, vec3
+from mime_warp.kernels.algebra import HALF, ONE, TWO, ZERO, quat, vec3
 
 
 @wp.func
@@ -13,3 +13,13 @@ def turn_by(rotation_vector: vec3) -> quat:
         return quat(ZERO, ZERO, ZERO, ONE)
     axis = rotation_vector * (wp.sin(HALF * angle) / angle)
     return quat(axis[0], axis[1], axis[2], wp.cos(HALF * angle))
+
+
+@wp.func
+def rotation_vector(turn: quat) -> vec3:
+    """The inverse of `turn_by`, no longer than pi."""
+    axis = wp.where(turn[3] < ZERO, -TWO, TWO) * vec3(turn[0], turn[1], turn[2])
+    sine = HALF * wp.length(axis)
+    if sine == ZERO:
+        return vec3()
+    return axis * (wp.atan2(sine, wp.abs(turn[3])) / sine)

@@ -52,6 +52,7 @@ class Islands:
     label: wp.array[int]  # (bodies,)
     states: wp.array[Island]  # (bodies,)
     nodes: wp.array[int]  # in the order of their islands
+    places: wp.array[int]  # (bodies,) of each one's first among `nodes`
     runs: Segments  # over `nodes`
 
 
@@ -64,10 +65,10 @@ def willingness(solves: int) -> f64:
 
 @wp.kernel
 def isolate(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], labels: wp.array[int]) -> None:
-    """Make each body of the marked `worlds` an island."""
+    """Make each body or mechanism of the marked `worlds` an island."""
     for index in share(lanes, wp.tid()):
         if worlds[bodies[index].world] == 1:
-            labels[index] = index
+            labels[index] = bodies[index].leader
 
 
 @wp.kernel
@@ -80,7 +81,11 @@ def spread_labels(
     changed: wp.array[int],
 ) -> None:
     for index in share(lanes, wp.tid()):
-        label = labels[index]
+        label = wp.min(labels[index], labels[bodies[index].leader])
+        kin = int(wp.where(bodies[index].leader == index, bodies[index].kin, -1))
+        while kin >= 0:
+            label = wp.min(label, labels[kin])
+            kin = bodies[kin].kin
         for slot in range(neighbours.starts[index], neighbours.starts[index + 1]):
             other = neighbours.bodies[slot]
             if bodies[other].motion >= RIGID:
@@ -109,24 +114,21 @@ def span_islands(
     keys: wp.array[int],
     order: wp.array[int],
     starts: wp.array[int],
-    first_places: wp.array[int],
     islands: Islands,
 ) -> None:
     """`order` lists the bodies by their labels, `keys`, and `starts` holds the scan of their node counts."""
     for place in share(lanes, wp.tid()):
         body = order[place]
-        first_places[body] = starts[place]
+        islands.places[body] = starts[place]
         if keys[place] == body:
             end = lower_bound(keys, islands.label.shape[0], body + 1)
             islands.runs.spans[body] = wp.vec2i(starts[place], starts[end])
 
 
 @wp.kernel
-def order_nodes(
-    lanes: Lanes, bodies: wp.array[Body], owners: wp.array[int], first_places: wp.array[int], islands: Islands
-) -> None:
+def order_nodes(lanes: Lanes, bodies: wp.array[Body], owners: wp.array[int], islands: Islands) -> None:
     for node in share(lanes, wp.tid()):
         body = owners[node]
-        place = first_places[body] + node - bodies[body].first_node
+        place = islands.places[body] + node - bodies[body].first_node
         islands.nodes[place] = node
         islands.runs.of[place] = islands.label[body]

@@ -15,6 +15,8 @@ SOFT = wp.constant(3)
 HELD = wp.constant(0)  # none
 POINT = wp.constant(1)  # a velocity
 TURNING = wp.constant(2)  # a velocity and an angular velocity
+PINNED = wp.constant(3)  # a velocity that follows from a mechanism's
+LINKED = wp.constant(4)  # both, likewise
 
 
 @wp.struct
@@ -34,6 +36,9 @@ class Body:
     element: int  # its row in the contact table
     subscene: int
     pinned: int
+    driven: int  # 1 if no force moves it
+    leader: int  # the first body of its mechanism, or itself
+    kin: int  # the next of those, or -1
     grain: f64  # m: the size of its triangles. Of two bodies, the finer searches the other's tree
     radius: f64  # m: of a rigid body, from its node
     gap: f64  # m
@@ -64,10 +69,21 @@ class Bias:
 
 
 @wp.struct
+class Arc:
+    """The move of a linked node that a collision pass checks."""
+
+    end: vec6  # its velocity there
+    bow: vec3  # m: from the middle of the straight way to where the node is halfway
+    turn: f64  # rad: the sum of those of the joints above it
+    wander: f64  # m: how far a first part of the move may take its surface from the straight way
+
+
+@wp.struct
 class Nodes:
     """All in the world frame. Velocities are [m/s; rad/s], and each stands for the pose that it leads to."""
 
     dt: f64  # s
+    most_load: f64  # N: more than any link could bear
     body: wp.array[int]
     role: wp.array[int]
     position: wp.array[vec3]  # m, at the start of the step
@@ -76,6 +92,7 @@ class Nodes:
     inertia: wp.array[mat33]  # kg m^2, likewise
     bias: wp.array[Bias]  # empty unless some body has a resistance
     walls: wp.array[Wall]  # empty unless some body is confined
+    arcs: wp.array[Arc]  # empty unless some node follows a mechanism
     free: wp.array[vec6]  # the velocity that it would have untouched
     trial: wp.array[vec6]  # Newton's iterate, which may intersect
     safe: wp.array[vec6]  # verified not to

@@ -22,7 +22,7 @@ from mime_warp.kernels.linear.segments import Tally, tally_of, total_sums, total
 from mime_warp.kernels.linear.system import System
 from mime_warp.kernels.rigid.rotation import turn_by
 from mime_warp.kernels.step.islands import PATIENCE, Islands, willingness
-from mime_warp.kernels.step.model import TURNING, Body, Clock, Nodes, is_sound
+from mime_warp.kernels.step.model import LINKED, TURNING, Body, Clock, Nodes, is_sound
 
 wp.set_module_options({"enable_backward": False})
 
@@ -63,7 +63,7 @@ def turn_nodes(
         node = islands.nodes[place]
         lag = nodes.free[node] - nodes.trial[node]
         impulse = nodes.mass[node] * wp.length(linear(lag))
-        if nodes.role[node] == TURNING:
+        if nodes.role[node] == TURNING or nodes.role[node] == LINKED:
             turns[node] = wp.quat_to_matrix(turn_by(nodes.dt * angular(nodes.trial[node]))) - identity()
             impulse += wp.length(nodes.inertia[node] * angular(lag)) / bodies[nodes.body[node]].radius
         loads[place] = vec2(ONE, nodes.mass[node]) * (impulse / nodes.dt)

@@ -4,12 +4,12 @@ import warp as wp
 
 from mime_warp.kernels.algebra import ONE, ZERO, f64, vec4, vec6
 from mime_warp.kernels.collision.neighbours import Neighbours
-from mime_warp.kernels.collision.placement import LARGEST_TURN, Move, partway
+from mime_warp.kernels.collision.placement import LARGEST_TURN, Move, end_of_move
 from mime_warp.kernels.collision.surfaces import Surfaces
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
 from mime_warp.kernels.step.islands import Island, Islands
-from mime_warp.kernels.step.model import HELD, RIGID, Body, Clock, Nodes
+from mime_warp.kernels.step.model import HELD, LINKED, RIGID, Arc, Body, Clock, Nodes
 
 wp.set_module_options({"enable_backward": False})
 
@@ -44,6 +44,8 @@ def begin_nodes(
             nodes.trial[node] = vec6()
         elif supported[body] == 0 and bodies[body].pinned == 0:
             nodes.trial[node] = nodes.free[node]
+        if nodes.role[node] == LINKED:
+            nodes.arcs[node] = Arc()
         nodes.safe[node] = vec6()
         nodes.anchor[node] = vec6()
 
@@ -109,6 +111,8 @@ def tally_progress(
         note = progress[body]
         crowded = neighbours.starts[body + 1] > neighbours.starts[body]
         turn = wp.where(crowded and is_curved(note.blocked) == 1, surfaces.sweeps[body].turn, ZERO)
+        if nodes.role[node] == LINKED:
+            turn = nodes.arcs[node].turn
         sums = vec6(f64(note.active), note.restraint, ZERO, ZERO, ZERO, ZERO)
         peaks = vec4(turn, -wp.min(note.span, nodes.limit[node]), f64(note.solves), f64(note.blocked))
         tallies[place] = tally_of(sums, peaks)
@@ -182,7 +186,7 @@ def advance_nodes(lanes: Lanes, islands: Islands, nodes: Nodes) -> None:
         island = islands.label[nodes.body[node]]
         if islands.states[island].active == 0:
             continue
-        reached = partway(nodes.safe[node], nodes.trial[node], islands.states[island].span)
+        reached = end_of_move(nodes, node, islands.states[island].span)
         if islands.states[island].blocked == 0:
             nodes.safe[node] = reached
         elif islands.states[island].sweeping == 1:

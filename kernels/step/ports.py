@@ -15,6 +15,7 @@ class Tracks:
 
     world: wp.array[int]  # (rows,)
     samples: wp.array[wp.vec2i]  # (rows,) a row's first sample and the one after its last; equal if none
+    periods: wp.array[f64]  # (rows,) s; zero unless it repeats
     times: wp.array[f64]  # s
     values: wp.array2d[f64]
 
@@ -28,6 +29,8 @@ def follow_tracks(lanes: Lanes, clock: Clock, tracks: Tracks, commands: wp.array
         if late < early:
             continue
         time = f64(clock.steps[tracks.world[row]]) * clock.dt
+        if tracks.periods[row] > ZERO:
+            time -= tracks.periods[row] * wp.floor(time / tracks.periods[row] + f64(1e-12))
         while late - early > 1:
             middle = (early + late) // 2
             if tracks.times[middle] <= time:

@@ -25,7 +25,11 @@ def main(options: Namespace) -> None:
         for delivering, links in ((False, node.ports.reads), (True, node.ports.delivers))
         for link in links
     ]
+    wires += [f"'{a.node}' has {a.other} as its `{a.setting}`" for a in plan.attachments]
     print("\nWiring", *(wires or ["No node reads from another or delivers to one."]), sep="\n  ")
+    if rows := list(_servos(plan)):
+        print("\nDrives, in SI units, with gains derived where not given")
+        print_columns([("node", "joint", "mode", "effort", "max_speed", "stiffness", "damping"), *rows])
     if rows := list(_scales(plan)):
         print("\nContact and solver settings, derived where not given. A pair uses the smaller.")
         print_columns(
@@ -38,6 +42,8 @@ def main(options: Namespace) -> None:
 def _nodes(plan: Plan) -> Iterator[tuple[object, ...]]:
     for name, node in plan.nodes.items():
         mass = f"{node.part.masses.sum():.4g}" if node.part and node.part.moves else "-"
+        if node.tree:
+            mass = f"{sum(frame.mass for frame in node.tree.frames):.4g}"
         yield (
             name,
             node.settings.kind,
@@ -45,6 +51,14 @@ def _nodes(plan: Plan) -> Iterator[tuple[object, ...]]:
             mass,
             ", ".join(port.name for port in node.ports.publishes),
         )
+
+
+def _servos(plan: Plan) -> Iterator[tuple[object, ...]]:
+    for joint in (each for mechanism in plan.mechanisms for each in mechanism.coordinates):
+        if servo := joint.servo:
+            limits = (f"{value:.3g}" for value in (servo.effort, servo.max_speed))
+            gains = ("-" if joint.kinematic else f"{value:.3g}" for value in (servo.stiffness, servo.damping))
+            yield servo.node, joint.label[1:-1], servo.mode, *limits, *gains
 
 
 def _scales(plan: Plan) -> Iterator[tuple[object, ...]]:

@@ -4,7 +4,7 @@ from mime_warp.solver.plan import Plan
 
 
 def wiring_as_dot(plan: Plan) -> str:
-    """An arrow follows the data: dashed for a read, and solid for a delivery."""
+    """An arrow follows the data: dashed for a read, and solid for a delivery. Mounts and joints are dotted."""
     numbers = {name: f"n{number}" for number, name in enumerate(plan.nodes)}
     lines = ["rankdir=LR", "node [shape=box, style=rounded]", "edge [fontsize=10]"]
     for name, node in plan.nodes.items():
@@ -17,6 +17,8 @@ def wiring_as_dot(plan: Plan) -> str:
             )
         for link in node.ports.delivers:
             lines.append(f'{numbers[name]} -> {numbers[link.node]} [label="{_escaped(link.port.name)}"]')
+    for name, setting, other in plan.attachments:
+        lines.append(f'{numbers[name]} -> {numbers[other.node]} [label="{_escaped(setting)}", style=dotted]')
     return "digraph scene {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

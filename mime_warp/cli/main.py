@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--worlds", type=int, default=1, metavar="N", help="independent copies of the scene")
 
-    inspect = command("inspect", "describe a mesh file")
+    inspect = command("inspect", "describe a mesh or a URDF file")
     inspect.add_argument("file", type=Path, metavar="FILE")
     inspect.add_argument("--json", action="store_true", help="as JSON")
     command("vocab", "list the names that ports may have")

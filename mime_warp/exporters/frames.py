@@ -8,7 +8,7 @@ from mime_warp.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Visual:
-    """How one node looks.
+    """How one node, or one mesh of a link, looks.
 
     `motion` says what a frame holds for it:
     - "plane": nothing. `poses` has a row per plane, and the plane's normal is the pose's +z axis.
@@ -23,6 +23,11 @@ class Visual:
     triangles: Ints  # (m, 3), counter-clockwise; empty for a plane
     poses: Floats  # (copies, 7) at the start: position in m, then a unit quaternion (w, x, y, z)
     color: tuple[float, float, float] | None = None  # None: the exporter picks one
+    below: tuple[str, ...] = ()  # of a link: the names from its node's down to its own
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return self.below or (self.name,)
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,9 @@ def node_colors(layout: Layout) -> dict[str, Color]:
     """Each node's own colour, or else the next of the palette for its kind of motion."""
     moving = cycle(MOVING)
     palettes = {"plane": cycle([GROUND]), "fixed": cycle(FIXED), "rigid": moving, "deformable": moving}
-    return {
-        visual.name: next(palettes[visual.motion]) if visual.color is None else visual.color
-        for visual in layout.visuals
-    }
+    plain = {visual.path[0]: visual.motion for visual in layout.visuals if visual.color is None}
+    picked = {node: next(palettes[motion]) for node, motion in plain.items()}
+    return {visual.name: visual.color or picked[visual.path[0]] for visual in layout.visuals}
 
 
 def copy_shades(color: Color, copies: int) -> Floats:

@@ -14,7 +14,7 @@ from mime_warp.geometry.meshes import TetMesh, TriMesh
 from mime_warp.graph.references import NodeReference
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
 from mime_warp.kinds.base import Kind
-from mime_warp.kinds.things import Thing
+from mime_warp.kinds.things import Touchable
 from mime_warp.scene_settings import FORMAT, PLACES, SceneSettings
 from mime_warp.settings import Settings
 
@@ -32,7 +32,7 @@ def write_scene(
     for name, (table, key) in PLACES.items():
         if (value := getattr(settings, name)) is not None:
             document.setdefault(table, {})[key] = _plain(value, folder)
-    things = [node for node in nodes.values() if isinstance(node, Thing)]
+    things = [node for node in nodes.values() if isinstance(node, Touchable)]
     document.setdefault("contact", {}).update(_table(contacts, {thing.contact_element for thing in things}))
     document["subscenes"] = _table(subscenes, {thing.subscene for thing in things})
     document["nodes"] = {name: {"kind": node.kind, **_plain(node, folder)} for name, node in nodes.items()}
@@ -62,7 +62,9 @@ def _plain(value: Any, folder: Path) -> Any:
         label = {"type": value.type} if hasattr(value, "type") else {}
         return label | {key: _plain(item, folder) for key, item in value.given().items()}
     if isinstance(value, NodeReference):
-        return value.node if value.copy is None else vars(value)
+        table = {key: getattr(value, key) for key in ("node", "copy", "frame", "joint")}
+        table = {key: item for key, item in table.items() if item is not None}
+        return table if len(table) > 1 else value.node
     if isinstance(value, TetMesh):
         return {"type": "mesh", "vertices": value.vertices.tolist(), "tets": value.tets.tolist()}
     if isinstance(value, TriMesh):

@@ -1,5 +1,6 @@
 """Recordings as USD stages."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -57,12 +58,21 @@ class UsdWriter(StagedWriter):
         stage.SetFramesPerSecond(self._rate)
         stage.GetRootLayer().customLayerData = {"generator": "mime_warp", "format": FORMAT}
         stage.SetDefaultPrim(UsdGeom.Xform.Define(stage, WORLD).GetPrim())
-        names = prim_names([visual.name for visual in layout.visuals])
+        children: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+        for visual in layout.visuals:
+            for depth, name in enumerate(visual.path):
+                children[visual.path[:depth]][name] = None
+        paths: dict[tuple[str, ...], Sdf.Path] = {(): WORLD}
+        for parent, names in children.items():
+            UsdGeom.Xform.Define(stage, paths[parent])
+            paths |= {
+                (*parent, name): paths[parent].AppendChild(own) for name, own in prim_names([*names]).items()
+            }
         colors = node_colors(layout)
         for visual in layout.visuals:
-            path = WORLD.AppendChild(names[visual.name])
-            self._define_node(path, visual, colors[visual.name])
-            stage.GetPrimAtPath(path).SetMetadata("displayName", visual.name)
+            self._define_node(paths[visual.path], visual, colors[visual.name])
+        for steps, path in list(paths.items())[1:]:
+            stage.GetPrimAtPath(path).SetMetadata("displayName", steps[-1])
 
     def _define_node(self, path: Sdf.Path, visual: Visual, color: Color) -> None:
         if visual.motion == "plane":

@@ -16,6 +16,11 @@ def rotations(poses: Floats) -> Floats:
     return np.array(rows, dtype=np.float64).transpose(2, 0, 1)
 
 
+def axes_of(orientation: Floats) -> Floats:
+    """(3, 3) for one unit quaternion."""
+    return np.asarray(rotations(np.concatenate([np.zeros(3), orientation])[None])[0])
+
+
 def place(vertices: Floats, poses: Floats) -> Floats:
     """World positions (copies, n, 3) in m of `vertices` (n, 3) at each of `poses` (copies, 7)."""
     return vertices @ rotations(poses).transpose(0, 2, 1) + poses[:, None, :3]

@@ -23,18 +23,12 @@ from mime_warp.geometry.primitives import (
     Torus,
     Tube,
 )
-from mime_warp.settings import Problem, Settings, SettingsError, invalid, numbers, of_its_type
-
-
-def _absolute(value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike):
-        raise invalid(f"{value!r} is not a file name.", "Give the name in quotes.")
-    return Path(os.path.abspath(value))
+from mime_warp.settings import FilePath, Problem, Settings, SettingsError, invalid, numbers, of_its_type
 
 
 class MeshFile(Settings):
     type: ClassVar[str] = "mesh"
-    file: Annotated[Path, PlainValidator(_absolute)]
+    file: FilePath
     scale: Annotated[Any, PlainValidator(checked_scale)] = 1.0
     orient: Annotated[Floats, PlainValidator(lambda v: numbers(v, "1, -1 or a list", (), (-1,)))] | None = (
         None

@@ -35,7 +35,8 @@ class Link:
 
     A field is read, and a registration made, `at` the points of a state port: the first three numbers of
     each of its rows. `terms` are what a constraint says beyond its port's value. An `optional` link is
-    dropped if the other node lacks the port.
+    dropped if the other node lacks the port. Joint positions are read as angles, unless the reader says
+    that it takes `lengths` too.
     """
 
     def __init__(
@@ -47,9 +48,10 @@ class Link:
         at: "Link | None" = None,
         terms: Any = None,
         optional: bool = False,
+        lengths: bool = False,
     ) -> None:
         self.port, self.other, self.setting = _stated(port), other, setting
-        self.at, self.terms, self.optional = at, terms, optional
+        self.at, self.terms, self.optional, self.lengths = at, terms, optional, lengths
 
     @property
     def node(self) -> str:
@@ -67,7 +69,9 @@ class Ports:
         reads: Iterable[Link] = (),
         delivers: Iterable[Link] = (),
         mount: NodeReference | None = None,
+        _keeps: Iterable[Port] = (),
     ) -> None:
+        self._keeps = tuple(_keeps)  # rows that it has for the solver's sake, and offers to no user
         self.publishes, self.accepts = tuple(map(_stated, publishes)), tuple(map(_stated, accepts))
         self.delivers, self.mount = tuple(delivers), mount
         named = tuple(reads)
@@ -76,12 +80,12 @@ class Ports:
 
     @property
     def _own(self) -> tuple[Port, ...]:
-        return *self.publishes, *self.accepts
+        return *self.publishes, *self.accepts, *self._keeps
 
     @property
     def _readable(self) -> list[str]:
         """The names of its own ports that hold one value for each copy."""
-        return [port.name for port in self._own if port.kind not in POINTWISE_KINDS]
+        return [port.name for port in (*self.publishes, *self.accepts) if port.kind not in POINTWISE_KINDS]
 
 
 POSE = Port("body.pose", "state", "m; 1", "world", (7,))
@@ -97,3 +101,17 @@ CONTACT_WRENCH = Port("contact.wrench", "state", "N; N m", "world", (6,))
 POSITIONS = Port("mesh.positions", "state", "m", "world", (-1, 3))
 VELOCITIES = Port("mesh.velocities", "state", "m/s", "world", (-1, 3))
 NODAL_FORCE = Port("mesh.nodal_force", "load", "N", "world", (-1, 3))
+FRAME_POSES = Port("apparatus.frame_poses", "state", "m; 1", "world", (-1, 7))
+FRAME_SPINS = Port("apparatus.frame_angular_velocities", "state", "rad/s", "world", (-1, 3))
+FRAME_WRENCHES = Port("contact.frame_wrenches", "state", "N; N m", "world", (-1, 6))
+LINK_WRENCH = Port("apparatus.link_wrench", "load", "N; N m", "world", (-1, 6))
+LINK_MOMENTUM = Port("apparatus.link_momentum", "operator", "N m s", "world", (-1, 3))
+LINK_INERTIA = Port("apparatus.link_inertia", "operator", "kg m^2", "world", (-1, 2, 3, 3))
+JOINT_POSITIONS = Port("apparatus.joint_positions", "state", "1", "none", (-1,))
+JOINT_VELOCITIES = Port("apparatus.joint_velocities", "state", "rad/s", "none", (-1,))
+APPLIED_EFFORT = Port("drive.applied_effort", "load", "N m or N", "none", (-1,))
+DRIVE_EFFORT = Port("drive.effort", "state", "N m or N", "none", (-1,))
+
+# Those with a row for each frame of a segment, and for each of its joints.
+FRAME_PORTS = (FRAME_POSES, FRAME_SPINS, FRAME_WRENCHES, LINK_WRENCH, LINK_MOMENTUM, LINK_INERTIA)
+JOINT_PORTS = (JOINT_POSITIONS, JOINT_VELOCITIES, APPLIED_EFFORT)

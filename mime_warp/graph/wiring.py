@@ -6,9 +6,22 @@ from graphlib import CycleError, TopologicalSorter
 
 from mime_warp.errors import Refusal, suggest
 from mime_warp.graph.extensions import find_entry, load_failures, vocabulary
-from mime_warp.graph.ports import POINTWISE_KINDS, Link, Port, Ports
+from mime_warp.graph.ports import (
+    APPLIED_EFFORT,
+    FRAME_POSES,
+    JOINT_VELOCITIES,
+    LINK_INERTIA,
+    LINK_MOMENTUM,
+    LINK_WRENCH,
+    POINTWISE_KINDS,
+    Link,
+    Port,
+    Ports,
+)
 
 EXCLUSIVE_KINDS = ("equality constraint", "inequality constraint")
+# What only a dynamic segment offers, to a read and to a delivery.
+DYNAMIC_PORTS = {False: (JOINT_VELOCITIES,), True: (LINK_WRENCH, LINK_MOMENTUM, LINK_INERTIA, APPLIED_EFFORT)}
 
 
 def connected(nodes: Mapping[str, Ports]) -> dict[str, Ports]:
@@ -18,8 +31,7 @@ def connected(nodes: Mapping[str, Ports]) -> dict[str, Ports]:
         return [
             link
             for link in links
-            if not link.optional
-            or (link.node in nodes and link.port.name in _offered(nodes[link.node], delivering))
+            if not link.optional or (link.node in nodes and _takes(nodes[link.node], link, delivering))
         ]
 
     return {
@@ -29,6 +41,7 @@ def connected(nodes: Mapping[str, Ports]) -> dict[str, Ports]:
             reads=kept(ports.reads, False),
             delivers=kept(ports.delivers, True),
             mount=ports.mount,
+            _keeps=ports._keeps,
         )
         for name, ports in nodes.items()
     }
@@ -36,6 +49,12 @@ def connected(nodes: Mapping[str, Ports]) -> dict[str, Ports]:
 
 def _offered(ports: Ports, delivering: bool) -> list[str]:
     return [port.name for port in (ports.accepts if delivering else ports.publishes)]
+
+
+def _takes(ports: Ports, link: Link, delivering: bool) -> bool:
+    """A kinematic segment refuses loads, but hands an optional one on to whatever carries it."""
+    is_handed_on = delivering and link.optional and link.port in ports._keeps
+    return is_handed_on or link.port.name in _offered(ports, delivering)
 
 
 def check_wiring(nodes: Mapping[str, Ports], unknown: Collection[str] = ()) -> list[Refusal]:
@@ -66,7 +85,8 @@ def check_wiring(nodes: Mapping[str, Ports], unknown: Collection[str] = ()) -> l
 
 def describe(name: str, link: Link, delivering: bool) -> str:
     verb, word = ("delivers", "to") if delivering else ("reads", "from")
-    return f"'{name}' {verb} {link.port.name} {word} '{link.node}'"
+    other = f"'{link.node}'" if link.other.item is None else link.other
+    return f"'{name}' {verb} {link.port.name} {word} {other}"
 
 
 def _against_vocabulary(name: str, use: str, port: Port) -> Iterator[Refusal]:
@@ -117,7 +137,15 @@ def _against_other_end(
     def offered(node: str) -> list[str]:
         return _offered(nodes[node], delivering)
 
-    if link.port.name not in offered(link.node):
+    if _takes(nodes[link.node], link, delivering):
+        return
+    if FRAME_POSES in nodes[link.node].publishes and link.port in DYNAMIC_PORTS[delivering]:
+        code = "target.not-accepted" if delivering else "read.not-published"
+        lack = "takes no loads" if delivering else "publishes no velocities"
+        yield Refusal(
+            code, name, f"{use}, but a kinematic segment {lack}.", f"Set rung = \"dynamic\" on '{link.node}'."
+        )
+    else:
         code, verb = ("target.not-accepted", "accepts") if delivering else ("read.not-published", "publishes")
         has = ", ".join(offered(link.node))
         able = ", ".join([f"'{other}'" for other in nodes if link.port.name in offered(other)][:5])

@@ -1,13 +1,16 @@
 """What every kind of node has."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from mime_warp.arrays import Floats
+from mime_warp.chains.pieces import Piece
 from mime_warp.graph.ports import Ports
+from mime_warp.robots.trees import Tree
 from mime_warp.settings import PER_COPY, Problem, Settings
 from mime_warp.solver.commands import Command, samples_of
 from mime_warp.solver.conditions import Conditions
@@ -23,6 +26,7 @@ class Kind(Settings):
 
     kind: ClassVar[str]  # its name in a scene file
     system: ClassVar[type[System] | str] = System  # or "module:Class", so that checking imports no Warp
+    _paths: ClassVar[tuple[str, ...]] = ()  # its settings, beside `shape`, that name files or folders
 
     @abstractmethod
     def ports(self) -> Ports: ...
@@ -37,6 +41,22 @@ class Kind(Settings):
 
     def _part(self, conditions: Conditions) -> Part | None:
         """What it puts into the world, if it is a thing. This may read files, and may refuse."""
+        return None
+
+    def _tree(self) -> Tree | None:
+        """Its frames and joints, if it is a segment. This may read files, and may refuse."""
+        return None
+
+    def _piece(self, tree: Tree | None, part: Part | None) -> Piece | None:
+        """What it adds to a mechanism, given its own tree and part."""
+        return None
+
+    def _twists(self) -> Floats | None:
+        """(copies or 1, 6) at the start, if it is a rigid body that joints and mounts may name."""
+        return None
+
+    def _team(self) -> Hashable:
+        """Nodes of one kind share a system only if this is equal."""
         return None
 
     @classmethod
@@ -57,7 +77,9 @@ class Kind(Settings):
         }
         commands = self._commands().items()
         return vectors | {
-            name: len(samples_of(getattr(self, name), each.shape)[1]) for name, each in commands
+            name: len(samples_of(getattr(self, name), each.shape)[1])
+            for name, each in commands
+            if each.shape != (-1,) and getattr(self, name) is not None
         }
 
     def _misfits(self, copies: int) -> Iterator[Problem]:

@@ -1,6 +1,6 @@
 """What a node may know of the scene at build."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from mime_warp.graph.references import NodeReference
 from mime_warp.kinds.base import Kind
 from mime_warp.settings import refusals_of
 from mime_warp.solver.conditions import Conditions
-from mime_warp.solver.parts import Part
+from mime_warp.solver.parts import Copy, Part
 
 K = TypeVar("K", bound=Kind)
 
@@ -26,10 +26,12 @@ class Draft:
     ports: Mapping[str, Ports]
     placed: Mapping[str, Part]  # as the user put them
     parts: Mapping[str, Part]  # eased apart
+    frames: Mapping[str, Floats]  # (frames, 7) of each segment, at the start
     copies: Mapping[str, int]
     conditions: Conditions
     refusals: list[Refusal]
     notes: list[str]
+    joined: Collection[Copy]  # the copies that are in mechanisms
     _prepared: dict[str, Any] = field(default_factory=dict)
 
     def prepared(self, name: str) -> Any:
@@ -60,8 +62,13 @@ class Draft:
                 totals[link.other.rows] += max(np.linalg.eigvalsh((matrix + matrix.T)[3:, 3:])[0] / 2.0, 0.0)
         return float(totals[body.rows].min())
 
+    def has_pose(self, body: NodeReference) -> bool:
+        return body.node in (self.frames if body.frame else self.parts)
+
     def poses(self, body: NodeReference) -> Floats:
-        """(copies, 7) at the start."""
+        """(copies, 7) of a body or a frame, at the start."""
+        if body.item is not None:
+            return self.frames[body.node][body.item : body.item + 1]
         return self.parts[body.node].poses[body.rows]
 
 

@@ -28,7 +28,7 @@ def exposure(draft: Draft, body: NodeReference, moment: float, name: str) -> Exp
     field = draft.nodes[name]
     if isinstance(field, UniformRotating):
         return Exposure(moment * peak_of(field.magnitude, ()), 0.0, math.tau * peak_of(field.frequency, ()))
-    if not isinstance(field, PointDipole) or (field.mount and field.mount.node not in draft.parts):
+    if not isinstance(field, PointDipole) or (field.mount and not draft.has_pose(field.mount)):
         return Exposure()
     reach = _reach(draft, body, name, field)
     if reach < 1e-30:
@@ -50,7 +50,7 @@ def _reach(draft: Draft, body: NodeReference, name: str, dipole: PointDipole) ->
         own = np.arange(len(distances)) + (body.copy or 0) - (dipole.mount.copy or 0)
         distances[nearest == own[:, None]] = math.inf
     reach = float(distances.min())
-    if dipole.mount and reach < math.inf:
+    if dipole.mount and dipole.mount.node in draft.parts and reach < math.inf:
         parts = draft.parts[body.node], draft.parts[dipole.mount.node]
         if draft.conditions.may_touch(*parts):
             return min(reach, 1.5 * sum(part.surface.thickness for part in parts))  # a ball's radius each

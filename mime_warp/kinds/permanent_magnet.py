@@ -61,7 +61,8 @@ class PermanentMagnet(Kind):
             if isinstance(dipole, PointDipole) and dipole.mount and each.torque:
                 source = draft.prepared(field.node)
                 is_mutual |= bool(source.mutual.get(context.name))
-                if not source.is_balanced(context.name) and dipole.mount.node != self.on.node:
+                is_other_body = dipole.mount.node != self.on.node and not dipole.mount.frame
+                if is_other_body and not source.is_balanced(context.name):
                     _check_stiffness(context, dipole.mount, each.torque)
         if is_mutual:
             self._check_likeness(context)

@@ -4,8 +4,19 @@ from typing import NamedTuple
 import numpy as np
 
 from mime_warp.arrays import Floats
-from mime_warp.graph.ports import APPLIED_WRENCH, FLUX_DENSITY, GRADIENT, MOMENT, POSE, Link, Ports
-from mime_warp.graph.references import NodeReference, Reference
+from mime_warp.graph.ports import (
+    APPLIED_WRENCH,
+    FLUX_DENSITY,
+    FRAME_POSES,
+    GRADIENT,
+    LINK_WRENCH,
+    MOMENT,
+    POSE,
+    Link,
+    Port,
+    Ports,
+)
+from mime_warp.graph.references import FrameReference, NodeReference
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context, Draft
 from mime_warp.kinds.uniform_rotating import check_period
@@ -26,7 +37,7 @@ class Source(NamedTuple):
 
 
 class PointDipole(Kind):
-    """The magnetic field of a dipole, fixed in the world or riding on a body."""
+    """The magnetic field of a dipole, fixed in the world or riding on a body or a frame."""
 
     kind = "point_dipole"
     system = "mime_warp.kinds.systems.magnetic:DipoleSystem"
@@ -34,19 +45,24 @@ class PointDipole(Kind):
     moment: VectorCommand
     """In A m^2, in the axes of `mount`."""
     position: Vectors = constant(0, 0, 0)
-    """In m, from the origin of the mount's shape. With no mount, a row per copy makes copies."""
-    mount: Reference | None = None
-    """The body that it rides on, with a dipole on each copy. By default, the world."""
+    """In m, from the origin of the mount's shape or frame. With no mount, a row per copy makes copies."""
+    mount: FrameReference | None = None
+    """The frame or body that it rides on, with a dipole on each copy. By default, the world."""
 
     def ports(self) -> Ports:
         mounts = [self.mount] if self.mount else []
+        pose, load = self._team()
         return Ports(
             publishes=(FLUX_DENSITY, GRADIENT),
             accepts=(MOMENT,),
-            reads=[Link(POSE, mount, "mount") for mount in mounts],
-            delivers=[Link(APPLIED_WRENCH, mount, "mount", optional=True) for mount in mounts],
+            reads=[Link(pose, mount, "mount") for mount in mounts],
+            delivers=[Link(load, mount, "mount", optional=True) for mount in mounts],
             mount=self.mount,
         )
+
+    def _team(self) -> tuple[Port, Port]:
+        """The mount's ports, of its pose and of its load."""
+        return (FRAME_POSES, LINK_WRENCH) if self.mount and self.mount.frame else (POSE, APPLIED_WRENCH)
 
     def copies(self) -> int | None:
         return None if self.mount else self.position.size // 3

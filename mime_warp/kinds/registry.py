@@ -2,10 +2,16 @@
 
 from mime_warp.errors import suggest
 from mime_warp.graph.extensions import Extension, all_kinds, find_kind, load_failures, register
+from mime_warp.kinds.actuator import RigSimActuator
+from mime_warp.kinds.arm import Arm
 from mime_warp.kinds.buoyancy import Buoyancy
 from mime_warp.kinds.confinement import Confinement
 from mime_warp.kinds.drag import Drag
+from mime_warp.kinds.drive import Drive
 from mime_warp.kinds.half_space import HalfSpace
+from mime_warp.kinds.joint import Joint
+from mime_warp.kinds.motor import Motor
+from mime_warp.kinds.part import Part
 from mime_warp.kinds.permanent_magnet import PermanentMagnet
 from mime_warp.kinds.point_dipole import PointDipole
 from mime_warp.kinds.rigid_inertial import RigidInertial
@@ -17,9 +23,10 @@ from mime_warp.kinds.wrench import Wrench
 __all__ = ["all_kinds", "find_kind", "unknown_kind_fix"]
 
 THINGS = (HalfSpace, Static, RigidInertial, SoftBody)
+CHAINS = (Arm, Motor, Part, Joint, Drive, RigSimActuator)
 FIELDS = (UniformRotating, PointDipole)
 LAWS = (Wrench, PermanentMagnet, Buoyancy, Drag, Confinement)
-register(Extension(kinds=(*THINGS, *FIELDS, *LAWS)))
+register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *LAWS)))
 
 
 def unknown_kind_fix(name: str) -> str:

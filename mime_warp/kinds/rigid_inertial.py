@@ -82,6 +82,13 @@ class RigidInertial(ShapedThing):
             if not isinstance(link.terms, Boundary):
                 message = f"'{sender}' delivers {CONFINEMENT.name} to '{context.name}', but names no surface."
                 raise refuse("port.kind", message, "Give its link terms=Boundary(...).")
+            copies = range(self.copies())[link.other.rows]
+            if any(name == context.name and copy in copies for name, copy in context._draft.joined):
+                message = f"'{sender}' confines it, but it has joints or carries something."
+                raise refuse("target.not-accepted", message, "Use a static surface, or a joint's limits.")
+
+    def _twists(self) -> Floats:
+        return np.hstack(np.broadcast_arrays(*map(np.atleast_2d, (self.velocity, self.angular_velocity))))
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = None if self.shape is None else mesh_of(self.shape)

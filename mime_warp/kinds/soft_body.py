@@ -1,16 +1,20 @@
+from itertools import combinations
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import PlainValidator, model_validator
 
 from mime_warp.arrays import Bools, Floats
+from mime_warp.chains.pieces import Piece, PinnedVertices
 from mime_warp.geometry.meshes import TetMesh
 from mime_warp.geometry.rotations import place
 from mime_warp.geometry.shapes import Shape, mass_of, mesh_of
 from mime_warp.geometry.topology import tet_volumes
 from mime_warp.graph.ports import CONTACT_WRENCH, NODAL_FORCE, POSITIONS, VELOCITIES, Ports
+from mime_warp.graph.references import FrameReference
 from mime_warp.kinds.things import ShapedThing
 from mime_warp.limits import ELEMENTS, check_limit
+from mime_warp.robots.trees import Tree
 from mime_warp.settings import (
     Flag,
     Index,
@@ -31,6 +35,7 @@ class Pin(Settings):
         None
     )
     vertices: tuple[Index, ...] | None = None
+    mount: FrameReference | None = None
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -72,12 +77,22 @@ class SoftBody(ShapedThing):
     velocity: Vectors = constant(0, 0, 0)
     """At the start, in m/s."""
     pins: tuple[Pin, ...] = ()
-    """Vertices that stay put: each `{ box = [low, high] }`, in the world at the start, or `{ vertices }`."""
+    """Held vertices: `{ box = [low, high] }` in the world at the start, or `{ vertices }`; and a `mount`."""
     self_collide: Flag = True
     """Whether its surface touches itself."""
 
     def ports(self) -> Ports:
         return Ports(publishes=(POSITIONS, VELOCITIES, CONTACT_WRENCH), accepts=(NODAL_FORCE,))
+
+    def _piece(self, tree: Tree | None, part: Part | None) -> Piece | None:
+        if not (part and any(pin.mount for pin in self.pins)):
+            return None
+        held = [pin._holds(part.start_positions(), number) for number, pin in enumerate(self.pins)]
+        for (first, one), (second, other) in combinations(enumerate(self.pins), 2):
+            if one.mount != other.mount and (held[first] & held[second]).any():
+                message = f"it holds vertices that pins[{first}] holds to something else."
+                raise invalid(message, "Let each vertex have one pin.", "pins", second)
+        return PinnedVertices([(pin.mount, mask) for pin, mask in zip(self.pins, held, strict=True)])
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = mesh_of(self.shape, filled=True)

@@ -35,20 +35,23 @@ class Grid(Settings):
     spacing: Vector
 
 
-def _orientation(value: Any) -> Floats | Literal["random"]:
-    if isinstance(value, str) and value == "random":
-        return "random"
-    turns = numbers(value, 'a quaternion (w, x, y, z), a row of 4 per copy, or "random"', (4,), (-1, 4))
+def _quaternions(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
+    turns = numbers(value, wanted, *shapes)
     if not (np.linalg.norm(turns, axis=-1) > 0.0).all():
         raise invalid("a quaternion of zeros is no turn.", "Give [1, 0, 0, 0] to leave it unturned.")
     return turns
 
 
-class Thing(Kind):
-    position: Vectors = constant(0, 0, 0)
-    """Of the shape's own origin, in m. A row per copy makes copies."""
-    grid: Grid | None = None
-    """`{ count, spacing }` repeats it from `position`, with z varying fastest."""
+Quaternion = Annotated[Floats, PlainValidator(lambda v: _quaternions(v, "a quaternion (w, x, y, z)", (4,)))]
+
+
+def _orientation(value: Any) -> Floats | Literal["random"]:
+    if isinstance(value, str) and value == "random":
+        return "random"
+    return _quaternions(value, 'a quaternion (w, x, y, z), a row of 4 per copy, or "random"', (4,), (-1, 4))
+
+
+class Touchable(Kind):
     collide: Flag = True
     """If false, it touches nothing."""
     contact_element: Name = DEFAULT
@@ -59,6 +62,17 @@ class Thing(Kind):
     """Where its barrier begins, in m. A pair uses the smaller. By default, the scene's."""
     color: Color | None = None
     """Red, green and blue, from 0 to 1."""
+
+    def _part_of(self, motion: Any, surface: Surface, poses: Floats, **rest: Any) -> Part:
+        shared = self.collide, self.contact_element, self.subscene, self.gap, self.color
+        return Part(motion, surface, poses, *shared, **rest)
+
+
+class Thing(Touchable):
+    position: Vectors = constant(0, 0, 0)
+    """Of the shape's own origin, in m. A row per copy makes copies."""
+    grid: Grid | None = None
+    """`{ count, spacing }` repeats it from `position`, with z varying fastest."""
 
     @model_validator(mode="after")
     def _rows_agree(self) -> Self:
@@ -77,10 +91,6 @@ class Thing(Kind):
         if self.grid:
             return self.position + np.indices(self.grid.count).reshape(3, -1).T * np.array(self.grid.spacing)
         return np.broadcast_to(self.position, (self.copies(), 3))
-
-    def _part_of(self, motion: Any, surface: Surface, poses: Floats, **rest: Any) -> Part:
-        shared = self.collide, self.contact_element, self.subscene, self.gap, self.color
-        return Part(motion, surface, poses, *shared, **rest)
 
 
 class ShapedThing(Thing):

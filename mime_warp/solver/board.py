@@ -48,7 +48,7 @@ class Board:
             for slots, links in ((self.reads, ports.reads), (self.deliveries, ports.delivers)):
                 for link in links:
                     slots[Slot(team, link.port, link.setting)].setdefault(name, []).append(link)
-        self.ports = {port.name: self.block(names, port.shape) for port, names in holders.items()}
+        self.ports = {port.name: self.block(names, port.shape, port.name) for port, names in holders.items()}
         self.outboxes: dict[Slot, Array] = {}
         self.pools: dict[Port, Array] = {}  # behind those outboxes of a port that have memory of their own
         self.pooled: dict[Slot, slice] = {}
@@ -56,11 +56,12 @@ class Board:
         for port in dict.fromkeys(slot.port for slot in self.deliveries):
             self._wire(port)
 
-    def block(self, names: Team | list[str], shape: tuple[int, ...]) -> Block:
+    def block(self, names: Team | list[str], shape: tuple[int, ...], of: str = "") -> Block:
+        """`of` names the port or command."""
         shapes = {}
         for name in names:
             node = self.plan.nodes[name]
-            length = len(node.part.surface.vertices) if node.part else 1
+            length = node.lengths.get(of, len(node.part.surface.vertices) if node.part else 1)
             shapes[name] = (self.worlds, node.copies, *(length if size == -1 else size for size in shape))
         return Block(self.launch, shapes, shape)
 
@@ -126,5 +127,6 @@ def _teams(plan: Plan) -> list[Team]:
     teams: dict[Any, list[str]] = defaultdict(list)
     for name in sorted(plan.nodes, key=depth.__getitem__):
         node = plan.nodes[name]
-        teams[depth[name], type(node.settings), node.ports.publishes, node.ports.accepts].append(name)
+        own = node.ports.publishes, node.ports.accepts, node.ports._keeps
+        teams[depth[name], type(node.settings), node.settings._team(), own].append(name)
     return [tuple(names) for names in teams.values()]

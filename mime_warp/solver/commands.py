@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PlainValidator, model_validator
 
 from mime_warp.arrays import Floats
-from mime_warp.settings import Settings, invalid, not_zero, numbers
+from mime_warp.settings import Positive, Settings, invalid, not_zero, numbers
 
 
 class Track(Settings):
@@ -17,6 +17,7 @@ class Track(Settings):
 
     times: Annotated[Floats, PlainValidator(lambda value: numbers(value, "a list of times in s", (-1,)))]
     values: Annotated[Floats, PlainValidator(lambda value: numbers(value, "a value for each time"))]
+    period: Positive | None = None  # s: with this, its first so many seconds repeat for ever
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -37,15 +38,19 @@ class Command:
     def parse(self, value: Any) -> Floats | Track:
         if isinstance(value, Mapping):
             value = Track(**{str(key): item for key, item in value.items()})
-        one = f"{self.shape[0]} numbers" if self.shape else "a number"
+        shape, row = ((), "joint") if self.shape == (-1,) else (self.shape, "copy")
+        one = f"{shape[0]} numbers" if shape else "a number"
         if not isinstance(value, Track):
-            value = numbers(value, f"{one}, that for each copy, or a track", self.shape, (-1, *self.shape))
-        elif self.shape not in (value.values.shape[1:], value.values.shape[2:]):
+            value = numbers(value, f"{one}, that for each {row}, or a track", shape, (-1, *shape))
+        elif shape not in (value.values.shape[1:], value.values.shape[2:]):
             raise invalid(
-                "they have the wrong shape.", f"Give {one} for each time, or per copy too.", "values"
+                "they have the wrong shape.", f"Give {one} for each time, or per {row} too.", "values"
             )
         self.check(value.values if isinstance(value, Track) else value)
         return value
+
+    def parse_optional(self, value: Any) -> Floats | Track | None:
+        return None if value is None else self.parse(value)
 
     def check(self, values: Floats) -> None:
         if self.is_direction:
@@ -56,6 +61,10 @@ _SCALAR, _VECTOR, _DIRECTION = Command(()), Command((3,)), Command((3,), is_dire
 ScalarCommand = Annotated[Floats | Track, PlainValidator(_SCALAR.parse), _SCALAR]
 VectorCommand = Annotated[Floats | Track, PlainValidator(_VECTOR.parse), _VECTOR]
 DirectionCommand = Annotated[Floats | Track, PlainValidator(_DIRECTION.parse), _DIRECTION]
+# These two have a value that the build fills in, where none is given.
+_PER_JOINT = Command((-1,))
+PerJointCommand = Annotated[Floats | Track | None, PlainValidator(_PER_JOINT.parse_optional), _PER_JOINT]
+OptionalScalarCommand = Annotated[Floats | Track | None, PlainValidator(_SCALAR.parse_optional), _SCALAR]
 
 
 def samples_of(command: Floats | Track, shape: tuple[int, ...]) -> tuple[Floats, Floats]:

@@ -16,6 +16,8 @@ TOLERANCE_OF_GAP = 0.1  # a step's error may move a point by this share of the g
 TOLERANCE_OF_FALL = 0.01  # and be this share of sqrt(g size), the speed at which a thing topples
 STICK_OF_TOLERANCE = 0.1
 BARRIER_OF_FIRMNESS = 2.0
+CRUSH_OF_BARRIER = 1e4  # a contact that bears this many times its strength is at a fifteenth of its gap
+CRUSH_OF_MODULUS = 30.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Conditions:
         return (
             first.collides
             and second.collides
-            and (first.moves or second.moves)
+            and (first.yields or second.yields)
             and self.contacts._model(first.contact_element, second.contact_element).enabled
             and self.subscenes._allows(first.subscene, second.subscene)
         )
@@ -55,7 +57,7 @@ def derive_scales(parts: Mapping[str, Part], conditions: Conditions) -> dict[str
     moving = {
         name: _of_moving(part, conditions)
         for name, part in parts.items()
-        if part.moves and part.surface.volume
+        if part.moves and len(part.surface.triangles)
     }
     if not moving:
         return {}
@@ -68,20 +70,26 @@ def derive_scales(parts: Mapping[str, Part], conditions: Conditions) -> dict[str
     return moving | fixed
 
 
+def crushing_force(parts: Mapping[str, Part], scales: Mapping[str, Scales]) -> float:
+    """In N: past this, whatever a kinematic joint pushes on counts as crushed."""
+    yielding = [(part, scales[name]) for name, part in parts.items() if name in scales and part.yields]
+    barrier = sum(len(part.poses) * own.gap / own.softness for part, own in yielding)
+    elastic = sum(len(part.poses) * part.lame[0] * part.surface.area for part, _ in yielding)
+    return CRUSH_OF_BARRIER * barrier + CRUSH_OF_MODULUS * elastic
+
+
 def _of_moving(part: Part, conditions: Conditions) -> Scales:
     surface, dt = part.surface, conditions.dt
-    gap = part.gap or conditions.gap or min(GAP_OF_SIZE * surface.size, GAP_OF_THICKNESS * surface.thickness)
+    thin = GAP_OF_THICKNESS * surface.thickness or np.inf  # an open surface has no thickness
+    gap = part.gap or conditions.gap or min(GAP_OF_SIZE * surface.size, thin)
     speed = min(
         TOLERANCE_OF_GAP * gap / dt, TOLERANCE_OF_FALL * float(np.sqrt(STANDARD_GRAVITY * surface.size))
     )
-    mass = float(part.masses.sum() / np.count_nonzero(part.masses))
+    scales = Scales(gap, conditions.stick_speed or STICK_OF_TOLERANCE * speed, conditions.tolerance or speed)
+    if not part.yields:
+        return scales
+    mass = part.heft or float(part.masses.sum() / np.count_nonzero(part.masses))
     firmness = mass / dt**2 + 3.0 * part.lame[0] * surface.grain
     # With a long step, inertia alone would give a barrier too soft for the body's own weight.
     bearing = mass * float(np.linalg.norm(conditions.gravity)) / gap
-    return Scales(
-        gap=gap,
-        stick_speed=conditions.stick_speed or STICK_OF_TOLERANCE * speed,
-        tolerance=conditions.tolerance or speed,
-        give=1.0 / firmness,
-        softness=1.0 / (BARRIER_OF_FIRMNESS * firmness + bearing),
-    )
+    return replace(scales, give=1.0 / firmness, softness=1.0 / (BARRIER_OF_FIRMNESS * firmness + bearing))

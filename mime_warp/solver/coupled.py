@@ -13,6 +13,7 @@ from mime_warp.solver.broad_phase import BroadPhase
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.islands import Grouping
 from mime_warp.solver.launcher import Array, Launcher
+from mime_warp.solver.links import Links
 from mime_warp.solver.model import Model
 from mime_warp.solver.newton import Newton
 
@@ -27,7 +28,10 @@ class CoupledSolve:
         self._broad = BroadPhase(launch, model)
         self._grouping = Grouping(launch, model)
         self._contacts = ContactSet(launch, model, self._grouping.islands)
-        self._newton = Newton(launch, model, self._grouping, self._contacts, clock, self._counters)
+        self.links = Links(launch, model, clock)
+        self._newton = Newton(
+            launch, model, self._grouping, self._contacts, clock, self._counters, self.links
+        )
         self._progress = launch.zeros(model.body_count, passes.Progress)
         self._going, self._fits, self._shortened = (launch.zeros(1, int) for _ in range(3))
         self._forgotten = launch.zeros(model.worlds, int)
@@ -46,10 +50,12 @@ class CoupledSolve:
             model.nodes,
         )
         launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands)
+        self.links.begin(self.outcome.supported)
         if model.has_soft:
             self._newton.elasticity.limit()
             self._judge(passes.limit_guess, model.nodes.limit)
             launch(passes.shorten_guess, model.node_count, islands, model.nodes)
+            self.links.shorten_guess(islands)
         self._broad.sort_bodies()
         self._contacts.begin_step()
         self._improve()
@@ -71,11 +77,15 @@ class CoupledSolve:
             passes.note_progress, self.model.body_count, self._grouping.islands, self._progress, broad.moves
         )
         self._newton.elasticity.limit()
-        broad.sweep()
+        self._sweep()
         broad.count_neighbours()
         launch(control.check_room, 1, broad.needed, broad.room, self._clock, self._fits)
         launch.when(self._fits, self._search)
         launch.when(self._fits, self._advance)
+
+    def _sweep(self) -> None:
+        self.links.aim(self._broad.moves)
+        self._broad.sweep()
 
     def _search(self) -> None:
         launch, model, broad, grouping = self._launch, self.model, self._broad, self._grouping
@@ -87,7 +97,7 @@ class CoupledSolve:
         launch(passes.renew_islands, model.body_count, grouping.tallies, grouping.islands)
         launch.clear(self._shortened)
         launch(passes.share_spans, model.body_count, grouping.islands, broad.moves, self._shortened)
-        launch.when(self._shortened, broad.sweep)
+        launch.when(self._shortened, self._sweep)
         broad.place_rigid_vertices()
         self._contacts.count(broad.neighbours)
         launch(control.check_room, 1, self._contacts.needed, self._contacts.room, self._clock, self._fits)
@@ -97,6 +107,7 @@ class CoupledSolve:
         self._judge(passes.judge_moves, self.model.nodes.earliest)
         self._contacts.linearise()
         self._launch(passes.advance_nodes, self.model.node_count, self._grouping.islands, self.model.nodes)
+        self.links.advance(self._grouping.islands)
         self._improve()
 
     def _judge(self, kernel: Any, shares: Array) -> None:
@@ -109,6 +120,7 @@ class CoupledSolve:
     def _commit(self) -> None:
         self._contacts.commit(self._clock)
         self._grouping.commit()
+        self.links.leave()
         self._launch(control.add_counters, 1, self._counters, self._contacts.needed, self.totals)
 
     def grow(self) -> None:

@@ -42,7 +42,7 @@ class Group:
         self._blocks = {port.name: board.ports[port.name] for port in self._first.ports._own}
         self._playbacks = {}
         for name, command in self._first.commands.items():
-            block = self._blocks[name] = board.block(team, command.shape)
+            block = self._blocks[name] = board.block(team, command.shape, name)
             self._playbacks[name] = Playback(
                 self._launch, block, {n: getattr(self.nodes[n], name) for n in team}
             )

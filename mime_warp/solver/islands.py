@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import warp as wp
 
 from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
@@ -20,12 +19,13 @@ class Grouping:
             label=launch.zeros(bodies, int),
             states=launch.zeros(bodies, islands.Island),
             nodes=launch.zeros(nodes, int),
+            places=launch.zeros(bodies, int),
             runs=make(Segments, of=launch.zeros(nodes, int), spans=launch.zeros(bodies, wp.vec2i)),
         )
         self.tallies = launch.zeros(nodes, Tally)
-        self._alone = launch.upload(np.arange(bodies), int)
-        self._committed = launch.upload(np.arange(bodies), int)
-        self._lowered, self._first_places = launch.zeros(bodies, int), launch.zeros(bodies, int)
+        self._alone = launch.upload(model.leaders, int)
+        self._committed = launch.upload(model.leaders, int)
+        self._lowered = launch.zeros(bodies, int)
         self._keys, self._order = launch.zeros(2 * bodies, int), launch.zeros(2 * bodies, int)
         self._counts, self._starts = launch.zeros(bodies + 1, int), launch.zeros(bodies + 1, int)
         self._scratch = launch.scan_scratch(bodies + 1)
@@ -64,7 +64,6 @@ class Grouping:
             self._keys,
             self._order,
             self._starts,
-            self._first_places,
             self.islands,
         )
         launch(
@@ -72,7 +71,6 @@ class Grouping:
             model.node_count,
             model.bodies,
             model.nodes.body,
-            self._first_places,
             self.islands,
         )
 

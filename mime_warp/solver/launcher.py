@@ -51,12 +51,18 @@ class Launcher:
         self._may_allocate()
         return wp.zeros(shape, dtype=dtype, device=self.device)
 
+    def by_world(self, worlds: int, count: int, dtype: Any) -> Array:
+        """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side."""
+        if self.device.is_cuda and count:
+            return self.zeros((count, worlds), dtype).transpose()
+        return self.zeros((worlds, count), dtype)
+
     def upload(self, values: ArrayLike, dtype: Any) -> Array:
         self._may_allocate()
         scalar = wp.int32 if dtype is int else getattr(dtype, "_wp_scalar_type_", dtype)
         return wp.array(np.asarray(values, wp.dtype_to_numpy(scalar)), dtype=dtype, device=self.device)
 
-    def records(self, struct: Any, count: int, **columns: ArrayLike) -> Array:
+    def records(self, struct: Any, count: int, /, **columns: ArrayLike) -> Array:
         """An array of structs, from an array for each field. Other fields are zero."""
         table = blank_records(struct, count)
         for name, values in columns.items():

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from mime_warp.arrays import Ints
+from mime_warp.arrays import Ints, starts_of
+from mime_warp.chains.mechanism import Mechanism
 from mime_warp.geometry.rotations import place
 from mime_warp.geometry.trees import Tree, build_tree
 from mime_warp.kernels.algebra import f64, mat33, quat, vec3, vec6
 from mime_warp.kernels.collision.surfaces import Branch, Chord, Path, Surfaces, Sweep, Tables
 from mime_warp.kernels.rigid.walls import Wall
 from mime_warp.kernels.step import model
-from mime_warp.solver.conditions import Conditions, Scales
+from mime_warp.solver.carrying import carried_by, spared_pairs
+from mime_warp.solver.conditions import Conditions, Scales, crushing_force
 from mime_warp.solver.launcher import Array, Launcher, blank_records, make
 from mime_warp.solver.parts import Part
 
@@ -59,6 +61,7 @@ class Model:
         self,
         launch: Launcher,
         parts: Mapping[str, Part],
+        mechanisms: Sequence[Mechanism],
         scales: Mapping[str, Scales],
         conditions: Conditions,
         worlds: int,
@@ -68,12 +71,16 @@ class Model:
         self.bodies_per_world = sum(len(part.poses) for part in parts.values())
         self.body_count = worlds * self.bodies_per_world
         self.placements = self._number(parts)
+        self.carried = {each: list(carried_by(each, self.placements)) for each in mechanisms}
+        self.has_links = any(self.carried.values())
         self.has_soft = any(part.motion == "deformable" for part in parts.values())
         elements = sorted({part.contact_element for part in parts.values()})
         subscenes = sorted({part.subscene for part in parts.values()})
         self.tables = self._tables(conditions, elements, subscenes)
         self.bodies = self._bodies(scales, elements, subscenes)
         self.nodes = self._nodes(conditions.dt)
+        self.crush = crushing_force(parts, scales)
+        self.nodes.most_load = 10.0 * self.crush
         self.surfaces = self._surfaces()
         moving = [placement for placement in self.placements.values() if placement.part.moves]
         self.vertex_owners = self._owners(moving, [len(p.part.surface.vertices) for p in moving])
@@ -109,8 +116,11 @@ class Model:
     def _tables(self, conditions: Conditions, elements: Sequence[str], subscenes: Sequence[str]) -> Any:
         models = [[conditions.contacts._model(a, b) for b in elements] for a in elements]
         upload = self._launch.upload
+        pairs = np.array(sorted(spared_pairs(self.placements)), np.int64).reshape(-1, 2)
         return make(
             Tables,
+            spared_starts=upload(starts_of(pairs[:, 0], self.bodies_per_world), int),
+            spared=upload(pairs[:, 1], int),
             allowed=upload([[m.enabled for m in row] for row in models], int),
             friction=upload([[m.friction for m in row] for row in models], f64),
             stiffness=upload([[m.stiffness or 0.0 for m in row] for row in models], f64),
@@ -140,6 +150,7 @@ class Model:
                 "element": elements.index(part.contact_element),
                 "subscene": subscenes.index(part.subscene),
                 "pinned": 0 if part.pinned is None else part.pinned.any(axis=1),
+                "driven": np.isin(np.arange(len(part.poses)), list(part.driven)) | (not part.moves),
                 "grain": surface.grain if part.moves else 0.0,
                 "radius": np.linalg.norm(surface.vertices[surface.used], axis=1).max()
                 if part.motion == "rigid"
@@ -149,6 +160,11 @@ class Model:
             for column, values in columns.items():
                 table[column][placement.bodies] = values
             first_triangle += len(surface.triangles)
+        table["leader"], table["kin"] = np.arange(self.body_count), -1
+        for carried in filter(None, self.carried.values()):
+            kin = np.unique([each.bodies for each in carried], axis=0)
+            table["leader"][kin], table["kin"][kin[:-1]] = kin[0], kin[1:]
+        self.leaders = table["leader"].copy()
         return wp.array(table, dtype=model.Body, device=self._launch.device)
 
     def _nodes(self, dt: float) -> Any:
@@ -158,13 +174,17 @@ class Model:
         for placement in self.placements.values():
             part = placement.part
             nodes = placement.nodes[..., None] + np.arange(placement.node_count)
-            body[nodes], mass[nodes] = placement.bodies[..., None], part.masses
+            body[nodes], mass[nodes] = placement.bodies[..., None], part.heft or part.masses
             if part.motion == "deformable":
                 held = (part.masses == 0.0) | (False if part.pinned is None else part.pinned)
                 role[nodes] = np.where(held, model.HELD, model.POINT)
             else:
                 role[nodes] = model.TURNING if part.moves else model.HELD
                 poses[placement.nodes] = part.poses
+                role[placement.nodes[:, list(part.driven)]] = model.HELD  # unless it follows a link
+        for carried in self.carried.values():
+            for each in carried:
+                role[each.nodes] = model.LINKED if each.pose is not None else model.PINNED
         return make(
             model.Nodes,
             dt=dt,
@@ -176,6 +196,7 @@ class Model:
             inertia=launch.zeros(count, mat33),
             bias=launch.zeros(0, model.Bias),
             walls=launch.zeros(0, Wall),
+            arcs=launch.zeros(count * self.has_links, model.Arc),
             force=launch.zeros(count, vec3),
             **{name: launch.zeros(count, vec6) for name in ("free", "trial", "safe", "anchor")},
             **{name: launch.upload(np.ones(count), f64) for name in ("limit", "earliest")},

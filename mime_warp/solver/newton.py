@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mime_warp.kernels.algebra import f64, mat33, vec2, vec6
+from mime_warp.kernels.algebra import f64, mat33, mat66, vec2, vec3, vec6
 from mime_warp.kernels.contact import forces
 from mime_warp.kernels.linear import conjugate_gradients as cg
 from mime_warp.kernels.linear.segments import fold_sums
@@ -12,6 +12,7 @@ from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.elasticity import Elasticity
 from mime_warp.solver.islands import Grouping
 from mime_warp.solver.launcher import Array, Launcher, make
+from mime_warp.solver.links import Links
 from mime_warp.solver.model import Model
 
 
@@ -24,9 +25,10 @@ class Newton:
         contacts: ContactSet,
         clock: Any,
         counters: Array,
+        links: Links,
     ) -> None:
         self._launch, self._model, self._grouping, self._contacts = launch, model, grouping, contacts
-        self._clock, self._counters = clock, counters
+        self._clock, self._counters, self._links = clock, counters, links
         self.elasticity = Elasticity(launch, model, grouping.islands)
         types = {"sliding": f64, "worth": vec2, "grounded": int, "sums": vec2}
         types |= dict.fromkeys(("turning", "sliding_inverse", "transfer", "turning_inverse"), mat33)
@@ -34,6 +36,8 @@ class Newton:
         self._system = make(
             System, **{name: launch.zeros(model.node_count, kind) for name, kind in types.items()}
         )
+        self._system.blocks = launch.zeros(len(model.nodes.arcs), mat66)
+        self._system.borne = launch.zeros(len(model.nodes.arcs), vec3)
         self._turns = launch.zeros(model.node_count, mat33)
         self._iterating, self._solving, self._searching = (launch.zeros(1, int) for _ in range(3))
 
@@ -60,6 +64,7 @@ class Newton:
         launch(
             newton.turn_nodes, model.node_count, model.bodies, model.nodes, islands, self._turns, system.sums
         )
+        self._links.weigh(islands, contacts, system.sums)
         self._total(newton.weigh_islands)
         launch(
             forces.linearise_forces,
@@ -73,6 +78,7 @@ class Newton:
         self.elasticity.linearise()
         given = model.bodies, model.nodes, self.elasticity.stiffness, islands, contacts.contacts
         launch(assemble, model.node_count, *given, system)
+        self._links.assemble(islands, system)
 
     def _iterate(self) -> None:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
@@ -85,6 +91,7 @@ class Newton:
         self.elasticity.limit(system.solution)
         launch(confinement.weigh_walls, len(model.nodes.walls), islands, system, model.nodes)
         launch(newton.tally_changes, model.node_count, model.bodies, model.nodes, system, islands, tallies)
+        self._links.tally_changes(islands, tallies)
         self._grouping.fold()
         launch.clear(self._iterating)
         launch(
@@ -99,6 +106,7 @@ class Newton:
         )
         launch.repeat(self._searching, self._probe)
         launch(newton.take_strides, model.node_count, islands, system.solution, model.nodes)
+        self._links.take_strides(islands)
         self._confine()
         launch(forces.update_forces, contacts.used, islands, contacts.contacts, contacts.touches)
         launch(control.count, 1, control.NEWTON_ITERATIONS, self._counters)
@@ -110,8 +118,10 @@ class Newton:
         launch(cg.multiply_contacts, contacts.used, islands, contacts.contacts, system, contacts.products)
         given = model.nodes, self.elasticity.stiffness, islands, contacts.contacts, contacts.products
         launch(cg.multiply_nodes, model.node_count, *given, system)
+        self._links.multiply(islands, system)
         self._total(cg.choose_lengths)
         launch(cg.descend, model.node_count, model.nodes, islands, system)
+        self._links.descend(islands, system)
         launch.clear(self._solving)
         self._total(cg.judge_residuals, self._solving)
         launch(cg.redirect, model.node_count, islands, system)

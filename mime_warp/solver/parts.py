@@ -1,5 +1,6 @@
 """What a node puts into the world, as plain data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -10,6 +11,8 @@ from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.geometry.rotations import place
 from mime_warp.geometry.topology import area_vectors, representatives
 from mime_warp.geometry.trees import Tree, triangle_tree
+
+Copy = tuple[str, int]  # a part's name, and one of its copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +58,7 @@ class Surface:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """The copies of one node. A plane's normal is the +z axis of its pose."""
+    """The copies of one node, or one link of a segment. A plane's normal is the +z axis of its pose."""
 
     motion: Literal["plane", "fixed", "rigid", "deformable"]
     surface: Surface
@@ -74,10 +77,20 @@ class Part:
     pinned: Bools | None = None  # (copies, n), of a deformable body
     self_collide: bool = False
     notes: tuple[str, ...] = ()
+    node: str | None = None  # of a link: its segment, and the row of its frame, in which `surface` is
+    frame: int | None = None
+    heft: float | None = None  # kg that a push on it has to move, where a mechanism carries it
+    driven: frozenset[int] = frozenset()  # the copies that no force moves
+    spared: Mapping[int, frozenset[Copy]] = field(default_factory=dict)  # what each copy does not touch
 
     @property
     def moves(self) -> bool:
         return self.motion in ("rigid", "deformable")
+
+    @property
+    def yields(self) -> bool:
+        """Whether a force can move any of its copies."""
+        return self.moves and len(self.driven) < len(self.poses)
 
     @property
     def collides(self) -> bool:

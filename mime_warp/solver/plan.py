@@ -1,10 +1,14 @@
 """A scene that has passed every check, as the stepper takes it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mime_warp.arrays import Floats
+from mime_warp.chains.mechanism import Mechanism
 from mime_warp.graph.ports import Ports
+from mime_warp.graph.resolving import Attachment, Names
+from mime_warp.robots.trees import Tree
 from mime_warp.solver.commands import Command
 from mime_warp.solver.conditions import Conditions, Scales
 from mime_warp.solver.parts import Part
@@ -20,15 +24,18 @@ class PlannedNode:
     part: Part | None
     prepared: Any  # what its kind worked out at build
     system: Callable[[], type[System]]  # imports the class, which all nodes of a kind share
+    tree: Tree | None
+    names: Names
+    lengths: Mapping[str, int]  # of its ports and commands that have a row for each frame or joint
 
 
 @dataclass(frozen=True)
 class Plan:
     nodes: Mapping[str, PlannedNode]
+    parts: Mapping[str, Part]  # of nodes and of links
+    mechanisms: Sequence[Mechanism]
+    frames: Mapping[str, Floats]  # (frames, 7) of each segment, at the start
+    attachments: Sequence[Attachment]  # those that are no link to a port
     conditions: Conditions
     scales: Mapping[str, Scales]
     notes: tuple[str, ...]
-
-    @property
-    def parts(self) -> dict[str, Part]:
-        return {name: node.part for name, node in self.nodes.items() if node.part}

@@ -20,11 +20,15 @@ class Playback:
         self._worlds = block.worlds(commands)
         self._written = np.zeros((len(self._worlds), 2), np.int32)  # each row's samples, as in the scene
         times, values = [np.empty(0)], [np.empty((0, block.array.shape[1]))]
+        periods = np.zeros(len(self._worlds))
         for node, command in commands.items():
             worlds, copies, *shape = block.shapes[node]
+            if block.shape == (-1,):  # it has a row for each joint, in place of each copy
+                copies, shape = shape[0], []
             when, samples = samples_of(command, tuple(shape))
             block.write(node, start_of(command, tuple(shape)))
             if isinstance(command, Track):
+                periods[block.rows[node]] = command.period or 0.0
                 firsts = sum(map(len, times)) + len(when) * np.arange(len(samples))
                 self._written[block.rows[node]] = np.broadcast_to(firsts, (worlds, copies)).reshape(
                     -1, 1
@@ -36,6 +40,7 @@ class Playback:
             Tracks,
             world=launch.upload(self._worlds, int),
             samples=launch.upload(self._playing, wp.vec2i),
+            periods=launch.upload(periods, f64),
             times=launch.upload(np.concatenate(times), f64),
             values=launch.upload(np.concatenate(values), f64),
         )

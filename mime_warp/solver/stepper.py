@@ -17,10 +17,11 @@ from mime_warp.solver.board import Board, Team
 from mime_warp.solver.coupled import CoupledSolve
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import Launcher, make
+from mime_warp.solver.mechanisms import Mechanisms
 from mime_warp.solver.model import Model
 from mime_warp.solver.plan import Plan
 from mime_warp.solver.points import Points, field_ports, source_rows
-from mime_warp.solver.storage import typed, width_of
+from mime_warp.solver.storage import Block, typed, width_of
 from mime_warp.solver.wires import Sum
 
 
@@ -45,6 +46,9 @@ class Stepper:
         self.groups = {team: Group(board, team, self.clock, self.coupled) for team in board.teams}
         with wp.ScopedDevice(launch.device):  # so that the arrays that a user's system makes are there too
             self._systems = {team: plan.nodes[team[0]].system()(group) for team, group in self.groups.items()}
+        self.mechanisms = (
+            Mechanisms(board, self.groups, self.clock, self.coupled) if plan.mechanisms else None
+        )
         self._graph: Any = None
 
     def _couple(self) -> CoupledSolve | None:
@@ -53,13 +57,19 @@ class Stepper:
         parts = {
             name: part for name, part in plan.parts.items() if part.collides or part.motion == "deformable"
         }
-        if not any(part.moves for part in parts.values()):
+        if not any(part.yields for part in parts.values()):
             return None
-        model = Model(self._launch, parts, plan.scales, plan.conditions, self._worlds)
+        model = Model(self._launch, parts, plan.mechanisms, plan.scales, plan.conditions, self._worlds)
         return CoupledSolve(self._launch, model, self.clock)
 
     def group_of(self, node: str) -> Group:
         return self.groups[self._board.team_of[node]]
+
+    def block(self, node: str, name: str) -> Block:
+        return self.group_of(node)._blocks[name]
+
+    def read(self, node: str, name: str) -> Floats:
+        return self.block(node, name).read(node)
 
     def _deliver(self, team: Team) -> None:
         self.groups[team]._fetch()
@@ -81,8 +91,12 @@ class Stepper:
         for team, system in self._systems.items():
             system.advance()
             self.groups[team]._judge()
+        if self.mechanisms:
+            self.mechanisms.predict()
         if self.coupled:
             self.coupled.solve()
+        if self.mechanisms:
+            self.mechanisms.commit()
         for team, system in self._systems.items():
             system._commit()
             self.groups[team]._commit()

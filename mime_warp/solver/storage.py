@@ -51,19 +51,32 @@ class Block:
         return slice(spans[0].start, spans[-1].stop)
 
     def view(self, node: str) -> Array:
+        if 0 in self.shapes[node]:  # Warp slices nothing empty
+            return wp.zeros(self.shapes[node], dtype=f64, device=self.array.device)
+        if len(self.shapes[node]) > 4:  # Warp's arrays have at most four axes
+            inner = wp.types.matrix(self.shapes[node][-2:], f64)
+            rows = self.array[self.rows[node]]
+            return wp.array(ptr=rows.ptr, dtype=inner, shape=self.shapes[node][:-2], device=rows.device)
         return self.array[self.rows[node]].reshape(self.shapes[node])
 
     def read(self, node: str) -> Floats:
         return np.array(self.view(node).numpy())
 
     def write(self, node: str, values: Floats) -> None:
-        self.view(node).assign(np.array(np.broadcast_to(values, self.shapes[node]), np.float64, order="C"))
+        if 0 not in self.shapes[node]:
+            self.view(node).assign(
+                np.array(np.broadcast_to(values, self.shapes[node]), np.float64, order="C")
+            )
 
     def indices(self, of: NodeReference) -> Ints:
-        """The rows of a node, or of one copy: (worlds, copies, rows of each)."""
+        """The rows of a node, or of one copy, frame or joint: (worlds, copies, rows of each)."""
         rows = self.rows[of.node]
-        indices = np.arange(rows.start, rows.stop).reshape(*self.shapes[of.node][:2], -1)
-        return indices[:, of.rows]
+        worlds, copies = self.shapes[of.node][:2]
+        indices = np.arange(rows.start, rows.stop).reshape(
+            worlds, copies, (rows.stop - rows.start) // (worlds * copies)
+        )
+        is_one = of.item is not None and self.shape[:1] == (-1,)
+        return indices[:, of.rows][..., [of.item]] if is_one else indices[:, of.rows]
 
     def worlds(self, nodes: Iterable[str]) -> Ints:
         """The world of each row of `nodes`."""

@@ -1,6 +1,7 @@
 """Refuses a state in which surfaces meet, or a body lies inside a solid."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -32,6 +33,12 @@ def find_crossings(batches: Sequence[Batch], may_touch: MayTouch) -> list[Refusa
     return refusals
 
 
+def overlap(first: Batch, second: Batch, rows: Ints, reach: float) -> bool:
+    """Whether a pair of `rows` comes within `reach` [m], or one of it lies inside the other."""
+    inside = chain(_enclosed(first, second, rows), _enclosed(second, first, rows[:, ::-1]))
+    return len(meetings(first, second, rows, reach).pairs) > 0 or any(inside)
+
+
 def overlap_refusal(
     first: Batch, second: Batch, rows: Ints, points: Floats, problem: str = "overlap"
 ) -> Refusal:
@@ -39,7 +46,7 @@ def overlap_refusal(
     more = len(np.unique(rows, axis=0)) - 1
     return Refusal(
         CODE,
-        (first if first.part.moves else second).node,
+        (first if first.part.moves else second).owner,
         f"{first.label(rows[0, 0])} and {second.label(rows[0, 1])} {problem} at {_shown(points[0])}"
         + (f", and so do {more} more pairs of their copies." if more else "."),
         "Move them apart, or keep them from colliding with `collide`, `subscene` or `contact_element`.",
@@ -66,7 +73,7 @@ def _enclosed(inner: Batch, outer: Batch, rows: Ints) -> Iterator[Refusal]:
         where = _shown(probes[pair[index], probe[index]])
         yield Refusal(
             CODE,
-            inner.node,
+            inner.owner,
             f"{inner.label(own)} lies inside the solid {outer.label(other)}, at {where}.",
             f"Move it out, or make '{outer.node}' static, which is a surface with nothing inside.",
         )

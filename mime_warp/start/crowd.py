@@ -27,6 +27,11 @@ class Batch:
     def label(self, row: int) -> str:
         return f"'{self.node}'" + (f" (copy {self.copies[row]})" if len(self.part.poses) > 1 else "")
 
+    @property
+    def owner(self) -> str:
+        """The node to blame."""
+        return self.part.node or self.node
+
     def boxes(self) -> tuple[Floats, Floats]:
         points = self.surface.vertices[self.surface.used]
         low, high = points.min(axis=0), points.max(axis=0)
@@ -49,6 +54,22 @@ class Pairs:
 
 def near_pairs(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence[float]) -> Iterator[Pairs]:
     """The different bodies whose boxes overlap, once each batch's are widened by its margin in m."""
+    for pairs in _near_boxes(batches, may_touch, margins):
+        first, second, rows = batches[pairs.first], batches[pairs.second], pairs.rows
+        if first.part.spared or first.part.driven or second.part.driven:
+            copies = zip(first.copies[rows[:, 0]].tolist(), second.copies[rows[:, 1]].tolist(), strict=True)
+            rows = rows[[_can_meet(first, own, second, other) for own, other in copies]]
+        if len(rows):
+            yield Pairs(pairs.first, pairs.second, rows)
+
+
+def _can_meet(first: Batch, own: int, second: Batch, other: int) -> bool:
+    ends = (first.part, own), (second.part, other)
+    yields = any(part.moves and copy not in part.driven for part, copy in ends)
+    return yields and (second.node, other) not in first.part.spared.get(own, ())
+
+
+def _near_boxes(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence[float]) -> Iterator[Pairs]:
     shaped = [index for index, batch in enumerate(batches) if batch.part.motion != "plane"]
     if not shaped:
         return

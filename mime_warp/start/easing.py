@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mime_warp.arrays import Floats, Ints
+from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.errors import Refusal
 from mime_warp.geometry.rotations import unit
 from mime_warp.geometry.topology import area_vectors
@@ -37,35 +37,42 @@ class Demands:
     gaps: list[Floats] = field(default_factory=list)  # m
 
 
-def ease_apart(batches: Sequence[Batch], may_touch: MayTouch) -> tuple[list[Batch], list[Refusal]]:
-    """The batches, shifted where they need it; or refusals of those that overlap too deeply."""
-    firsts = np.cumsum([0, *(len(batch.poses) for batch in batches)])
-    movable = np.repeat([batch.part.moves for batch in batches], np.diff(firsts))
-    shifts = np.zeros((firsts[-1], 3))
+def ease_apart(
+    batches: Sequence[Batch], may_touch: MayTouch, units: Sequence[Ints], movable: Bools
+) -> tuple[Floats, list[Refusal]]:
+    """The shift (units, 3) in m that each unit needs, and refusals of bodies that overlap too deeply.
+
+    `units` gives, for the rows of each batch, the unit that they move with.
+    """
+    shifts = np.zeros((len(movable), 3))
     demands = Demands()
     shrunken: dict[int, Surface] = {}
     now = list(batches)
     for attempt in range(ROUNDS):
         nearby = list(near_pairs(now, may_touch, [batch.gap for batch in now]))
-        if not any(_is_crowded(now, pairs) for pairs in nearby):
+        if not any(is_crowded(now, pairs) for pairs in nearby):
             break
         refusals = []
         for pairs in nearby:
             for index in (pairs.first, pairs.second):
                 if index not in shrunken:
                     shrunken[index] = _shrunken(now[index])
-            refusals += _demand(now, pairs, shrunken, firsts, shifts, demands)
+            refusals += _demand(now, pairs, shrunken, units, shifts, demands)
         if refusals and attempt == 0:
-            return now, refusals
+            return shifts, refusals
         earlier, shifts = shifts, _least_shifts(demands, movable)
-        moves = np.split(np.pad(shifts, ((0, 0), (0, 4))), firsts[1:-1])
-        now = [replace(batch, poses=batch.poses + move) for batch, move in zip(batches, moves, strict=True)]
+        now = shifted(batches, units, shifts)
         if np.abs(shifts - earlier).max() < 1e-3 * min(batch.gap for batch in batches):
             break  # a tight fit: this is as far apart as they go
-    return now, []
+    return shifts, []
 
 
-def _is_crowded(batches: Sequence[Batch], pairs: Pairs) -> bool:
+def shifted(batches: Sequence[Batch], units: Sequence[Ints], shifts: Floats) -> list[Batch]:
+    moves = np.pad(shifts, ((0, 0), (0, 4)))
+    return [replace(batch, poses=batch.poses + moves[own]) for batch, own in zip(batches, units, strict=True)]
+
+
+def is_crowded(batches: Sequence[Batch], pairs: Pairs) -> bool:
     first, second = batches[pairs.first], batches[pairs.second]
     return len(meetings(first, second, pairs.rows, CROWDED * min(first.gap, second.gap)).pairs) > 0
 
@@ -94,7 +101,7 @@ def _demand(
     batches: Sequence[Batch],
     pairs: Pairs,
     shrunken: dict[int, Surface],
-    firsts: Ints,
+    units: Sequence[Ints],
     shifts: Floats,
     demands: Demands,
 ) -> list[Refusal]:
@@ -117,7 +124,8 @@ def _demand(
     keys = np.column_stack([met.pairs[kept], np.round(1e3 * met.normals[kept])])[order]
     order = order[np.unique(keys, axis=0, return_index=True)[1]]
     kept, distances = kept[order], distances[order]
-    bodies = pairs.rows[met.pairs[kept]] + firsts[[pairs.first, pairs.second]]
+    rows = pairs.rows[met.pairs[kept]]
+    bodies = np.stack([units[pairs.first][rows[:, 0]], units[pairs.second][rows[:, 1]]], axis=1)
     wanted = np.where(distances < 1.01 * CROWDED * gap, EASED * gap, np.minimum(distances, EASED * gap))
     demands.bodies.append(bodies)
     demands.normals.append(met.normals[kept])
@@ -128,7 +136,7 @@ def _demand(
     return []
 
 
-def _least_shifts(demands: Demands, movable: np.ndarray) -> Floats:
+def _least_shifts(demands: Demands, movable: Bools) -> Floats:
     """(bodies, 3) m. Demands that cannot all be met, as in a tight fit, share the shortfall."""
     from scipy import sparse
     from scipy.sparse.linalg import spsolve

@@ -37,7 +37,8 @@ class DipoleSystem(System):
     def __init__(self, group: Group) -> None:
         super().__init__(group)
         any_mounted = any(node.mount for node in group.nodes.values())
-        self._poses = group.read(POSE.name) if any_mounted else group._launch.zeros(0, pose7)
+        pose, self._load = group._first.settings._team()
+        self._poses = group.read(pose.name) if any_mounted else group._launch.zeros(0, pose7)
         self._mounted = group.values(lambda name: group.nodes[name].mount is not None)
         self._offsets = group.values(lambda name: group.prepared[name].offsets, (3,))
         self._dipoles = group._launch.zeros(group.rows, dipoles.Dipole)
@@ -96,7 +97,7 @@ class DipoleSystem(System):
     def react(self) -> None:
         if self._magnets:
             given = self._dipoles, self._poses, self._magnets
-            self.group._launch(dipoles.react, self.group.rows, *given, self.group.outbox(APPLIED_WRENCH.name))
+            self.group._launch(dipoles.react, self.group.rows, *given, self.group.outbox(self._load.name))
 
 
 class MagnetSystem(System):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mime_warp.arrays import Floats
 from mime_warp.graph.ports import APPLIED_WRENCH, BACKGROUND_LOAD, CONFINEMENT, POSE, RESISTANCE, TWIST
 from mime_warp.kernels.algebra import mat66, vec3, vec6
 from mime_warp.kernels.rigid import coupling, free_motion, walls
@@ -19,21 +18,17 @@ class RigidSystem(Touched):
         super().__init__(group)
         launch, parts = group._launch, group._parts
 
-        def start_twists(name: str) -> Floats:
-            return np.hstack(
-                np.broadcast_arrays(group.nodes[name].velocity, group.nodes[name].angular_velocity)
-            )
-
         is_resisted = any(group._board.senders(group._team, RESISTANCE.name))
         self._rigid = make(
             free_motion.RigidBodies,
             gravity=vec3(*group._board.plan.conditions.gravity),
             world=group._worlds(),
             node=launch.upload(group._numbers("nodes"), int),
+            jointed=self._jointed(),
             mass=group.values(lambda name: parts[name].masses[0]),
             inertia=group.values(lambda name: np.array(parts[name].inertia), (3, 3)),
             pose=group.port(POSE.name, lambda name: parts[name].poses),
-            twist=group.port(TWIST.name, start_twists),
+            twist=group.port(TWIST.name, lambda name: group.nodes[name]._twists()),
             applied=group.port(APPLIED_WRENCH.name),
             background=group.port(BACKGROUND_LOAD.name),
             resistance=group.port(RESISTANCE.name) if is_resisted else launch.zeros(0, mat66),
@@ -46,6 +41,14 @@ class RigidSystem(Touched):
             model.nodes.bias = launch.zeros(model.node_count, Bias)
         if model and len(self._rigid.walls):
             model.nodes.walls = launch.zeros(model.node_count, walls.Wall)
+
+    def _jointed(self) -> Array:
+        group, board = self.group, self.group._board
+        solids = [s for each in board.plan.mechanisms for s in each.bodies if s.node in group.nodes]
+        marks = np.zeros(group.rows if solids else 0, int)
+        for solid in solids:
+            marks[board.own_rows(solid.node)[:, solid.copy]] = 1
+        return group._launch.upload(marks, int)
 
     def _walls(self) -> Array:
         group = self.group

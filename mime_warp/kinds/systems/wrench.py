@@ -1,6 +1,5 @@
 """The system of commanded wrenches."""
 
-from mime_warp.graph.ports import APPLIED_WRENCH
 from mime_warp.kernels.step.ports import join_wrenches
 from mime_warp.solver.systems import System
 
@@ -9,4 +8,4 @@ class WrenchSystem(System):
     def deliver(self) -> None:
         group = self.group
         commands = group.command("force"), group.command("torque")
-        group._launch(join_wrenches, group.rows, *commands, group.outbox(APPLIED_WRENCH.name))
+        group._launch(join_wrenches, group.rows, *commands, group.outbox(group._first.settings._team().name))

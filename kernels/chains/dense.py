@@ -1,0 +1,74 @@
+"""A mechanism's small dense matrices, and vectors over its freedoms."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import ONE, TINY, ZERO, f64
+from mime_warp.kernels.chains.model import Mechanism, entry_of
+
+
+@wp.func(inline=True)
+def copy_vector(own: Mechanism, world: int, source: wp.array2d[f64], target: wp.array2d[f64]) -> None:
+    for k in range(own.freedoms[0], own.freedoms[1]):
+        target[world, k] = source[world, k]
+
+
+@wp.func(inline=True)
+def scale_matrix(
+    own: Mechanism, world: int, factor: f64, source: wp.array2d[f64], target: wp.array2d[f64]
+) -> None:
+    first = entry_of(own, own.freedoms[0], own.freedoms[0])
+    for entry in range(first, entry_of(own, own.freedoms[1], own.freedoms[0])):
+        target[world, entry] = wp.where(factor == ZERO, ZERO, factor * source[world, entry])
+
+
+@wp.func(inline=True)
+def add_diagonal(own: Mechanism, world: int, freedom: int, value: f64, matrix: wp.array2d[f64]) -> None:
+    entry = entry_of(own, freedom, freedom)
+    matrix[world, entry] = matrix[world, entry] + value
+
+
+@wp.func(inline=True)
+def row_times(own: Mechanism, world: int, matrix: wp.array2d[f64], row: int, vector: wp.array2d[f64]) -> f64:
+    total = f64(ZERO)
+    for column in range(own.freedoms[0], own.freedoms[1]):
+        total += matrix[world, entry_of(own, row, column)] * vector[world, column]
+    return total
+
+
+@wp.func(inline=True)
+def factorise(own: Mechanism, world: int, is_symmetric: bool, matrix: wp.array2d[f64]) -> None:
+    """In place, as L U with the pivots inverted. Its symmetric part is positive, so no rows are swapped."""
+    end = own.freedoms[1]
+    for k in range(own.freedoms[0], end):
+        pivot = matrix[world, entry_of(own, k, k)]
+        inverse = wp.where(wp.abs(pivot) > TINY, ONE / pivot, ZERO)
+        matrix[world, entry_of(own, k, k)] = inverse
+        for row in range(k + 1, end):
+            factor = (
+                inverse
+                * matrix[world, entry_of(own, wp.where(is_symmetric, k, row), wp.where(is_symmetric, row, k))]
+            )
+            matrix[world, entry_of(own, row, k)] = factor
+            if factor != ZERO:
+                for column in range(wp.where(is_symmetric, row, k + 1), end):
+                    entry = entry_of(own, row, column)
+                    matrix[world, entry] = (
+                        matrix[world, entry] - factor * matrix[world, entry_of(own, k, column)]
+                    )
+
+
+@wp.func(inline=True)
+def solve(own: Mechanism, world: int, factors: wp.array2d[f64], vector: wp.array2d[f64]) -> None:
+    """In place."""
+    first = own.freedoms[0]
+    end = own.freedoms[1]
+    for row in range(first, end):
+        value = vector[world, row]
+        for column in range(first, row):
+            value -= factors[world, entry_of(own, row, column)] * vector[world, column]
+        vector[world, row] = value
+    for row in range(end - 1, first - 1, -1):
+        value = vector[world, row]
+        for column in range(row + 1, end):
+            value -= factors[world, entry_of(own, row, column)] * vector[world, column]
+        vector[world, row] = value * factors[world, entry_of(own, row, row)]

@@ -1,0 +1,186 @@
+"""Where a mechanism's links are, and how velocities and forces pass along them."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import (
+    HALF,
+    ONE,
+    ZERO,
+    angular,
+    f64,
+    joined,
+    linear,
+    orientation_of,
+    position_of,
+    quat,
+    vec3,
+    vec6,
+)
+from mime_warp.kernels.chains.model import (
+    BALL,
+    FREE,
+    HINGE,
+    SLIDER,
+    Chains,
+    Link,
+    Mechanism,
+    entry_of,
+    row_in,
+    transform,
+)
+from mime_warp.kernels.rigid.rotation import turn_by
+
+
+@wp.func
+def three_from(values: wp.array2d[f64], world: int, first: int) -> vec3:
+    return vec3(values[world, first], values[world, first + 1], values[world, first + 2])
+
+
+@wp.func(inline=True)
+def joint_motion(chains: Chains, link: Link, world: int, velocities: wp.array2d[f64]) -> transform:
+    """After a step at these `velocities`. That of a ball is as its ports have it."""
+    row = row_in(link.position, world)
+    if link.joint == FREE:
+        pose = chains.ports.poses[row]
+        turn = turn_by(chains.dt * three_from(velocities, world, link.freedom + 3))
+        position = position_of(pose) + chains.dt * three_from(velocities, world, link.freedom)
+        return transform(position, wp.normalize(turn * orientation_of(pose)))
+    positions = chains.ports.positions
+    if link.joint == BALL:
+        start = turn_by(vec3(positions[row], positions[row + 1], positions[row + 2]))
+        return transform(vec3(), turn_by(chains.dt * three_from(velocities, world, link.freedom)) * start)
+    value = link.multiplier * (positions[row] + chains.dt * velocities[world, link.freedom]) + link.offset
+    if link.joint == SLIDER:
+        return transform(vec3(ZERO, ZERO, value), quat(ZERO, ZERO, ZERO, ONE))
+    return transform(vec3(), quat(ZERO, ZERO, wp.sin(HALF * value), wp.cos(HALF * value)))
+
+
+@wp.func(inline=True)
+def place_links(
+    chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], poses: wp.array2d[transform]
+) -> None:
+    """In the world, after a step at these `velocities`."""
+    for index in range(own.links[0], own.links[1]):
+        link = chains.links[index]
+        pose = joint_motion(chains, link, world, velocities)
+        if link.joint == BALL and link.multiplier < ZERO:
+            pose = wp.transform_inverse(pose)
+        if link.joint != FREE:
+            pose = link.placement * pose
+        if link.parent >= 0:
+            pose = poses[world, link.parent] * pose
+        poses[world, index] = pose
+
+
+@wp.func
+def within(poses: wp.array2d[transform], world: int, link: int, pose: transform) -> transform:
+    """In the world, a `pose` that is given in a link."""
+    if link < 0:
+        return pose
+    return poses[world, link] * pose
+
+
+@wp.func(inline=True)
+def find_axes(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[transform]) -> None:
+    """Also takes the mechanism's origin, near enough that nothing cancels."""
+    origin = vec3()
+    for index in range(own.links[0], own.links[1]):
+        link = chains.links[index]
+        if index == own.links[0]:
+            origin = poses[world, index].p
+        arm = poses[world, index].p - origin
+        turn = poses[world, index].q
+        if link.joint == HINGE or link.joint == SLIDER:
+            axis = wp.quat_rotate(turn, vec3(ZERO, ZERO, link.multiplier))
+            turning = joined(wp.cross(arm, axis), axis)
+            chains.axes[world, link.column] = wp.where(link.joint == HINGE, turning, joined(axis, vec3()))
+            continue
+        if link.joint == FREE:
+            turn = quat(ZERO, ZERO, ZERO, ONE)
+        elif link.multiplier > ZERO:
+            turn = within(poses, world, link.parent, link.placement).q
+        for k in range(3):
+            axis = vec3()
+            axis[k] = link.multiplier
+            axis = wp.quat_rotate(turn, axis)
+            chains.axes[world, link.column + k] = joined(axis, vec3())
+            chains.axes[world, link.column + link.count - 3 + k] = joined(wp.cross(arm, axis), axis)
+    chains.origins[world, own.index] = origin
+
+
+@wp.func(inline=True)
+def joint_twist(chains: Chains, link: Link, world: int, velocities: wp.array2d[f64]) -> vec6:
+    twist = vec6()
+    for k in range(link.count):
+        twist += velocities[world, link.freedom + k] * chains.axes[world, link.column + k]
+    return twist
+
+
+@wp.func(inline=True)
+def spread_twists(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
+    for index in range(own.links[0], own.links[1]):
+        link = chains.links[index]
+        twist = joint_twist(chains, link, world, velocities)
+        if link.parent >= 0:
+            twist += chains.twists[world, link.parent]
+        chains.twists[world, index] = twist
+
+
+@wp.func
+def twist_at(twist: vec6, arm: vec3) -> vec6:
+    return joined(linear(twist) + wp.cross(angular(twist), arm), angular(twist))
+
+
+@wp.func
+def wrench_from(wrench: vec6, arm: vec3) -> vec6:
+    """About the origin, a wrench that is given about the end of `arm`."""
+    return joined(linear(wrench), angular(wrench) + wp.cross(arm, linear(wrench)))
+
+
+@wp.func(inline=True)
+def collect_wrenches(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f64]) -> None:
+    """Add what the links' wrenches do to `forces`. Each then holds those of all links below it too."""
+    for index in range(own.links[1] - 1, own.links[0] - 1, -1):
+        link = chains.links[index]
+        wrench = chains.wrenches[world, index]
+        for k in range(link.count):
+            force = wp.dot(chains.axes[world, link.column + k], wrench)
+            forces[world, link.freedom + k] = forces[world, link.freedom + k] + force
+        if link.parent >= 0:
+            chains.wrenches[world, link.parent] = chains.wrenches[world, link.parent] + wrench
+
+
+@wp.func(inline=True)
+def collect_blocks(chains: Chains, own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
+    """Add J^T B J to `matrix`, for the symmetric block B of each link, by composite bodies."""
+    for index in range(own.links[1] - 1, own.links[0] - 1, -1):
+        link = chains.links[index]
+        block = chains.blocks[world, index]
+        for k in range(link.count):
+            wrench = block * chains.axes[world, link.column + k]
+            above = int(index)
+            while above >= 0:
+                other = chains.links[above]
+                for j in range(other.count):
+                    value = wp.dot(chains.axes[world, other.column + j], wrench)
+                    entry = entry_of(own, link.freedom + k, other.freedom + j)
+                    matrix[world, entry] = matrix[world, entry] + value
+                    if above != index:
+                        entry = entry_of(own, other.freedom + j, link.freedom + k)
+                        matrix[world, entry] = matrix[world, entry] + value
+                above = other.parent
+        if link.parent >= 0:
+            chains.blocks[world, link.parent] = chains.blocks[world, link.parent] + block
+
+
+@wp.func(inline=True)
+def load_velocities(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
+    """From the ports, which hold the state."""
+    for index in range(own.links[0], own.links[1]):
+        link = chains.links[index]
+        row = row_in(link.velocity, world)
+        for k in range(link.count):
+            if link.joint == FREE:
+                velocities[world, link.freedom + k] = chains.ports.twists[row][k]
+            else:
+                velocities[world, link.freedom + k] = chains.ports.velocities[row + k]

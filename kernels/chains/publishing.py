@@ -1,0 +1,131 @@
+"""Moves mechanisms at the end of a step, and works out the ports that follow from their state."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import ZERO, angular, f64, joined, pose_of, vec6
+from mime_warp.kernels.chains.coordinates import gauge_start, rate_of
+from mime_warp.kernels.chains.kinematics import (
+    find_axes,
+    joint_motion,
+    load_velocities,
+    place_links,
+    spread_twists,
+    three_from,
+    twist_at,
+    within,
+)
+from mime_warp.kernels.chains.model import BALL, DRIVE, FREE, PRESCRIBED, Chains, Mechanism, row_in
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.rigid.rotation import rotation_vector
+from mime_warp.kernels.step.model import Clock, may_commit
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.func(inline=True)
+def publish(chains: Chains, own: Mechanism, world: int) -> None:
+    """For the `free` velocities."""
+    ports = chains.ports
+    place_links(chains, own, world, chains.still, chains.starts)
+    find_axes(chains, own, world, chains.starts)
+    spread_twists(chains, own, world, chains.free)
+    for index in range(own.coordinates[0], own.coordinates[1]):
+        each = chains.coordinates[index]
+        if each.position[0] < 0:
+            continue
+        if each.gauge >= 0:
+            value = gauge_start(chains, own, each, world)
+        else:
+            value = each.multiplier * ports.positions[row_in(each.source, world)] + each.offset
+        ports.positions[row_in(each.position, world)] = value
+        ports.velocities[row_in(each.velocity, world)] = rate_of(chains, own, each, world, chains.free)
+    for index in range(own.sites[0], own.sites[1]):
+        site = chains.sites[index]
+        if site.pose_row[0] < 0:
+            continue
+        pose = within(chains.starts, world, site.link, site.pose)
+        twist = vec6()
+        if site.link >= 0:
+            twist = chains.twists[world, site.link]
+        if site.is_body == 0:
+            ports.frame_poses[row_in(site.pose_row, world)] = pose_of(pose.p, pose.q)
+            ports.frame_spins[row_in(site.twist_row, world)] = angular(twist)
+            continue
+        ports.poses[row_in(site.pose_row, world)] = pose_of(pose.p, pose.q)
+        if site.twist_row[0] >= 0:
+            ports.twists[row_in(site.twist_row, world)] = twist_at(
+                twist, pose.p - chains.origins[world, own.index]
+            )
+
+
+@wp.func(inline=True)
+def move_joints(chains: Chains, own: Mechanism, world: int) -> None:
+    ports = chains.ports
+    for index in range(own.links[0], own.links[1]):
+        link = chains.links[index]
+        row = row_in(link.position, world)
+        if link.joint == FREE:
+            pose = joint_motion(chains, link, world, chains.free)
+            spin = three_from(chains.free, world, link.freedom + 3)
+            ports.poses[row] = pose_of(pose.p, pose.q)
+            ports.twists[row_in(link.velocity, world)] = joined(
+                three_from(chains.free, world, link.freedom), spin
+            )
+        elif link.joint == BALL:
+            turn = rotation_vector(joint_motion(chains, link, world, chains.free).q)
+            for k in range(3):
+                ports.positions[row + k] = turn[k]
+        elif link.follows == 0:
+            ports.positions[row] = ports.positions[row] + chains.dt * chains.free[world, link.freedom]
+
+
+@wp.func(inline=True)
+def publish_efforts(chains: Chains, own: Mechanism, world: int) -> bool:
+    """Returns whether a kinematic joint fell behind."""
+    is_behind = bool(False)
+    for index in range(own.coordinates[0], own.coordinates[1]):
+        each = chains.coordinates[index]
+        effort = f64(ZERO)
+        for place in range(each.rows[0], wp.where(each.servo >= 0 or each.crush > ZERO, each.rows[1], 0)):
+            row = chains.rows[world, place]
+            if chains.kinds[place] >= DRIVE:
+                effort += wp.clamp(row.force, row.low, row.high)
+            if chains.kinds[place] == PRESCRIBED and own.body[0] >= 0:
+                lag = wp.abs(chains.free[world, each.freedom] - row.goal)
+                is_behind = is_behind or lag * each.lever > own.tolerance
+        if each.servo >= 0:
+            servo = chains.servos[each.servo]
+            if servo.result[0] >= 0:
+                chains.ports.efforts[row_in(servo.result, world)] = wp.clamp(
+                    effort, -servo.effort, servo.effort
+                )
+    return is_behind
+
+
+@wp.kernel
+def commit(lanes: Lanes, clock: Clock, chains: Chains) -> None:
+    """The coupled solve has left its result in `free`."""
+    for thread in share(lanes, wp.tid()):
+        world = thread // chains.mechanisms.shape[0]
+        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        if may_commit(clock, world):
+            move_joints(chains, own, world)
+            publish(chains, own, world)
+            troubles = wp.vec2i(chains.unsettled[world, own.index], int(publish_efforts(chains, own, world)))
+            chains.troubles[world, own.index] = chains.troubles[world, own.index] + troubles
+
+
+@wp.kernel
+def refresh(lanes: Lanes, chosen: wp.array[int], chains: Chains) -> None:
+    """In the `chosen` worlds, whose state was set from outside."""
+    for thread in share(lanes, wp.tid()):
+        world = thread // chains.mechanisms.shape[0]
+        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        if chosen[world] == 0:
+            continue
+        load_velocities(chains, own, world, chains.free)
+        publish(chains, own, world)
+        for index in range(own.coordinates[0], own.coordinates[1]):
+            each = chains.coordinates[index]
+            if each.gauge >= 0:
+                chains.values[world, index] = gauge_start(chains, own, each, world)

@@ -1,0 +1,182 @@
+"""Joins the pieces of a scene into mechanisms."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from mime_warp.arrays import Floats
+from mime_warp.chains.drives import Drives
+from mime_warp.chains.forest import grow
+from mime_warp.chains.mechanism import GROUND, Mechanism, Pins, Solid
+from mime_warp.chains.pieces import DriveOrder, JointBetween, MountedTree, Piece, PinnedVertices, WeldedPart
+from mime_warp.chains.sets import Sets
+from mime_warp.chains.sizing import size_up
+from mime_warp.chains.skeleton import Skeleton, follow_leaders
+from mime_warp.errors import Refusal, SceneError
+from mime_warp.graph.references import NodeReference
+from mime_warp.graph.resolving import Names
+from mime_warp.settings import SettingsError, invalid, refusals_of
+from mime_warp.solver.commands import Track
+from mime_warp.solver.conditions import Conditions
+from mime_warp.solver.parts import Part
+
+
+class Assembly:
+    """`twists` has the start twists of rigid bodies. Pieces that name a `faulty` node are left out."""
+
+    def __init__(
+        self,
+        pieces: Mapping[str, Piece],
+        parts: Mapping[str, Part],
+        twists: Mapping[str, Floats],
+        conditions: Conditions,
+        faulty: Collection[str],
+    ) -> None:
+        self.pieces, self.skeleton = pieces, Skeleton(pieces, parts, twists)
+        self.refusals: list[Refusal] = []
+        self.notes: list[str] = []
+        self.faulty = set(faulty)
+        self.mechanisms: list[Mechanism] = []
+        self.targets: dict[str, tuple[int, Floats | Track]] = {}  # of each drive, with its count of joints
+        self.pinned: list[tuple[Solid, Any, Solid]] = []  # a soft body, its vertices, and their mount
+        for name in self._mounts_first():
+            is_part = isinstance(pieces[name], WeldedPart)
+            self._attempt(name, self.skeleton.add_part if is_part else self.skeleton.add_segment)
+        stages = (
+            (JointBetween, self.skeleton.add_joint),
+            (JointBetween, self._mimic),
+            (PinnedVertices, self._pin),
+        )
+        for kind, stage in stages:
+            for name in self._of(kind):
+                self._attempt(name, stage)
+        self._grow()
+        self._drive(conditions)
+
+    def names(self, node: str) -> Names:
+        """Of a `joint` node, its coordinates. Of a drive, the joints that it drives."""
+        own = self.skeleton.coordinates.get(node, [])
+        if node in self.targets:
+            driven = {
+                c.servo.item: c
+                for m in self.mechanisms
+                for c in m.coordinates
+                if c.servo and c.servo.node == node
+            }
+            return Names([], [driven[item].label[1:-1] for item in sorted(driven)])
+        return Names([], [f"{node}.{axis}" for axis in "xyz"] if len(own) == 3 else [node] * len(own))
+
+    def _of(self, *kinds: type) -> list[str]:
+        return [name for name, piece in self.pieces.items() if isinstance(piece, kinds)]
+
+    def _attempt(self, name: str, stage: Callable[[str, Any], object]) -> None:
+        if self.faulty & {name, *(each.node for each in _references(self.pieces[name]))}:
+            self.faulty.add(name)
+            return
+        try:
+            stage(name, self.pieces[name])
+        except SceneError as error:
+            self.refusals += refusals_of(name, error) if isinstance(error, SettingsError) else error.refusals
+            self.faulty.add(name)
+
+    def _mounts_first(self) -> list[str]:
+        mounted = self._of(MountedTree, WeldedPart)
+        needs = {name: [each.node for each in _references(self.pieces[name])] for name in mounted}
+        while True:
+            try:
+                return [name for name in TopologicalSorter(needs).static_order() if name in needs]
+            except CycleError as error:
+                ring = error.args[1][::-1]
+                message = f"{' is mounted on '.join(repr(name) for name in ring)}."
+                self.refusals.append(Refusal("graph.cycle", ring[0], message, "Close a loop with a `joint`."))
+                self.faulty.add(ring[0])
+                needs[ring[0]] = []
+
+    def _mimic(self, name: str, joint: JointBetween) -> None:
+        if not joint.mimic:
+            return
+        named, [own] = joint.mimic.joint, self.skeleton.coordinates[name]
+        leaders, other = self.skeleton.coordinates.get(named.node, []), self.pieces.get(named.node)
+        leaders = leaders if named.item is None else [leaders[named.item]]
+        if len(leaders) != 1 or (isinstance(other, JointBetween) and other.type not in ("hinge", "slider")):
+            raise invalid(f"{named} is not one hinge or slider.", "Name one.", "mimic", "joint")
+        own.leader = leaders[0], *joint.mimic[1:]
+        try:
+            follow_leaders(
+                [each for coordinates in self.skeleton.coordinates.values() for each in coordinates]
+            )
+        except SceneError:
+            own.leader = None
+            raise
+        if abs(own.position - joint.position) > 1e-9:
+            self.notes.append(f"'{name}': Moved it to {own.position:g} at the start, as its `mimic` says.")
+
+    def _pin(self, name: str, piece: PinnedVertices) -> None:
+        taken = np.zeros_like(piece.pins[0][1])
+        for number, (mount, held) in enumerate(piece.pins):
+            held, taken = held & ~taken, held | taken
+            if mount:
+                solid = self.skeleton.solid(mount, "pins", number, "mount")
+                self.pinned += [(Solid(name, k), np.flatnonzero(row), solid) for k, row in enumerate(held)]
+
+    def _grow(self) -> None:
+        lumps, sets = self.skeleton.lumps, Sets()
+        edges = [edge for edge in self.skeleton.edges if edge.node not in self.faulty or not edge.joint]
+        for edge in edges:
+            for member in (edge.a, edge.b, *edge.coordinates, *(each.source for each in edge.coordinates)):
+                if member and not (member in lumps and lumps[member].is_fixed):  # type: ignore[index]
+                    sets.join(member, edge)
+        for body, _, mount in self.pinned:
+            sets.join(body, mount)
+        solids: dict[Hashable, list[Solid]] = defaultdict(list)
+        touching = defaultdict(list)
+        for solid in (solid for solid, lump in lumps.items() if not lump.is_fixed):
+            solids[sets.find(solid)].append(solid)
+        for edge in edges:
+            if sets.find(edge) not in solids:
+                problem = invalid("neither it nor `b` can move.", "Name a rigid body or a frame.", "a")
+                self.refusals += refusals_of(edge.node, problem)
+            touching[sets.find(edge)].append(edge)
+        for key, moving in solids.items():
+            try:
+                mechanism = grow(lumps, touching[key], moving)
+                self.notes += size_up(mechanism, lumps)
+                self.mechanisms.append(mechanism)
+            except SceneError as error:
+                # A part that was refused may be all that it lacks.
+                nodes = {solid.node for solid in moving}
+                carried = (_references(self.pieces[name]) for name in self.faulty & self.pieces.keys())
+                if not any(each.node in nodes for references in carried for each in references):
+                    self.refusals += error.refusals
+                self.faulty |= {edge.node for edge in touching[key]}
+        homes = {solid: (m, site.link) for m in self.mechanisms for solid, site in m.sites.items()}
+        for body, vertices, mount in self.pinned:
+            if mount in homes and homes[mount][1] != GROUND and len(vertices):
+                homes[mount][0].pins.append(Pins(body, vertices, homes[mount][1]))
+
+    def _drive(self, conditions: Conditions) -> None:
+        homes = {each: mechanism for mechanism in self.mechanisms for each in mechanism.coordinates}
+        coordinates = self.skeleton.coordinates
+        self.faulty |= {name for name, own in coordinates.items() if any(each not in homes for each in own)}
+        drives = Drives(coordinates, homes, conditions)
+        for name in self._of(MountedTree):
+            self._attempt(name, drives.add_commands)
+        for name in self._of(DriveOrder):
+            self._attempt(name, lambda name, order: self.targets.update({name: drives.add(name, order)}))
+        self.notes += drives.notes
+
+
+def _references(piece: Piece) -> Iterator[NodeReference]:
+    match piece:
+        case JointBetween():
+            named = [piece.a, piece.b, piece.mimic and piece.mimic.joint]
+        case DriveOrder():
+            named = list(piece.joints)
+        case PinnedVertices():
+            named = [mount for mount, _ in piece.pins]
+        case _:
+            named = [piece.mount]
+    return filter(None, named)

@@ -1,0 +1,102 @@
+"""A mechanism's poses, Jacobians and mass matrix on the host, for the checks and estimates of the build."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from mime_warp.arrays import Floats
+from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism, Site, Solid
+from mime_warp.chains.skeleton import motion
+from mime_warp.geometry.poses import ORIGIN, compose, turned
+from mime_warp.geometry.rotations import axes_of
+
+
+def start_poses(mechanism: Mechanism) -> list[Floats]:
+    """Of the links in the world, and last that of the ground."""
+    poses = [ORIGIN] * (len(mechanism.links) + 1)
+    for index, link in enumerate(mechanism.links):
+        moved = motion(link.type, link.coordinate.position if link.coordinate else 0.0)
+        poses[index] = compose(poses[link.parent], link.placement, moved)
+    return poses
+
+
+def jacobian(mechanism: Mechanism, poses: list[Floats], index: int, point: Floats) -> Floats:
+    """(6, freedoms): the twist of a link at a `point` in the world."""
+    matrix = np.zeros((6, mechanism.freedoms))
+    while index != GROUND:
+        link = mechanism.links[index]
+        axes = axes_of(poses[index][3:])
+        if link.type == "free":
+            axes = np.eye(3)
+        elif link.type == "ball":
+            axes = axes_of(compose(poses[link.parent], link.placement)[3:]) if link.sign > 0.0 else -axes
+        sliding = np.vstack([axes, np.zeros((3, 3))])
+        turning = np.vstack([np.cross(axes.T, point - poses[index][:3]).T, axes])
+        columns = {"slider": sliding, "free": np.hstack([sliding, turning])}.get(link.type, turning)
+        count, multiplier = FREEDOMS[link.type], link.coordinate.multiplier if link.coordinate else 1.0
+        matrix[:, link.freedom : link.freedom + count] += multiplier * columns[:, -count:]
+        index = link.parent
+    return matrix
+
+
+def _spatial(mass: float, inertia: Floats, pose: Floats) -> Floats:
+    axes, matrix = axes_of(pose[3:]), mass * np.eye(6)
+    matrix[3:, 3:] = axes @ inertia @ axes.T
+    return matrix
+
+
+def mass_matrix(mechanism: Mechanism, poses: list[Floats]) -> Floats:
+    matrix = np.zeros((mechanism.freedoms,) * 2)
+    for index, link in enumerate(mechanism.links):
+        columns = jacobian(mechanism, poses, index, poses[index][:3] + turned(poses[index], link.center))
+        matrix += columns.T @ _spatial(link.mass, link.inertia, poses[index]) @ columns
+    for each in mechanism.coordinates:
+        if each.armature:
+            matrix[each.freedom, each.freedom] += each.multiplier**2 * each.armature
+    return matrix
+
+
+def fit_twists(
+    mechanism: Mechanism,
+    poses: list[Floats],
+    velocities: Floats,
+    wanted: Mapping[Solid, Floats],
+    given: Collection[int],
+) -> tuple[Floats, list[Solid]]:
+    """The `velocities`, changed so that bodies come nearest to their `wanted` twists, weighed by mass.
+
+    The `given` freedoms stay as they are. Also returns the bodies that fall short.
+    """
+    rows, goals = {}, {}
+    for solid, twist in wanted.items():
+        index, pose = mechanism.bodies[solid]
+        pose = compose(poses[index], pose)
+        weights = np.eye(6)
+        if index != GROUND and (link := mechanism.links[index]).mass:
+            values, axes = np.linalg.eigh(_spatial(link.mass, link.inertia, poses[index]))
+            weights = np.sqrt(np.abs(values))[:, None] * axes.T
+        rows[solid], goals[solid] = weights @ jacobian(mechanism, poses, index, pose[:3]), weights @ twist
+    fitted, free = velocities.copy(), [k for k in range(mechanism.freedoms) if k not in given]
+    if rows and free:
+        matrix = np.vstack(list(rows.values()))
+        missing = np.concatenate(list(goals.values())) - matrix @ velocities
+        fitted[free] += np.linalg.lstsq(matrix[:, free], missing)[0]
+    misses = {solid: np.linalg.norm(rows[solid] @ fitted - goal) for solid, goal in goals.items()}
+    return fitted, [s for s, goal in goals.items() if goal.any() and misses[s] > 1e-3 * np.linalg.norm(goal)]
+
+
+def shift(mechanism: Mechanism, by: Floats) -> None:
+    """Move all of it by a vector in m, with what it holds on to in the world."""
+
+    def moved(link: int, pose: Floats) -> Floats:
+        return pose + np.pad(by, (0, 4)) if link == GROUND else pose
+
+    for link in mechanism.links:
+        link.placement = moved(link.parent, link.placement)
+    for sites in (mechanism.frames, mechanism.bodies):
+        sites |= {solid: Site(site.link, moved(*site)) for solid, site in sites.items()}
+    for coordinate in mechanism.coordinates:
+        if gauge := coordinate.gauge:
+            a, b = map(moved, gauge.links, gauge.frames)
+            coordinate.gauge = replace(gauge, frames=(a, b))

@@ -1,0 +1,145 @@
+"""A mechanism as plain data: a forest of links, and the loops that close over it."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.chains.pieces import Mode
+
+FREEDOMS = {"hinge": 1, "slider": 1, "ball": 3, "free": 6}
+GROUND = -1  # in place of a link
+
+
+class Solid(NamedTuple):
+    """Something that moves as one: a copy of a thing, or a frame of a segment."""
+
+    node: str
+    copy: int = 0
+    frame: int | None = None
+
+
+@dataclass(frozen=True)
+class Servo:
+    """What drives one coordinate, in SI units."""
+
+    node: str
+    command: str
+    item: int  # its row in that command, and in the node's efforts
+    mode: Mode
+    effort: float
+    max_speed: float
+    stiffness: float
+    damping: float
+    scale: float = 1.0  # from the command's units
+    brakes: bool = False  # it slows down in time for its effort to stop it
+    holding: tuple[float, float] | None = None  # the gains with which it holds still until it is commanded
+    publishes: bool = True
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Measures frame a against frame b, each a pose in its link.
+
+    "shift" is a's origin along one `axis` of b, and "turn" a component of its rotation vector. "tilt" is a's
+    z axis along one of b's, and "length" the distance between the origins.
+    """
+
+    type: Literal["shift", "tilt", "turn", "length"]
+    axis: int
+    links: tuple[int, int]
+    frames: tuple[Floats, Floats]
+
+
+@dataclass(eq=False)
+class Coordinate:
+    """One number of a joint, in rad or m: `multiplier` times a freedom, or else a gauge, plus `offset`."""
+
+    node: str
+    item: int | None  # its row in the node's ports, if it has one
+    label: str
+    is_angle: bool
+    position: float = 0.0  # at the start
+    velocity: float | None = None
+    lower: float = -math.inf
+    upper: float = math.inf
+    effort: float = math.inf
+    max_speed: float = math.inf
+    stiffness: float = 0.0
+    damping: float = 0.0
+    friction: float = 0.0
+    armature: float = 0.0
+    kinematic: bool = False
+    locked: bool = False  # at its start position
+    undrivable: str | None = None  # why
+    leader: "tuple[Coordinate, float, float] | None" = None  # that it mimics, with multiplier and offset
+    servo: Servo | None = None
+    freedom: int = -1
+    gauge: Gauge | None = None
+    multiplier: float = 1.0
+    offset: float = 0.0
+    lever: float = 1.0  # m/rad, or 1: how far it may move a point
+    heft: float = 1.0  # kg m^2 or kg: about the inertia that it moves
+
+    @property
+    def source(self) -> "Coordinate":
+        return self.leader[0] if self.leader else self
+
+
+@dataclass(eq=False)
+class Link:
+    """Its frame is its joint's. A hinge turns about z, and a slider runs along it."""
+
+    parent: int
+    type: Literal["hinge", "slider", "ball", "free"]
+    placement: Floats  # (7,) in its parent with the joint at zero; of a free link, in the world at the start
+    coordinate: Coordinate | None  # the first of its joint's
+    root: Solid | None = None  # of a free link: the body whose pose and twist are its state
+    sign: float = 1.0  # of a ball: -1 if its coordinates are those of the parent against it
+    freedom: int = -1  # its first
+    mass: float = 0.0
+    center: Floats = field(default_factory=lambda: np.zeros(3))
+    inertia: Floats = field(default_factory=lambda: np.zeros((3, 3)))
+    reach: float = 0.0  # m: of all that it carries, from its origin
+    carried: float = 0.0  # kg: its mass with that of all links below
+    driven: bool = False  # nothing dynamic moves it
+
+
+class Site(NamedTuple):
+    link: int
+    pose: Floats  # (7,) in that link
+
+
+class Pins(NamedTuple):
+    body: Solid
+    vertices: Ints
+    link: int
+
+
+@dataclass(eq=False)
+class Mechanism:
+    """Links come after their parents. Its freedoms are the velocities that the solver finds."""
+
+    links: list[Link] = field(default_factory=list)
+    coordinates: list[Coordinate] = field(default_factory=list)
+    frames: dict[Solid, Site] = field(default_factory=dict)  # of segments
+    bodies: dict[Solid, Site] = field(default_factory=dict)  # centres of mass, which have a `body.pose`
+    surfaces: dict[Solid, tuple[str, int]] = field(default_factory=dict)  # a part's name, and its copy
+    pins: list[Pins] = field(default_factory=list)
+    velocities: Floats = field(default_factory=lambda: np.zeros(0))  # (freedoms,) at the start
+    size: float = 1.0  # m
+    is_anchored: bool = False
+
+    @property
+    def freedoms(self) -> int:
+        return len(self.velocities)
+
+    @property
+    def sites(self) -> dict[Solid, Site]:
+        """Where a solid is both, its frame."""
+        return self.bodies | self.frames
+
+    def is_driven(self, link: int) -> bool:
+        return link == GROUND or self.links[link].driven

@@ -1,0 +1,79 @@
+"""What the kinds hand over, to be joined into mechanisms. All is in SI units and radians."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from mime_warp.arrays import Bools, Floats
+from mime_warp.graph.references import NodeReference
+from mime_warp.robots.trees import Tree
+from mime_warp.solver.commands import Track
+from mime_warp.solver.parts import Part
+
+JointType = Literal["fixed", "hinge", "slider", "ball", "distance", "spring"]
+Mode = Literal["position", "velocity", "effort"]
+
+
+@dataclass(frozen=True)
+class MountedTree:
+    tree: Tree
+    mount: NodeReference | None
+    pose: Floats  # (7,) of its root, in the mount's own coordinates
+    kinematic: bool
+    floating_twist: Floats | None = None  # (6,) of its root's centre of mass, if nothing holds that
+    self_collide: bool = True
+    pattern: Part | None = None  # the contact settings and colour of its links
+
+
+@dataclass(frozen=True)
+class WeldedPart:
+    """The node's part, whose pose is so far in the mount's own coordinates."""
+
+    mount: NodeReference | None
+
+
+class Leader(NamedTuple):
+    joint: NodeReference
+    multiplier: float
+    offset: float
+
+
+@dataclass(frozen=True)
+class JointBetween:
+    type: JointType
+    a: NodeReference
+    b: NodeReference | None
+    anchor_a: Floats
+    anchor_b: Floats | None
+    axis: Floats  # a unit vector, in a
+    lower: float
+    upper: float
+    stiffness: float
+    damping: float
+    mimic: Leader | None
+    collide_connected: bool
+    position: float  # as placed
+    velocity: float | None
+
+
+@dataclass(frozen=True)
+class DriveOrder:
+    """Each array is one number, or one for each joint. None leaves a value to the build."""
+
+    joints: Sequence[NodeReference]
+    mode: Mode
+    target: Floats | Track | None
+    effort: Floats | None
+    max_speed: Floats | None
+    stiffness: Floats | None
+    damping: Floats | None
+    # It drives one joint, in degrees on a hinge; skips one that cannot be driven; and with no target, holds.
+    is_actuator: bool = False
+
+
+@dataclass(frozen=True)
+class PinnedVertices:
+    pins: Sequence[tuple[NodeReference | None, Bools]]  # a mount, and (copies, vertices) that it holds
+
+
+Piece = MountedTree | WeldedPart | JointBetween | DriveOrder | PinnedVertices

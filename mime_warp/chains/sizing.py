@@ -1,0 +1,80 @@
+"""Checks that a mechanism can move, and finds its scales and its velocities at the start."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from mime_warp.arrays import Floats
+from mime_warp.chains.kinematics import fit_twists, mass_matrix, start_poses
+from mime_warp.chains.mechanism import GROUND, Mechanism, Solid
+from mime_warp.chains.skeleton import Lump
+from mime_warp.errors import refuse
+
+SINGULAR = 1e-13  # of a freedom's own inertia: what is left once those before it move freely
+
+
+def size_up(mechanism: Mechanism, lumps: Mapping[Solid, Lump]) -> list[str]:
+    """Returns notes."""
+    poses = start_poses(mechanism)
+    masses = mass_matrix(mechanism, poses)
+    _check_masses(mechanism, masses)
+    _set_scales(mechanism, masses)
+    given = set()
+    for coordinate in mechanism.coordinates:
+        if coordinate.velocity is not None and not coordinate.gauge:
+            mechanism.velocities[coordinate.freedom] = coordinate.velocity
+            given.add(coordinate.freedom)
+    wanted = {solid: twist for solid in mechanism.bodies if (twist := lumps[solid].twist) is not None}
+    mechanism.velocities, short = fit_twists(mechanism, poses, mechanism.velocities, wanted, given)
+    return [
+        *(f"'{solid.node}': Its joints allow only part of its start velocity." for solid in short),
+        *_coordinate_notes(mechanism),
+    ]
+
+
+def _coordinate_notes(mechanism: Mechanism) -> Iterator[str]:
+    for each in mechanism.coordinates:
+        if each.gauge and each.velocity:
+            yield f"{each.label}: It closes a loop, so the other joints decide its start velocity."
+        if each.label == f"'{each.node}'" and not each.lower - 1e-9 <= each.position <= each.upper + 1e-9:
+            yield f"{each.label}: It starts at {each.position:g}, outside its limits, and goes no further out."
+
+
+def _check_masses(mechanism: Mechanism, masses: Floats) -> None:
+    kinematic = {each.freedom for each in mechanism.coordinates if each.kinematic}
+    dynamic = [k for k in range(mechanism.freedoms) if k not in kinematic]
+    left, lacking = masses[np.ix_(dynamic, dynamic)], []
+    for place, freedom in enumerate(dynamic):
+        if left[place, place] > SINGULAR * abs(masses[freedom, freedom]):
+            rest = slice(place + 1, None)
+            left[rest, rest] -= np.outer(left[rest, place], left[place, rest] / left[place, place])
+        else:
+            lacking.append(freedom)
+    if not lacking:
+        return
+    joints = [each for each in mechanism.coordinates if each.freedom in lacking and not each.leader]
+    labels = list(dict.fromkeys(each.label for each in joints))
+    node = joints[0].node if joints else next(link.root.node for link in mechanism.links if link.root)
+    named = ", ".join(labels[:6]) + (f" and {len(labels) - 6} more" if len(labels) > 6 else "")
+    raise refuse(
+        "setting.invalid",
+        f"Nothing with inertia is moved by {named or f'the floating root of {node!r}'}, so no force can act.",
+        f"Give '{node}' masses and inertias, or on an arm an `armature`; or set rung = \"kinematic\".",
+        node,
+    )
+
+
+def _set_scales(mechanism: Mechanism, masses: Floats) -> None:
+    links = mechanism.links
+    reaches = np.zeros(mechanism.freedoms + 2)
+    for link in links:
+        span = slice(link.freedom, link.freedom + (3 if link.type == "ball" else 1))
+        reaches[span] = np.maximum(reaches[span], link.reach)
+    for each in mechanism.coordinates:
+        if each.gauge:
+            each.lever = mechanism.size if each.is_angle else 1.0
+            ends = [links[index].carried for index in each.gauge.links if index != GROUND]
+            each.heft = min(filter(None, ends), default=1.0) * each.lever**2
+        else:
+            each.lever = (reaches[each.freedom] or mechanism.size) if each.is_angle else 1.0
+            each.heft = masses[each.freedom, each.freedom]

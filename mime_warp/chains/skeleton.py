@@ -1,0 +1,231 @@
+"""The solids that pieces name, where they start, and the edges that join them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mime_warp.arrays import Floats
+from mime_warp.chains.mechanism import Coordinate, Solid
+from mime_warp.chains.pieces import JointBetween, JointType, MountedTree, Piece, WeldedPart
+from mime_warp.errors import refuse
+from mime_warp.geometry.poses import ORIGIN, compose, inverse, pose_of, turn_by, turned
+from mime_warp.geometry.rotations import turn_from_z, unit
+from mime_warp.graph.references import NodeReference
+from mime_warp.robots.checks import parents_first
+from mime_warp.robots.trees import FrameJoint
+from mime_warp.settings import Problem, SettingsError, invalid
+from mime_warp.solver.parts import Part
+
+ANCHOR_SLACK = 1e-5  # of the bodies' size: what typing a few digits leaves
+
+
+@dataclass
+class Lump:
+    """A solid at the start. A thing's frame is at its centre of mass."""
+
+    pose: Floats  # (7,) in the world
+    mass: float = 0.0
+    center: Floats = field(default_factory=lambda: np.zeros(3))
+    inertia: Floats = field(default_factory=lambda: np.zeros((3, 3)))
+    origin: Floats = field(default_factory=lambda: np.zeros(3))  # of its own coordinates
+    radius: float = 0.0  # m: of its surface
+    is_body: bool = False  # it has a `body.pose`
+    twist: Floats | None = None  # if it has a `body.twist`
+    is_fixed: bool = False
+
+
+@dataclass(eq=False)
+class Edge:
+    """Frame a, in solid `a`, is frame b in `b`, moved by the joint. A `b` of None is the world."""
+
+    node: str
+    type: JointType
+    a: Solid
+    b: Solid | None
+    frames: tuple[Floats, Floats]
+    coordinates: list[Coordinate] = field(default_factory=list)
+    joint: JointBetween | None = None  # unless it is of a segment or a part
+
+
+def motion(type: str, position: float) -> Floats:
+    along = np.array([0.0, 0.0, position])
+    return turn_by(along) if type == "hinge" else pose_of(along) if type == "slider" else ORIGIN
+
+
+class Skeleton:
+    def __init__(
+        self, pieces: Mapping[str, Piece], parts: Mapping[str, Part], twists: Mapping[str, Floats]
+    ) -> None:
+        self._pieces, self._parts, self._twists = pieces, parts, twists
+        self.lumps: dict[Solid, Lump] = {}
+        self.edges: list[Edge] = []
+        self.coordinates: dict[str, list[Coordinate]] = {}  # by node, in the order of its ports
+
+    def solid(self, named: NodeReference, *setting: str | int, may_be_fixed: bool = False) -> Solid:
+        """What a `setting` names. Segments and parts must have been added."""
+        solid, part = Solid(named.node, named.copy or 0, named.item), self._parts.get(named.node)
+        copies = len(part.poses) if part else 1
+        if solid.copy >= copies or (named.copy is None and copies > 1):
+            fix = f'Name one as {{ node = "{named.node}", copy = 0 }}, from 0 to {copies - 1}.'
+            raise invalid(f"'{named.node}' has {copies} cop{'ies' if copies > 1 else 'y'}.", fix, *setting)
+        if solid not in self.lumps and part and (named.node in self._twists or not part.moves):
+            self.lumps[solid] = lump = _lump_of(part, part.poses[solid.copy])
+            if part.moves:
+                lump.twist = np.broadcast_to(self._twists[named.node], (copies, 6))[solid.copy]
+        if solid not in self.lumps or (self.lumps[solid].is_fixed and not may_be_fixed):
+            fix = "Name a rigid body, or a frame as in 'motor.rotor'; or leave it out for the world."
+            problem = Problem(setting, f"'{named.node}' is no rigid body and has no frames.", fix)
+            raise SettingsError([problem._replace(code="read.not-published")])
+        return solid
+
+    def _mounted(self, mount: NodeReference | None, pose: Floats) -> tuple[Solid | None, Floats, Floats]:
+        """The mount, and a `pose` in its own coordinates as seen from its frame and from the world."""
+        if mount is None:
+            return None, pose, pose
+        lump = self.lumps[solid := self.solid(mount, "mount")]
+        within = compose(pose_of(lump.origin), pose)
+        return solid, within, compose(lump.pose, within)
+
+    def add_part(self, name: str, piece: WeldedPart) -> None:
+        part = self._parts[name]
+        mount, within, pose = self._mounted(piece.mount, part.poses[0])
+        self.lumps[Solid(name)] = _lump_of(part, pose)
+        self.edges.append(Edge(name, "fixed", Solid(name), mount, (ORIGIN, within)))
+
+    def add_segment(self, name: str, piece: MountedTree) -> None:
+        tree = piece.tree
+        coordinates = self.coordinates[name] = _coordinates_of(name, piece)
+        moving = {joint.frame: (joint, each) for joint, each in zip(tree.joints, coordinates, strict=True)}
+        solids = {frame.name: Solid(name, 0, index) for index, frame in enumerate(tree.frames)}
+        for index in parents_first(tree):
+            frame, solid = tree.frames[index], Solid(name, 0, index)
+            placement = pose_of(frame.position, frame.orientation)
+            if frame.parent is None:
+                mount, within, pose = self._mounted(piece.mount, compose(piece.pose, placement))
+                edge = Edge(name, "fixed", solid, mount, (ORIGIN, within))
+            else:
+                edge = Edge(name, "fixed", solid, solids[frame.parent], (ORIGIN, placement))
+                if frame.name in moving:
+                    joint, coordinate = moving[frame.name]
+                    aligned = pose_of(orientation=turn_from_z(unit(np.array(joint.axis, float))))
+                    edge.type, edge.coordinates = "hinge" if coordinate.is_angle else "slider", [coordinate]
+                    edge.frames = aligned, compose(placement, aligned)
+                    placement = compose(
+                        edge.frames[1], motion(edge.type, coordinate.position), inverse(aligned)
+                    )
+                pose = compose(self.lumps[solids[frame.parent]].pose, placement)
+            skins = [*tree.collisions.get(frame.name, ()), *tree.visuals.get(frame.name, ())]
+            self.lumps[solid] = lump = Lump(
+                pose,
+                frame.mass,
+                np.array(frame.center_of_mass, float),
+                np.array(frame.inertia, float),
+                radius=max((_radius(skin.vertices) for skin in skins), default=0.0),
+            )
+            if frame.parent is None and piece.floating_twist is not None:
+                lump.is_body, lump.twist = True, piece.floating_twist
+            else:
+                self.edges.append(edge)
+
+    def add_joint(self, name: str, joint: JointBetween) -> None:
+        a = self.solid(joint.a, "a", may_be_fixed=True)
+        b = joint.b and self.solid(joint.b, "b", may_be_fixed=True)
+        if a == b:
+            raise invalid("it is the same as `a`.", "Name another, or leave it out for the world.", "b")
+        first, second = self.lumps[a], self.lumps[b] if b else Lump(ORIGIN)
+        turn = turn_from_z(joint.axis) if joint.type in ("hinge", "slider") else ORIGIN[3:]
+        frame_a = pose_of(first.origin + joint.anchor_a, turn)
+        frame_b = compose(inverse(second.pose), first.pose, frame_a)
+        apart = np.zeros(3) if joint.anchor_b is None else frame_b[:3] - second.origin - joint.anchor_b
+        if joint.type in ("distance", "spring"):
+            frame_b[:3] -= apart
+        else:
+            size = max(first.radius, float(np.linalg.norm(frame_a[:3])), float(np.linalg.norm(frame_b[:3])))
+            _check_anchors(joint, apart, turned(frame_b, (0.0, 0.0, 1.0)), size)
+            frame_b = compose(frame_b, motion(joint.type, -joint.position))
+        self.coordinates[name] = _joint_coordinates(name, joint, float(np.linalg.norm(apart)))
+        self.edges.append(Edge(name, joint.type, a, b, (frame_a, frame_b), self.coordinates[name], joint))
+
+
+def _radius(vertices: Floats) -> float:
+    return float(np.linalg.norm(vertices, axis=1).max(initial=0.0))
+
+
+def _lump_of(part: Part, pose: Floats) -> Lump:
+    if not part.moves:
+        # A half-space's own coordinates have the world's axes, whatever its normal.
+        return Lump(pose_of(pose[:3]) if part.motion == "plane" else pose, is_fixed=True)
+    mass, inertia, radius = float(part.masses[0]), np.array(part.inertia), _radius(part.surface.vertices)
+    return Lump(pose, mass, np.zeros(3), inertia, part.origin, radius, is_body=True)
+
+
+def _check_anchors(joint: JointBetween, apart: Floats, axis: Floats, size: float) -> None:
+    """Those of a slider need only lie on one line."""
+    if joint.type == "slider":
+        apart = apart - (apart @ axis) * axis
+    if (distance := float(np.linalg.norm(apart))) > ANCHOR_SLACK * size:
+        assert joint.anchor_b is not None
+        right = ", ".join(f"{round(x, 12) + 0.0:.9g}" for x in joint.anchor_b + apart)
+        fix = f"Leave it out, give [{right}], or move the bodies."
+        raise invalid(f"it is {distance:.3g} m from `anchor_a`, as the bodies are placed.", fix, "anchor_b")
+
+
+def _coordinates_of(name: str, piece: MountedTree) -> list[Coordinate]:
+    def of(item: int, joint: FrameJoint) -> Coordinate:
+        copied = "position", "velocity", "lower", "upper", "effort", "max_speed", "damping", "friction"
+        values = {key: float(getattr(joint, key)) for key in (*copied, "armature")}
+        label, is_angle = f"'{name}.{joint.name}'", joint.type == "revolute"
+        return Coordinate(name, item, label, is_angle, kinematic=piece.kinematic, **values)  # type: ignore[arg-type]
+
+    joints = piece.tree.joints
+    coordinates = {joint.name: of(item, joint) for item, joint in enumerate(joints)}
+    for joint in joints:
+        if joint.mimic:
+            coordinates[joint.name].leader = coordinates[joint.mimic.joint], *joint.mimic[1:]
+    follow_leaders(list(coordinates.values()))
+    return list(coordinates.values())
+
+
+def follow_leaders(coordinates: list[Coordinate]) -> None:
+    """Make each mimic follow a coordinate that mimics none, and start it where that puts it."""
+    for coordinate in coordinates:
+        passed = {coordinate}
+        while coordinate.leader and (further := coordinate.leader[0].leader):
+            leader, multiplier, offset = coordinate.leader
+            if leader in passed:
+                message = f"{coordinate.label} mimics a ring of joints that mimic one another."
+                raise refuse("graph.cycle", message, "Remove one `mimic`.", coordinate.node)
+            passed.add(leader)
+            coordinate.leader = further[0], multiplier * further[1], multiplier * further[2] + offset
+        if coordinate.leader:
+            leader, coordinate.multiplier, coordinate.offset = coordinate.leader
+            coordinate.position = coordinate.multiplier * leader.position + coordinate.offset
+            coordinate.undrivable, coordinate.velocity = f"mimics {leader.label}", None
+
+
+def _joint_coordinates(name: str, joint: JointBetween, length: float) -> list[Coordinate]:
+    count = {"fixed": 0, "ball": 3}.get(joint.type, 1)
+    is_angle = joint.type in ("hinge", "ball")
+    coordinates = [
+        Coordinate(
+            name, item, f"'{name}'", is_angle, joint.position, joint.velocity, joint.lower, joint.upper
+        )
+        for item in range(count)
+    ]
+    for coordinate in coordinates:
+        coordinate.stiffness, coordinate.damping = joint.stiffness, joint.damping
+        if joint.type in ("ball", "spring"):
+            coordinate.undrivable = f"is a {joint.type} joint"
+        if joint.type == "spring":
+            coordinate.offset = joint.position - length
+        elif joint.type == "distance":
+            coordinate.position = length
+            coordinate.locked = joint.lower == -math.inf and joint.upper == math.inf
+    if length == 0.0 and (
+        joint.position if joint.type == "spring" else coordinates and coordinates[0].locked
+    ):
+        fix = "Give an `anchor_b` apart from `anchor_a`, or use a ball joint."
+        raise invalid("the anchors coincide, so the joint has no direction.", fix, "anchor_b")
+    return coordinates

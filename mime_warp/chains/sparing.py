@@ -1,0 +1,62 @@
+"""Which solids of a mechanism do not collide with one another."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from itertools import combinations, product
+
+from mime_warp.chains.mechanism import GROUND, Mechanism, Solid
+from mime_warp.chains.pieces import MountedTree, Piece, WeldedPart
+from mime_warp.chains.sets import Sets
+from mime_warp.chains.skeleton import Edge
+
+Pair = tuple[Solid, Solid]
+
+
+class Sparing:
+    """`shaped` are the solids that have a surface. A cluster is a link of a segment, or a body, and its parts."""
+
+    def __init__(self, pieces: Mapping[str, Piece], edges: Sequence[Edge], shaped: Collection[Solid]) -> None:
+        self._pieces, self._edges = pieces, edges
+        self._clusters, self.stacks = Sets(), Sets()  # a stack is all that is mounted on one another
+        self._above: dict[Hashable, Solid] = {}
+        own = [(edge, edge.b) for edge in edges if edge.b and not edge.joint]
+        for edge, parent in own:
+            self.stacks.join(edge.a, parent)
+            is_part = isinstance(pieces[edge.node], WeldedPart)
+            if is_part or (edge.type == "fixed" and parent.node == edge.node):
+                self._clusters.join(edge.a, parent)
+        for edge, parent in own:
+            if self._clusters.find(edge.a) != self._clusters.find(parent):
+                self._above[self._clusters.find(edge.a)] = parent
+        self._members: dict[Hashable, list[Solid]] = defaultdict(list)
+        for solid in shaped:
+            self._members[self._clusters.find(solid)].append(solid)
+
+    def with_solid(self, solid: Solid | None) -> list[Solid]:
+        return self._members.get(self._clusters.find(solid), [])
+
+    def pairs(self, mechanisms: Sequence[Mechanism]) -> Iterator[Pair]:
+        for mechanism in mechanisms:
+            welded = defaultdict(list)
+            for solid, site in mechanism.sites.items():
+                if site.link != GROUND and solid in self.with_solid(solid):
+                    welded[site.link].append(solid)
+            for solids in welded.values():
+                yield from combinations(solids, 2)
+        for cluster, parent in self._above.items():
+            while not self.with_solid(parent) and self._clusters.find(parent) in self._above:
+                parent = self._above[self._clusters.find(parent)]
+            yield from product(self._members.get(cluster, ()), self.with_solid(parent))
+        for edge in self._edges:
+            piece = self._pieces[edge.node]
+            if edge.joint and not edge.joint.collide_connected:
+                yield from product(self.with_solid(edge.a), self.with_solid(edge.b))
+            elif isinstance(piece, MountedTree) and edge.b and edge.b.node != edge.node:
+                yield from product(self._of_segment(edge.node, piece), self.with_solid(edge.b))
+        for name, piece in self._pieces.items():
+            if isinstance(piece, MountedTree) and not piece.self_collide:
+                yield from combinations(self._of_segment(name, piece), 2)
+
+    def _of_segment(self, name: str, piece: MountedTree) -> set[Solid]:
+        frames = (Solid(name, 0, index) for index in range(len(piece.tree.frames)))
+        return {solid for frame in frames for solid in self.with_solid(frame)}

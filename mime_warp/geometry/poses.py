@@ -1,0 +1,50 @@
+"""Poses (..., 7) on the host: a position in m, then a unit quaternion (w, x, y, z)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mime_warp.arrays import Floats
+
+ORIGIN = np.array([0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0])
+
+
+def pose_of(position: ArrayLike = (0.0, 0.0, 0.0), orientation: ArrayLike = (1.0, 0.0, 0.0, 0.0)) -> Floats:
+    point, turn = np.asarray(position, float), np.asarray(orientation, float)
+    pose = np.empty((*np.broadcast_shapes(point.shape[:-1], turn.shape[:-1]), 7))
+    pose[..., :3], pose[..., 3:] = point, turn / np.linalg.norm(turn, axis=-1, keepdims=True)
+    return pose
+
+
+def turned(pose: Floats, vectors: ArrayLike) -> Floats:
+    """`vectors` (..., 3) in the pose's axes, as its parent sees them."""
+    twice = 2.0 * np.cross(pose[..., 4:], np.asarray(vectors))
+    return np.asarray(vectors + pose[..., 3:4] * twice + np.cross(pose[..., 4:], twice))
+
+
+def compose(first: Floats, *rest: Floats) -> Floats:
+    """Each pose is given in the one before it."""
+    for second in rest:
+        (w, v), (s, u) = ((pose[..., 3:4], pose[..., 4:]) for pose in (first, second))
+        turn = np.concatenate([w * s - np.vecdot(v, u)[..., None], w * u + s * v + np.cross(v, u)], axis=-1)
+        first = pose_of(first[..., :3] + turned(first, second[..., :3]), turn)
+    return first
+
+
+def inverse(pose: Floats) -> Floats:
+    back = pose_of(orientation=pose[..., 3:] * (1.0, -1.0, -1.0, -1.0))
+    back[..., :3] = -turned(back, pose[..., :3])
+    return back
+
+
+def turn_by(rotation_vectors: Floats) -> Floats:
+    """The pose that turns about each vector (..., 3) by its length in radians."""
+    angles = np.linalg.norm(rotation_vectors, axis=-1, keepdims=True)
+    halves = np.cos(0.5 * angles), 0.5 * np.sinc(angles / (2.0 * np.pi)) * rotation_vectors
+    return pose_of(orientation=np.concatenate(halves, axis=-1))
+
+
+def rotation_vector(pose: Floats) -> Floats:
+    """The inverse of `turn_by`, no longer than pi."""
+    turn = np.where(pose[..., 3:4] < 0.0, -pose[..., 3:], pose[..., 3:])
+    halves = np.arctan2(np.linalg.norm(turn[..., 1:], axis=-1, keepdims=True), turn[..., :1])
+    return np.asarray(2.0 * turn[..., 1:] / np.sinc(halves / np.pi))

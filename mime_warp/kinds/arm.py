@@ -1,0 +1,136 @@
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, PlainValidator, model_validator
+
+from mime_warp.arrays import Floats
+from mime_warp.chains.pieces import MountedTree
+from mime_warp.errors import suggest
+from mime_warp.graph.ports import FRAME_WRENCHES, POSE, TWIST, Ports
+from mime_warp.kinds.segment import Segment
+from mime_warp.kinds.things import Touchable
+from mime_warp.robots.trees import FrameJoint, Tree
+from mime_warp.settings import FilePath, Flag, Vector, invalid, numbers
+from mime_warp.solver.parts import Part, Surface
+
+
+def _by_joint(value: Any) -> Floats | dict[str, float]:
+    if isinstance(value, Mapping):
+        return {str(name): float(numbers(each, "a number for each name", ())) for name, each in value.items()}
+    return numbers(value, "a number, one for each joint, or a table by joint name", (), (-1,))
+
+
+ByJoint = Annotated[Any, PlainValidator(lambda value: None if value is None else _by_joint(value))]
+Folders = Annotated[
+    tuple[FilePath, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
+]
+
+
+class Arm(Segment, Touchable):
+    """A robot from a URDF file. Its frames are all links, and its joints all that move."""
+
+    kind = "arm"
+    system = "mime_warp.kinds.systems.touched:TouchedLinks"
+    _paths = ("urdf", "packages")
+
+    urdf: FilePath
+    """The file."""
+    packages: Folders = ()
+    """Folders in which to look for the packages of its meshes."""
+    joint_positions: ByJoint = None
+    """At the start, in rad or m: a list, or a table by name. By default zero, or the nearest limit."""
+    joint_velocities: ByJoint = None
+    """At the start, likewise."""
+    armature: ByJoint = None
+    """Inertia that each joint's gears add, in kg m^2 or kg: one number, a list, or a table by name."""
+    floating: Flag = False
+    """If true, nothing holds its root link, whose `body.pose` and `body.twist` it then publishes."""
+    velocity: Vector = (0.0, 0.0, 0.0)
+    """Of a floating root link's centre of mass at the start, in m/s."""
+    angular_velocity: Vector = (0.0, 0.0, 0.0)
+    """Likewise, in rad/s, in the world's axes."""
+    self_collide: Flag = True
+    """Whether its links touch one another. Neighbours never do."""
+
+    @model_validator(mode="after")
+    def _can_float(self) -> Self:
+        if self.floating and (self.mount or self.rung == "kinematic"):
+            raise invalid(
+                "only a dynamic arm with no `mount` can float.", "Remove one or the other.", "floating"
+            )
+        for name in ("velocity", "angular_velocity"):
+            if any(getattr(self, name)) and not self.floating:
+                raise invalid("its root link is held.", "Set floating = true, or remove it.", name)
+        return self
+
+    def ports(self) -> Ports:
+        ports = super().ports()
+        publishes = *ports.publishes, FRAME_WRENCHES, *((POSE, TWIST) if self.floating else ())
+        return Ports(publishes=publishes, accepts=ports.accepts, _keeps=ports._keeps)
+
+    def tree(self) -> Tree:
+        from mime_warp.robots.urdf import read_urdf
+
+        tree = read_urdf(self.urdf, self.packages, self.collide)
+        settings = "joint_positions", "joint_velocities", "armature"
+        positions, velocities, armatures = (self._given(name, tree) for name in settings)
+        if any(value < 0.0 for value in armatures.values()):
+            raise invalid("it is negative.", "Give zero or more.", "armature")
+        joints = [
+            replace(
+                joint,
+                position=positions.get(joint.name, min(max(0.0, joint.lower), joint.upper)),
+                velocity=velocities.get(joint.name, 0.0),
+                armature=armatures.get(joint.name, 0.0),
+            )
+            for joint in tree.joints
+        ]
+        return replace(tree, joints=joints, notes=(*tree.notes, *_start_notes(joints, positions)))
+
+    def _given(self, setting: str, tree: Tree) -> dict[str, float]:
+        value, names = getattr(self, setting), [joint.name for joint in tree.joints]
+        if value is None or isinstance(value, dict):
+            for name in (value or {}).keys() - names:
+                raise invalid("the robot has no such moving joint.", suggest(name, names), setting, name)
+            return value or {}
+        if value.shape not in ((), (len(names),)):
+            fix = f"Give one for each of: {', '.join(names)}; or a table by name."
+            raise invalid(f"it has {len(value)} numbers for {len(names)} joints.", fix, setting)
+        return dict(zip(names, np.broadcast_to(value, len(names)).tolist(), strict=True))
+
+    def _piece(self, tree: Tree | None, part: Part | None) -> MountedTree:
+        return replace(
+            super()._piece(tree, part),
+            floating_twist=np.array([*self.velocity, *self.angular_velocity]) if self.floating else None,
+            self_collide=self.self_collide,
+            pattern=self._part_of("rigid", Surface(), np.empty((0, 7))),
+        )
+
+
+def _start_notes(joints: list[FrameJoint], given: Mapping[str, float]) -> list[str]:
+    notes, by_name = [], {joint.name: joint for joint in joints}
+
+    def note(text: str, which: list[FrameJoint]) -> None:
+        if which:
+            notes.append(f"{text}: {', '.join(f'{joint.name} = {joint.position:g}' for joint in which)}.")
+
+    free = [joint for joint in joints if not joint.mimic]
+    note("Clamped into their limits at the start", [j for j in free if j.name not in given and j.position])
+    note(
+        "These start outside their limits, and go no further out",
+        [j for j in free if not j.lower <= j.position <= j.upper],
+    )
+
+    def differs(joint: FrameJoint) -> bool:
+        lead = (
+            joint.mimic and joint.mimic.multiplier * by_name[joint.mimic.joint].position + joint.mimic.offset
+        )
+        return lead is not None and abs(lead - joint.position) > 1e-9
+
+    note(
+        "These follow the joints that they mimic, and not what is given",
+        [j for j in joints if j.name in given and differs(j)],
+    )
+    return notes

@@ -1,0 +1,70 @@
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from mime_warp.chains.pieces import WeldedPart
+from mime_warp.geometry.mass import MassProperties
+from mime_warp.geometry.rotations import place, unit
+from mime_warp.geometry.shapes import Shape, mass_of, mesh_of
+from mime_warp.geometry.topology import compact
+from mime_warp.graph.ports import CONTACT_WRENCH, POSE, Ports
+from mime_warp.graph.references import FrameReference
+from mime_warp.kinds.things import Quaternion, Touchable
+from mime_warp.robots.trees import Tree
+from mime_warp.settings import NonNegative, Vector, constant, invalid
+from mime_warp.solver import parts
+from mime_warp.solver.conditions import Conditions
+
+
+class Part(Touchable):
+    """A shape welded to a frame or a rigid body."""
+
+    kind = "part"
+    system = "mime_warp.kinds.systems.touched:Touched"
+
+    mount: FrameReference | None = None
+    """The frame or rigid body that carries it. By default, the world."""
+    shape: Shape
+    """A mesh file, a primitive or a mesh. It may be open if it has no mass."""
+    position: Vector = (0.0, 0.0, 0.0)
+    """Of the shape's origin, in m, in the mount's own coordinates."""
+    orientation: Quaternion = constant(1, 0, 0, 0)
+    """Likewise, as a quaternion (w, x, y, z)."""
+    density: NonNegative | None = None
+    """In kg/m^3. With neither this nor `mass`, it weighs nothing."""
+    mass: NonNegative | None = None
+    """In kg, in place of `density`."""
+
+    @model_validator(mode="after")
+    def _has_one_mass(self) -> Self:
+        if self.density is not None and self.mass is not None:
+            raise invalid("`density` is given too.", "Give one of the two.", "mass")
+        return self
+
+    def ports(self) -> Ports:
+        return Ports(publishes=(CONTACT_WRENCH,), _keeps=(POSE,))
+
+    def copies(self) -> int:
+        return 1
+
+    def _part(self, conditions: Conditions) -> parts.Part:
+        mesh = mesh_of(self.shape)
+        solid = MassProperties(0.0, np.zeros(3), np.zeros((3, 3)))
+        if mesh.closed or self.mass or self.density:
+            solid = mass_of(self.shape, mesh)
+        density = self.mass / solid.volume if self.mass else self.density or 0.0
+        poses = np.array([[*self.position, *unit(self.orientation)]])
+        poses[:, :3] = place(solid.center[None], poses)[:, 0]
+        return self._part_of(
+            "rigid",
+            parts.Surface(*compact(mesh.vertices - solid.center, mesh.triangles), solid.volume),
+            poses,
+            masses=np.array([density * solid.volume]),
+            inertia=density * solid.inertia,
+            origin=-solid.center,
+            notes=mesh.notes,
+        )
+
+    def _piece(self, tree: Tree | None, part: parts.Part | None) -> WeldedPart:
+        return WeldedPart(self.mount)

@@ -1,0 +1,176 @@
+"""Steps the mechanisms of all worlds. Their state is in the ports of their joints and of their free roots."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from mime_warp.arrays import Bools, Floats
+from mime_warp.graph import ports
+from mime_warp.graph.references import NodeReference
+from mime_warp.kernels.algebra import f64, mat66, vec3, vec6
+from mime_warp.kernels.chains import free_motion, model, publishing
+from mime_warp.solver.board import Board, Team
+from mime_warp.solver.chain_tables import HUGE, ChainTables
+from mime_warp.solver.coupled import CoupledSolve
+from mime_warp.solver.group import Group
+from mime_warp.solver.launcher import Array, make
+from mime_warp.solver.storage import typed
+from mime_warp.solver.wires import Sum
+
+PORTS = {
+    "positions": ports.JOINT_POSITIONS, "velocities": ports.JOINT_VELOCITIES,
+    "applied_efforts": ports.APPLIED_EFFORT, "efforts": ports.DRIVE_EFFORT,
+    "poses": ports.POSE, "twists": ports.TWIST, "wrenches": ports.APPLIED_WRENCH,
+    "backgrounds": ports.BACKGROUND_LOAD, "resistances": ports.RESISTANCE,
+    "frame_poses": ports.FRAME_POSES, "frame_spins": ports.FRAME_SPINS, "frame_wrenches": ports.LINK_WRENCH,
+    "frame_momenta": ports.LINK_MOMENTUM, "frame_inertias": ports.LINK_INERTIA,
+}  # fmt: skip
+
+
+class Mechanisms:
+    def __init__(
+        self, board: Board, groups: Mapping[Team, Group], clock: Any, coupled: CoupledSolve | None
+    ) -> None:
+        self._board, self._launch, self._clock = board, board.launch, clock
+        servos = [c.servo for each in board.plan.mechanisms for c in each.coordinates if c.servo]
+        blocks = {servo: groups[board.team_of[servo.node]]._blocks[servo.command] for servo in servos}
+        idle = {servo: block.read(servo.node)[0].flat[servo.item] for servo, block in blocks.items()}
+        self._tables = tables = ChainTables(board, coupled.model if coupled else None, idle)
+        targets = self._launch.zeros((board.worlds * len(servos), 1), f64)
+        self._orders = []
+        for block in {id(block): block for block in blocks.values()}.values():
+            own = [(place, servo) for place, servo in enumerate(tables.servos) if blocks[servo] is block]
+            sources = np.array([block.indices(NodeReference(s.node))[:, 0, s.item] for _, s in own])
+            places = np.add.outer([place for place, _ in own], len(servos) * np.arange(board.worlds))
+            self._orders.append(Sum(self._launch, block.array, sources.ravel(), targets, places.ravel()))
+        self._chains = chains = self._allocate()
+        chains.targets = targets.reshape((board.worlds, len(servos))) if servos else chains.holds
+        self._threads = board.worlds * len(board.plan.mechanisms)
+        self._chosen = self._launch.zeros(board.worlds, int)
+        self._driven = [each for each in tables.coordinates if each.servo]
+        self._write_start()
+        self.rewind(np.ones(board.worlds, bool))
+        if coupled and coupled.model.has_links:
+            coupled.links.take_in(chains)
+
+    def _allocate(self) -> Any:
+        board, tables = self._board, self._tables
+        links, coordinates = tables.count("links"), tables.count("coordinates")
+        work: list[tuple[int, dict[str, Any]]] = [
+            (tables.count("mechanisms"), {"origins": vec3, "troubles": wp.vec2i, "unsettled": int}),
+            (links, {"starts": model.transform, "ahead": model.transform, "lumps": model.Lump}),
+            (links, {"twists": vec6, "biases": vec6, "wrenches": vec6, "blocks": mat66}),
+            (tables.columns, {"axes": vec6}),
+            (coordinates, {"values": f64, "curves": f64}),
+            (len(tables.servos), {"holds": f64}),
+            (len(tables.kinds), {"rows": model.Row}),
+            (tables.jacobians, {"jacobians": f64}),
+            (tables.entries, {"inertial": f64, "factors": f64}),
+            (tables.freedoms, dict.fromkeys(("still", "last", "middle", "forces", "change", "free"), f64)),
+        ]
+        arrays = {
+            name: self._launch.by_world(board.worlds, count, dtype)
+            for count, types in work
+            for name, dtype in types.items()
+        }
+        rows = {
+            name: typed(board.ports[port.name].array, port.shape)
+            for name, port in PORTS.items()
+            if port.name in board.ports and board.ports[port.name].array.size
+        }
+        conditions = board.plan.conditions
+        constants = {"gravity": vec3(*conditions.gravity), "dt": conditions.dt}
+        return make(model.Chains, ports=make(model.Ports, **rows), **constants, **tables.uploaded(), **arrays)
+
+    def _write_start(self) -> None:
+        starts: dict[tuple[str, str], Floats] = {}
+
+        def put(port: ports.Port, node: str, place: tuple[int, ...], value: Any) -> None:
+            if (port.name, node) not in starts:
+                starts[port.name, node] = self._board.ports[port.name].read(node)
+            starts[port.name, node][:, *place] = value
+
+        for mechanism in self._board.plan.mechanisms:
+            for each in (each for each in mechanism.coordinates if each.item is not None):
+                put(ports.JOINT_POSITIONS, each.node, (0, each.item or 0), each.position)
+                if not each.gauge:
+                    put(
+                        ports.JOINT_VELOCITIES,
+                        each.node,
+                        (0, each.item or 0),
+                        mechanism.velocities[each.freedom],
+                    )
+            for link in mechanism.links:
+                if link.root:
+                    put(ports.POSE, link.root.node, (link.root.copy,), link.placement)
+                    put(
+                        ports.TWIST,
+                        link.root.node,
+                        (link.root.copy,),
+                        mechanism.velocities[link.freedom :][:6],
+                    )
+        for (port, node), values in starts.items():
+            self._board.ports[port].write(node, values)
+
+    def predict(self) -> None:
+        for order in self._orders:
+            order.carry()
+        self._launch(free_motion.predict, self._threads, self._clock, self._chains)
+
+    def commit(self) -> None:
+        self._launch(publishing.commit, self._threads, self._clock, self._chains)
+
+    def refresh(self, worlds: Bools) -> None:
+        """Work out the ports that follow from the state, once that was set in the marked `worlds`."""
+        self._chosen.assign(worlds.astype(np.int32))
+        self._launch(publishing.refresh, self._threads, self._chosen, self._chains)
+
+    def rewind(self, worlds: Bools) -> None:
+        """Let the servos that had no target hold their start again."""
+        starts = [each.position if each.servo and each.servo.holding else HUGE for each in self._driven]
+        self._set_holds(worlds[:, None], starts)
+
+    def commanded(self, node: str, worlds: Bools) -> None:
+        if any(own := [each.node == node and each.holding is not None for each in self._tables.servos]):
+            self._set_holds(np.outer(worlds, own), HUGE)
+
+    def positions(self) -> Floats:
+        """(worlds, servos): of the driven joints."""
+        block = self._board.ports.get(ports.JOINT_POSITIONS.name)
+        if not (block and self._driven):
+            return np.zeros((self._board.worlds, 0))
+        rows = [block.indices(NodeReference(each.node, item=each.item)).ravel() for each in self._driven]
+        return np.array(block.array.numpy()[np.transpose(rows), 0])
+
+    def hold_anew(self, before: Floats) -> None:
+        """Servos that hold still do so where their joints were moved to, from the `positions` `before`."""
+        if self._driven:
+            now = self.positions()
+            self._set_holds((now != before) & (self._chains.holds.numpy() < HUGE), now)
+
+    def _set_holds(self, where: Bools, values: Any) -> None:
+        if self._driven:
+            holds: Array = self._chains.holds
+            holds.assign(np.ascontiguousarray(np.where(where, values, holds.numpy())))
+
+    def openings(self, worlds: Bools) -> Iterator[tuple[str, int, float]]:
+        """After `refresh`: each joint that a loop no longer meets, a world in which, and by how much."""
+        sizes = {c: each.size for each in self._board.plan.mechanisms for c in each.coordinates if c.locked}
+        values = self._chains.values.numpy() if sizes else None
+        for place, each in enumerate(self._tables.coordinates):
+            if values is not None and each.locked:
+                errors = np.abs(values[:, place] - each.position) * each.lever * worlds
+                if errors.max() > 1e-5 * sizes[each]:
+                    yield each.node, int(errors.argmax()), float(errors.max())
+
+    def troubles(self) -> tuple[int, dict[str, int]]:
+        """Steps whose free motion did not converge; and by segment, those in which it fell behind."""
+        counts = self._chains.troubles.numpy().max(axis=0)
+        behind = {
+            next(c.node for c in each.coordinates if c.kinematic): int(count)
+            for each, count in zip(self._board.plan.mechanisms, counts[:, 1], strict=True)
+            if count
+        }
+        return int(counts[:, 0].max()), behind

@@ -1,0 +1,117 @@
+"""Sets the state of a running simulation: all of what is asked, or none."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from mime_warp.arrays import Bools, Floats
+from mime_warp.chains.kinematics import fit_twists
+from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism
+from mime_warp.errors import Refusal, SceneError
+from mime_warp.geometry.poses import ORIGIN, compose, inverse, rotation_vector
+from mime_warp.graph.ports import FRAME_POSES, JOINT_POSITIONS, JOINT_VELOCITIES, POSE, POSITIONS, TWIST
+from mime_warp.solver.plan import Plan
+from mime_warp.solver.stepper import Stepper
+from mime_warp.state import moving_parts, objections
+
+Key = tuple[str, str]  # a node, and its port
+PLACING = (POSE.name, POSITIONS.name, JOINT_POSITIONS.name)
+AGREEMENT = 1e-6  # rad, or of a mechanism's size: between a written value and what follows from the joints
+
+
+class Writing:
+    """`values` are (worlds, copies, ...), and differ from the state only in the marked `worlds`."""
+
+    def __init__(self, plan: Plan, stepper: Stepper, values: Mapping[Key, Floats], worlds: Bools) -> None:
+        self._plan, self._stepper, self._values, self._worlds = plan, stepper, values, worlds
+        self._before = {key: stepper.read(*key) for key in values}
+
+    def apply(self) -> None:
+        mechanisms, is_placing = self._stepper.mechanisms, any(port in PLACING for _, port in self._values)
+        positions = mechanisms.positions() if mechanisms else None
+        self._set(self._values)
+        try:
+            if refusals := is_placing and (list(self._disagreements()) or self._crossings()):
+                raise SceneError(refusals)
+            for mechanism in self._plan.mechanisms:
+                self._fit_twists(mechanism)
+        except BaseException:
+            self._set(self._before)
+            raise
+        if mechanisms and positions is not None:
+            mechanisms.hold_anew(positions)
+
+    def _set(self, values: Mapping[Key, Floats]) -> None:
+        for (node, port), each in values.items():
+            self._stepper.block(node, port).write(node, each)
+        if self._stepper.mechanisms:
+            self._stepper.mechanisms.refresh(self._worlds)
+
+    def _crossings(self) -> list[Refusal]:
+        moving = moving_parts(self._plan, self._stepper.read)
+        for world in np.flatnonzero(self._worlds):
+            if refusals := objections(self._plan, {name: v[world] for name, v in moving.items()}, world):
+                return refusals
+        return []
+
+    def _changed(self, key: Key, copy: int) -> Bools:
+        """(worlds,): whether a copy's row was given a new value."""
+        if key not in self._values:
+            return np.zeros_like(self._worlds)
+        return ~np.isclose(self._values[key], self._before[key], 1e-12, 1e-15)[:, copy].all(axis=1)
+
+    def _disagreements(self) -> Iterator[Refusal]:
+        for node, world, error in (
+            self._stepper.mechanisms.openings(self._worlds) if self._stepper.mechanisms else ()
+        ):
+            message = f"In world {world}, the loop that '{node}' closes would be open by {error:.3g} m."
+            yield Refusal(
+                "setting.invalid", node, message, "Write all of its joints, so that it stays closed."
+            )
+        for mechanism in self._plan.mechanisms:
+            for node, copy, _ in mechanism.bodies:
+                if not (changed := self._changed(key := (node, POSE.name), copy)).any():
+                    continue
+                error = compose(inverse(self._stepper.read(*key)), self._values[key])[changed, copy]
+                if np.abs([error[:, :3] / mechanism.size, rotation_vector(error)]).max() > AGREEMENT:
+                    message = f"The joints of '{node}' do not let it have that pose."
+                    fix = f"Write {JOINT_POSITIONS.name} of its joints, and its pose will follow."
+                    yield Refusal("setting.invalid", node, message, fix)
+
+    def _fit_twists(self, mechanism: Mechanism) -> None:
+        """A jointed body comes as near to a written twist as the joints that were not written allow."""
+        roots = {link.root for link in mechanism.links}
+        changed = {s: self._changed((s.node, TWIST.name), s.copy) for s in mechanism.bodies}
+        worlds = np.flatnonzero(
+            np.sum([each for solid, each in changed.items() if solid not in roots], axis=0)
+        )
+        if not len(worlds):
+            return
+        places = {}  # of each freedom in the ports
+        for link in mechanism.links:
+            for k in range(FREEDOMS[link.type]):
+                if joint := link.coordinate and link.coordinate.source:
+                    places[link.freedom + k] = (joint.node, JOINT_VELOCITIES.name), 0, (joint.item or 0) + k
+                elif link.root:
+                    places[link.freedom + k] = (link.root.node, TWIST.name), link.root.copy, k
+        ports = {key: self._stepper.read(*key) for key, _, _ in places.values()}
+        given = {each.freedom for each in mechanism.coordinates if each.kinematic}
+        given |= {k for k, (key, _, _) in places.items() if key in self._values and key[1] != TWIST.name}
+        poses = self._link_poses(mechanism)
+        written = [solid for solid in changed if (solid.node, TWIST.name) in self._values]
+        for world in worlds:
+            velocities = np.array([ports[key][world, *row] for _, (key, *row) in sorted(places.items())])
+            wanted = {s: self._values[s.node, TWIST.name][world, s.copy] for s in written}
+            fitted, _ = fit_twists(mechanism, [*poses[:, world], ORIGIN], velocities, wanted, given)
+            for freedom, (key, *row) in places.items():
+                ports[key][world, *row] = fitted[freedom]
+        self._set(ports)
+
+    def _link_poses(self, mechanism: Mechanism) -> Floats:
+        """(links, worlds, 7)."""
+        poses = np.empty((len(mechanism.links), len(self._worlds), 7))
+        for (node, copy, frame), (link, pose) in mechanism.sites.items():
+            if link != GROUND:
+                rows = self._stepper.read(node, (POSE if frame is None else FRAME_POSES).name)[:, copy]
+                poses[link] = compose(rows if frame is None else rows[:, frame], inverse(pose))
+        return poses
