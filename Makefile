@@ -24,10 +24,11 @@ lint: $(VENV)/has-lint
 cuda: $(VENV)/has-product
 	$(BIN)/python .ci/compile_cuda.py
 
-benchmark: $(VENV)/has-test
+benchmark: $(VENV)/has-test $(VENV)/has-benchmark
 	$(BIN)/python benchmarks/pile.py
 	$(BIN)/python benchmarks/rotor.py
 	$(BIN)/python benchmarks/swarm.py
+	$(BIN)/python benchmarks/arm.py
 	$(BIN)/python benchmarks/startup.py
 
 $(BIN)/python:

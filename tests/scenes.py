@@ -2,10 +2,14 @@
 
 import ipctk
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 
 G = 9.81
+PANDA = "files/urdf/example-robot-data/robots/panda_description/urdf/panda.urdf"
+UR5 = "files/urdf/example-robot-data/robots/ur_description/urdf/ur5_robot.urdf"
+ANGLES, RATES, FRAMES = (f"apparatus.{name}" for name in ("joint_positions", "joint_velocities", "frame_poses"))
 NO_GRAVITY = {"gravity": (0, 0, 0)}
 
 
@@ -40,17 +44,24 @@ def volumes(points, tets):
 
 
 class Referee:
-    """Steps a simulation, and holds every frame against ipctk, the half-spaces and the tets' volumes."""
+    """Steps a simulation, and holds every frame against ipctk, the half-spaces and the tets' volumes.
 
-    def __init__(self, scene, **options):
+    Each item of `together` gives the beginnings of names of surfaces that may overlap one another.
+    """
+
+    def __init__(self, scene, together=(), **options):
         self.sim = scene.build(**options)
         surface = self.sim.surface()
         self._mesh = ipctk.CollisionMesh(surface.vertices, ipctk.edges(surface.triangles), surface.triangles)
         self._moving = np.zeros(len(surface.vertices), bool)
-        moves = [not isinstance(scene.nodes[name.split("[")[0]], mw.Static) for name in surface.owners]
+        parts = [self.sim._plan.parts[name.split("[")[0]] for name in surface.owners]
+        moves = [part.moves for part in parts]
         self._moving[surface.triangles[np.array(moves)[surface.owner]]] = True
         # Fixed things may overlap each other.
         patches = np.where(self._moving, 1 + np.arange(len(self._moving)), 0)
+        for number, names in enumerate(together):
+            owners = [index for index, name in enumerate(surface.owners) if name.startswith(names)]
+            patches[surface.triangles[np.isin(surface.owner, owners)]] = -1 - number
         self._mesh.can_collide = ipctk.make_vertex_patches_filter(patches.astype(np.int32))
         self._planes = [node for node in scene.nodes.values() if isinstance(node, mw.HalfSpace)]
         self._up = np.eye(3)["xyz".index(scene._settings.up)]
@@ -126,3 +137,32 @@ def magnetic_scene():
         "wall": mw.Confinement(on="beads", surface=tube, rule="reflect", restitution=0.5),
     }
     return scene_of(nodes, dt=5e-4)
+
+
+def history(sim, steps, *ports):
+    """For each (node, port), its value in the first world after each step."""
+    rows = []
+    for _ in range(steps):
+        sim.step()
+        rows.append([first(sim, *port) for port in ports])
+    return [np.array(column) for column in zip(*rows, strict=True)]
+
+
+def axes_of(pose):
+    return Rotation.from_quat(pose[..., 3:], scalar_first=True).as_matrix()
+
+
+def refusal_of(nodes, **settings):
+    [refusal] = scene_of(nodes, **settings).check()
+    return refusal
+
+
+def pendulum_urdf(folder, joint='<limit lower="-3" upper="3" effort="0" velocity="0"/>', type="revolute"):
+    """A 2 kg bob, with 0.01 kg m^2 of its own, 0.5 m along x from a joint about or along y."""
+    path = folder / "pendulum.urdf"
+    path.write_text(f"""<robot name="pendulum"><link name="stand"/>
+    <link name="bob"><inertial><origin xyz="0.5 0 0"/><mass value="2"/>
+    <inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial></link>
+    <joint name="pivot" type="{type}"><parent link="stand"/><child link="bob"/><axis xyz="0 1 0"/>{joint}</joint>
+    </robot>""")
+    return path

@@ -53,7 +53,6 @@ def add_rotors(chains: Chains, site: Site, world: int) -> None:
         early[k // 3, k % 3] = pair[k]
         late[k // 3, k % 3] = pair[9 + k]
     lump = chains.lumps[world, site.link]
-    lump.has_rotors = 1
     lump.momentum = lump.momentum + chains.ports.frame_momenta[row]
     lump.inertia = lump.inertia + f64(0.25) * (early + late + wp.transpose(early + late))
     lump.growth = lump.growth + (late - early) / chains.dt
@@ -101,7 +100,7 @@ def load_links(chains: Chains, own: Mechanism, world: int) -> None:
 
 @wp.func(inline=True)
 def find_forces(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f64]) -> f64:
-    """By Newton and Euler, at the `middle` velocities. Returns the square of the fastest spin or precession."""
+    """By Newton and Euler, at the `middle` velocities. Returns the square of the fastest spin."""
     fastest = f64(ZERO)
     for index in range(own.links[0], own.links[1]):
         link = chains.links[index]
@@ -124,9 +123,8 @@ def find_forces(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f
         force = link.mass * (linear(twist_at(bias, lump.center)) + wp.cross(spin, velocity))
         torque = lump.inertia * angular(bias) + wp.cross(spin, lump.inertia * spin)
         fastest = wp.max(fastest, wp.length_sq(spin))
-        if lump.has_rotors == 1:
+        if own.has_rotors == 1:
             torque += wp.cross(spin, lump.momentum) + lump.growth * spin
-            fastest = f64(1e100)
         chains.wrenches[world, index] = lump.load - wrench_from(joined(force, torque), lump.center)
     for k in range(own.freedoms[0], own.freedoms[1]):
         forces[world, k] = ZERO

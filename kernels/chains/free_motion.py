@@ -10,6 +10,7 @@ from mime_warp.kernels.algebra import HALF, HUGE, ONE, TWO, ZERO, f64
 from mime_warp.kernels.chains.coordinates import find_curves
 from mime_warp.kernels.chains.dense import copy_vector, factorise, row_times, scale_matrix, solve
 from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, load_links
+from mime_warp.kernels.chains.energy import find_middle, share_without_gain
 from mime_warp.kernels.chains.kinematics import find_axes, load_velocities, place_links
 from mime_warp.kernels.chains.laws import set_rows
 from mime_warp.kernels.chains.model import PRESCRIBED, Chains, Mechanism, entry_of
@@ -24,7 +25,8 @@ SETTLED = f64(1e-8)
 SETTLED_LOOP = f64(1e-16)
 ROUNDING = f64(1e-24)  # the square of a move, in rad or m, that is too small to matter
 BRISK = f64(0.1)  # the square of a turn in a step, or of a rate of convergence, that calls for Newton
-MOST_ITERATIONS = wp.constant(40)  # beside two for each row
+DIVERGED = f64(1e4)  # the square of a growth of the change, in one iteration
+MOST_ITERATIONS = wp.constant(30)  # beside two for each row
 
 
 @wp.func(inline=False)
@@ -53,6 +55,80 @@ def find_change(chains: Chains, own: Mechanism, world: int) -> None:
     solve(own, world, chains.factors, chains.change)
 
 
+@wp.func(inline=True)
+def take_stride(chains: Chains, own: Mechanism, world: int):  # type: ignore[no-untyped-def]
+    """Along the `change`. Returns its size, the size that is too small to matter, and whether rows switched."""
+    stride = foresee_rows(chains, own, world, chains.free, chains.change)
+    settled = wp.where(own.has_gauges == 1, SETTLED_LOOP, SETTLED)
+    size = f64(ZERO)
+    enough = f64(ZERO)
+    for k in range(own.freedoms[0], own.freedoms[1]):
+        change = chains.change[world, k]
+        velocity = chains.free[world, k] + stride * change
+        chains.free[world, k] = velocity
+        weight = chains.inertial[world, entry_of(own, k, k)]
+        size += weight * change * change
+        enough += weight * (settled * velocity * velocity + ROUNDING / (chains.dt * chains.dt))
+    return size, enough, switch_rows(chains, own, world, chains.free, stride)
+
+
+@wp.func(inline=True)
+def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, is_frozen: bool) -> f64:
+    """From the forces at hand, which stay as they are if it `is_frozen`.
+
+    `spin` is what `find_forces` returned. Returns that of the solution, or -1 if there is none.
+    """
+    fastest = f64(spin)
+    is_brisk = bool(not is_frozen and own.has_rotors == 1)
+    has_switched = bool(True)
+    before = f64(HUGE)
+    for iteration in range(MOST_ITERATIONS + 2 * (own.rows[1] - own.rows[0])):
+        is_brisk = is_brisk or (not is_frozen and chains.dt * chains.dt * fastest > BRISK)
+        if own.has_gauges == 1:
+            place_links(chains, own, world, chains.free, chains.ahead)
+            find_curves(chains, own, world, chains.free)
+        if has_switched or is_brisk:
+            scale_matrix(own, world, ONE, chains.inertial, chains.factors)
+            add_row_stiffness(chains, own, world, chains.factors)
+            if is_brisk:
+                add_gyroscopic_stiffness(chains, own, world)
+            factorise(own, world, not is_brisk, chains.factors)
+        find_change(chains, own, world)
+        size, enough, switched = take_stride(chains, own, world)
+        has_switched = switched
+        if size <= enough and not has_switched:
+            return fastest
+        if not size < DIVERGED * before:
+            break
+        if not is_frozen:
+            is_brisk = is_brisk or size > BRISK * before
+            find_middle(chains, own, world)
+            fastest = find_forces(chains, own, world, chains.forces)
+        before = wp.where(has_switched, HUGE, size)
+    return -ONE
+
+
+@wp.func(inline=False)
+def restrain(chains: Chains, own: Mechanism, world: int, is_lost: bool) -> bool:
+    """Keep a step that is too long for the motion from making energy. Returns whether it had to."""
+    if is_lost:
+        copy_vector(own, world, chains.still, chains.middle)
+        copy_vector(own, world, chains.last, chains.free)
+        find_forces(chains, own, world, chains.forces)
+        set_rows(chains, own, world)
+    for attempt in range(wp.where(is_lost, 0, 1), 3):
+        if attempt == 1:
+            kept = share_without_gain(chains, own, world)
+            if kept == ONE:
+                return is_lost
+            for k in range(own.freedoms[0], own.freedoms[1]):
+                momentum = row_times(own, world, chains.inertial, k, chains.last)
+                chains.forces[world, k] = kept * chains.forces[world, k] - (ONE - kept) * momentum
+        else:
+            iterate(chains, own, world, ZERO, True)
+    return True
+
+
 @wp.kernel
 def predict(lanes: Lanes, clock: Clock, chains: Chains) -> None:
     for thread in share(lanes, wp.tid()):
@@ -60,54 +136,22 @@ def predict(lanes: Lanes, clock: Clock, chains: Chains) -> None:
         own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
         load_velocities(chains, own, world, chains.last)
         copy_vector(own, world, chains.last, chains.free)
+        copy_vector(own, world, chains.last, chains.middle)
         place_links(chains, own, world, chains.still, chains.starts)
         find_axes(chains, own, world, chains.starts)
         load_links(chains, own, world)
-        is_sound = bool(True)
-        is_settled = bool(False)
-        is_brisk = bool(False)
-        has_switched = bool(True)
-        before = f64(HUGE)
-        for iteration in range(MOST_ITERATIONS + 2 * (own.rows[1] - own.rows[0])):
-            for k in range(own.freedoms[0], own.freedoms[1]):
-                chains.middle[world, k] = HALF * (chains.last[world, k] + chains.free[world, k])
-            if chains.dt * chains.dt * find_forces(chains, own, world, chains.forces) > BRISK:
-                is_brisk = True
-            if iteration == 0:
-                find_inertia(chains, own, world)
-                is_sound = set_rows(chains, own, world)
-            if own.has_gauges == 1:
-                place_links(chains, own, world, chains.free, chains.ahead)
-                find_curves(chains, own, world, chains.free)
-            if has_switched or is_brisk:
-                scale_matrix(own, world, ONE, chains.inertial, chains.factors)
-                add_row_stiffness(chains, own, world, chains.factors)
-                if is_brisk:
-                    add_gyroscopic_stiffness(chains, own, world)
-                factorise(own, world, not is_brisk, chains.factors)
-            find_change(chains, own, world)
-            stride = foresee_rows(chains, own, world, chains.free, chains.change)
-            size = f64(ZERO)
-            enough = f64(ZERO)
-            for k in range(own.freedoms[0], own.freedoms[1]):
-                change = chains.change[world, k]
-                velocity = chains.free[world, k] + stride * change
-                chains.free[world, k] = velocity
-                weight = chains.inertial[world, entry_of(own, k, k)]
-                size += weight * change * change
-                enough += weight * wp.where(own.has_gauges == 1, SETTLED_LOOP, SETTLED) * velocity * velocity
-                enough += weight * ROUNDING / (chains.dt * chains.dt)
-                is_sound = is_sound and wp.abs(velocity) < f64(1e30)
-            has_switched = switch_rows(chains, own, world, chains.free, stride)
-            is_settled = size <= enough and not has_switched
-            if is_settled or not is_sound:
-                break
-            is_brisk = is_brisk or (size > BRISK * before and iteration > 1)
-            before = wp.where(has_switched, HUGE, size)
+        spin = find_forces(chains, own, world, chains.forces)
+        find_inertia(chains, own, world)
+        is_sound = set_rows(chains, own, world)
+        spin = iterate(chains, own, world, spin, False)
+        chains.unsettled[world, own.index] = 0
+        if spin < ZERO or chains.dt * chains.dt * spin > BRISK:
+            chains.unsettled[world, own.index] = int(restrain(chains, own, world, spin < ZERO))
+        for k in range(own.freedoms[0], own.freedoms[1]):
+            is_sound = is_sound and wp.abs(chains.free[world, k]) < f64(1e30)
         for index in range(own.coordinates[0], own.coordinates[1]):
             each = chains.coordinates[index]
-            if each.crush > ZERO and chains.kinds[each.rows[0]] == PRESCRIBED:
+            if each.crush > ZERO:
                 chains.free[world, each.freedom] = chains.rows[world, each.rows[0]].goal
-        chains.unsettled[world, own.index] = wp.where(is_settled, 0, 1)
         if not is_sound:
             clock.failed[world] = 1

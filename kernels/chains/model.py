@@ -54,6 +54,7 @@ class Mechanism:
     followers: wp.vec2i
     corner: int  # where the entry of the tables' first freedom would be, in its matrices
     has_gauges: int
+    has_rotors: int  # that are delivered through the ports
     size: f64  # m
     body: wp.vec2i  # its first in the coupled solve, or -1
     tolerance: f64  # m/s
@@ -176,8 +177,7 @@ class Lump:
     inertia: mat33
     load: vec6  # gravity and what is delivered
     tension: f64  # N m/rad: about how stiffly the forces on it would right it
-    has_rotors: int
-    momentum: vec3  # N m s, of those
+    momentum: vec3  # N m s, of the rotors that are delivered to it
     growth: mat33  # kg m^2/s: of its inertia
 
 

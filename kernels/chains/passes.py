@@ -63,7 +63,7 @@ def begin(
                 nodes.orientation[node] = pose.q
         for index in range(own.coordinates[0], own.coordinates[1]):
             each = chains.coordinates[index]
-            if each.crush > ZERO and chains.kinds[each.rows[0]] == PRESCRIBED:
+            if each.crush > ZERO:
                 force = chains.rows[world, each.rows[0]].force
                 chains.rows[world, each.rows[0]].low = force - each.crush
                 chains.rows[world, each.rows[0]].high = force + each.crush

@@ -89,6 +89,7 @@ class ChainTables:
                 "index": self.count("mechanisms"),
                 "corner": self.entries - firsts["freedoms"] * (count + 1),
                 "has_gauges": any(each.gauge for each in mechanism.coordinates),
+                "has_rotors": any(solid.node in self._operated for solid in mechanism.frames),
                 "size": mechanism.size,
                 "body": min((_strided(each.bodies) for each in carried), default=NOWHERE),
                 "tolerance": min((scales[each.part].tolerance for each in carried), default=0.0),
