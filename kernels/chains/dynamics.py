@@ -20,6 +20,7 @@ from mime_warp.kernels.algebra import (
 )
 from mime_warp.kernels.chains.dense import add_diagonal, scale_matrix
 from mime_warp.kernels.chains.kinematics import (
+    add_column,
     collect_blocks,
     collect_wrenches,
     joint_twist,
@@ -71,7 +72,8 @@ def load_links(chains: Chains, own: Mechanism, world: int) -> None:
         lump.inertia = axes * link.inertia * wp.transpose(axes)
         lump.load = wrench_from(joined(link.mass * chains.gravity, vec3()), lump.center)
         chains.lumps[world, index] = lump
-        chains.blocks[world, index] = mat66()
+        if own.has_resistance == 1:
+            chains.blocks[world, index] = mat66()
     has_twists = bool(False)
     for index in range(own.sites[0], own.sites[1]):
         site = chains.sites[index]
@@ -144,23 +146,32 @@ def find_inertia(chains: Chains, own: Mechanism, world: int) -> None:
     A pull rights a link like a spring, which a step takes explicitly. Where that would be unstable, as in
     a long hanging chain, the link gets the inertia that Newmark's implicit method would give it.
     """
+    scale_matrix(own, world, ZERO, chains.inertial, chains.inertial)
     for index in range(own.links[1] - 1, own.links[0] - 1, -1):
         link = chains.links[index]
         lump = chains.lumps[world, index]
-        position = chains.starts[world, index].p
         tension = lump.tension + wp.sqrt(wp.length_sq(linear(lump.load)) * wp.length_sq(link.center))
         extra = wp.max(HALF * chains.dt * chains.dt * tension - SLACK * link.steadiness, ZERO)
+        own_moment = link.mass * lump.center
+        mass = lump.mass + link.mass
+        moment = lump.moment + own_moment
+        turning = lump.turning + lump.inertia - wp.outer(own_moment, lump.center)
+        turning += wp.diag(vec3(extra + wp.dot(own_moment, lump.center)))
+        for k in range(link.count):
+            axis = chains.axes[world, link.column + k] * (ONE / chains.dt)
+            force = mass * linear(axis) + wp.cross(angular(axis), moment)
+            torque = turning * angular(axis) + wp.cross(moment, linear(axis))
+            add_column(chains, own, world, index, k, joined(force, torque), chains.inertial)
         if link.parent >= 0:
-            span = wp.length_sq(position - chains.starts[world, link.parent].p)
+            span = wp.length_sq(chains.starts[world, index].p - chains.starts[world, link.parent].p)
             pull = wp.sqrt(span * wp.length_sq(linear(chains.wrenches[world, index])))
-            chains.lumps[world, link.parent].tension = chains.lumps[world, link.parent].tension + pull
-        arm = lump.center
-        turning = lump.inertia + (extra + link.mass * wp.length_sq(arm)) * identity()
-        turning -= wp.outer(link.mass * arm, arm)
-        block = symmetric_block(link.mass * identity(), wp.skew(link.mass * arm), turning)
-        chains.blocks[world, index] = chains.blocks[world, index] + (ONE / chains.dt) * block
-    scale_matrix(own, world, ZERO, chains.inertial, chains.inertial)
-    collect_blocks(chains, own, world, chains.inertial)
+            above = chains.lumps[world, link.parent]
+            chains.lumps[world, link.parent].tension = above.tension + pull
+            chains.lumps[world, link.parent].mass = above.mass + mass
+            chains.lumps[world, link.parent].moment = above.moment + moment
+            chains.lumps[world, link.parent].turning = above.turning + turning
+    if own.has_resistance == 1:
+        collect_blocks(chains, own, world, chains.inertial)
     for index in range(own.coordinates[0], own.coordinates[1]):
         each = chains.coordinates[index]
         if each.armature > ZERO:

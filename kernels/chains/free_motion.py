@@ -11,7 +11,7 @@ from mime_warp.kernels.chains.coordinates import find_curves
 from mime_warp.kernels.chains.dense import copy_vector, factorise, row_times, scale_matrix, solve
 from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, load_links
 from mime_warp.kernels.chains.energy import find_middle, share_without_gain
-from mime_warp.kernels.chains.kinematics import find_axes, load_velocities, place_links
+from mime_warp.kernels.chains.kinematics import is_placed, load_velocities, place_links, place_start
 from mime_warp.kernels.chains.laws import set_rows
 from mime_warp.kernels.chains.model import PRESCRIBED, Chains, Mechanism, entry_of
 from mime_warp.kernels.chains.rows import add_row_forces, add_row_stiffness, foresee_rows, switch_rows
@@ -21,7 +21,7 @@ from mime_warp.kernels.step.model import Clock
 wp.set_module_options({"enable_backward": False})
 
 # Squares of the last change over the velocities, at which to stop. What is left is smaller by the turn.
-SETTLED = f64(1e-8)
+SETTLED = f64(1e-9)
 SETTLED_LOOP = f64(1e-16)
 ROUNDING = f64(1e-24)  # the square of a move, in rad or m, that is too small to matter
 BRISK = f64(0.1)  # the square of a turn in a step, or of a rate of convergence, that calls for Newton
@@ -56,10 +56,10 @@ def find_change(chains: Chains, own: Mechanism, world: int) -> None:
 
 
 @wp.func(inline=True)
-def take_stride(chains: Chains, own: Mechanism, world: int):  # type: ignore[no-untyped-def]
+def take_stride(chains: Chains, own: Mechanism, world: int, turn: f64):  # type: ignore[no-untyped-def]
     """Along the `change`. Returns its size, the size that is too small to matter, and whether rows switched."""
     stride = foresee_rows(chains, own, world, chains.free, chains.change)
-    settled = wp.where(own.has_gauges == 1, SETTLED_LOOP, SETTLED)
+    settled = wp.where(own.has_gauges == 1, SETTLED_LOOP, SETTLED / wp.clamp(turn, SETTLED, ONE))
     size = f64(ZERO)
     enough = f64(ZERO)
     for k in range(own.freedoms[0], own.freedoms[1]):
@@ -94,7 +94,7 @@ def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, is_frozen: bo
                 add_gyroscopic_stiffness(chains, own, world)
             factorise(own, world, not is_brisk, chains.factors)
         find_change(chains, own, world)
-        size, enough, switched = take_stride(chains, own, world)
+        size, enough, switched = take_stride(chains, own, world, wp.where(is_brisk, ONE, chains.dt * chains.dt * fastest))
         has_switched = switched
         if size <= enough and not has_switched:
             return fastest
@@ -135,10 +135,11 @@ def predict(lanes: Lanes, clock: Clock, chains: Chains) -> None:
         world = thread // chains.mechanisms.shape[0]
         own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
         load_velocities(chains, own, world, chains.last)
-        copy_vector(own, world, chains.last, chains.free)
-        copy_vector(own, world, chains.last, chains.middle)
-        place_links(chains, own, world, chains.still, chains.starts)
-        find_axes(chains, own, world, chains.starts)
+        for k in range(own.freedoms[0], own.freedoms[1]):
+            chains.free[world, k] = chains.last[world, k] + chains.trend[world, k]
+        find_middle(chains, own, world)
+        if not is_placed(chains, own, world):
+            place_start(chains, own, world)
         load_links(chains, own, world)
         spin = find_forces(chains, own, world, chains.forces)
         find_inertia(chains, own, world)

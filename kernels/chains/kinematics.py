@@ -109,6 +109,25 @@ def find_axes(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[tran
 
 
 @wp.func(inline=True)
+def place_start(chains: Chains, own: Mechanism, world: int) -> None:
+    """The links and their axes, where the ports have them."""
+    place_links(chains, own, world, chains.still, chains.starts)
+    find_axes(chains, own, world, chains.starts)
+    for index in range(own.links[0], wp.where(own.is_simple == 1, own.links[1], 0)):
+        chains.placed[world, index] = chains.ports.positions[row_in(chains.links[index].position, world)]
+
+
+@wp.func(inline=True)
+def is_placed(chains: Chains, own: Mechanism, world: int) -> bool:
+    """Whether what the last `place_start` found still holds."""
+    holds = bool(own.is_simple == 1)
+    for index in range(own.links[0], wp.where(holds, own.links[1], 0)):
+        position = chains.ports.positions[row_in(chains.links[index].position, world)]
+        holds = holds and chains.placed[world, index] == position
+    return holds
+
+
+@wp.func(inline=True)
 def joint_twist(chains: Chains, link: Link, world: int, velocities: wp.array2d[f64]) -> vec6:
     twist = vec6()
     for k in range(link.count):
@@ -151,6 +170,25 @@ def collect_wrenches(chains: Chains, own: Mechanism, world: int, forces: wp.arra
 
 
 @wp.func(inline=True)
+def add_column(
+    chains: Chains, own: Mechanism, world: int, index: int, k: int, wrench: vec6, matrix: wp.array2d[f64]
+) -> None:
+    """To a symmetric matrix, what the `wrench` of a link's kth freedom does to its joint and those above."""
+    freedom = chains.links[index].freedom + k
+    above = int(index)
+    while above >= 0:
+        other = chains.links[above]
+        for j in range(other.count):
+            value = wp.dot(chains.axes[world, other.column + j], wrench)
+            entry = entry_of(own, freedom, other.freedom + j)
+            matrix[world, entry] = matrix[world, entry] + value
+            if above != index:
+                entry = entry_of(own, other.freedom + j, freedom)
+                matrix[world, entry] = matrix[world, entry] + value
+        above = other.parent
+
+
+@wp.func(inline=True)
 def collect_blocks(chains: Chains, own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
     """Add J^T B J to `matrix`, for the symmetric block B of each link, by composite bodies."""
     for index in range(own.links[1] - 1, own.links[0] - 1, -1):
@@ -158,17 +196,7 @@ def collect_blocks(chains: Chains, own: Mechanism, world: int, matrix: wp.array2
         block = chains.blocks[world, index]
         for k in range(link.count):
             wrench = block * chains.axes[world, link.column + k]
-            above = int(index)
-            while above >= 0:
-                other = chains.links[above]
-                for j in range(other.count):
-                    value = wp.dot(chains.axes[world, other.column + j], wrench)
-                    entry = entry_of(own, link.freedom + k, other.freedom + j)
-                    matrix[world, entry] = matrix[world, entry] + value
-                    if above != index:
-                        entry = entry_of(own, other.freedom + j, link.freedom + k)
-                        matrix[world, entry] = matrix[world, entry] + value
-                above = other.parent
+            add_column(chains, own, world, index, k, wrench, matrix)
         if link.parent >= 0:
             chains.blocks[world, link.parent] = chains.blocks[world, link.parent] + block
 

@@ -53,6 +53,8 @@ class Mechanism:
     sites: wp.vec2i
     followers: wp.vec2i
     corner: int  # where the entry of the tables' first freedom would be, in its matrices
+    is_simple: int  # it has only hinges and sliders, and the coupled solve leaves its axes alone
+    has_resistance: int
     has_gauges: int
     has_rotors: int  # that are delivered through the ports
     size: f64  # m
@@ -176,6 +178,9 @@ class Lump:
     center: vec3  # m, from the mechanism's origin
     inertia: mat33
     load: vec6  # gravity and what is delivered
+    mass: f64  # kg: these three are of the links below it, about the origin, as they are summed
+    moment: vec3
+    turning: mat33
     tension: f64  # N m/rad: about how stiffly the forces on it would right it
     momentum: vec3  # N m s, of the rotors that are delivered to it
     growth: mat33  # kg m^2/s: of its inertia
@@ -213,6 +218,7 @@ class Chains:
     unsettled: wp.array2d[int]  # 1 if the free motion of this step did not converge
     # By world and link
     starts: wp.array2d[transform]
+    placed: wp.array2d[f64]  # the joint's position that its start is for
     ahead: wp.array2d[transform]
     lumps: wp.array2d[Lump]
     twists: wp.array2d[vec6]
@@ -232,6 +238,7 @@ class Chains:
     # By world and freedom
     still: wp.array2d[f64]  # zeros
     last: wp.array2d[f64]  # the velocities of the step before
+    trend: wp.array2d[f64]  # what that step added to them
     middle: wp.array2d[f64]
     forces: wp.array2d[f64]
     change: wp.array2d[f64]

@@ -4,11 +4,12 @@ import warp as wp
 
 from mime_warp.kernels.algebra import ZERO, angular, f64, joined, pose_of, vec6
 from mime_warp.kernels.chains.coordinates import gauge_start, rate_of
+from mime_warp.kernels.chains.dense import copy_vector
 from mime_warp.kernels.chains.kinematics import (
     find_axes,
     joint_motion,
     load_velocities,
-    place_links,
+    place_start,
     spread_twists,
     three_from,
     twist_at,
@@ -26,8 +27,7 @@ wp.set_module_options({"enable_backward": False})
 def publish(chains: Chains, own: Mechanism, world: int) -> None:
     """For the `free` velocities."""
     ports = chains.ports
-    place_links(chains, own, world, chains.still, chains.starts)
-    find_axes(chains, own, world, chains.starts)
+    place_start(chains, own, world)
     spread_twists(chains, own, world, chains.free)
     for index in range(own.coordinates[0], own.coordinates[1]):
         each = chains.coordinates[index]
@@ -109,6 +109,8 @@ def commit(lanes: Lanes, clock: Clock, chains: Chains) -> None:
         world = thread // chains.mechanisms.shape[0]
         own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
         if may_commit(clock, world):
+            for k in range(own.freedoms[0], own.freedoms[1]):
+                chains.trend[world, k] = chains.free[world, k] - chains.last[world, k]
             move_joints(chains, own, world)
             publish(chains, own, world)
             troubles = wp.vec2i(chains.unsettled[world, own.index], int(publish_efforts(chains, own, world)))
@@ -124,6 +126,7 @@ def refresh(lanes: Lanes, chosen: wp.array[int], chains: Chains) -> None:
         if chosen[world] == 0:
             continue
         load_velocities(chains, own, world, chains.free)
+        copy_vector(own, world, chains.still, chains.trend)
         publish(chains, own, world)
         for index in range(own.coordinates[0], own.coordinates[1]):
             each = chains.coordinates[index]

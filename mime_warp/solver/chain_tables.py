@@ -88,6 +88,8 @@ class ChainTables:
             | {
                 "index": self.count("mechanisms"),
                 "corner": self.entries - firsts["freedoms"] * (count + 1),
+                "is_simple": not carried and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
+                "has_resistance": any(solid.node in self._operated for solid in mechanism.bodies),
                 "has_gauges": any(each.gauge for each in mechanism.coordinates),
                 "has_rotors": any(solid.node in self._operated for solid in mechanism.frames),
                 "size": mechanism.size,

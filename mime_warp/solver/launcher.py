@@ -51,10 +51,18 @@ class Launcher:
         self._may_allocate()
         return wp.zeros(shape, dtype=dtype, device=self.device)
 
-    def by_world(self, worlds: int, count: int, dtype: Any) -> Array:
-        """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side."""
+    def by_world(self, worlds: int, count: int, dtype: Any, is_scratch: bool = False) -> Array:
+        """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side.
+
+        Scratch does not outlast a thread's work on a world. A lone thread so keeps one row in its cache.
+        """
         if self.device.is_cuda and count:
             return self.zeros((count, worlds), dtype).transpose()
+        if is_scratch and count and self.cpu_threads == 1:
+            row = self.zeros(count, dtype)
+            shared = wp.array(ptr=row.ptr, dtype=dtype, shape=(worlds, count), strides=(0, *row.strides), device=self.device)
+            shared.memory = row  # type: ignore[attr-defined]  # keeps it alive
+            return shared
         return self.zeros((worlds, count), dtype)
 
     def upload(self, values: ArrayLike, dtype: Any) -> Array:

@@ -27,6 +27,7 @@ PORTS = {
     "frame_poses": ports.FRAME_POSES, "frame_spins": ports.FRAME_SPINS, "frame_wrenches": ports.LINK_WRENCH,
     "frame_momenta": ports.LINK_MOMENTUM, "frame_inertias": ports.LINK_INERTIA,
 }  # fmt: skip
+SCRATCH = ("ahead", "lumps", "twists", "biases", "wrenches", "blocks", "still", "middle", "change")
 
 
 class Mechanisms:
@@ -60,7 +61,7 @@ class Mechanisms:
         links, coordinates = tables.count("links"), tables.count("coordinates")
         work: list[tuple[int, dict[str, Any]]] = [
             (tables.count("mechanisms"), {"origins": vec3, "troubles": wp.vec2i, "unsettled": int}),
-            (links, {"starts": model.transform, "ahead": model.transform, "lumps": model.Lump}),
+            (links, {"starts": model.transform, "placed": f64, "ahead": model.transform, "lumps": model.Lump}),
             (links, {"twists": vec6, "biases": vec6, "wrenches": vec6, "blocks": mat66}),
             (tables.columns, {"axes": vec6}),
             (coordinates, {"values": f64, "curves": f64}),
@@ -68,10 +69,10 @@ class Mechanisms:
             (len(tables.kinds), {"rows": model.Row}),
             (tables.jacobians, {"jacobians": f64}),
             (tables.entries, {"inertial": f64, "factors": f64}),
-            (tables.freedoms, dict.fromkeys(("still", "last", "middle", "forces", "change", "free"), f64)),
+            (tables.freedoms, dict.fromkeys(("still", "last", "trend", "middle", "forces", "change", "free"), f64)),
         ]
         arrays = {
-            name: self._launch.by_world(board.worlds, count, dtype)
+            name: self._launch.by_world(board.worlds, count, dtype, name in SCRATCH)
             for count, types in work
             for name, dtype in types.items()
         }
