@@ -1,1 +1,1 @@
-"""The meshes of the examples."""
+"""The meshes and the robot of the examples."""

@@ -64,7 +64,17 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
     frames = _frame_poses(assembly, trees)
     kept = {name: nodes[name] for name in sound}
     draft = Draft(
-        kept, ports, joined.parts, eased, frames, copies, conditions, refusals, notes, set(joined.units)
+        kept,
+        ports,
+        joined.parts,
+        eased,
+        frames,
+        copies,
+        conditions,
+        refusals,
+        notes,
+        set(joined.units),
+        assembly.turn_rate,
     )
     prepared = {name: draft.prepared(name) for name in sound}
     if refusals or refused:

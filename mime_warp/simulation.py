@@ -131,7 +131,10 @@ class Simulation:
 
     def array(self, node: str, name: str) -> Any:
         """The live Warp array behind a port or a command. What is written through it is not checked."""
-        return self._block(node, name).view(node)
+        view, accepted = self._block(node, name).view(node), self._node(node).ports.accepts
+        if self._stepper.mechanisms and any(port.name == name for port in accepted):
+            self._stepper.mechanisms.expect_loads()
+        return view
 
     def command(self, node: str, name: str, value: ArrayLike, worlds: ArrayLike | None = None) -> None:
         """Set a command from the next step on. It replaces a track until `reset`."""
@@ -152,7 +155,7 @@ class Simulation:
             self._stepper.mechanisms.commanded(node, self._mask(chosen))
 
     def names(self, node: str) -> Names:
-        """Its `frames` and `joints`, in the order of its ports' rows. A drive has the joints that it drives."""
+        """Its `frames` and `joints`, in the order of its ports' rows. A drive has those that it drives."""
         return Names(*map(list, self._node(node).names))
 
     def field(self, node: str, port: str, points: ArrayLike) -> Floats:
@@ -235,7 +238,7 @@ class Simulation:
         notes = list(self._plan.notes)
         unsettled, behind = self._stepper.mechanisms.troubles() if self._stepper.mechanisms else (0, {})
         notes += [
-            f"'{node}': It fell behind its prescribed motion in {count} steps, which would have crushed something."
+            f"'{node}': It fell behind its prescribed motion in {count} steps, so as not to crush anything."
             for node, count in behind.items()
         ]
         if unconverged := min(totals[control.UNCONVERGED_STEPS] + unsettled, self._steps):

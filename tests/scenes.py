@@ -1,15 +1,20 @@
 """Small scenes and independent checks that many tests share."""
 
+from pathlib import Path
+
 import ipctk
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
+from mime_warp import assets
 
 G = 9.81
 PANDA = "files/urdf/example-robot-data/robots/panda_description/urdf/panda.urdf"
 UR5 = "files/urdf/example-robot-data/robots/ur_description/urdf/ur5_robot.urdf"
-ANGLES, RATES, FRAMES = (f"apparatus.{name}" for name in ("joint_positions", "joint_velocities", "frame_poses"))
+ANGLES, RATES, FRAMES = (
+    f"apparatus.{name}" for name in ("joint_positions", "joint_velocities", "frame_poses")
+)
 NO_GRAVITY = {"gravity": (0, 0, 0)}
 
 
@@ -163,6 +168,28 @@ def pendulum_urdf(folder, joint='<limit lower="-3" upper="3" effort="0" velocity
     path.write_text(f"""<robot name="pendulum"><link name="stand"/>
     <link name="bob"><inertial><origin xyz="0.5 0 0"/><mass value="2"/>
     <inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial></link>
-    <joint name="pivot" type="{type}"><parent link="stand"/><child link="bob"/><axis xyz="0 1 0"/>{joint}</joint>
+    <joint name="pivot" type="{type}"><parent link="stand"/><child link="bob"/>
+    <axis xyz="0 1 0"/>{joint}</joint>
     </robot>""")
     return path
+
+
+def robot_scene():
+    """Every piece of a mechanism, touching things within a few steps."""
+    grips = [{"box": [(-1, -1, 0.149), (1, 1, 1)], "mount": "gantry.carriage"}]
+    return on_floor(
+        robot=mw.Arm(
+            urdf=Path(assets.__file__).parent / "scara.urdf", joint_positions={"grip": 0.022, "lift": -0.07}
+        ),
+        servos=mw.Drive(joint="robot", target=[0.2, 0, -0.1, 0.3, 0], effort=[5, 5, 20, 1, 4]),
+        die=mw.RigidInertial(shape=box(0.04), position=(0.3, 0, 0.02)),
+        gantry=mw.LabxGantry(travel=(0, 0, -1), displacement={"times": [0, 0.1], "values": [0, 0.06]}),
+        jelly=mw.SoftBody(shape=box(0.05, 0.05, 0.1, cells=(1, 1, 2)), position=(-0.3, 0, 0.1), pins=grips),
+        cart=mw.RigidInertial(shape=box(0.1), position=[(0, 0.3, 0.05), (0.2, 0.3, 0.08)]),
+        tow=mw.Joint(
+            type="distance", a={"node": "cart", "copy": 0}, b={"node": "cart", "copy": 1}, anchor_b=(0, 0, 0)
+        ),
+        motor=mw.Motor(mount={"node": "cart", "copy": 0}, position=(0, 0, 0.06), speed=90),
+        blade=mw.Part(mount="motor.rotor", shape=box(0.1, 0.01, 0.01), density=1000),
+        hold=mw.RigSimActuator(joint="motor", effort=1e-3),
+    )

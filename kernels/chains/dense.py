@@ -36,25 +36,26 @@ def row_times(own: Mechanism, world: int, matrix: wp.array2d[f64], row: int, vec
 
 
 @wp.func(inline=True)
+def reduced(own: Mechanism, world: int, matrix: wp.array2d[f64], row: int, column: int, end: int) -> f64:
+    value = matrix[world, entry_of(own, row, column)]
+    for k in range(own.freedoms[0], end):
+        value -= matrix[world, entry_of(own, row, k)] * matrix[world, entry_of(own, k, column)]
+    return value
+
+
+@wp.func(inline=True)
 def factorise(own: Mechanism, world: int, is_symmetric: bool, matrix: wp.array2d[f64]) -> None:
     """In place, as L U with the pivots inverted. Its symmetric part is positive, so no rows are swapped."""
-    end = own.freedoms[1]
-    for k in range(own.freedoms[0], end):
-        pivot = matrix[world, entry_of(own, k, k)]
+    for k in range(own.freedoms[0], own.freedoms[1]):
+        pivot = reduced(own, world, matrix, k, k, k)
         inverse = wp.where(wp.abs(pivot) > TINY, ONE / pivot, ZERO)
         matrix[world, entry_of(own, k, k)] = inverse
-        for row in range(k + 1, end):
-            factor = (
-                inverse
-                * matrix[world, entry_of(own, wp.where(is_symmetric, k, row), wp.where(is_symmetric, row, k))]
-            )
-            matrix[world, entry_of(own, row, k)] = factor
-            if factor != ZERO:
-                for column in range(wp.where(is_symmetric, row, k + 1), end):
-                    entry = entry_of(own, row, column)
-                    matrix[world, entry] = (
-                        matrix[world, entry] - factor * matrix[world, entry_of(own, k, column)]
-                    )
+        for other in range(k + 1, own.freedoms[1]):
+            value = reduced(own, world, matrix, k, other, k)
+            matrix[world, entry_of(own, k, other)] = value
+            if not is_symmetric:
+                value = reduced(own, world, matrix, other, k, k)
+            matrix[world, entry_of(own, other, k)] = inverse * value
 
 
 @wp.func(inline=True)

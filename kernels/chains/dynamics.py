@@ -9,7 +9,6 @@ from mime_warp.kernels.algebra import (
     angular,
     block_of,
     f64,
-    identity,
     joined,
     linear,
     mat33,
@@ -75,7 +74,7 @@ def load_links(chains: Chains, own: Mechanism, world: int) -> None:
         if own.has_resistance == 1:
             chains.blocks[world, index] = mat66()
     has_twists = bool(False)
-    for index in range(own.sites[0], own.sites[1]):
+    for index in range(own.sites[0], wp.where(own.has_loads == 1, own.sites[1], 0)):
         site = chains.sites[index]
         if site.link < 0 or site.load_row[0] < 0:
             continue
@@ -131,7 +130,7 @@ def find_forces(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f
     for k in range(own.freedoms[0], own.freedoms[1]):
         forces[world, k] = ZERO
     collect_wrenches(chains, own, world, forces)
-    for index in range(own.coordinates[0], own.coordinates[1]):
+    for index in range(own.coordinates[0], wp.where(own.has_loads == 1, own.coordinates[1], 0)):
         each = chains.coordinates[index]
         if each.applied[0] >= 0 and each.gauge < 0:
             effort = each.multiplier * chains.ports.applied_efforts[row_in(each.applied, world)]

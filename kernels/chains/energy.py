@@ -18,7 +18,9 @@ def find_middle(chains: Chains, own: Mechanism, world: int) -> None:
 
 
 @wp.func(inline=False)
-def kinetic_energy(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], steps: f64) -> f64:
+def kinetic_energy(
+    chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], steps: f64
+) -> f64:
     """In J, of the links at `velocities`, where so many `steps` at those would take them."""
     for k in range(own.freedoms[0], own.freedoms[1]):
         chains.middle[world, k] = steps * velocities[world, k]

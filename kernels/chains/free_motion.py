@@ -13,7 +13,7 @@ from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, load_li
 from mime_warp.kernels.chains.energy import find_middle, share_without_gain
 from mime_warp.kernels.chains.kinematics import is_placed, load_velocities, place_links, place_start
 from mime_warp.kernels.chains.laws import set_rows
-from mime_warp.kernels.chains.model import PRESCRIBED, Chains, Mechanism, entry_of
+from mime_warp.kernels.chains.model import Chains, Mechanism, entry_of
 from mime_warp.kernels.chains.rows import add_row_forces, add_row_stiffness, foresee_rows, switch_rows
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.model import Clock
@@ -45,19 +45,20 @@ def add_gyroscopic_stiffness(chains: Chains, own: Mechanism, world: int) -> None
 
 
 @wp.func(inline=True)
-def find_change(chains: Chains, own: Mechanism, world: int) -> None:
+def find_change(chains: Chains, own: Mechanism, world: int, any_acts: bool) -> None:
     for k in range(own.freedoms[0], own.freedoms[1]):
         chains.middle[world, k] = chains.last[world, k] - chains.free[world, k]
     for k in range(own.freedoms[0], own.freedoms[1]):
         inertial = row_times(own, world, chains.inertial, k, chains.middle)
         chains.change[world, k] = chains.forces[world, k] + inertial
-    add_row_forces(chains, own, world, chains.free, chains.change)
+    if any_acts:
+        add_row_forces(chains, own, world, chains.free, chains.change)
     solve(own, world, chains.factors, chains.change)
 
 
 @wp.func(inline=True)
 def take_stride(chains: Chains, own: Mechanism, world: int, turn: f64):  # type: ignore[no-untyped-def]
-    """Along the `change`. Returns its size, the size that is too small to matter, and whether rows switched."""
+    """Along the `change`. Returns its size, a size too small to matter, and whether rows switched."""
     stride = foresee_rows(chains, own, world, chains.free, chains.change)
     settled = wp.where(own.has_gauges == 1, SETTLED_LOOP, SETTLED / wp.clamp(turn, SETTLED, ONE))
     size = f64(ZERO)
@@ -73,10 +74,10 @@ def take_stride(chains: Chains, own: Mechanism, world: int, turn: f64):  # type:
 
 
 @wp.func(inline=True)
-def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, is_frozen: bool) -> f64:
+def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, any_acts: bool, is_frozen: bool) -> f64:
     """From the forces at hand, which stay as they are if it `is_frozen`.
 
-    `spin` is what `find_forces` returned. Returns that of the solution, or -1 if there is none.
+    `spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new spin, or -1 if it fails.
     """
     fastest = f64(spin)
     is_brisk = bool(not is_frozen and own.has_rotors == 1)
@@ -89,12 +90,15 @@ def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, is_frozen: bo
             find_curves(chains, own, world, chains.free)
         if has_switched or is_brisk:
             scale_matrix(own, world, ONE, chains.inertial, chains.factors)
-            add_row_stiffness(chains, own, world, chains.factors)
+            if any_acts or iteration > 0:
+                add_row_stiffness(chains, own, world, chains.factors)
             if is_brisk:
                 add_gyroscopic_stiffness(chains, own, world)
             factorise(own, world, not is_brisk, chains.factors)
-        find_change(chains, own, world)
-        size, enough, switched = take_stride(chains, own, world, wp.where(is_brisk, ONE, chains.dt * chains.dt * fastest))
+        find_change(chains, own, world, any_acts or iteration > 0)
+        size, enough, switched = take_stride(
+            chains, own, world, wp.where(is_brisk, ONE, chains.dt * chains.dt * fastest)
+        )
         has_switched = switched
         if size <= enough and not has_switched:
             return fastest
@@ -125,7 +129,7 @@ def restrain(chains: Chains, own: Mechanism, world: int, is_lost: bool) -> bool:
                 momentum = row_times(own, world, chains.inertial, k, chains.last)
                 chains.forces[world, k] = kept * chains.forces[world, k] - (ONE - kept) * momentum
         else:
-            iterate(chains, own, world, ZERO, True)
+            iterate(chains, own, world, ZERO, True, True)
     return True
 
 
@@ -143,8 +147,8 @@ def predict(lanes: Lanes, clock: Clock, chains: Chains) -> None:
         load_links(chains, own, world)
         spin = find_forces(chains, own, world, chains.forces)
         find_inertia(chains, own, world)
-        is_sound = set_rows(chains, own, world)
-        spin = iterate(chains, own, world, spin, False)
+        is_sound, any_acts = set_rows(chains, own, world)
+        spin = iterate(chains, own, world, spin, any_acts, False)
         chains.unsettled[world, own.index] = 0
         if spin < ZERO or chains.dt * chains.dt * spin > BRISK:
             chains.unsettled[world, own.index] = int(restrain(chains, own, world, spin < ZERO))

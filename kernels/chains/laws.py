@@ -1,4 +1,4 @@
-"""Springs, friction, limits, loops and drives, each as a row: a linear force on a coordinate, within bounds."""
+"""Springs, friction, limits, loops and drives, as rows: linear forces on a coordinate, within bounds."""
 
 import warp as wp
 
@@ -13,9 +13,7 @@ from mime_warp.kernels.chains.model import (
     POSITION,
     PRESCRIBED,
     SPRING,
-    TOO_FAST,
     UPPER,
-    VELOCITY,
     Chains,
     Coordinate,
     Mechanism,
@@ -31,7 +29,6 @@ RIGID_LOOP = f64(1e8)
 FIRMEST_DRIVE = f64(1e10)
 OVER_DRIVE = f64(1e5)  # a limit is also this much stiffer than the drive that may push against it
 BRAKING = f64(0.8)  # twice the share of its effort with which a drive plans to stop
-STRAY = f64(1e-3)  # rad, or sizes: a coordinate that is no further past a limit is put back
 
 
 @wp.func
@@ -45,9 +42,9 @@ def row_with(goal: f64, stiffness: f64, low: f64, high: f64) -> Row:
 
 
 @wp.func
-def limit_rate(room: f64, stray: f64, dt: f64) -> f64:
-    """The fastest that it may near a limit that is `room` away. From far outside it only goes no further."""
-    return wp.where(room > -stray, room / dt, ZERO)
+def room_to_limit(room: f64, stray: f64) -> f64:
+    """From more than `stray` outside its limit, a coordinate only goes no further."""
+    return wp.where(room > -stray, room, ZERO)
 
 
 @wp.func(inline=True)
@@ -86,69 +83,91 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, dt: f64) -> R
 
 
 @wp.func(inline=True)
-def set_rows(chains: Chains, own: Mechanism, world: int) -> bool:
-    """For this step, with each row on the side where it is likely to end. False if a target is not finite."""
+def set_drive_rows(
+    chains: Chains, each: Coordinate, world: int, place: int, value: f64, rate: f64, inertia: f64, rigid: f64
+) -> f64:
+    """From `place` on. Returns the stiffness that a limit needs, which is not finite if the target is not."""
+    servo, target = order_of(chains, each, world)
+    drive = drive_row(servo, target, value, inertia, chains.dt)
+    if wp.abs(drive.goal) > servo.max_speed or drive.low == drive.high:
+        drive.side = wp.where(drive.goal > ZERO, -1, 1)
+    chains.rows[world, place] = drive
+    stiffness = rigid + wp.where(each.gauge < 0, OVER_DRIVE * drive.stiffness, ZERO)
+    if servo.max_speed < HUGE:
+        row = row_with(servo.max_speed, stiffness, -servo.effort - drive.low, ZERO)
+        row.side = wp.where(wp.max(drive.goal, rate) > servo.max_speed and row.low < ZERO, 0, 1)
+        chains.rows[world, place + 1] = row
+        row = row_with(-servo.max_speed, stiffness, ZERO, servo.effort - drive.high)
+        row.side = wp.where(wp.min(drive.goal, rate) < -servo.max_speed and row.high > ZERO, 0, -1)
+        chains.rows[world, place + 2] = row
+    return wp.where(wp.isfinite(target), stiffness, target)
+
+
+@wp.func(inline=True)
+def prescribed_rate(chains: Chains, each: Coordinate, world: int, value: f64) -> f64:
+    if each.servo < 0:
+        return each.speed
+    servo, target = order_of(chains, each, world)
+    goal = wp.where(servo.mode == POSITION, (target - value) / chains.dt, target)
+    return wp.where(wp.isfinite(target), wp.clamp(goal, -servo.max_speed, servo.max_speed), target)
+
+
+@wp.func(inline=True)
+def set_rows(chains: Chains, own: Mechanism, world: int):  # type: ignore[no-untyped-def]
+    """For this step, with each row on the side where it is likely to end.
+
+    Returns whether all targets are finite, and whether any row is more than a limit that is yet to be met.
+    """
     dt = chains.dt
+    rate_scale = ONE / dt
     is_sound = bool(True)
+    any_acts = bool(False)
     for index in range(own.coordinates[0], own.coordinates[1]):
         each = chains.coordinates[index]
         value = f64(ZERO)
-        inertia = each.heft / dt
+        inertia = each.heft * rate_scale
+        rigid = RIGID_LOOP * inertia
         if each.gauge >= 0:
             value = gauge_start(chains, own, each, world)
             chains.values[world, index] = value
+            any_acts = True
         else:
             value = each.multiplier * chains.ports.positions[row_in(each.source, world)] + each.offset
             inertia = chains.inertial[world, entry_of(own, each.freedom, each.freedom)]
+            rigid = RIGID * wp.max(inertia, each.heft * rate_scale)
         rate = rate_of(chains, own, each, world, chains.last)
-        rigid = wp.where(each.gauge >= 0, RIGID_LOOP, RIGID) * wp.max(inertia, each.heft / dt)
-        servo = Servo()
-        servo.mode = VELOCITY
-        servo.max_speed = HUGE
-        target = each.speed
-        drive = Row()
-        if each.servo >= 0:
-            servo, target = order_of(chains, each, world)
-            is_sound = is_sound and wp.isfinite(target)
-            drive = drive_row(servo, target, value, inertia, dt)
-            if each.gauge < 0 and each.crush == ZERO:
-                rigid += OVER_DRIVE * drive.stiffness
-        stray = STRAY * own.size / wp.where(each.lever == ONE, ONE, own.size)
-        slowest = -limit_rate(value - each.lower, stray, dt)
-        fastest = limit_rate(each.upper - value, stray, dt)
+        slowest = -rate_scale * room_to_limit(value - each.lower, each.stray)
+        fastest = rate_scale * room_to_limit(each.upper - value, each.stray)
         for place in range(each.rows[0], each.rows[1]):
             kind = chains.kinds[place]
-            row = Row()
-            if kind == LOWER:
-                row = row_with(slowest, rigid, ZERO, HUGE)
-                row.side = wp.where(rate > slowest, -1, 0)
-            elif kind == UPPER:
-                row = row_with(fastest, rigid, -HUGE, ZERO)
-                row.side = wp.where(rate < fastest, 1, 0)
+            if kind == LOWER or kind == UPPER:
+                bound = wp.where(kind == LOWER, slowest, fastest)
+                side = wp.where(kind == LOWER, -1, 1)
+                limit = row_with(
+                    bound, rigid, wp.min(f64(-side) * HUGE, ZERO), wp.max(f64(-side) * HUGE, ZERO)
+                )
+                limit.side = wp.where(f64(side) * (bound - rate) > ZERO, side, 0)
+                any_acts = any_acts or limit.side == 0
+                chains.rows[world, place] = limit
+                continue
+            any_acts = True
+            if kind == DRIVE:
+                rigid = set_drive_rows(chains, each, world, place, value, rate, inertia, rigid)
+                is_sound = is_sound and wp.isfinite(rigid)
             elif kind == SPRING:
                 # Newmark's average acceleration: stable at any stiffness, and it damps nothing.
                 stiffness = each.damping + f64(0.25) * dt * each.stiffness
                 goal = each.stiffness * (f64(0.25) * dt * rate - value) / stiffness
-                row = row_with(goal, stiffness, -HUGE, HUGE)
+                chains.rows[world, place] = row_with(goal, stiffness, -HUGE, HUGE)
             elif kind == FRICTION:
-                row = row_with(ZERO, rigid, -each.friction, each.friction)
+                friction = row_with(ZERO, rigid, -each.friction, each.friction)
                 if wp.abs(rate) * inertia > each.friction:
-                    row.side = wp.where(rate > ZERO, -1, 1)
+                    friction.side = wp.where(rate > ZERO, -1, 1)
+                chains.rows[world, place] = friction
             elif kind == LOCK:
-                row = row_with((each.lower - value) / dt, rigid, -HUGE, HUGE)
+                chains.rows[world, place] = row_with((each.lower - value) * rate_scale, rigid, -HUGE, HUGE)
             elif kind == PRESCRIBED:
-                goal = wp.where(servo.mode == POSITION, (target - value) / dt, target)
-                goal = wp.clamp(wp.clamp(goal, -servo.max_speed, servo.max_speed), slowest, fastest)
-                row = row_with(goal, rigid, -HUGE, HUGE)
-            elif kind == DRIVE:
-                row = drive
-                if wp.abs(drive.goal) > servo.max_speed or drive.low == drive.high:
-                    row.side = wp.where(drive.goal > ZERO, -1, 1)
-            elif kind == TOO_FAST:
-                row = row_with(servo.max_speed, rigid, -servo.effort - drive.low, ZERO)
-                row.side = wp.where(wp.max(drive.goal, rate) > servo.max_speed and row.low < ZERO, 0, 1)
-            else:
-                row = row_with(-servo.max_speed, rigid, ZERO, servo.effort - drive.high)
-                row.side = wp.where(wp.min(drive.goal, rate) < -servo.max_speed and row.high > ZERO, 0, -1)
-            chains.rows[world, place] = row
-    return is_sound
+                goal = prescribed_rate(chains, each, world, value)
+                is_sound = is_sound and wp.isfinite(goal)
+                chains.rows[world, place] = row_with(wp.clamp(goal, slowest, fastest), rigid, -HUGE, HUGE)
+    return is_sound, any_acts

@@ -24,16 +24,16 @@ TURN = wp.constant(2)
 WINDING = wp.constant(3)  # a turn that is never wrapped
 LENGTH = wp.constant(4)
 
-# What a row stands for. Those from DRIVE on make up a drive's effort.
-SPRING = wp.constant(0)
-FRICTION = wp.constant(1)
-LOCK = wp.constant(2)
-LOWER = wp.constant(3)
-UPPER = wp.constant(4)
-DRIVE = wp.constant(5)
-TOO_FAST = wp.constant(6)
-TOO_FAST_BACK = wp.constant(7)
-PRESCRIBED = wp.constant(8)
+# What a row stands for, in the order of a coordinate's rows. Those before SPRING make up a drive's effort.
+PRESCRIBED = wp.constant(0)
+DRIVE = wp.constant(1)
+TOO_FAST = wp.constant(2)
+TOO_FAST_BACK = wp.constant(3)
+SPRING = wp.constant(4)
+FRICTION = wp.constant(5)
+LOCK = wp.constant(6)
+LOWER = wp.constant(7)
+UPPER = wp.constant(8)
 
 # A servo's mode.
 POSITION = wp.constant(0)
@@ -54,6 +54,7 @@ class Mechanism:
     followers: wp.vec2i
     corner: int  # where the entry of the tables' first freedom would be, in its matrices
     is_simple: int  # it has only hinges and sliders, and the coupled solve leaves its axes alone
+    has_loads: int  # 0 if nothing can have written to its ports of loads
     has_resistance: int
     has_gauges: int
     has_rotors: int  # that are delivered through the ports
@@ -97,6 +98,7 @@ class Coordinate:
     applied: wp.vec2i
     lower: f64  # of a lock, its position
     upper: f64
+    stray: f64  # if it is no further past a limit than this, it is put back
     stiffness: f64
     damping: f64
     friction: f64

@@ -7,7 +7,7 @@ from mime_warp.kernels.chains.coordinates import add_effort
 from mime_warp.kernels.chains.dense import copy_vector, factorise, scale_matrix, solve
 from mime_warp.kernels.chains.followers import Unknowns, find_swings, follow, step_of, wander_of
 from mime_warp.kernels.chains.kinematics import place_links
-from mime_warp.kernels.chains.model import PRESCRIBED, Chains, Mechanism, row_in
+from mime_warp.kernels.chains.model import Chains, Mechanism, row_in
 from mime_warp.kernels.chains.rows import add_row_forces, add_row_stiffness
 from mime_warp.kernels.collision.placement import Move
 from mime_warp.kernels.lanes import Lanes, share

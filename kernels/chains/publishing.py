@@ -6,7 +6,6 @@ from mime_warp.kernels.algebra import ZERO, angular, f64, joined, pose_of, vec6
 from mime_warp.kernels.chains.coordinates import gauge_start, rate_of
 from mime_warp.kernels.chains.dense import copy_vector
 from mime_warp.kernels.chains.kinematics import (
-    find_axes,
     joint_motion,
     load_velocities,
     place_start,
@@ -15,7 +14,7 @@ from mime_warp.kernels.chains.kinematics import (
     twist_at,
     within,
 )
-from mime_warp.kernels.chains.model import BALL, DRIVE, FREE, PRESCRIBED, Chains, Mechanism, row_in
+from mime_warp.kernels.chains.model import BALL, FREE, PRESCRIBED, SPRING, Chains, Mechanism, row_in
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.rigid.rotation import rotation_vector
 from mime_warp.kernels.step.model import Clock, may_commit
@@ -88,7 +87,7 @@ def publish_efforts(chains: Chains, own: Mechanism, world: int) -> bool:
         effort = f64(ZERO)
         for place in range(each.rows[0], wp.where(each.servo >= 0 or each.crush > ZERO, each.rows[1], 0)):
             row = chains.rows[world, place]
-            if chains.kinds[place] >= DRIVE:
+            if chains.kinds[place] < SPRING:
                 effort += wp.clamp(row.force, row.low, row.high)
             if chains.kinds[place] == PRESCRIBED and own.body[0] >= 0:
                 lag = wp.abs(chains.free[world, each.freedom] - row.goal)

@@ -68,12 +68,10 @@ def foresee_rows(
             force = force_of(row, short - gain)
             entry = f64(HUGE)
             side = f64(row.side)
-            if (
-                side * gain > ZERO
-                and row.low < row.high
-                and side * (row.stiffness * (short - gain) - force) < ZERO
-            ):
-                entry = wp.max((short - force / row.stiffness) / gain, SHORTEST)
+            if side * (row.stiffness * (short - gain) - force) < ZERO and row.low < row.high:
+                entry = SHORTEST  # a first guess may be on the wrong side already
+                if side * gain > ZERO:
+                    entry = wp.max((short - force / row.stiffness) / gain, SHORTEST)
             chains.rows[world, place].force = force
             chains.rows[world, place].entry = entry
             stride = wp.min(stride, entry)

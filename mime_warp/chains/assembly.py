@@ -19,7 +19,7 @@ from mime_warp.errors import Refusal, SceneError
 from mime_warp.graph.references import NodeReference
 from mime_warp.graph.resolving import Names
 from mime_warp.settings import SettingsError, invalid, refusals_of
-from mime_warp.solver.commands import Track
+from mime_warp.solver.commands import Track, samples_of
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part
 
@@ -68,6 +68,22 @@ class Assembly:
             }
             return Names([], [driven[item].label[1:-1] for item in sorted(driven)])
         return Names([], [f"{node}.{axis}" for axis in "xyz"] if len(own) == 3 else [node] * len(own))
+
+    def turn_rate(self, frame: NodeReference) -> float:
+        """In rad/s: about how fast a frame turns, by its joints' start velocities and velocity targets."""
+        solid, rate = Solid(frame.node, 0, frame.item), 0.0
+        mechanism = next((each for each in self.mechanisms if solid in each.frames), None)
+        index = mechanism.frames[solid].link if mechanism else GROUND
+        while mechanism and index != GROUND:
+            link = mechanism.links[index]
+            if link.type == "hinge" and link.coordinate:
+                own = abs(mechanism.velocities[link.freedom])
+                if (servo := link.coordinate.source.servo) and servo.mode == "velocity":
+                    peaks = np.abs(samples_of(self.targets[servo.node][1], ())[1]).max(axis=(1, 2))
+                    own = max(own, min(servo.scale * peaks[servo.item % len(peaks)], servo.max_speed))
+                rate += abs(link.coordinate.multiplier) * own
+            index = link.parent
+        return float(rate)
 
     def _of(self, *kinds: type) -> list[str]:
         return [name for name, piece in self.pieces.items() if isinstance(piece, kinds)]

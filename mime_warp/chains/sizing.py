@@ -37,7 +37,7 @@ def _coordinate_notes(mechanism: Mechanism) -> Iterator[str]:
         if each.gauge and each.velocity:
             yield f"{each.label}: It closes a loop, so the other joints decide its start velocity."
         if each.label == f"'{each.node}'" and not each.lower - 1e-9 <= each.position <= each.upper + 1e-9:
-            yield f"{each.label}: It starts at {each.position:g}, outside its limits, and goes no further out."
+            yield f"{each.label}: It starts at {each.position:g}, past a limit, and goes no further out."
 
 
 def _check_masses(mechanism: Mechanism, masses: Floats) -> None:

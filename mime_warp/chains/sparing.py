@@ -13,7 +13,7 @@ Pair = tuple[Solid, Solid]
 
 
 class Sparing:
-    """`shaped` are the solids that have a surface. A cluster is a link of a segment, or a body, and its parts."""
+    """`shaped` are the solids with a surface. A cluster is a segment's link or a body, with its parts."""
 
     def __init__(self, pieces: Mapping[str, Piece], edges: Sequence[Edge], shaped: Collection[Solid]) -> None:
         self._pieces, self._edges = pieces, edges

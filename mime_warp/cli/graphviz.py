@@ -4,7 +4,7 @@ from mime_warp.solver.plan import Plan
 
 
 def wiring_as_dot(plan: Plan) -> str:
-    """An arrow follows the data: dashed for a read, and solid for a delivery. Mounts and joints are dotted."""
+    """An arrow follows the data: dashed for a read, and solid for a delivery. Mounts are dotted."""
     numbers = {name: f"n{number}" for number, name in enumerate(plan.nodes)}
     lines = ["rankdir=LR", "node [shape=box, style=rounded]", "edge [fontsize=10]"]
     for name, node in plan.nodes.items():

@@ -7,7 +7,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from mime_warp.arrays import Floats
+from mime_warp.arrays import Bools, Floats
 from mime_warp.exporters.camera import HALF_HEIGHT, Camera, viewpoints
 from mime_warp.exporters.frames import Layout, Visual
 from mime_warp.exporters.framing import Subject
@@ -22,6 +22,7 @@ from mime_warp.kernels.picture.render import Scenery, View, draft_pixels, finish
 # With the pixel's centre, these fall in five different rows and five different columns.
 SUBPIXELS = [(0.3, 0.1), (0.9, 0.3), (0.7, 0.9), (0.1, 0.7)]
 HIDING_SHARE = 0.5  # a thing that hides more of the bodies than this gives way
+SHUT_IN_SHARE = 0.9  # of the pictures, in which one body is hidden from every side
 
 
 class Quality(NamedTuple):
@@ -43,9 +44,16 @@ class Painter:
         normals = rotations(plane_poses(layout))[:, :, 2]
         cameras = viewpoints(subject.points, layout.up, normals, quality.width / quality.height)
         # Walk around what is in the way. What hides the bodies from every side is drawn as glass.
-        hidden = self._hides_bodies(fixed if moving else [], cameras)
-        self._camera = cameras[int(np.argmin(hidden))]
-        vessels = {v.name for v in fixed if all(hidden) and self._hides_bodies([v], [self._camera])[0]}
+        hidden = self._hidden(fixed if moving else [], cameras)
+        self._camera = cameras[int(np.argmin(_hides_most(hidden)))]
+        is_crowd_shut_in, shut_in = _hides_most(hidden).all(), hidden.mean(axis=1).min(axis=0) > SHUT_IN_SHARE
+        vessels = set()
+        for visual in fixed if is_crowd_shut_in or shut_in.any() else ():
+            own = self._hidden([visual], [self._camera])
+            if (is_crowd_shut_in and _hides_most(own)[0]) or (
+                own[0].mean(axis=0)[shut_in] > SHUT_IN_SHARE
+            ).any():
+                vessels.add(visual.name)
         self._planes = [
             (pose, visual.name)
             for visual in layout.visuals
@@ -87,16 +95,14 @@ class Painter:
         wp.launch(finish_pixels, shape, [*inputs, self._subpixels, pixels], device=self._device)
         return pixels.numpy().copy()
 
-    def _hides_bodies(self, visuals: Sequence[Visual], cameras: Sequence[Camera]) -> list[bool]:
-        """For each camera, whether the fixed `visuals` keep most of the bodies from it."""
+    def _hidden(self, visuals: Sequence[Visual], cameras: Sequence[Camera]) -> Floats:
+        """(cameras, pictures, bodies): 1 where the fixed `visuals` are in the way."""
         if not visuals:
-            return [False] * len(cameras)
+            return np.zeros((len(cameras), 1, 1))
         cameras = [camera.shifted(self._subject.shifts[-1]) for camera in cameras]
         mesh = PictureMesh(visuals, self._colors, self._device)
         mesh.pose({}, cameras[0])
-        # Bodies that are poured into a vessel are out of sight only at the end.
-        spans = self._subject.bodies.reshape(-1, 3), self._subject.bodies[-1]
-        return [any(mesh.hidden_share(span, camera) > HIDING_SHARE for span in spans) for camera in cameras]
+        return np.array([mesh.hides(self._subject.bodies, camera) for camera in cameras])
 
     def _buries_bodies(self, pose: Floats) -> bool:
         """Whether the bodies are behind this plane, as they may be if they do not collide with it."""
@@ -135,3 +141,8 @@ def _round_length(length: float) -> float:
     """The nearest of 1, 2 or 5 times a power of ten, so that the checker serves as a ruler."""
     choices = 10.0 ** np.floor(np.log10(length)) * np.array([1.0, 2.0, 5.0, 10.0])
     return float(choices[np.abs(np.log(choices / length)).argmin()])
+
+
+def _hides_most(hidden: Floats) -> Bools:
+    """For each camera. Bodies that are poured into a vessel are out of sight only at the end."""
+    return np.asarray(np.maximum(hidden.mean(axis=(1, 2)), hidden[:, -1].mean(axis=1)) > HIDING_SHARE)

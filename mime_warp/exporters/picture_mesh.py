@@ -58,13 +58,14 @@ class PictureMesh:
         self._mesh = wp.Mesh(points, self._corners)
         self.surface.mesh = self._mesh.id
 
-    def hidden_share(self, points: Floats, camera: Camera) -> float:
-        """The fraction of `points` (n, 3), in m, that this mesh hides from the camera it was posed for."""
+    def hides(self, places: Floats, camera: Camera) -> Floats:
+        """1 for each of `places` (..., 3), in m, that this mesh hides from the camera it was posed for."""
+        points = places.reshape(-1, 3)
         hidden = wp.empty(len(points), dtype=wp.int32, device=self._device)
         eye = wp.vec3(*camera.to_picture_units(camera.eye))
         targets = self._upload(camera.to_picture_units(points), wp.vec3)
         wp.launch(find_hidden, len(points), [self.surface, eye, targets], [hidden], device=self._device)
-        return float(hidden.numpy().mean())
+        return np.array(hidden.numpy(), float).reshape(places.shape[:-1])
 
     def _upload(self, values: np.ndarray, dtype: Any) -> Any:
         numbers = values.astype(np.int32 if dtype is wp.int32 else np.float32)

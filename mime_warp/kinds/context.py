@@ -1,6 +1,6 @@
 """What a node may know of the scene at build."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -32,6 +32,7 @@ class Draft:
     refusals: list[Refusal]
     notes: list[str]
     joined: Collection[Copy]  # the copies that are in mechanisms
+    turn_rate: Callable[[NodeReference], float]  # of a frame, in rad/s
     _prepared: dict[str, Any] = field(default_factory=dict)
 
     def prepared(self, name: str) -> Any:

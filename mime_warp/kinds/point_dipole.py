@@ -69,6 +69,8 @@ class PointDipole(Kind):
 
     def _spin(self, draft: Draft) -> float:
         """In rad/s: how fast its mount turns at the start."""
+        if self.mount and self.mount.frame:
+            return draft.turn_rate(self.mount)
         body = draft.nodes[self.mount.node] if self.mount else None
         return peak_of(getattr(body, "angular_velocity", np.zeros(3)), (3,))
 

@@ -15,13 +15,14 @@ from mime_warp.solver.board import Board
 from mime_warp.solver.model import Model
 
 HUGE = 1e100
+STRAY = 1e-3  # rad, or of the mechanism's size
 NOWHERE = (-1, 0)
 JOINTS = {"hinge": model.HINGE, "slider": model.SLIDER, "ball": model.BALL, "free": model.FREE}
 GAUGES = {"shift": model.SHIFT, "tilt": model.TILT, "turn": model.TURN, "length": model.LENGTH}
 MODES = {"position": model.POSITION, "velocity": model.VELOCITY, "effort": model.EFFORT}
 STRUCTS = {
-    "mechanisms": model.Mechanism, "links": model.Link, "coordinates": model.Coordinate, "gauges": model.Gauge,
-    "servos": model.Servo, "sites": model.Site, "followers": model.Follower,
+    "mechanisms": model.Mechanism, "links": model.Link, "coordinates": model.Coordinate,
+    "gauges": model.Gauge, "servos": model.Servo, "sites": model.Site, "followers": model.Follower,
 }  # fmt: skip
 
 
@@ -35,7 +36,8 @@ class ChainTables:
         self.servos: list[Servo] = []
         self.coordinates: list[Coordinate] = []
         self.freedoms = self.columns = self.entries = self.jacobians = 0
-        links = (link for node in board.plan.nodes.values() for link in node.ports.delivers)
+        links = [link for node in board.plan.nodes.values() for link in node.ports.delivers]
+        self._loaded = {link.node for link in links}
         self._operated = {link.node for link in links if link.port.kind == "operator"}
         # A kinematic joint must outweigh whatever it may have to push.
         parts = board.plan.parts.values()
@@ -89,6 +91,9 @@ class ChainTables:
                 "index": self.count("mechanisms"),
                 "corner": self.entries - firsts["freedoms"] * (count + 1),
                 "is_simple": not carried and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
+                "has_loads": any(
+                    each.node in self._loaded for each in (*mechanism.sites, *mechanism.coordinates)
+                ),
                 "has_resistance": any(solid.node in self._operated for solid in mechanism.bodies),
                 "has_gauges": any(each.gauge for each in mechanism.coordinates),
                 "has_rotors": any(solid.node in self._operated for solid in mechanism.frames),
@@ -145,6 +150,7 @@ class ChainTables:
                 "applied": self.row(ports.APPLIED_EFFORT, each.node, each.item),
                 "lower": each.position if each.locked else max(each.lower, -HUGE),
                 "upper": min(each.upper, HUGE),
+                "stray": STRAY * (1.0 if each.is_angle else mechanism.size),
                 "speed": each.velocity or 0.0,
                 "heft": max(each.heft, self._mass * each.lever**2) if each.kinematic else each.heft,
                 "crush": crush if is_prescribed else 0.0,
@@ -207,14 +213,14 @@ def _row_kinds(each: Coordinate) -> Iterator[int]:
         return
     has_speed_limit = each.servo is not None and each.servo.max_speed < HUGE
     wanted = {
+        model.DRIVE: each.servo,
+        model.TOO_FAST: has_speed_limit,
+        model.TOO_FAST_BACK: has_speed_limit,
         model.SPRING: each.stiffness or each.damping,
         model.FRICTION: each.friction,
         model.LOCK: each.locked,
         model.LOWER: each.lower > -HUGE,
         model.UPPER: each.upper < HUGE,
-        model.DRIVE: each.servo,
-        model.TOO_FAST: has_speed_limit,
-        model.TOO_FAST_BACK: has_speed_limit,
     }
     yield from (kind for kind, is_wanted in wanted.items() if is_wanted)
 

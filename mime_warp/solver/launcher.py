@@ -60,7 +60,9 @@ class Launcher:
             return self.zeros((count, worlds), dtype).transpose()
         if is_scratch and count and self.cpu_threads == 1:
             row = self.zeros(count, dtype)
-            shared = wp.array(ptr=row.ptr, dtype=dtype, shape=(worlds, count), strides=(0, *row.strides), device=self.device)
+            shared = wp.array(
+                ptr=row.ptr, dtype=dtype, shape=(worlds, count), strides=(0, *row.strides), device=self.device
+            )
             shared.memory = row  # type: ignore[attr-defined]  # keeps it alive
             return shared
         return self.zeros((worlds, count), dtype)

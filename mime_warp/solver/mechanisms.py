@@ -61,7 +61,10 @@ class Mechanisms:
         links, coordinates = tables.count("links"), tables.count("coordinates")
         work: list[tuple[int, dict[str, Any]]] = [
             (tables.count("mechanisms"), {"origins": vec3, "troubles": wp.vec2i, "unsettled": int}),
-            (links, {"starts": model.transform, "placed": f64, "ahead": model.transform, "lumps": model.Lump}),
+            (
+                links,
+                {"starts": model.transform, "placed": f64, "ahead": model.transform, "lumps": model.Lump},
+            ),
             (links, {"twists": vec6, "biases": vec6, "wrenches": vec6, "blocks": mat66}),
             (tables.columns, {"axes": vec6}),
             (coordinates, {"values": f64, "curves": f64}),
@@ -69,7 +72,10 @@ class Mechanisms:
             (len(tables.kinds), {"rows": model.Row}),
             (tables.jacobians, {"jacobians": f64}),
             (tables.entries, {"inertial": f64, "factors": f64}),
-            (tables.freedoms, dict.fromkeys(("still", "last", "trend", "middle", "forces", "change", "free"), f64)),
+            (
+                tables.freedoms,
+                dict.fromkeys(("still", "last", "trend", "middle", "forces", "change", "free"), f64),
+            ),
         ]
         arrays = {
             name: self._launch.by_world(board.worlds, count, dtype, name in SCRATCH)
@@ -127,6 +133,12 @@ class Mechanisms:
         """Work out the ports that follow from the state, once that was set in the marked `worlds`."""
         self._chosen.assign(worlds.astype(np.int32))
         self._launch(publishing.refresh, self._threads, self._chosen, self._chains)
+
+    def expect_loads(self) -> None:
+        """Read the ports of loads from now on, even where no node delivers any."""
+        table = self._chains.mechanisms.numpy().copy()
+        table["has_loads"] = 1
+        wp.copy(self._chains.mechanisms, wp.array(table, dtype=model.Mechanism, device=self._launch.device))
 
     def rewind(self, worlds: Bools) -> None:
         """Let the servos that had no target hold their start again."""

@@ -34,13 +34,11 @@ def settle(
         return parts, []
     rows = [units[batch.node] for batch in batches]
     shifts, too_deep = ease_apart(batches, conditions.may_touch, rows, movable)
-    if not too_deep and (anchored := [unit for unit in mechanisms if not movable[unit]]):
-        # What is anchored to the world moves only if nothing else can make room.
-        if stuck := list(
-            set(anchored) & _crowded(shifted(batches, rows, shifts), rows, conditions.may_touch)
-        ):
-            movable[stuck] = True
-            shifts, too_deep = ease_apart(batches, conditions.may_touch, rows, movable)
+    # What is anchored to the world moves only if nothing else can make room.
+    stuck = {unit for unit in mechanisms if not (movable[unit] or too_deep)}
+    if stuck and (stuck := stuck & _crowded(shifted(batches, rows, shifts), rows, conditions.may_touch)):
+        movable[list(stuck)] = True
+        shifts, too_deep = ease_apart(batches, conditions.may_touch, rows, movable)
     refusals = too_deep or find_crossings(shifted(batches, rows, shifts), conditions.may_touch)
     for unit, mechanism in mechanisms.items():
         shift(mechanism, shifts[unit])

@@ -83,3 +83,33 @@ def test_the_beads_gather_into_chains(capsys, monkeypatch):
 def test_the_trap_draws_its_bead_in_at_the_closed_forms_rate(capsys):
     times, places = np.array([words[::2] for words in printed_by("trap", capsys)], float).T
     assert places == pytest.approx(500 * (1 - np.exp(-1e-3 * times * 1e-5 / (6 * np.pi * 1e-9))), rel=0.005)
+
+
+def test_the_gripper_lifts_the_ball_by_friction():
+    assert main(["example", "gripper"]) == 0
+    scene = mw.load("gripper.toml")
+    referee = Referee(scene, together=[("robot",)])
+    assert first(referee.step(260), "ball", "mesh.positions").mean(axis=0) == pytest.approx(
+        (0.134, 0.208, 0.104), abs=0.003
+    )
+    assert first(referee.step(90), "ball", "mesh.positions")[:, 2].min() < 1e-3
+    assert [note for note in referee.sim.report()["notes"] if "robot" in note] == []
+    scene.contact_tabular().default_model(0.05)
+    sim = scene.build()
+    sim.step(200)
+    assert first(sim, "ball", "mesh.positions")[:, 2].min() < 1e-3
+
+
+def test_the_arms_magnet_swims_the_screw_along_its_vessel():
+    assert main(["example", "magnet_arm"]) == 0
+    referee = Referee(mw.load("magnet_arm.toml"), together=[("robot", "housing", "magnet")])
+    for _ in range(250):
+        referee.sim.step(19)
+        sim = referee.step(1)
+    assert first(sim, "screw", "body.pose")[:3] == pytest.approx((0.018, 0.018, 0), abs=0.002)
+    assert not any("dt" in note for note in sim.report()["notes"])
+    # It is the spin that moves it, and not the pull of the magnet.
+    sim.reset()
+    sim.command("spin", "target", 125.7)
+    sim.run(0.5)
+    assert first(sim, "screw", "body.pose")[0] < -0.003

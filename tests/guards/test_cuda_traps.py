@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import warp as wp
-from scenes import magnetic_scene, mixed_scene, state_of
+from scenes import magnetic_scene, mixed_scene, robot_scene, state_of
 
 from mime_warp import kernels
 from mime_warp.solver.broad_phase import BroadPhase
@@ -170,4 +170,43 @@ def test_fields_and_laws_keep_all_these_rules(monkeypatch):
     assert seen == []
     monkeypatch.setattr(Launcher, "cpu_threads", 1 << 20)
     monkeypatch.setattr(Launcher, "reverse", True)
+    assert np.array_equal(stepped(3)[1], alone)
+
+
+def test_mechanisms_keep_all_these_rules(monkeypatch):
+    def stepped(worlds):
+        sim = robot_scene().build("cpu", worlds)
+        sim.command("servos", "target", [1, 1, 0, 0, 0])
+        sim.write({"robot/apparatus.joint_positions": [0.1, 0, 0, 0, 0.01, 0.01]})
+        sim.step(3)
+        sim.reset()
+        sim.command("hold", "target", 90, worlds=list(range(worlds - 1)))
+        sim.step(30)
+        ports = {
+            "robot": "apparatus.frame_poses",
+            "cart": "body.pose",
+            "jelly": "mesh.positions",
+            "hold": "drive.effort",
+        }
+        return sim, np.hstack([sim.read(*key)[-1].ravel() for key in ports.items()])
+
+    def as_on_cuda(launcher, worlds, count, dtype, is_scratch=False):
+        return (
+            launcher.zeros((count, worlds), dtype).transpose()
+            if count
+            else launcher.zeros((worlds, 0), dtype)
+        )
+
+    sim, alone = stepped(1)
+    assert sim.report()["unconverged_steps"] == 0
+    assert np.abs(sim.read("robot", "contact.frame_wrenches")).max() > 1
+    with host_work() as seen:
+        sim._stepper._launch.capture(sim._stepper._run)
+    assert seen == []
+    assert np.array_equal(stepped(3)[1], alone)
+    monkeypatch.setattr(Launcher, "by_world", as_on_cuda)
+    monkeypatch.setattr(Launcher, "cpu_threads", 1 << 20)
+    monkeypatch.setattr(Launcher, "reverse", True)
+    for owner, name in ((ContactSet, "first_room"), (ContactSet, "least_room"), (BroadPhase, "first_room")):
+        monkeypatch.setattr(owner, name, 0)
     assert np.array_equal(stepped(3)[1], alone)

@@ -3,7 +3,22 @@
 import ipctk
 import numpy as np
 import pytest
-from scenes import ANGLES, FRAMES, NO_GRAVITY, PANDA, RATES, UR5, G, Referee, ball, box, first, history, on_floor, scene_of
+from scenes import (
+    ANGLES,
+    FRAMES,
+    NO_GRAVITY,
+    PANDA,
+    RATES,
+    UR5,
+    G,
+    Referee,
+    ball,
+    box,
+    first,
+    history,
+    on_floor,
+    scene_of,
+)
 
 import mime_warp as mw
 
@@ -13,14 +28,14 @@ RAISED = READY + np.array([0, 0, 0, 0.2, 0, -0.2, 0])
 
 
 def pinching(shared, thing, grip, friction=0.5, **settings):
-    """A Panda closes on a thing that stands on a post, and lifts from 0.4 s on. Its two fingers share `grip`."""
+    """A Panda closes on a thing on a post, and lifts from 0.4 s on. Its two fingers share `grip`."""
     lift = {"times": [0.4, 0.9], "values": [READY, RAISED]}
     scene = on_floor(
         settings,
         friction,
         panda=mw.Arm(urdf=shared / PANDA, joint_positions=[*READY, 0.03, 0.03]),
         arm=mw.Drive(joint=[f"panda.panda_joint{k}" for k in range(1, 8)], target=lift),
-        hand=mw.Drive(joint="panda.panda_finger_joint1", target=0, effort=grip),
+        hand=mw.Drive(joint="panda.panda_finger_joint1", mode="effort", target=-grip),
         post=mw.Static(shape=box(0.1, 0.1, 0.45), position=(0.307, 0, 0.225)),
         thing=thing,
     )
@@ -31,7 +46,7 @@ def plate(mass=0.1):
     return mw.RigidInertial(shape=box(0.04, 0.001, 0.05), mass=mass, position=(0.307, 0, 0.475))
 
 
-def test_the_panda_lifts_a_plate_and_drops_it_once_friction_times_grip_is_below_its_weight(shared, record_property):
+def test_the_panda_lifts_a_plate_and_drops_it_once_its_grip_is_too_weak(shared, record_property):
     referee = pinching(shared, plate(), grip=20)
     sim = referee.step(40)
     hand = sim.names("panda").frames.index("panda_hand")
@@ -48,23 +63,10 @@ def test_the_panda_lifts_a_plate_and_drops_it_once_friction_times_grip_is_below_
     fingers = first(sim, "panda", "contact.frame_wrenches")[-2:]
     assert fingers[:, 1] == pytest.approx([-10, 10], rel=0.02)
     assert fingers[:, 2].sum() == pytest.approx(-0.1 * G, rel=0.02)
-
-
-@pytest.mark.parametrize("share", [1.1, 0.9])
-def test_the_grip_that_just_holds_the_plate_is_coulombs(shared, share):
-    scene = scene_of(
-        {
-            "panda": mw.Arm(urdf=shared / PANDA, joint_positions=[*READY, 0.0007, 0.0007]),
-            "arm": mw.Drive(joint=[f"panda.panda_joint{k}" for k in range(1, 8)]),
-            "hand": mw.Drive(joint="panda.panda_finger_joint1", mode="effort", target=-20),
-            "thing": plate(),
-        }
-    )
-    referee = Referee(scene, together=[("panda",)])
-    sim = referee.step(20)
-    sim.command("hand", "target", -share * 0.1 * G / 0.5)
-    fall = 0.475 - first(referee.step(60), "thing", POSE)[2]
-    assert fall < 1e-3 if share > 1 else fall > 0.1
+    for share, drops in ((1.05, False), (0.95, True)):
+        sim.command("hand", "target", -share * 0.1 * G / 0.5)
+        referee.step(50)
+        assert depth() - held > 0.05 if drops else depth() - held < 1e-3
 
 
 def test_the_panda_lifts_a_soft_block(shared):
@@ -83,7 +85,11 @@ def test_a_ur5_driven_hard_into_the_floor_stops_on_it(shared, limits):
     referee = Referee(scene, together=[("ur5",)])
     sim = referee.step(150)
     surface = sim.surface()
-    assert 0 < surface.vertices[surface.triangles[surface.owner != surface.owners.index("ur5.base_link")], 2].min() < 2e-3
+    assert (
+        0
+        < surface.vertices[surface.triangles[surface.owner != surface.owners.index("ur5.base_link")], 2].min()
+        < 2e-3
+    )
     assert np.abs(first(sim, "ur5", RATES)).max() < 0.02
     push = first(sim, "ur5", "contact.frame_wrenches")[:, 2].sum()
     assert push > 150
@@ -124,7 +130,9 @@ def test_links_that_overlap_at_the_start_are_spared_with_a_note(shared):
 
 
 def test_a_floating_robot_lands_and_the_floor_bears_its_weight(shared):
-    scene = on_floor(ur5=mw.Arm(urdf=shared / UR5, floating=True, position=(0, 0, 0.3), orientation=(1, 0.2, 0.1, 0)))
+    scene = on_floor(
+        ur5=mw.Arm(urdf=shared / UR5, floating=True, position=(0, 0, 0.3), orientation=(1, 0.2, 0.1, 0))
+    )
     sim = Referee(scene, together=[("ur5",)]).step(200)
     [wrenches] = history(sim, 50, ("floor", "contact.wrench"))
     assert wrenches[:, 2].mean() == pytest.approx(-20.9939 * G, rel=0.03)
@@ -149,7 +157,9 @@ def test_a_swinging_rod_hands_on_its_angular_momentum():
 def test_a_fast_blade_does_not_jump_a_wire(speed):
     nodes = {
         "motor": mw.Motor(speed=speed),
-        "blade": mw.Part(mount="motor.rotor", shape=box(0.2, 0.002, 0.02), density=1000, position=(0.15, 0, 0)),
+        "blade": mw.Part(
+            mount="motor.rotor", shape=box(0.2, 0.002, 0.02), density=1000, position=(0.15, 0, 0)
+        ),
         "wire": mw.Static(shape=box(0.001, 0.001, 0.1), position=(-0.2, 0.1, 0)),
     }
     sim = Referee(scene_of(nodes)).step(15)
@@ -167,7 +177,9 @@ def test_a_box_rides_on_a_turntable_without_creeping(rung):
     sim = scene_of(nodes).build()
     sim.run(4.0)
     [angle] = first(sim, "motor", ANGLES)
-    assert first(sim, "box", POSE)[:2] == pytest.approx(0.2 * np.array([np.cos(angle), np.sin(angle)]), abs=1e-3)
+    assert first(sim, "box", POSE)[:2] == pytest.approx(
+        0.2 * np.array([np.cos(angle), np.sin(angle)]), abs=1e-3
+    )
 
 
 def press(thing, **more):

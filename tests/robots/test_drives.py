@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 from scenes import (
-    ANGLES, NO_GRAVITY, PANDA, RATES, UR5, G, ball, first, history, pendulum_urdf, refusal_of, scene_of,
+    ANGLES,
+    NO_GRAVITY,
+    PANDA,
+    RATES,
+    UR5,
+    G,
+    ball,
+    first,
+    history,
+    pendulum_urdf,
+    refusal_of,
+    scene_of,
 )  # fmt: skip
 
 import mime_warp as mw
@@ -51,7 +62,9 @@ def test_max_speed_gives_way_to_a_load_beyond_the_effort(pendulum):
     assert first(sim, "arm", RATES) == pytest.approx(0.1 * (G - 1) / INERTIA, rel=0.01)
 
 
-@pytest.mark.parametrize("drive", [None, {"target": 9}, {"target": -9, "stiffness": 1e15}, {"mode": "effort", "target": 1e4}])
+@pytest.mark.parametrize(
+    "drive", [None, {"target": 9}, {"target": -9, "stiffness": 1e15}, {"mode": "effort", "target": 1e4}]
+)
 def test_joint_limits_hold(pendulum, drive):
     joint = '<limit lower="-0.2" upper="0.4" effort="0" velocity="0"/>'
     sim = pendulum(drive and mw.Drive(joint="arm", **drive), joint=joint)
@@ -64,7 +77,9 @@ def test_joint_limits_hold(pendulum, drive):
 @pytest.mark.parametrize("stiffness", [1e2, 1e5, 1e12, 1e30])
 @pytest.mark.parametrize("damping", [0, 1e3])
 def test_any_gain_is_stable(pendulum, stiffness, damping):
-    sim = pendulum(mw.Drive(joint="arm", target=1, stiffness=stiffness, damping=damping), NO_GRAVITY | {"dt": 0.1})
+    sim = pendulum(
+        mw.Drive(joint="arm", target=1, stiffness=stiffness, damping=damping), NO_GRAVITY | {"dt": 0.1}
+    )
     [angles] = history(sim, 1000 if damping > stiffness else 100, ("arm", ANGLES))
     assert np.abs(angles - 1).max() <= 1.0
     assert angles[-1] == pytest.approx(1, abs=1e-3)
@@ -188,6 +203,14 @@ def test_an_actuator_skips_what_cannot_be_driven_and_a_drive_refuses_it(type):
     "wrong", [{"max_speed": 1}, {"effort": 0}, {"maxSpeed": -1}, {"stiffness": -1}, {"mode": "torque"}]
 )
 def test_an_actuator_keeps_to_its_schema(wrong):
-    assert set(mw.RigSimActuator.model_fields) == set("joint mode effort maxSpeed stiffness damping target".split())
+    assert set(mw.RigSimActuator.model_fields) == {
+        "joint",
+        "mode",
+        "effort",
+        "maxSpeed",
+        "stiffness",
+        "damping",
+        "target",
+    }
     with pytest.raises(mw.SceneError, match=next(iter(wrong))):
         mw.RigSimActuator(joint="joint", **wrong)

@@ -6,7 +6,20 @@ import re
 import numpy as np
 import pinocchio as pin
 import pytest
-from scenes import ANGLES, FRAMES, NO_GRAVITY, PANDA, RATES, UR5, G, axes_of, first, history, pendulum_urdf, scene_of
+from scenes import (
+    ANGLES,
+    FRAMES,
+    NO_GRAVITY,
+    PANDA,
+    RATES,
+    UR5,
+    G,
+    axes_of,
+    first,
+    history,
+    pendulum_urdf,
+    scene_of,
+)
 
 import mime_warp as mw
 
@@ -147,14 +160,18 @@ def test_a_free_ur5_keeps_its_energy(shared, tmp_path, record_property):
     angles, rates = history(build(urdf, dt), 2500, ("robot", ANGLES), ("robot", RATES))
     middles = angles - 0.5 * dt * rates  # a step's velocity is that of its middle
     data = model.createData()
-    energies = [pin.computeMechanicalEnergy(model, data, *state) for state in zip(middles, rates, strict=True)]
+    energies = [
+        pin.computeMechanicalEnergy(model, data, *state) for state in zip(middles, rates, strict=True)
+    ]
     kinetic = max(pin.computeKineticEnergy(model, data, *state) for state in zip(middles, rates, strict=True))
     record_property("J lost or gained, of", (np.ptp(energies), kinetic))
     assert np.ptp(energies) < 2e-3 * kinetic
 
 
 def test_damping_slows_a_joint_as_the_closed_form_says(tmp_path):
-    arm = mw.Arm(urdf=pendulum_urdf(tmp_path, '<dynamics damping="0.3"/>', "continuous"), joint_velocities=[4])
+    arm = mw.Arm(
+        urdf=pendulum_urdf(tmp_path, '<dynamics damping="0.3"/>', "continuous"), joint_velocities=[4]
+    )
     sim = scene_of({"robot": arm}, dt=1e-3, **NO_GRAVITY).build()
     sim.run(1.0)
     assert first(sim, "robot", RATES) == pytest.approx([4 * np.exp(-0.3 / 0.51)], rel=1e-3)
@@ -164,7 +181,9 @@ def test_damping_slows_a_joint_as_the_closed_form_says(tmp_path):
 def test_joint_friction_holds_up_to_its_limit_and_then_takes_that_much(tmp_path, friction):
     sim = build(pendulum_urdf(tmp_path, f'<dynamics friction="{friction}"/>', "continuous"), dt=1e-3)
     sim.step(20)
-    assert first(sim, "robot", RATES) == pytest.approx([0.02 * max(G - friction, 0) / 0.51], rel=1e-4, abs=1e-9)
+    assert first(sim, "robot", RATES) == pytest.approx(
+        [0.02 * max(G - friction, 0) / 0.51], rel=1e-4, abs=1e-9
+    )
 
 
 def test_every_robot_falls_within_its_limits_as_shipped(shared):

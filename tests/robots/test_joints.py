@@ -2,7 +2,20 @@
 
 import numpy as np
 import pytest
-from scenes import ANGLES, NO_GRAVITY, RATES, G, Referee, axes_of, box, first, history, on_floor, refusal_of, scene_of
+from scenes import (
+    ANGLES,
+    NO_GRAVITY,
+    RATES,
+    G,
+    Referee,
+    axes_of,
+    box,
+    first,
+    history,
+    on_floor,
+    refusal_of,
+    scene_of,
+)
 from scipy.special import ellipk
 
 import mime_warp as mw
@@ -54,17 +67,23 @@ def test_a_hinged_rod_keeps_its_energy_over_ten_turns(collide, record_property):
 def test_a_pendulum_swings_with_the_period_of_the_closed_form(type):
     start = 0.5 * np.array([np.sin(1.0), 0, -np.cos(1.0)])
     ends = {"anchor_b": (0, 0, 0)} if type == "distance" else {"anchor_a": -start, "axis": (0, 1, 0)}
-    sim = scene_of({"bob": bob(position=start), "joint": mw.Joint(type=type, a="bob", **ends)}, dt=0.002).build()
+    sim = scene_of(
+        {"bob": bob(position=start), "joint": mw.Joint(type=type, a="bob", **ends)}, dt=0.002
+    ).build()
     [poses] = history(sim, 2500, ("bob", POSE))
     inertia = 0.5 + (0 if type == "distance" else 0.02)
-    assert period_of(poses[:, 0], 0.002) == pytest.approx(4 * np.sqrt(inertia / G) * ellipk(np.sin(0.5) ** 2), rel=1e-4)
+    assert period_of(poses[:, 0], 0.002) == pytest.approx(
+        4 * np.sqrt(inertia / G) * ellipk(np.sin(0.5) ** 2), rel=1e-4
+    )
     assert np.linalg.norm(poses[:, :3], axis=1) == pytest.approx(0.5, abs=1e-9)
     assert poses[-900:, 0].max() == pytest.approx(start[0], rel=1e-3)
 
 
 def test_a_top_on_a_ball_joint_precesses():
     top = bob(position=(0.1, 0, 0), inertia=(0.02, 0.01, 0.01), angular_velocity=(300, 0, 0))
-    sim = scene_of({"top": top, "tip": mw.Joint(type="ball", a="top", anchor_a=(-0.1, 0, 0))}, dt=2e-4).build()
+    sim = scene_of(
+        {"top": top, "tip": mw.Joint(type="ball", a="top", anchor_a=(-0.1, 0, 0))}, dt=2e-4
+    ).build()
     sim.run(2.0)
     x, y, z = first(sim, "top", POSE)[:3]
     assert np.arctan2(y, x) == pytest.approx(2 * 2 * G * 0.1 / (0.02 * 300), rel=0.01)
@@ -115,9 +134,18 @@ def test_welded_bodies_turn_as_one():
 
 def four_bar(**settings):
     a, b, c, d = (0, 0), (0.1, 0.17), (0.55, 0.35), (0.5, 0)
-    nodes = {"crank": rod(a, b, **settings), "coupler": rod(b, c, 0.03, **settings), "rocker": rod(d, c, **settings)}
+    nodes = {
+        "crank": rod(a, b, **settings),
+        "coupler": rod(b, c, 0.03, **settings),
+        "rocker": rod(d, c, **settings),
+    }
     ends = {name: np.array([nodes[name].shape.size[0] / 2, 0, 0]) for name in nodes}
-    hinges = {"a": ("crank", None, -1), "b": ("crank", "coupler", 1), "c": ("rocker", "coupler", 1), "d": ("rocker", None, -1)}
+    hinges = {
+        "a": ("crank", None, -1),
+        "b": ("crank", "coupler", 1),
+        "c": ("rocker", "coupler", 1),
+        "d": ("rocker", None, -1),
+    }
     for name, (one, other, end) in hinges.items():
         nodes[name] = mw.Joint(type="hinge", a=one, b=other, anchor_a=end * ends[one], axis=(0, 1, 0))
     return nodes, ends
@@ -137,7 +165,8 @@ def test_a_four_bar_loop_stays_closed(collide, driven, record_property):
         gaps = [
             point_on(sim, "crank", -ends["crank"]),
             point_on(sim, "crank", ends["crank"]) - point_on(sim, "coupler", -ends["coupler"] - (0, 0.03, 0)),
-            point_on(sim, "rocker", ends["rocker"]) - point_on(sim, "coupler", ends["coupler"] - (0, 0.03, 0)),
+            point_on(sim, "rocker", ends["rocker"])
+            - point_on(sim, "coupler", ends["coupler"] - (0, 0.03, 0)),
             point_on(sim, "rocker", -ends["rocker"]) - (0.5, 0, 0),
         ]
         worst = max(worst, np.linalg.norm(gaps, axis=1).max())
@@ -160,14 +189,16 @@ def test_a_four_bar_loop_stays_closed_while_it_knocks_a_box_about():
     referee = Referee(scene, together=[("crank", "coupler", "rocker")])
     for _ in range(200):
         sim = referee.step(1)
-        gap = point_on(sim, "rocker", ends["rocker"]) - point_on(sim, "coupler", ends["coupler"] - (0, 0.03, 0))
+        gap = point_on(sim, "rocker", ends["rocker"]) - point_on(
+            sim, "coupler", ends["coupler"] - (0, 0.03, 0)
+        )
         assert np.linalg.norm([*gap, *point_on(sim, "rocker", -ends["rocker"]) - (0.5, 0, 0)]) < 5e-7
     assert abs(first(sim, "box", POSE)[0]) > 0.05
 
 
 @pytest.mark.parametrize("type", ["hinge", "slider", "ball"])
 def test_a_joint_moves_alike_from_either_end_and_when_it_closes_a_loop(type):
-    """The heavier body is the root, and a second joint of the same kind closes a loop that changes nothing."""
+    """The heavier body is the root, and the same joint again closes a loop that changes nothing."""
 
     def run(masses, doubled=False):
         joint = mw.Joint(type=type, a="a", b="b", anchor_a=(0.2, 0.1, 0), axis=(1, 2, 2))
@@ -180,7 +211,9 @@ def test_a_joint_moves_alike_from_either_end_and_when_it_closes_a_loop(type):
         sim = scene_of(nodes | ({"again": joint} if doubled else {}), dt=5e-4, **NO_GRAVITY).build()
         sim.run(0.5)
         name = "again" if doubled else "joint"
-        return np.concatenate([first(sim, *key) for key in ((name, ANGLES), (name, RATES), ("a", POSE), ("b", TWIST))])
+        return np.concatenate(
+            [first(sim, *key) for key in ((name, ANGLES), (name, RATES), ("a", POSE), ("b", TWIST))]
+        )
 
     plain = run((2, 2 + 1e-9))
     assert np.abs(plain[0]) > 0.01
@@ -207,7 +240,9 @@ def test_a_mimic_joint_is_a_gear():
         "wheels": bob(position=[(0, 0, 0), (1, 0, 0)]),
         "lead": mw.Joint(type="hinge", a={"node": "wheels", "copy": 0}),
         "gear": mw.Joint(
-            type="hinge", a={"node": "wheels", "copy": 1}, mimic={"joint": "lead", "multiplier": -2, "offset": 0.5}
+            type="hinge",
+            a={"node": "wheels", "copy": 1},
+            mimic={"joint": "lead", "multiplier": -2, "offset": 0.5},
         ),
         "drive": mw.Drive(joint="lead", mode="effort", target=1),
     }
@@ -259,7 +294,9 @@ def test_jointed_bodies_are_eased_off_the_floor_as_one():
     low, high = (first(referee.sim, name, POSE)[:3] for name in ("low", "high"))
     assert 0.05 < low[2] < 0.051
     assert high - low == pytest.approx([0.08, 0, 0.05], abs=1e-12)
-    assert first(referee.step(50), "low", "contact.wrench")[2] + first(referee.sim, "high", "contact.wrench")[2] == pytest.approx(2 * G, rel=1e-3)
+    assert first(referee.step(50), "low", "contact.wrench")[2] + first(referee.sim, "high", "contact.wrench")[
+        2
+    ] == pytest.approx(2 * G, rel=1e-3)
 
 
 @pytest.mark.parametrize("collide_connected", [False, True])
@@ -282,11 +319,20 @@ def test_writing_a_jointed_state():
     assert sim.read("bob", POSE)[:, 0, :2] == pytest.approx(np.array([[2, 0], [1.5, 0.5]]))
     assert sim.read("pivot", RATES).ravel() == pytest.approx([0, 2])
     sim.step(20)
-    state = {f"{name}/{port}": sim.read(name, port) for name in nodes for port in ((ANGLES, RATES) if nodes[name].kind == "joint" else (POSE, TWIST))}
-    for wrong, words in (({f"a/{ANGLES}": [1.0]}, "would be open"), ({f"bob/{POSE}": (0, 0, 9, 1, 0, 0, 0)}, "do not let")):
+    state = {
+        f"{name}/{port}": sim.read(name, port)
+        for name in nodes
+        for port in ((ANGLES, RATES) if nodes[name].kind == "joint" else (POSE, TWIST))
+    }
+    for wrong, words in (
+        ({f"a/{ANGLES}": [1.0]}, "would be open"),
+        ({f"bob/{POSE}": (0, 0, 9, 1, 0, 0, 0)}, "do not let"),
+    ):
         with pytest.raises(mw.SceneError, match=words):
             sim.write(wrong)
-        assert all(sim.read(*path.split("/")) == pytest.approx(value, abs=1e-12) for path, value in state.items())
+        assert all(
+            sim.read(*path.split("/")) == pytest.approx(value, abs=1e-12) for path, value in state.items()
+        )
     sim.step(20)
     later = sim.read("coupler", POSE)
     sim.write(state)
@@ -311,7 +357,11 @@ def test_writing_a_jointed_state():
     ],
 )
 def test_a_wrong_joint_is_refused_once(joint, code, words):
-    nodes = {"one": bob(), "two": bob(position=[(1, 0, 0), (2, 0, 0)]), "floor": mw.HalfSpace(position=(0, 0, -9))}
+    nodes = {
+        "one": bob(),
+        "two": bob(position=[(1, 0, 0), (2, 0, 0)]),
+        "floor": mw.HalfSpace(position=(0, 0, -9)),
+    }
     nodes |= {"jelly": mw.SoftBody(shape=box(0.1, cells=(1, 1, 1))), "drive": mw.Drive(joint="joint")}
     refusal = refusal_of(nodes | {"joint": mw.Joint(**joint)})
     assert (refusal.code, refusal.node) == (code, "joint")

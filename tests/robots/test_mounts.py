@@ -8,8 +8,21 @@ import pinocchio as pin
 import pytest
 import warp as wp
 from scenes import (
-    ANGLES, FRAMES, NO_GRAVITY, PANDA, RATES, UR5, G, axes_of, ball, box, first, history, pendulum_urdf,
-    refusal_of, scene_of,
+    ANGLES,
+    FRAMES,
+    NO_GRAVITY,
+    PANDA,
+    RATES,
+    UR5,
+    G,
+    axes_of,
+    ball,
+    box,
+    first,
+    history,
+    pendulum_urdf,
+    refusal_of,
+    scene_of,
 )  # fmt: skip
 
 import mime_warp as mw
@@ -44,7 +57,13 @@ def spin(
 class Spinning(extend.System):
     def deliver(self):
         group = self.group
-        given = group.read(FRAMES), group.times(), group.dt, group.values("speed"), group.values("moments", (3,))
+        given = (
+            group.read(FRAMES),
+            group.times(),
+            group.dt,
+            group.values("speed"),
+            group.values("moments", (3,)),
+        )
         outboxes = group.outbox("apparatus.link_momentum"), group.outbox("apparatus.link_inertia")
         group.launch(spin, group.rows, *given, *outboxes)
 
@@ -60,7 +79,9 @@ class Spinner(extend.Kind):
     moments: extend.Vectors
 
     def ports(self):
-        delivered = [extend.Link(f"apparatus.link_{name}", self.mount, "mount") for name in ("momentum", "inertia")]
+        delivered = [
+            extend.Link(f"apparatus.link_{name}", self.mount, "mount") for name in ("momentum", "inertia")
+        ]
         return extend.Ports(reads=[extend.Link(FRAMES, self.mount, "mount")], delivers=delivered)
 
 
@@ -121,10 +142,15 @@ def gimballed(rotor, moments, dt):
 
 def test_a_delivered_unequal_rotor_converges_to_a_jointed_one(record_property):
     ring, moments = np.full(3, 0.005), np.array([0.002, 0.008, 0.009])
-    jointed = mw.Motor(mount="inner.rotor", rung="kinematic", speed=20, inertia=moments[2], transverse_inertia=moments[:2])
+    jointed = mw.Motor(
+        mount="inner.rotor", rung="kinematic", speed=20, inertia=moments[2], transverse_inertia=moments[:2]
+    )
     mean = ring + np.array([0.005, 0.005, moments[2]])
     errors = [
-        np.abs(gimballed(Spinner(mount="inner.rotor", speed=20, moments=moments), mean, dt) - gimballed(jointed, ring, dt)).max()
+        np.abs(
+            gimballed(Spinner(mount="inner.rotor", speed=20, moments=moments), mean, dt)
+            - gimballed(jointed, ring, dt)
+        ).max()
         for dt in (4e-3, 1e-3, 2.5e-4)
     ]
     equal = gimballed(Spinner(mount="inner.rotor", speed=20, moments=(0, 0, moments[2])), mean, 2.5e-4)
@@ -157,10 +183,14 @@ def test_a_magnets_pull_appears_reversed_in_the_efforts_of_the_arm(shared, recor
             "ur5": mw.Arm(urdf=shared / UR5, collide=False, joint_positions=angles),
             "hold": mw.Drive(joint="ur5"),
             **carrier,
-            "dipole": mw.PointDipole(mount="motor.rotor" if carrier else "ur5.tool0", moment=(10, 0, moment), position=(0, 0, 0.02)),
-            "body": mw.RigidInertial(mass=1, inertia=(1, 1, 1), position=tip + (0.03, 0.02, -0.08)),
+            "dipole": mw.PointDipole(
+                mount="motor.rotor" if carrier else "ur5.tool0", moment=(10, 0, moment), position=(0, 0, 0.02)
+            ),
+            "body": mw.RigidInertial(mass=1, inertia=(1, 1, 1), position=np.add(tip, (0.03, 0.02, -0.08))),
             "stand": mw.Joint(type="fixed", a="body"),
-            "magnet": mw.PermanentMagnet(on="body", field="dipole", moment=(3, 1, 2) if moment else (0, 0, 0)),
+            "magnet": mw.PermanentMagnet(
+                on="body", field="dipole", moment=(3, 1, 2) if moment else (0, 0, 0)
+            ),
         }
         sim = scene_of(nodes).build()
         sim.run(0.5)
@@ -200,7 +230,9 @@ def test_a_motor_turns_the_body_that_it_stands_on_the_other_way():
 def test_segments_stack_on_any_frame(tmp_path):
     nodes = {
         "tip": mw.LabxGantry(mount={"node": "a.b", "frame": "bob"}, travel=(0, 0, 2), displacement=0.3),
-        "a.b": mw.Arm(urdf=pendulum_urdf(tmp_path), mount="x.carriage", rung="kinematic", joint_positions=[np.pi / 2]),
+        "a.b": mw.Arm(
+            urdf=pendulum_urdf(tmp_path), mount="x.carriage", rung="kinematic", joint_positions=[np.pi / 2]
+        ),
         "x": mw.LabxGantry(position=(0, 0, 1), orientation=(1, 0, 0, 1), displacement=0.1),
         "dipole": mw.PointDipole(mount="tip.carriage", moment=(0, 0, 1)),
         "other": mw.PointDipole(mount="a.b.bob", moment=(0, 0, 1)),
@@ -210,14 +242,18 @@ def test_segments_stack_on_any_frame(tmp_path):
     sim.command("x", "displacement", 0.5)
     sim.step()
     assert first(sim, "tip", FRAMES)[1, :3] == pytest.approx([0, 0.8, 1])
-    assert sim.field("dipole", "field.magnetic.flux_density", (0, 1.8, 1))[0, 0] == pytest.approx([0, 2e-7, 0], abs=1e-15)
+    assert sim.field("dipole", "field.magnetic.flux_density", (0, 1.8, 1))[0, 0] == pytest.approx(
+        [0, 2e-7, 0], abs=1e-15
+    )
 
 
 def test_a_pendulum_on_an_accelerating_gantry_leans_back(tmp_path):
     times = np.linspace(0, 4, 4001)
     nodes = {
         "gantry": mw.LabxGantry(displacement={"times": times, "values": 1.5 * times**2}),
-        "arm": mw.Arm(urdf=pendulum_urdf(tmp_path, '<dynamics damping="4"/>', "continuous"), mount="gantry.carriage"),
+        "arm": mw.Arm(
+            urdf=pendulum_urdf(tmp_path, '<dynamics damping="4"/>', "continuous"), mount="gantry.carriage"
+        ),
     }
     sim = scene_of(nodes).build()
     sim.run(3.9)
@@ -254,7 +290,11 @@ def test_pins_follow_their_mounts_and_load_them():
 def test_a_soft_body_hands_momentum_to_the_rigid_body_that_it_is_pinned_on():
     nodes = {
         "body": mw.RigidInertial(shape=box(0.1), velocity=(0, 0, 1)),
-        "jelly": mw.SoftBody(shape=box(0.1, cells=(2, 2, 2)), position=(0, 0, 0.1), pins=[{"box": [(-1, -1, 0), (1, 1, 0.05)], "mount": "body"}]),
+        "jelly": mw.SoftBody(
+            shape=box(0.1, cells=(2, 2, 2)),
+            position=(0, 0, 0.1),
+            pins=[{"box": [(-1, -1, 0), (1, 1, 0.05)], "mount": "body"}],
+        ),
     }
     sim = scene_of(nodes, dt=0.002, **NO_GRAVITY).build()
     sim.run(0.5)
@@ -297,3 +337,24 @@ def test_what_cannot_be_mounted_or_driven_is_refused_once(node, code, words):
     refusal = refusal_of(nodes | {"drive": mw.Drive(joint="motor"), "wrong": node})
     assert (refusal.code, refusal.node) == (code, "wrong")
     assert words in refusal.message
+
+
+def test_a_magnet_that_a_drive_spins_too_fast_for_the_step_gets_a_note():
+    def notes(speed):
+        nodes = {
+            "motor": mw.Motor(inertia=1),
+            "spin": mw.RigSimActuator(joint="motor", mode="velocity", target=360 * speed),
+            "dipole": mw.PointDipole(mount="motor.rotor", moment=(1, 0, 0)),
+        }
+        return scene_of(nodes)._plan().notes
+
+    assert not notes(4)
+    assert notes(6)[0].startswith("'dipole'")
+
+
+def test_a_load_can_be_written_through_the_live_array():
+    sim = scene_of({"motor": mw.Motor(inertia=2)}).build(worlds=2)
+    sim.array("motor", "drive.applied_effort").assign(np.array([[[1.0]], [[4.0]]]))
+    sim.step(10)
+    assert sim.read("motor", RATES).ravel() == pytest.approx([0.05, 0.2])
+    assert sim.read("motor", "apparatus.link_inertia").shape == (2, 1, 2, 2, 3, 3)
