@@ -1,6 +1,7 @@
 """Sets the state of a running simulation: all of what is asked, or none."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class Writing:
 
     def _crossings(self) -> list[Refusal]:
         moving = moving_parts(self._plan, self._stepper.read)
-        for world in np.flatnonzero(self._worlds):
+        for world in np.flatnonzero(self._worlds).tolist():
             if refusals := objections(self._plan, {name: v[world] for name, v in moving.items()}, world):
                 return refusals
         return []
@@ -58,7 +59,7 @@ class Writing:
         """(worlds,): whether a copy's row was given a new value."""
         if key not in self._values:
             return np.zeros_like(self._worlds)
-        return ~np.isclose(self._values[key], self._before[key], 1e-12, 1e-15)[:, copy].all(axis=1)
+        return ~np.all(np.isclose(self._values[key], self._before[key], 1e-12, 1e-15)[:, copy], axis=1)
 
     def _disagreements(self) -> Iterator[Refusal]:
         for node, world, error in (
@@ -72,8 +73,8 @@ class Writing:
             for node, copy, _ in mechanism.bodies:
                 if not (changed := self._changed(key := (node, POSE.name), copy)).any():
                     continue
-                error = compose(inverse(self._stepper.read(*key)), self._values[key])[changed, copy]
-                if np.abs([error[:, :3] / mechanism.size, rotation_vector(error)]).max() > AGREEMENT:
+                off = compose(inverse(self._stepper.read(*key)), self._values[key])[changed, copy]
+                if np.abs([off[:, :3] / mechanism.size, rotation_vector(off)]).max() > AGREEMENT:
                     message = f"The joints of '{node}' do not let it have that pose."
                     fix = f"Write {JOINT_POSITIONS.name} of its joints, and its pose will follow."
                     yield Refusal("setting.invalid", node, message, fix)
@@ -94,7 +95,7 @@ class Writing:
                     places[link.freedom + k] = (joint.node, JOINT_VELOCITIES.name), 0, (joint.item or 0) + k
                 elif link.root:
                     places[link.freedom + k] = (link.root.node, TWIST.name), link.root.copy, k
-        ports = {key: self._stepper.read(*key) for key, _, _ in places.values()}
+        ports: dict[Key, Any] = {key: self._stepper.read(*key) for key, _, _ in places.values()}
         given = {each.freedom for each in mechanism.coordinates if each.kinematic}
         given |= {k for k, (key, _, _) in places.items() if key in self._values and key[1] != TWIST.name}
         poses = self._link_poses(mechanism)

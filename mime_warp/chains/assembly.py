@@ -143,7 +143,7 @@ class Assembly:
         edges = [edge for edge in self.skeleton.edges if edge.node not in self.faulty or not edge.joint]
         for edge in edges:
             for member in (edge.a, edge.b, *edge.coordinates, *(each.source for each in edge.coordinates)):
-                if member and not (member in lumps and lumps[member].is_fixed):  # type: ignore[index]
+                if member and not (member in lumps and lumps[member].is_fixed):
                     sets.join(member, edge)
         for body, _, mount in self.pinned:
             sets.join(body, mount)

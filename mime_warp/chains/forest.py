@@ -70,7 +70,8 @@ def _spanning(
         is_given = any(each.velocity for each in edge.coordinates)
         return edge.joint is not None, not is_coupled, edge.type != "fixed", not is_given, edge.type == "ball"
 
-    sets, branches, closures = Sets(), defaultdict(list), []
+    branches: dict[Solid | None, list[Edge]] = defaultdict(list)
+    sets, closures = Sets(), []
     for solid in grounded:
         sets.join(solid, None)
     for edge in sorted(edges, key=rank):

@@ -131,7 +131,7 @@ class Skeleton:
 
     def add_joint(self, name: str, joint: JointBetween) -> None:
         a = self.solid(joint.a, "a", may_be_fixed=True)
-        b = joint.b and self.solid(joint.b, "b", may_be_fixed=True)
+        b = self.solid(joint.b, "b", may_be_fixed=True) if joint.b else None
         if a == b:
             raise invalid("it is the same as `a`.", "Name another, or leave it out for the world.", "b")
         first, second = self.lumps[a], self.lumps[b] if b else Lump(ORIGIN)

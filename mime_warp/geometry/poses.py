@@ -18,7 +18,7 @@ def pose_of(position: ArrayLike = (0.0, 0.0, 0.0), orientation: ArrayLike = (1.0
 def turned(pose: Floats, vectors: ArrayLike) -> Floats:
     """`vectors` (..., 3) in the pose's axes, as its parent sees them."""
     twice = 2.0 * np.cross(pose[..., 4:], np.asarray(vectors))
-    return np.asarray(vectors + pose[..., 3:4] * twice + np.cross(pose[..., 4:], twice))
+    return np.asarray(np.asarray(vectors) + pose[..., 3:4] * twice + np.cross(pose[..., 4:], twice))
 
 
 def compose(first: Floats, *rest: Floats) -> Floats:

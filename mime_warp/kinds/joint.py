@@ -93,7 +93,7 @@ class Joint(Kind):
             upper=math.inf if self.max is None else self.max,
             stiffness=self.stiffness,
             damping=self.damping,
-            mimic=self.mimic and Leader(self.mimic.joint, self.mimic.multiplier, self.mimic.offset),
+            mimic=Leader(**dict(self.mimic)) if self.mimic else None,
             collide_connected=self.collide_connected,
             position=self.position,
             velocity=self.velocity,

@@ -85,15 +85,14 @@ class ChainTables:
         ]
         self.freedoms += count
         scales = self._board.plan.scales
+        members: list[Solid | Coordinate] = [*mechanism.sites, *mechanism.coordinates]
         self._records["mechanisms"].append(
             {name: (firsts[name], end) for name, end in self._sizes().items()}
             | {
                 "index": self.count("mechanisms"),
                 "corner": self.entries - firsts["freedoms"] * (count + 1),
                 "is_simple": not carried and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
-                "has_loads": any(
-                    each.node in self._loaded for each in (*mechanism.sites, *mechanism.coordinates)
-                ),
+                "has_loads": any(each.node in self._loaded for each in members),
                 "has_resistance": any(solid.node in self._operated for solid in mechanism.bodies),
                 "has_gauges": any(each.gauge for each in mechanism.coordinates),
                 "has_rotors": any(solid.node in self._operated for solid in mechanism.frames),

@@ -63,7 +63,7 @@ class Launcher:
             shared = wp.array(
                 ptr=row.ptr, dtype=dtype, shape=(worlds, count), strides=(0, *row.strides), device=self.device
             )
-            shared.memory = row  # type: ignore[attr-defined]  # keeps it alive
+            shared.memory = row  # keeps it alive
             return shared
         return self.zeros((worlds, count), dtype)
 

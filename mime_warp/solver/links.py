@@ -23,7 +23,7 @@ class Links:
 
     def take_in(self, chains: Any) -> None:
         def like(array: Array, dtype: Any) -> Array:
-            return self._launch.by_world(*array.shape, dtype)
+            return self._launch.by_world(array.shape[0], array.shape[1], dtype)
 
         unknowns = make(
             Unknowns,

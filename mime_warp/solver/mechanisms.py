@@ -92,7 +92,7 @@ class Mechanisms:
         return make(model.Chains, ports=make(model.Ports, **rows), **constants, **tables.uploaded(), **arrays)
 
     def _write_start(self) -> None:
-        starts: dict[tuple[str, str], Floats] = {}
+        starts: dict[tuple[str, str], Any] = {}
 
         def put(port: ports.Port, node: str, place: tuple[int, ...], value: Any) -> None:
             if (port.name, node) not in starts:

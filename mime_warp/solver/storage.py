@@ -75,8 +75,9 @@ class Block:
         indices = np.arange(rows.start, rows.stop).reshape(
             worlds, copies, (rows.stop - rows.start) // (worlds * copies)
         )
-        is_one = of.item is not None and self.shape[:1] == (-1,)
-        return indices[:, of.rows][..., [of.item]] if is_one else indices[:, of.rows]
+        if of.item is not None and self.shape[:1] == (-1,):
+            return indices[:, of.rows, of.item : of.item + 1]
+        return indices[:, of.rows]
 
     def worlds(self, nodes: Iterable[str]) -> Ints:
         """The world of each row of `nodes`."""
