@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mime_warp.geometry.meshes import TetMesh, TriMesh
     from mime_warp.importers.scene_file import load
     from mime_warp.kinds.registry import (
+        AffineBody,
         Arm,
         Buoyancy,
         Confinement,
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
         Drive,
         HalfSpace,
         Joint,
+        Magnetization,
         Motor,
         Part,
         PermanentMagnet,
         PointDipole,
         RigidInertial,
         RigSimActuator,
+        Shell,
         SoftBody,
         Static,
         UniformRotating,
@@ -47,11 +50,11 @@ if TYPE_CHECKING:
 GPa = 1e9  # in Pa
 
 __all__ = [
-    "Arm", "Buoyancy", "Confinement", "Drag", "Drive", "GPa", "HalfSpace", "Joint", "LabxGantry", "Motor",
-    "Part", "PermanentMagnet", "PointDipole", "Refusal", "RigSimActuator", "RigidInertial", "Scene",
-    "SceneError", "Simulation", "SimulationError", "SoftBody", "Static", "TetMesh", "ToyAnchoredBody",
-    "ToyBody", "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh",
-    "UniformRotating", "Wrench", "load", "load_mesh",
+    "AffineBody", "Arm", "Buoyancy", "Confinement", "Drag", "Drive", "GPa", "HalfSpace", "Joint",
+    "LabxGantry", "Magnetization", "Motor", "Part", "PermanentMagnet", "PointDipole", "Refusal",
+    "RigSimActuator", "RigidInertial", "Scene", "SceneError", "Shell", "Simulation", "SimulationError",
+    "SoftBody", "Static", "TetMesh", "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField", "ToyHold",
+    "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh", "UniformRotating", "Wrench", "load", "load_mesh",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts at once. The other names are built-in kinds.

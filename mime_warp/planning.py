@@ -15,6 +15,7 @@ from mime_warp.graph.ports import (
     FRAME_PORTS,
     JOINT_PORTS,
     JOINT_POSITIONS,
+    NODAL_FORCE,
     POINTWISE_KINDS,
     Link,
     Ports,
@@ -123,9 +124,11 @@ def _resolved(
 ) -> tuple[dict[str, Kind], list[Attachment]]:
     """The nodes whose frames and joints are all found, and what they name."""
     names = {name: _names(name, trees) for name in trees}
+    known = dict.fromkeys([*nodes, *refused])
+    meshes = {name for name, node in nodes.items() if NODAL_FORCE in node.ports().accepts}
     resolved, attachments = {}, []
     for name, node in nodes.items():
-        resolver = Resolver([*nodes, *refused], names, refused)
+        resolver = Resolver(known, names, refused, meshes)
         found = resolver.resolved(node)
         refusals += [problem.refusal(node_path(name), name) for problem in resolver.problems]
         if not resolver.problems and not any(each.node in refused for _, each in resolver.found):

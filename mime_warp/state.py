@@ -8,6 +8,7 @@ import numpy as np
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import Refusal
+from mime_warp.geometry.bending import plane_gradients
 from mime_warp.geometry.poses import ORIGIN
 from mime_warp.geometry.rotations import place
 from mime_warp.geometry.topology import tet_volumes
@@ -41,7 +42,8 @@ class CollisionSurface:
 
 
 def writable_ports(ports: Ports) -> list[str]:
-    return [port.name for port in ports.publishes if port.kind == "state" and port not in WORKED_OUT]
+    follows = (*WORKED_OUT, POSITIONS) if POSE in ports.publishes else WORKED_OUT
+    return [port.name for port in ports.publishes if port.kind == "state" and port not in follows]
 
 
 def moving_parts(plan: Plan, read: Callable[[str, str], Floats]) -> dict[str, Floats]:
@@ -88,8 +90,22 @@ def objections(plan: Plan, moving: Mapping[str, Floats], world: int) -> list[Ref
         if len(part.tets) and (flat := (tet_volumes(moving[name], part.tets) <= 0.0).sum()):
             message = f"{flat} tets of '{name}' would be flat or inside out."
             refusals.append(Refusal("mesh.degenerate", name, message, "Keep every tet's volume positive."))
+        if (
+            part.fabric
+            and (limit := part.fabric.strain_limit)
+            and (most := _stretch(part, moving[name])) >= limit
+        ):
+            message = f"'{name}' would be stretched to {most:.4g}, and its `strain_limit` is {limit:g}."
+            refusals.append(Refusal("setting.invalid", name, message, "Stretch it less."))
     refusals = refusals or find_crossings(list(_batches(plan, moving)), plan.conditions.may_touch)
     return [replace(refusal, message=f"In world {world}, {refusal.message}") for refusal in refusals]
+
+
+def _stretch(part: Part, positions: Floats) -> float:
+    triangles = part.surface.triangles
+    edges = positions[:, triangles[:, 1:]] - positions[:, triangles[:, :1]]
+    gradients = plane_gradients(part.surface.vertices, triangles)[1]
+    return float(np.linalg.svdvals(gradients.transpose(0, 2, 1) @ edges).max())
 
 
 def _batches(plan: Plan, moving: Mapping[str, Floats]) -> Iterator[Batch]:

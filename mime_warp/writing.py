@@ -1,6 +1,7 @@
 """Sets the state of a running simulation: all of what is asked, or none."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,19 @@ class Writing:
     """`values` are (worlds, copies, ...), and differ from the state only in the marked `worlds`."""
 
     def __init__(self, plan: Plan, stepper: Stepper, values: Mapping[Key, Floats], worlds: Bools) -> None:
-        self._plan, self._stepper, self._values, self._worlds = plan, stepper, values, worlds
-        self._before = {key: stepper.read(*key) for key in values}
+        self._plan, self._stepper, self._values, self._worlds = plan, stepper, dict(values), worlds
+        for node in {node for node, _ in values}:
+            self._complete(node)
+        self._before = {key: stepper.read(*key) for key in self._values}
+
+    def _complete(self, node: str) -> None:
+        """Add the state that follows, for the copies whose values are new."""
+        planned, read = self._plan.nodes[node], partial(self._stepper.read, node)
+        written = {port: value for (name, port), value in self._values.items() if name == node}
+        if further := planned.settings._state_for(planned.part, written, read):
+            is_new = np.any([(value != read(port)).any(axis=2) for port, value in written.items()], axis=0)
+            for name, value in further.items():
+                self._values[node, name] = np.where(is_new[..., None, None], value, read(name))
 
     def apply(self) -> None:
         mechanisms, is_placing = self._stepper.mechanisms, any(port in PLACING for _, port in self._values)

@@ -250,6 +250,7 @@ def tally_changes(
                 error = wp.max(error, excess * chains.dt * each.lever / (each.heft * own.tolerance + TINY))
         place = place_of(own, world, islands)
         tally = tallies[place]
+        tally.sums[4] = ONE  # it counts as grounded, since a common drift would not suit its joints
         tally.peaks[0] = wp.max(tally.peaks[0], error)
         tally.peaks[1] = wp.max(tally.peaks[1], -stride)
         tallies[place] = tally

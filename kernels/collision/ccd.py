@@ -74,11 +74,12 @@ def stays_apart(motion: Motion, early: f64, late: f64, first: vec3, last: vec3, 
 
 
 @wp.func
-def time_of_impact(motion: Motion, at_start: Nearest, clearance: f64) -> f64:
-    """A time up to which the sides stay `clearance` [m] apart: 1 if they always do."""
+def time_of_impact(motion: Motion, at_start: Nearest, skins: f64, clearance: f64) -> f64:
+    """A time up to which the sides stay `clearance` beyond their `skins` [m]: 1 if they always do."""
     size = wp.ddot(motion.start, motion.start) + wp.ddot(motion.rate, motion.rate)
-    floor = wp.max(clearance, ROUNDING * wp.sqrt(size + wp.ddot(motion.curve, motion.curve)))
-    slack = wp.clamp(HALF * (at_start.distance - floor), ZERO, floor)
+    margin = wp.max(clearance, ROUNDING * wp.sqrt(size + wp.ddot(motion.curve, motion.curve)))
+    floor = skins + margin
+    slack = wp.clamp(HALF * (at_start.distance - floor), ZERO, margin)
     time = f64(ZERO)
     leap = f64(ONE)
     direction = at_start.normal

@@ -171,8 +171,8 @@ def box_bodies(
                 radius = vec3(OVERSHOOT * body.radius)
                 low = wp.max(low, wp.min(sweep.first_origin, sweep.last_origin) - radius)
                 high = wp.min(high, wp.max(sweep.first_origin, sweep.last_origin) + radius)
-            low -= vec3(HALF * REACH * body.gap + sweep.wander)
-            high += vec3(HALF * REACH * body.gap + sweep.wander)
+            low -= vec3(HALF * REACH * body.gap + body.skin + sweep.wander)
+            high += vec3(HALF * REACH * body.gap + body.skin + sweep.wander)
         leaf = leaves[place]
         crowd[leaf].low = low
         crowd[leaf].high = high

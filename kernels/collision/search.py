@@ -196,6 +196,7 @@ def search(
                 continue
             own, stray = seen_from(surfaces, body, corners, other)
             reach = stray + REACH * wp.min(surfaces.bodies[body].gap, surfaces.bodies[other].gap)
+            reach += surfaces.bodies[body].skin + surfaces.bodies[other].skin
             low = vec3(HUGE)
             high = vec3(-HUGE)
             for k in range(3):

@@ -93,16 +93,21 @@ def nearest_at(motion: Motion, plane: vec3, time: f64) -> Nearest:
 
 
 @wp.func
-def gap_of(surfaces: Surfaces, stencil: Stencil) -> f64:
-    """In m. Within one body it stays below the distance at rest, or a fine mesh would repel itself."""
+def gap_of(surfaces: Surfaces, stencil: Stencil):  # type: ignore[no-untyped-def]
+    """The gap and the skins that it lies beyond, in m.
+
+    Within one body the two stay below the distance at rest, or a fine mesh would repel itself.
+    """
     gap = wp.min(surfaces.bodies[stencil.bodies[0]].gap, surfaces.bodies[stencil.bodies[1]].gap)
+    skins = surfaces.bodies[stencil.bodies[0]].skin + surfaces.bodies[stencil.bodies[1]].skin
     if stencil.bodies[0] != stencil.bodies[1]:
-        return gap
+        return gap, skins
     origin = surfaces.rest[stencil.vertices[0]]
     offsets = mat33()
     for k in range(3):
         offsets[k] = surfaces.rest[stencil.vertices[k + 1]] - origin
-    return wp.min(gap, HALF * nearest_points(offsets, stencil.split).distance)
+    scale = wp.min(HALF * nearest_points(offsets, stencil.split).distance / (gap + skins), ONE)
+    return scale * gap, scale * skins
 
 
 @wp.func
@@ -128,21 +133,23 @@ def encounter(surfaces: Surfaces, stencil: Stencil) -> f64:
     middle = least(separations(motion.start + HALF * motion.rate, stencil.split, start.normal))
     lowest = wp.min(wp.min(least(separations(motion.start, stencil.split, start.normal)), end), middle)
     gap = wp.min(surfaces.bodies[first].gap, surfaces.bodies[second].gap)
-    if lowest > CLEARANCE * gap and end > REACH * gap:
+    skins = surfaces.bodies[first].skin + surfaces.bodies[second].skin
+    if lowest > skins + CLEARANCE * gap and end > skins + REACH * gap:
         return APART
-    gap = gap_of(surfaces, stencil)
+    gap, skins = gap_of(surfaces, stencil)
     if gap == ZERO or is_held(surfaces, stencil):
         return APART
     # A pair that is very near may close only a little, or a run of moves would wear its distance away.
-    nearness = wp.min(start.distance / (CLEARANCE * gap), ONE)
+    floor = wp.where(start.distance > skins, skins, HALF * start.distance)  # a written state may be within
+    nearness = wp.min((start.distance - floor) / (CLEARANCE * gap), ONE)
     clearance = nearness * (ONE - HALF * nearness) * CLEARANCE * gap
-    if lowest <= clearance:
+    if lowest <= floor + clearance:
         time = f64(ZERO)
         if wp.length_sq(plane) == ZERO:
-            time = time_of_impact(motion, start, clearance)
+            time = time_of_impact(motion, start, floor, clearance)
         elif start.distance > ZERO:
             slope = -wp.dot(motion.rate[0], plane)
-            time = first_root(start.distance - clearance, slope, -wp.dot(motion.curve[0], plane))
+            time = first_root(start.distance - floor - clearance, slope, -wp.dot(motion.curve[0], plane))
         if time < ONE:
             return time
-    return wp.where(nearest_at(motion, plane, ONE).distance < REACH * gap, ONE, APART)
+    return wp.where(nearest_at(motion, plane, ONE).distance < skins + REACH * gap, ONE, APART)

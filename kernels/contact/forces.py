@@ -122,9 +122,8 @@ def linearise_forces(
         law = Law()
         law.normal = normal
         law.strength = touch.strength
-        law.separation = (
-            wp.dot(normal, link.offset + first_swing + second_swing + nodes.dt * velocity) / touch.gap
-        )
+        distance = wp.dot(normal, link.offset + first_swing + second_swing + nodes.dt * velocity)
+        law.separation = (distance - touch.skins) / touch.gap
         law.rate = nodes.dt / touch.gap
         law.preload = touch.push / touch.strength
         law.spring = NORMAL_SPRING * firmness * touch.gap / touch.strength

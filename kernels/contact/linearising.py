@@ -108,7 +108,7 @@ def linearise_touches(
             touch.weights = nearest.weights
             touch.normal = nearest.normal
             touch.trust = FIRST_TRUST
-        touch.distance = wp.where(is_blocked, HUGE, nearest.distance)
+        touch.distance = wp.where(is_blocked, HUGE, nearest.distance - touch.skins)
 
         row = surfaces.bodies[first].element
         column = surfaces.bodies[second].element

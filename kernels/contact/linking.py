@@ -59,7 +59,9 @@ def adopt_finds(
             body = jobs.body[find.job]
             touch = Touch()
             touch.stencil = stencil_of(surfaces, body, find.job - surfaces.bodies[body].first_job, find.key)
-            touch.gap = gap_of(surfaces, touch.stencil)
+            gap, skins = gap_of(surfaces, touch.stencil)
+            touch.gap = gap
+            touch.skins = skins
             touches.items[index] = touch
 
 

@@ -21,6 +21,7 @@ class Touch:
     swing: vec6  # the last change that the geometry asked of those two
     trust: f64  # the share of such a change that they follow
     gap: f64  # m
+    skins: f64  # m: the distance at which the two sides' matter would meet
     strength: f64  # N: kappa gap^2, which scales the barrier's force
     friction: f64
     distance: f64  # m, at the safe velocities; huge if that is not known

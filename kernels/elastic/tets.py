@@ -3,16 +3,16 @@
 import warp as wp
 
 from mime_warp.kernels.algebra import ONE, THREE, ZERO, f64, linear, mat33, vec2, vec3, vec6
+from mime_warp.kernels.elastic.elements import PAIRS, Elements, edge_of
 from mime_warp.kernels.elastic.neo_hookean import curvature_block, curvature_of, stress
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.step.islands import Islands
-from mime_warp.kernels.step.model import Nodes, Stiffness
+from mime_warp.kernels.step.model import Nodes
 
 wp.set_module_options({"enable_backward": False})
 
 KEPT_VOLUME = f64(0.3)  # one move leaves a tet at least this share of its volume
 NEARLY_FLAT = f64(0.01)  # of its volume at rest
-PAIRS = wp.constant(10)  # of corners a >= b, numbered a (a + 1) / 2 + b
 
 
 @wp.struct
@@ -23,25 +23,12 @@ class Tet:
     moduli: vec2  # Pa
 
 
-@wp.struct
-class Tets:
-    items: wp.array[Tet]
-    forces: wp.array[vec3]  # (4 tets,) N
-    blocks: wp.array[mat33]  # (PAIRS tets,) N s/m
-    limits: wp.array[f64]  # (tets,)
-    corner_starts: wp.array[int]  # (nodes + 1,)
-    corners: wp.array[int]  # into `forces`, by node
-    part_starts: wp.array[int]  # (blocks of the stiffness + 1,)
-    parts: wp.array[int]  # twice a place in `blocks`, plus 1 if it is to be transposed
-
-
 @wp.func
 def edges_of(nodes: Nodes, corners: wp.vec4i, velocities: wp.array[vec6]) -> mat33:
     """Rows from the first corner to the others, in m, at the end of a step with these `velocities`."""
     edges = mat33()
     for k in range(3):
-        relative = linear(velocities[corners[k + 1]]) - linear(velocities[corners[0]])
-        edges[k] = nodes.position[corners[k + 1]] - nodes.position[corners[0]] + nodes.dt * relative
+        edges[k] = edge_of(nodes, corners[0], corners[k + 1], velocities)
     return edges
 
 
@@ -53,9 +40,11 @@ def gradient_of(gradients: mat33, corner: int) -> vec3:
 
 
 @wp.kernel
-def linearise_tets(lanes: Lanes, nodes: Nodes, islands: Islands, tets: Tets) -> None:
+def linearise_tets(
+    lanes: Lanes, nodes: Nodes, islands: Islands, tets: wp.array[Tet], elements: Elements
+) -> None:
     for index in share(lanes, wp.tid()):
-        tet = tets.items[index]
+        tet = tets[index]
         if islands.states[islands.label[nodes.body[tet.nodes[0]]]].iterating == 0:
             continue
         deformation = wp.transpose(edges_of(nodes, tet.nodes, nodes.trial)) * tet.gradients
@@ -63,29 +52,12 @@ def linearise_tets(lanes: Lanes, nodes: Nodes, islands: Islands, tets: Tets) -> 
         curvature = curvature_of(deformation, tet.moduli)
         for a in range(4):
             gradient = gradient_of(tet.gradients, a)
-            tets.forces[4 * index + a] = traction * gradient
+            elements.forces[4 * index + a] = traction * gradient
             for b in range(a + 1):
                 block = curvature_block(
                     curvature, nodes.dt * tet.volume * gradient, gradient_of(tet.gradients, b)
                 )
-                tets.blocks[PAIRS * index + a * (a + 1) // 2 + b] = block
-
-
-@wp.kernel
-def gather_tets(lanes: Lanes, islands: Islands, tets: Tets, nodes: Nodes, stiffness: Stiffness) -> None:
-    for node in share(lanes, wp.tid()):
-        if islands.states[islands.label[nodes.body[node]]].iterating == 0:
-            continue
-        force = vec3()
-        for place in range(tets.corner_starts[node], tets.corner_starts[node + 1]):
-            force += tets.forces[tets.corners[place]]
-        nodes.force[node] = force
-        for block in range(stiffness.starts[node], stiffness.starts[node + 1]):
-            total = mat33()
-            for place in range(tets.part_starts[block], tets.part_starts[block + 1]):
-                part = tets.blocks[tets.parts[place] // 2]
-                total += wp.where(tets.parts[place] % 2 == 1, wp.transpose(part), part)
-            stiffness.blocks[block] = total
+                elements.blocks[PAIRS * index + a * (a + 1) // 2 + b] = block
 
 
 @wp.func
@@ -112,11 +84,18 @@ def share_before_collapse(start: mat33, end: mat33, floor: f64) -> f64:
 
 
 @wp.kernel
-def limit_tets(lanes: Lanes, nodes: Nodes, islands: Islands, change: wp.array[vec6], tets: Tets) -> None:
+def limit_tets(
+    lanes: Lanes,
+    nodes: Nodes,
+    islands: Islands,
+    change: wp.array[vec6],
+    tets: wp.array[Tet],
+    elements: Elements,
+) -> None:
     """For the move from the trial velocities by `change` or, if that is empty, from the safe ones to them."""
     for index in share(lanes, wp.tid()):
-        corners = tets.items[index].nodes
-        tets.limits[index] = ONE
+        corners = tets[index].nodes
+        elements.limits[index] = ONE
         if islands.states[islands.label[nodes.body[corners[0]]]].active == 0:
             continue
         start = edges_of(nodes, corners, nodes.trial)
@@ -131,14 +110,7 @@ def limit_tets(lanes: Lanes, nodes: Nodes, islands: Islands, change: wp.array[ve
             if islands.states[islands.label[nodes.body[corners[0]]]].iterations > 0:
                 volume = wp.min(volume, wp.determinant(end))  # a solve's result is to be reached in one move
         # One that is nearly flat may lose ever less, or a run of moves would wear its volume away.
-        fullness = wp.min(volume / (f64(6.0) * NEARLY_FLAT * tets.items[index].volume), ONE)
-        tets.limits[index] = share_before_collapse(start, end, wp.lerp(ONE, KEPT_VOLUME, fullness) * volume)
-
-
-@wp.kernel
-def gather_limits(lanes: Lanes, tets: Tets, nodes: Nodes) -> None:
-    for node in share(lanes, wp.tid()):
-        limit = f64(ONE)
-        for place in range(tets.corner_starts[node], tets.corner_starts[node + 1]):
-            limit = wp.min(limit, tets.limits[tets.corners[place] // 4])
-        nodes.limit[node] = limit
+        fullness = wp.min(volume / (f64(6.0) * NEARLY_FLAT * tets[index].volume), ONE)
+        elements.limits[index] = share_before_collapse(
+            start, end, wp.lerp(ONE, KEPT_VOLUME, fullness) * volume
+        )

@@ -2,11 +2,25 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ZERO, angular, joined, linear, vec3, vec4, vec6
+from mime_warp.kernels.algebra import (
+    THREE,
+    ZERO,
+    angular,
+    f64,
+    identity,
+    is_positive,
+    joined,
+    linear,
+    mat33,
+    symmetric_part,
+    vec3,
+    vec4,
+    vec6,
+)
 from mime_warp.kernels.contact.wrenches import Outcome
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
-from mime_warp.kernels.step.model import Clock, Nodes, is_sound, may_commit
+from mime_warp.kernels.step.model import Body, Clock, Nodes, is_sound, may_commit
 
 wp.set_module_options({"enable_backward": False})
 
@@ -21,18 +35,39 @@ class Vertices:
     position: wp.array[vec3]  # m
     velocity: wp.array[vec3]  # m/s
     applied: wp.array[vec3]  # N
+    mass: wp.array[f64]  # kg
+    resistance: wp.array[mat33]  # N s/m; empty if none is delivered to any row
+    speaks: wp.array[int]  # 1 if its resistance stands for its body's
 
 
 @wp.kernel
-def predict(lanes: Lanes, clock: Clock, vertices: Vertices, nodes: Nodes) -> None:
+def predict(lanes: Lanes, clock: Clock, vertices: Vertices, bodies: wp.array[Body], nodes: Nodes) -> None:
     for row in share(lanes, wp.tid()):
         node = vertices.node[row]
+        mass = vertices.mass[row]
         free = vertices.velocity[row]
-        if nodes.mass[node] > ZERO:
-            free += clock.dt * (vertices.gravity + vertices.applied[row] / nodes.mass[node])
-        if not is_sound(joined(free, vertices.position[row])):
+        sound = bool(True)
+        resistance = mat33()
+        if mass > ZERO:
+            free += clock.dt * (vertices.gravity + vertices.applied[row] / mass)
+            if vertices.resistance.shape[0] > 0:
+                resistance = clock.dt * vertices.resistance[row]
+                free = wp.inverse(identity() + resistance / mass) * free
+                sound = is_positive(
+                    symmetric_part(
+                        identity() * f64(1e-9) + resistance / (mass + wp.abs(wp.trace(resistance)))
+                    )
+                )
+        if not (sound and is_sound(joined(free, vertices.position[row]))):
             clock.failed[vertices.world[row]] = 1
             continue
+        if vertices.resistance.shape[0] > 0:
+            mean = wp.trace(resistance) / THREE
+            nodes.mass[node] = mass + mean
+            nodes.bias[node].sliding = symmetric_part(resistance) - mean * identity()
+            nodes.bias[node].grounded = wp.where(mean > ZERO, 1, 0)
+            if vertices.speaks[row] == 1:
+                bodies[nodes.body[node]].damping = mean / (clock.dt * clock.dt)
         nodes.position[node] = vertices.position[row]
         nodes.free[node] = joined(free, vec3())
         nodes.trial[node] = joined(vertices.velocity[row], vec3())
@@ -45,7 +80,7 @@ def commit(lanes: Lanes, clock: Clock, nodes: Nodes, vertices: Vertices, moments
         if may_commit(clock, vertices.world[row]):
             vertices.velocity[row] = linear(nodes.safe[node])
             vertices.position[row] = vertices.position[row] + clock.dt * vertices.velocity[row]
-        mass = nodes.mass[node]
+        mass = vertices.mass[row]
         moments[row] = tally_of(joined(mass * vertices.position[row], vec3(mass)), vec4())
 
 

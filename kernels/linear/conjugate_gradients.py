@@ -77,6 +77,8 @@ def multiply_nodes(
                 force += wall_matrix(nodes.walls[node], nodes.dt) * linear(direction)
         for block in range(stiffness.starts[node], stiffness.starts[node + 1]):
             force += stiffness.blocks[block] * linear(system.direction[stiffness.columns[block]])
+        if stiffness.bent.shape[0] > 0:
+            force += stiffness.bent[node]
         for slot in range(contacts.starts[node], contacts.ends[node]):
             entry = contacts.entries[slot]
             force += entry.weight * forces[entry.contact]

@@ -46,7 +46,7 @@ class System:
     turning_inverse: wp.array[mat33]
     worth: wp.array[vec2]  # the squared tolerances of velocity that a unit force, or torque, would give
     grounded: wp.array[int]  # 1 if it is held, or pressed against something that is
-    # For the mechanisms, of the nodes that follow them. Both are empty if none does.
+    # For mechanisms and cages, of the nodes that they own. Both are empty if there are none.
     blocks: wp.array[mat66]  # the diagonal block
     borne: wp.array[vec3]  # N: the contacts' force in the last iteration
     solution: wp.array[vec6]
@@ -125,6 +125,8 @@ def assemble(
         for block in range(stiffness.starts[node], stiffness.starts[node + 1]):
             if stiffness.columns[block] == node:
                 sliding += stiffness.blocks[block]
+        if stiffness.bending.shape[0] > 0:
+            sliding += stiffness.bending[node]
         coupling = mat33()
         turning = mat33()
         stress = mat33()
@@ -168,12 +170,14 @@ def assemble(
                 stress += wp.outer(contacts.springs[contact].borne, entry.arm)
         contacts.ends[node] = end
         if role >= PINNED:
-            righting = nodes.dt * (wp.trace(stress) * identity() - symmetric_part(stress))
-            system.turning[node] = TWO * positive_part(righting) - righting
-            system.blocks[node] = symmetric_block(sliding, coupling, turning + system.turning[node])
+            if role == LINKED:
+                righting = nodes.dt * (wp.trace(stress) * identity() - symmetric_part(stress))
+                system.turning[node] = TWO * positive_part(righting) - righting
+                turning += system.turning[node]
+            system.blocks[node] = symmetric_block(sliding, coupling, turning)
             system.residual[node] = joined(force, torque)
             system.borne[node] = borne
-            system.grounded[node] = 1
+            system.grounded[node] = grounded
             system.sums[place] = vec2()
             continue
         if nodes.walls.shape[0] > 0:

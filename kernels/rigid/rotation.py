@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import HALF, ONE, TWO, ZERO, quat, vec3
+from mime_warp.kernels.algebra import HALF, ONE, TWO, ZERO, f64, mat33, quat, vec3
 
 
 @wp.func
@@ -23,3 +23,20 @@ def rotation_vector(turn: quat) -> vec3:
     if sine == ZERO:
         return vec3()
     return axis * (wp.atan2(sine, wp.abs(turn[3])) / sine)
+
+
+@wp.func
+def nearest_turn(deformation: mat33) -> mat33:
+    """The rotation of its polar decomposition, by Higham's scaled iteration. Its determinant is positive."""
+    turn = mat33(deformation)
+    for _ in range(30):
+        cofactors = wp.matrix_from_rows(
+            wp.cross(turn[1], turn[2]), wp.cross(turn[2], turn[0]), wp.cross(turn[0], turn[1])
+        )
+        volume = wp.max(wp.dot(turn[0], cofactors[0]), f64(1e-100))
+        scale = wp.sqrt(wp.sqrt(wp.ddot(cofactors, cofactors) / wp.ddot(turn, turn)) / volume)
+        change = HALF * (scale * turn + cofactors / (scale * volume)) - turn
+        turn += change
+        if wp.ddot(change, change) < f64(1e-14):
+            break
+    return turn

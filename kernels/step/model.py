@@ -15,7 +15,7 @@ SOFT = wp.constant(3)
 HELD = wp.constant(0)  # none
 POINT = wp.constant(1)  # a velocity
 TURNING = wp.constant(2)  # a velocity and an angular velocity
-PINNED = wp.constant(3)  # a velocity that follows from a mechanism's
+PINNED = wp.constant(3)  # a velocity that its owner, a mechanism or a cage, solves for
 LINKED = wp.constant(4)  # both, likewise
 
 
@@ -42,6 +42,7 @@ class Body:
     grain: f64  # m: the size of its triangles. Of two bodies, the finer searches the other's tree
     radius: f64  # m: of a rigid body, from its node
     gap: f64  # m
+    skin: f64  # m: half of a shell's thickness, which keeps others that much further off
     stick_speed: f64  # m/s
     tolerance: f64  # m/s
     give: f64  # m/N: how far a force on its surface moves that spot within a step
@@ -109,6 +110,9 @@ class Stiffness:
     starts: wp.array[int]  # (nodes + 1,)
     columns: wp.array[int]
     blocks: wp.array[mat33]
+    # By node, for bending, which has no blocks. Both are empty if there are no hinges.
+    bending: wp.array[mat33]  # about its diagonal block
+    bent: wp.array[vec3]  # its product with the direction at hand
 
 
 @wp.struct

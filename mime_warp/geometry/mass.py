@@ -18,17 +18,23 @@ class MassProperties(NamedTuple):
 def enclosed_by(vertices: Floats, triangles: Ints) -> MassProperties:
     """By the divergence theorem: the signed tets from one point to each triangle add up to the solid."""
     corners = vertices[triangles]
-    apex = corners.mean(axis=(0, 1))  # nearby, or a solid far from the origin would lose digits
-    corners = corners - apex
-    volumes = np.vecdot(corners[:, 0], np.cross(corners[:, 1], corners[:, 2])) / 6.0
+    apex = np.broadcast_to(corners.mean(axis=(0, 1)), (len(corners), 1, 3))
+    return summed_over(np.concatenate([apex, corners], axis=1))
+
+
+def summed_over(tets: Floats) -> MassProperties:
+    """Of signed tets, given by their corners (t, 4, 3)."""
+    middle = tets.mean(axis=(0, 1))  # nearby, or a solid far from the origin would lose digits
+    corners, edges = tets - middle, tets[:, 1:] - tets[:, :1]
+    volumes = np.vecdot(edges[:, 0], np.cross(edges[:, 1], edges[:, 2])) / 6.0
     volume = float(volumes.sum())
     if volume == 0.0:
-        return MassProperties(0.0, apex, np.zeros((3, 3)))
+        return MassProperties(0.0, middle, np.zeros((3, 3)))
     sums = corners.sum(axis=1)
     center = volumes @ sums / (4.0 * volume)
     points = np.concatenate([corners, sums[:, None]], axis=1)
     second = np.einsum("t,tki,tkj->ij", volumes, points, points) / 20.0 - volume * np.outer(center, center)
-    return MassProperties(volume, apex + center, np.trace(second) * np.eye(3) - second)
+    return MassProperties(volume, middle + center, np.trace(second) * np.eye(3) - second)
 
 
 def centered(volume: float, squares: tuple[float, float, float]) -> MassProperties:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import refuse
 from mime_warp.geometry import topology, winding
-from mime_warp.geometry.mass import MassProperties, enclosed_by
+from mime_warp.geometry.mass import MassProperties, enclosed_by, summed_over
 from mime_warp.limits import ELEMENTS, check_limit
 from mime_warp.settings import LARGEST
 
@@ -142,6 +142,10 @@ class TetMesh(_Mesh):
         self.tets = _frozen(np.where(negative[:, None], cells[:, [0, 2, 1, 3]], cells))
         self.triangles = _frozen(topology.tet_surface(self.tets))
         self.closed = True
+
+    @cached_property
+    def _mass(self) -> MassProperties:
+        return summed_over(self.vertices[self.tets])
 
 
 def _checked(vertices: ArrayLike, cells: ArrayLike, corners: int, name: str) -> tuple[Floats, Ints]:

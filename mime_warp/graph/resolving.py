@@ -26,10 +26,19 @@ class Attachment(NamedTuple):
 
 
 class Resolver:
-    """`nodes` are all that exist. `names` has the segments, but for the `refused` nodes."""
+    """`nodes` are all that exist. `names` has the segments, but for the `refused` nodes.
 
-    def __init__(self, nodes: Collection[str], names: Mapping[str, Names], refused: Collection[str]) -> None:
-        self._nodes, self._names, self._refused = nodes, names, refused
+    `meshes` are the nodes that take loads by vertex.
+    """
+
+    def __init__(
+        self,
+        nodes: Collection[str],
+        names: Mapping[str, Names],
+        refused: Collection[str],
+        meshes: Collection[str],
+    ) -> None:
+        self._nodes, self._names, self._refused, self._meshes = nodes, names, refused, meshes
         self.problems: list[Problem] = []
         self.found: list[tuple[Place, NodeReference]] = []
 
@@ -48,6 +57,8 @@ class Resolver:
 
     def _find(self, given: Unresolved, place: Place) -> NodeReference:
         node, what = given.node, given.member
+        if what == "body":
+            return NodeReference(node, given.copy, is_mesh=node in self._meshes)
         member = getattr(given, what)
         if member is None and node not in self._nodes:
             dots = (index for index in reversed(range(len(node))) if node[index] == ".")

@@ -1,7 +1,7 @@
 """What every kind of node has."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -55,13 +55,22 @@ class Kind(Settings):
         """(copies or 1, 6) at the start, if it is a rigid body that joints and mounts may name."""
         return None
 
+    def _state_for(
+        self, part: Part | None, written: Mapping[str, Floats], read: Callable[[str], Floats]
+    ) -> dict[str, Floats]:
+        """The further state that goes with ports that are `written`. `read` gives a port as it is."""
+        return {}
+
     def _team(self) -> Hashable:
         """Nodes of one kind share a system only if this is equal."""
-        return None
+        return self._system_name()
 
-    @classmethod
-    def _system(cls) -> type[System]:
-        found: type[System] = resolve_name(cls.system) if isinstance(cls.system, str) else cls.system
+    def _system_name(self) -> type[System] | str:
+        return type(self).system
+
+    def _system(self) -> type[System]:
+        named = self._system_name()
+        found: type[System] = resolve_name(named) if isinstance(named, str) else named
         return found
 
     @classmethod

@@ -1,10 +1,12 @@
 from typing import NamedTuple
 
+import numpy as np
+
 from mime_warp.arrays import Floats
 from mime_warp.fluids.hull import wetted
 from mime_warp.geometry.mass import enclosed_by
-from mime_warp.graph.ports import APPLIED_WRENCH, POSE, Link, Ports
-from mime_warp.graph.references import Reference
+from mime_warp.graph.ports import APPLIED_WRENCH, NODAL_FORCE, POSE, Link, Ports
+from mime_warp.graph.references import BodyReference
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
 from mime_warp.settings import NonNegative, invalid
@@ -30,21 +32,31 @@ def displaced_by(part: Part) -> Displacement:
 
 
 class Buoyancy(Kind):
-    """The lift on a rigid body that is wholly under a fluid, at the centre of its volume."""
+    """The lift on a body that is wholly under a fluid: at the centre of its volume, or on each vertex."""
 
     kind = "buoyancy"
-    system = "mime_warp.kinds.systems.fluids:BuoyancySystem"
 
-    on: Reference
+    on: BodyReference
     """The body, or `{ node, copy }` for one copy."""
     fluid_density: NonNegative = 1000.0
     """In kg/m^3."""
 
+    def _system_name(self) -> str:
+        return "mime_warp.kinds.systems.fluids:" + (
+            "MeshBuoyancySystem" if self.on.is_mesh else "BuoyancySystem"
+        )
+
     def ports(self) -> Ports:
+        if self.on.is_mesh:
+            return Ports(delivers=(Link(NODAL_FORCE, self.on, "on"),))
         return Ports(reads=(Link(POSE, self.on, "on"),), delivers=(Link(APPLIED_WRENCH, self.on, "on"),))
 
-    def prepare(self, context: Context) -> Lift:
+    def prepare(self, context: Context) -> Lift | Floats:
+        """For a mesh, the force on each vertex: that of the fluid which its share of matter displaces."""
         part = context._draft.parts.get(self.on.node)
+        if part and self.on.is_mesh:
+            volume = part.fabric.thickness * part.surface.area if part.fabric else part.surface.volume
+            return np.outer(-self.fluid_density * volume * part.masses / part.masses.sum(), context.gravity)
         if not (part and part.surface.volume):
             raise invalid(f"'{self.on.node}' has no shape, and so no volume.", "Give it a `shape`.", "on")
         fluid = displaced_by(part)

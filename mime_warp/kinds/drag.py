@@ -3,17 +3,28 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import PlainValidator, model_validator
 
-from mime_warp.arrays import Floats
+from mime_warp.arrays import Floats, Ints
 from mime_warp.fluids.hull import wetted
+from mime_warp.fluids.local import tractions
 from mime_warp.fluids.stokes import sphere_resistance, surface_resistance
 from mime_warp.geometry.primitives import Sphere
-from mime_warp.graph.ports import BACKGROUND_LOAD, POSE, RESISTANCE, Link, Ports
-from mime_warp.graph.references import Reference
+from mime_warp.graph.ports import (
+    BACKGROUND_LOAD,
+    NODAL_FORCE,
+    NODAL_RESISTANCE,
+    POSE,
+    POSITIONS,
+    RESISTANCE,
+    Link,
+    Ports,
+)
+from mime_warp.graph.references import BodyReference
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.reynolds import check_reynolds
 from mime_warp.settings import Positive, constant, invalid, numbers
 from mime_warp.solver.commands import VectorCommand
+from mime_warp.solver.parts import Part
 
 MOST_EXTRAPOLATION = 0.06  # past this share, the surface's points were too far apart for its details
 
@@ -34,18 +45,23 @@ def _resistance(value: Any) -> Floats:
     return matrix
 
 
+def outer_triangles(part: Part) -> Ints:
+    """Those that the fluid reaches."""
+    surface = part.surface
+    return wetted(surface.vertices, surface.triangles) if surface.volume else surface.triangles
+
+
 class Drag(Kind):
-    """Stokes drag on a rigid body, integrated implicitly."""
+    """Stokes drag on a rigid body, a soft body or a shell, integrated implicitly."""
 
     kind = "drag"
-    system = "mime_warp.kinds.systems.fluids:DragSystem"
 
-    on: Reference
+    on: BodyReference
     """The body, or `{ node, copy }` for one copy."""
     viscosity: Positive | None = None
     """In Pa s. The resistance is then that of the body's shape in unbounded fluid."""
     resistance: Annotated[Floats, PlainValidator(_resistance)] | None = None
-    """In place of `viscosity`: 6x6, about the centre of mass, in the body's axes."""
+    """On a rigid body, in place of `viscosity`: 6x6, about the centre of mass, in the body's axes."""
     flow: VectorCommand = constant(0, 0, 0)
     """The fluid's velocity, in m/s."""
 
@@ -55,12 +71,26 @@ class Drag(Kind):
             raise invalid("a drag has a `viscosity` or a `resistance`.", "Give one of the two.", "viscosity")
         return self
 
+    def _system_name(self) -> str:
+        return "mime_warp.kinds.systems.fluids:" + ("MeshDragSystem" if self.on.is_mesh else "DragSystem")
+
     def ports(self) -> Ports:
-        delivered = [Link(port, self.on, "on") for port in (RESISTANCE, BACKGROUND_LOAD)]
-        return Ports(reads=(Link(POSE, self.on, "on"),), delivers=delivered)
+        own = (
+            (POSITIONS, NODAL_RESISTANCE, NODAL_FORCE)
+            if self.on.is_mesh
+            else (POSE, RESISTANCE, BACKGROUND_LOAD)
+        )
+        read, *delivered = (Link(port, self.on, "on") for port in own)
+        return Ports(reads=[read], delivers=delivered)
 
     def prepare(self, context: Context) -> Floats:
-        """The resistance, in the body's axes."""
+        """The resistance, in the body's axes; or for a mesh, its two tractions."""
+        if self.on.is_mesh and (part := context._draft.parts.get(self.on.node)):
+            if self.viscosity is None:
+                raise invalid(
+                    f"'{self.on.node}' is not rigid.", "Give a `viscosity` in its place.", "resistance"
+                )
+            return self.viscosity * tractions(part.surface.vertices, outer_triangles(part))
         if self.viscosity is None:
             return np.array(self.resistance)
         resistance = self.viscosity * self._of_shape(context)

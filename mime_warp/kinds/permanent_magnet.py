@@ -54,7 +54,7 @@ class PermanentMagnet(Kind):
         everywhere = self.on, NodeReference(self.on.node)  # on each copy that this one is on
         magnets = (magnet for _, magnet in draft.laws_on(self.on, PermanentMagnet) if magnet.on in everywhere)
         torques = (each.torque for magnet in magnets for each in magnet._exposures(draft))
-        _check_stiffness(context, self.on, sum(torque for torque in torques if torque < math.inf))
+        _check_body(context, self.on, sum(torque for torque in torques if torque < math.inf))
         is_mutual = False
         for field, each in zip(self.field, exposures, strict=True):
             dipole = draft.nodes[field.node]
@@ -63,7 +63,7 @@ class PermanentMagnet(Kind):
                 is_mutual |= bool(source.mutual.get(context.name))
                 is_other_body = dipole.mount.node != self.on.node and not dipole.mount.frame
                 if is_other_body and not source.is_balanced(context.name):
-                    _check_stiffness(context, dipole.mount, each.torque)
+                    _check_body(context, dipole.mount, each.torque)
         if is_mutual:
             self._check_likeness(context)
 
@@ -97,11 +97,17 @@ class PermanentMagnet(Kind):
         )
 
 
-def _check_stiffness(context: Context, body: NodeReference, stiffness: float) -> None:
+def _check_body(context: Context, body: NodeReference, stiffness: float) -> None:
     """`stiffness` is in N m/rad."""
-    draft, dt = context._draft, context.dt
-    inertia = np.linalg.eigvalsh(np.array(draft.parts[body.node].inertia))[0]
-    damping = draft.least_damping(body)
+    inertia = np.linalg.eigvalsh(np.array(context._draft.parts[body.node].inertia))[0]
+    check_stiffness(context, body, stiffness, inertia, context._draft.least_damping(body))
+
+
+def check_stiffness(
+    context: Context, body: NodeReference, stiffness: float, inertia: float, damping: float
+) -> None:
+    """Of a turn, in N m/rad, kg m^2 and N m s."""
+    dt = context.dt
     if stiffness * dt**2 > MOST_STIFFNESS * (inertia + dt * damping):
         rate = MOST_STIFFNESS * damping / (2.0 * stiffness)
         longest = rate + math.sqrt(rate**2 + MOST_STIFFNESS * inertia / stiffness)

@@ -3,6 +3,7 @@
 from mime_warp.errors import suggest
 from mime_warp.graph.extensions import Extension, all_kinds, find_kind, load_failures, register
 from mime_warp.kinds.actuator import RigSimActuator
+from mime_warp.kinds.affine_body import AffineBody
 from mime_warp.kinds.arm import Arm
 from mime_warp.kinds.buoyancy import Buoyancy
 from mime_warp.kinds.confinement import Confinement
@@ -10,11 +11,13 @@ from mime_warp.kinds.drag import Drag
 from mime_warp.kinds.drive import Drive
 from mime_warp.kinds.half_space import HalfSpace
 from mime_warp.kinds.joint import Joint
+from mime_warp.kinds.magnetization import Magnetization
 from mime_warp.kinds.motor import Motor
 from mime_warp.kinds.part import Part
 from mime_warp.kinds.permanent_magnet import PermanentMagnet
 from mime_warp.kinds.point_dipole import PointDipole
 from mime_warp.kinds.rigid_inertial import RigidInertial
+from mime_warp.kinds.shell import Shell
 from mime_warp.kinds.soft_body import SoftBody
 from mime_warp.kinds.static import Static
 from mime_warp.kinds.uniform_rotating import UniformRotating
@@ -22,10 +25,10 @@ from mime_warp.kinds.wrench import Wrench
 
 __all__ = ["all_kinds", "find_kind", "unknown_kind_fix"]
 
-THINGS = (HalfSpace, Static, RigidInertial, SoftBody)
+THINGS = (HalfSpace, Static, RigidInertial, AffineBody, SoftBody, Shell)
 CHAINS = (Arm, Motor, Part, Joint, Drive, RigSimActuator)
 FIELDS = (UniformRotating, PointDipole)
-LAWS = (Wrench, PermanentMagnet, Buoyancy, Drag, Confinement)
+LAWS = (Wrench, PermanentMagnet, Magnetization, Buoyancy, Drag, Confinement)
 register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *LAWS)))
 
 

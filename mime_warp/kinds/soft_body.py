@@ -1,123 +1,43 @@
-from itertools import combinations
-from typing import Annotated, Self
-
 import numpy as np
-from pydantic import PlainValidator, model_validator
 
-from mime_warp.arrays import Bools, Floats
-from mime_warp.chains.pieces import Piece, PinnedVertices
+from mime_warp.geometry.filling import filled
 from mime_warp.geometry.meshes import TetMesh
-from mime_warp.geometry.rotations import place
 from mime_warp.geometry.shapes import Shape, mass_of, mesh_of
 from mime_warp.geometry.topology import tet_volumes
-from mime_warp.graph.ports import CONTACT_WRENCH, NODAL_FORCE, POSITIONS, VELOCITIES, Ports
-from mime_warp.graph.references import FrameReference
-from mime_warp.kinds.things import ShapedThing
+from mime_warp.kinds.deformable import Deformable
 from mime_warp.limits import ELEMENTS, check_limit
-from mime_warp.robots.trees import Tree
-from mime_warp.settings import (
-    Flag,
-    Index,
-    Positive,
-    Settings,
-    Vectors,
-    constant,
-    invalid,
-    number_that,
-    numbers,
-)
+from mime_warp.settings import Positive, invalid
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part, Surface
 
 
-class Pin(Settings):
-    box: Annotated[Floats, PlainValidator(lambda v: numbers(v, "a low and a high corner", (2, 3)))] | None = (
-        None
-    )
-    vertices: tuple[Index, ...] | None = None
-    mount: FrameReference | None = None
-
-    @model_validator(mode="after")
-    def _has_one_form(self) -> Self:
-        if (self.box is None) == (self.vertices is None):
-            raise invalid("a pin has a `box` or `vertices`.", "Give one of the two.")
-        return self
-
-    def _holds(self, positions: Floats, number: int) -> Bools:
-        """(copies, n), for vertices that start at `positions` (copies, n, 3)."""
-        held: Bools = np.zeros(positions.shape[:2], bool)
-        if self.box is not None:
-            slack = 1e-12 * np.abs(positions).max()  # a box drawn exactly to a face includes it
-            held = ((positions >= self.box[0] - slack) & (positions <= self.box[1] + slack)).all(axis=2)
-        elif self.vertices and max(self.vertices) >= held.shape[1]:
-            message = f"there is no vertex {max(self.vertices)}."
-            raise invalid(message, f"Use numbers from 0 to {held.shape[1] - 1}.", "pins", number, "vertices")
-        else:
-            held[:, list(self.vertices or ())] = True
-        if not held.any():
-            low, high = (np.round(corner(positions, axis=(0, 1)), 6).tolist() for corner in (np.min, np.max))
-            raise invalid("it holds no vertex.", f"The body starts between {low} and {high}.", "pins", number)
-        return held
-
-
-class SoftBody(ShapedThing):
+class SoftBody(Deformable):
     """An elastic solid of tets, in stable neo-Hookean material."""
 
     kind = "soft_body"
-    system = "mime_warp.kinds.systems.deformable:DeformableSystem"
 
     shape: Shape
-    """A file of tets, a solid primitive or a `TetMesh`."""
-    density: Positive = 1000.0
-    """In kg/m^3."""
-    young: Positive = 1e5
-    """Young's modulus, in Pa."""
-    poisson: Annotated[float, number_that("a number above -1 and below 0.5", lambda x: -1 < x < 0.5)] = 0.3
-    """Poisson's ratio, below 0.5."""
-    velocity: Vectors = constant(0, 0, 0)
-    """At the start, in m/s."""
-    pins: tuple[Pin, ...] = ()
-    """Held vertices: `{ box = [low, high] }` in the world at the start, or `{ vertices }`; and a `mount`."""
-    self_collide: Flag = True
-    """Whether its surface touches itself."""
-
-    def ports(self) -> Ports:
-        return Ports(publishes=(POSITIONS, VELOCITIES, CONTACT_WRENCH), accepts=(NODAL_FORCE,))
-
-    def _piece(self, tree: Tree | None, part: Part | None) -> Piece | None:
-        if not (part and any(pin.mount for pin in self.pins)):
-            return None
-        held = [pin._holds(part.start_positions(), number) for number, pin in enumerate(self.pins)]
-        for (first, one), (second, other) in combinations(enumerate(self.pins), 2):
-            if one.mount != other.mount and (held[first] & held[second]).any():
-                message = f"it holds vertices that pins[{first}] holds to something else."
-                raise invalid(message, "Let each vertex have one pin.", "pins", second)
-        return PinnedVertices([(pin.mount, mask) for pin, mask in zip(self.pins, held, strict=True)])
+    """A file of tets, a solid primitive or a `TetMesh`; or, with the extra `tets`, any closed surface."""
+    cell_size: Positive | None = None
+    """In m: about the edges of the tets that fill a surface. By default, 0.08 of its size."""
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = mesh_of(self.shape, filled=True)
-        if not isinstance(mesh, TetMesh):
-            fix = "Give a solid primitive, or a file of tets such as Gmsh writes."
-            raise invalid("it is only a surface, and a soft body needs tets.", fix, "shape")
-        check_limit("The tets of all its copies", len(mesh.tets) * self.copies(), ELEMENTS)
         volume = mass_of(self.shape, mesh).volume
+        if not isinstance(mesh, TetMesh):
+            mesh = filled(mesh, self.cell_size)
+        elif self.cell_size:
+            fix = "Remove it. A primitive takes `cells` or `resolution`."
+            raise invalid("the shape has its tets already.", fix, "cell_size")
+        check_limit("The tets of all its copies", len(mesh.tets) * self.copies(), ELEMENTS)
         shares = np.bincount(
             mesh.tets.ravel(), tet_volumes(mesh.vertices, mesh.tets).repeat(4), len(mesh.vertices)
         )
-        poses = self._poses()
-        positions = place(mesh.vertices, poses)
-        pinned = np.zeros(positions.shape[:2], bool)
-        for number, pin in enumerate(self.pins):
-            pinned |= pin._holds(positions, number)
-        shear = self.young / (2.0 * (1.0 + self.poisson))
-        return self._part_of(
-            "deformable",
+        shear = self._shear_modulus()
+        return self._deformable_part(
             Surface(mesh.vertices, mesh.triangles, volume),
-            poses,
             masses=self.density * volume * shares / shares.sum(),
             tets=mesh.tets,
             lame=(shear, 2.0 * shear * self.poisson / (1.0 - 2.0 * self.poisson)),
-            pinned=pinned,
-            self_collide=self.self_collide,
             notes=mesh.notes,
         )

@@ -87,8 +87,18 @@ class Board:
     def slot_rows(self, slot: Slot, links: dict[str, list[Link]]) -> list[Ints]:
         """`linked_rows` for each node of the team, flat."""
         return [
-            self.linked_rows(name, links[name][0] if name in links else None).ravel() for name in slot.team
+            self.linked_rows(name, links[name][0]).ravel() if name in links else self._unlinked(name, slot)
+            for name in slot.team
         ]
+
+    def _unlinked(self, name: str, slot: Slot) -> Ints:
+        """A -1 for each row that a link would have, had it not been left out."""
+        ports = self.plan.nodes[name].settings.ports()
+        links = (
+            k for k in (*ports.reads, *ports.delivers) if (k.port, k.setting) == (slot.port, slot.setting)
+        )
+        placed = next((link for link in links if link.at), None)
+        return np.full(self.linked_rows(name, placed).size, -1)
 
     def senders(self, team: Team, port: str) -> Iterator[tuple[Slot, str, Link]]:
         """Every delivery to that port of the team."""

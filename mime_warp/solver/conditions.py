@@ -12,10 +12,12 @@ from mime_warp.solver.parts import Part
 STANDARD_GRAVITY = 9.81  # m/s^2
 GAP_OF_SIZE = 3e-3
 GAP_OF_THICKNESS = 0.1
+GAP_OF_GRAIN = 0.05  # for a shell that is thinner than this
 TOLERANCE_OF_GAP = 0.1  # a step's error may move a point by this share of the gap
 TOLERANCE_OF_FALL = 0.01  # and be this share of sqrt(g size), the speed at which a thing topples
 STICK_OF_TOLERANCE = 0.1
 BARRIER_OF_FIRMNESS = 2.0
+SHELL_FIRMNESS = 0.1  # of its stiffness in its plane, little of which meets a push across it
 CRUSH_OF_BARRIER = 1e4  # a contact that bears this many times its strength is at a fifteenth of its gap
 CRUSH_OF_MODULUS = 30.0
 
@@ -74,13 +76,20 @@ def crushing_force(parts: Mapping[str, Part], scales: Mapping[str, Scales]) -> f
     """In N: past this, whatever a kinematic joint pushes on counts as crushed."""
     yielding = [(part, scales[name]) for name, part in parts.items() if name in scales and part.yields]
     barrier = sum(len(part.poses) * own.gap / own.softness for part, own in yielding)
-    elastic = sum(len(part.poses) * part.lame[0] * part.surface.area for part, _ in yielding)
+    elastic = sum(len(part.poses) * part.lame[0] * _section(part) for part, _ in yielding)
     return CRUSH_OF_BARRIER * barrier + CRUSH_OF_MODULUS * elastic
+
+
+def _section(part: Part) -> float:
+    """In m^2: about what bears a load."""
+    return part.fabric.thickness * part.surface.size if part.fabric else part.surface.area
 
 
 def _of_moving(part: Part, conditions: Conditions) -> Scales:
     surface, dt = part.surface, conditions.dt
     thin = GAP_OF_THICKNESS * surface.thickness or np.inf  # an open surface has no thickness
+    if part.fabric:
+        thin = max(part.fabric.thickness, GAP_OF_GRAIN * surface.grain)
     gap = part.gap or conditions.gap or min(GAP_OF_SIZE * surface.size, thin)
     speed = min(
         TOLERANCE_OF_GAP * gap / dt, TOLERANCE_OF_FALL * float(np.sqrt(STANDARD_GRAVITY * surface.size))
@@ -89,7 +98,9 @@ def _of_moving(part: Part, conditions: Conditions) -> Scales:
     if not part.yields:
         return scales
     mass = part.heft or float(part.masses.sum() / np.count_nonzero(part.masses))
-    firmness = mass / dt**2 + 3.0 * part.lame[0] * surface.grain
+    firmness = mass / dt**2 + part.lame[0] * (
+        SHELL_FIRMNESS * part.fabric.thickness if part.fabric else 3.0 * surface.grain
+    )
     # With a long step, inertia alone would give a barrier too soft for the body's own weight.
     bearing = mass * float(np.linalg.norm(conditions.gravity)) / gap
     return replace(scales, give=1.0 / firmness, softness=1.0 / (BARRIER_OF_FIRMNESS * firmness + bearing))

@@ -183,8 +183,15 @@ class Group:
             raise refuse("port.kind", message, f"Name the setting too, such as '{key[1]}'.", self._team[0])
         slot = Slot(self._team, port, key[1])
         if slot not in arrays and (what, slot) not in self._kept:  # its links were optional, and all dropped
-            self._kept[what, slot] = self._launch.zeros((self.rows, width_of(port.shape)), f64)
+            self._kept[what, slot] = self._launch.zeros((self._spare_rows(), width_of(port.shape)), f64)
         return typed(arrays[slot] if slot in arrays else self._kept[what, slot], port.shape)
+
+    def _spare_rows(self) -> int:
+        """Enough for any link of the team."""
+        own = (
+            array for slot, array in (self._inboxes | self._board.outboxes).items() if slot.team is self._team
+        )
+        return max([self.rows, *map(len, own)])
 
     def _worlds(self) -> Array:
         """The world of each row."""

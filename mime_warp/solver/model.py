@@ -67,7 +67,7 @@ class Model:
         worlds: int,
     ) -> None:
         self._launch = launch
-        self.worlds = worlds
+        self.worlds, self.gravity = worlds, float(np.linalg.norm(conditions.gravity))
         self.bodies_per_world = sum(len(part.poses) for part in parts.values())
         self.body_count = worlds * self.bodies_per_world
         self.placements = self._number(parts)
@@ -151,6 +151,7 @@ class Model:
                 "subscene": subscenes.index(part.subscene),
                 "pinned": 0 if part.pinned is None else part.pinned.any(axis=1),
                 "driven": np.isin(np.arange(len(part.poses)), list(part.driven)) | (not part.moves),
+                "skin": part.skin,
                 "grain": surface.grain if part.moves else 0.0,
                 "radius": np.linalg.norm(surface.vertices[surface.used], axis=1).max()
                 if part.motion == "rigid"
@@ -174,13 +175,15 @@ class Model:
         for placement in self.placements.values():
             part = placement.part
             nodes = placement.nodes[..., None] + np.arange(placement.node_count)
-            body[nodes], mass[nodes] = placement.bodies[..., None], part.heft or part.masses
-            if part.motion == "deformable":
+            body[nodes], mass[nodes] = placement.bodies[..., None], part.masses
+            if part.cage:
+                role[nodes] = model.PINNED
+            elif part.motion == "deformable":
                 held = (part.masses == 0.0) | (False if part.pinned is None else part.pinned)
                 role[nodes] = np.where(held, model.HELD, model.POINT)
             else:
                 role[nodes] = model.TURNING if part.moves else model.HELD
-                poses[placement.nodes] = part.poses
+                poses[placement.nodes], mass[nodes] = part.poses, part.heft or part.masses
                 role[placement.nodes[:, list(part.driven)]] = model.HELD  # unless it follows a link
         for carried in self.carried.values():
             for each in carried:

@@ -8,6 +8,7 @@ from mime_warp.kernels.linear import conjugate_gradients as cg
 from mime_warp.kernels.linear.segments import fold_sums
 from mime_warp.kernels.linear.system import System, assemble
 from mime_warp.kernels.step import confinement, control, line_search, newton
+from mime_warp.solver.cages import CageSet
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.elasticity import Elasticity
 from mime_warp.solver.islands import Grouping
@@ -36,8 +37,10 @@ class Newton:
         self._system = make(
             System, **{name: launch.zeros(model.node_count, kind) for name, kind in types.items()}
         )
-        self._system.blocks = launch.zeros(len(model.nodes.arcs), mat66)
-        self._system.borne = launch.zeros(len(model.nodes.arcs), vec3)
+        self._cages = CageSet(launch, model, grouping.islands)
+        owned = model.node_count if model.has_links or self._cages.count else 0
+        self._system.blocks = launch.zeros(owned, mat66)
+        self._system.borne = launch.zeros(owned, vec3)
         self._turns = launch.zeros(model.node_count, mat33)
         self._iterating, self._solving, self._searching = (launch.zeros(1, int) for _ in range(3))
 
@@ -79,6 +82,7 @@ class Newton:
         given = model.bodies, model.nodes, self.elasticity.stiffness, islands, contacts.contacts
         launch(assemble, model.node_count, *given, system)
         self._links.assemble(islands, system)
+        self._cages.assemble(self.elasticity.stiffness, system)
 
     def _iterate(self) -> None:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
@@ -115,6 +119,7 @@ class Newton:
         """One iteration of conjugate gradients."""
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
         islands = self._grouping.islands
+        self.elasticity.multiply(system.direction)
         launch(cg.multiply_contacts, contacts.used, islands, contacts.contacts, system, contacts.products)
         given = model.nodes, self.elasticity.stiffness, islands, contacts.contacts, contacts.products
         launch(cg.multiply_nodes, model.node_count, *given, system)
@@ -122,6 +127,7 @@ class Newton:
         self._total(cg.choose_lengths)
         launch(cg.descend, model.node_count, model.nodes, islands, system)
         self._links.descend(islands, system)
+        self._cages.descend(system)
         launch.clear(self._solving)
         self._total(cg.judge_residuals, self._solving)
         launch(cg.redirect, model.node_count, islands, system)

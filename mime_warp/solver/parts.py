@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,23 @@ class Surface:
         return 2.0 * self.volume / self.area
 
 
+class Fabric(NamedTuple):
+    """What a shell has beyond its moduli."""
+
+    thickness: float  # m
+    poisson: float
+    bending: float  # N m
+    strain_limit: float | None
+
+
+class Cage(NamedTuple):
+    """The tet whose corners are an affine body's unknowns, in the frame of its surface."""
+
+    corners: Floats  # (4, 3) m
+    weights: Floats  # (n, 4): of each vertex
+    modulus: float  # Pa: the tet's shear modulus
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
     """The copies of one node, or one link of a segment. A plane's normal is the +z axis of its pose."""
@@ -73,19 +90,26 @@ class Part:
     origin: Floats = field(default_factory=lambda: np.zeros(3))  # m: of a rigid body's shape, in `surface`
     centroid: Floats = field(default_factory=lambda: np.zeros(3))  # m: the centre of its volume, likewise
     tets: Ints = field(default_factory=lambda: np.empty((0, 4), np.int64))
-    lame: tuple[float, float] = (0.0, 0.0)  # Pa: mu and lambda of its tets
+    lame: tuple[float, float] = (0.0, 0.0)  # Pa: mu and lambda of its tets, or of a shell in plane stress
+    fabric: Fabric | None = None
+    cage: Cage | None = None  # with this, `masses` has four more at its end, for the corners
     pinned: Bools | None = None  # (copies, n), of a deformable body
     self_collide: bool = False
     notes: tuple[str, ...] = ()
     node: str | None = None  # of a link: its segment, and the row of its frame, in which `surface` is
     frame: int | None = None
-    heft: float | None = None  # kg that a push on it has to move, where a mechanism carries it
+    heft: float | None = None  # kg that a push on it has to move, where that is not its nodes' own
     driven: frozenset[int] = frozenset()  # the copies that no force moves
     spared: Mapping[int, frozenset[Copy]] = field(default_factory=dict)  # what each copy does not touch
 
     @property
     def moves(self) -> bool:
         return self.motion in ("rigid", "deformable")
+
+    @property
+    def skin(self) -> float:
+        """In m: how far its matter reaches out from its surface."""
+        return 0.5 * self.fabric.thickness if self.fabric else 0.0
 
     @property
     def yields(self) -> bool:

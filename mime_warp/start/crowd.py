@@ -74,6 +74,7 @@ def _near_boxes(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence
     if not shaped:
         return
     boxes = {index: batches[index].boxes() for index in shaped}
+    margins = [margin + batch.part.skin for margin, batch in zip(margins, batches, strict=True)]
     lows = np.concatenate([boxes[index][0] - margins[index] for index in shaped])
     highs = np.concatenate([boxes[index][1] + margins[index] for index in shaped])
     owner = np.repeat(shaped, [len(batches[index].poses) for index in shaped])

@@ -114,7 +114,9 @@ def _demand(
     np.minimum.at(nearest, met.pairs, met.distances)
     kept = np.flatnonzero(met.distances <= nearest[met.pairs] + 1e-4 * gap)
     distances = met.distances[kept] - met.depths[kept]
-    deep = (distances <= -gap) | ((met.distances[kept] <= 1e-6 * gap) & (second.part.motion != "plane"))
+    deep = (distances <= -gap - first.part.skin - second.part.skin) | (
+        (met.distances[kept] <= 1e-6 * gap) & (second.part.motion != "plane")
+    )
     if deep.any():
         problem = f"overlap by more than the gap of {gap:.3g} m"
         return [

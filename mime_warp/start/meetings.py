@@ -1,7 +1,7 @@
 """Where the surfaces of pairs of bodies cross or come near."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -33,10 +33,21 @@ NONE = Meetings(np.empty(0, np.int64), np.empty(0), np.empty((0, 3)), np.empty((
 def meetings(
     first: Batch, second: Batch, rows: Ints, reach: float, measured: tuple[Surface, Surface] | None = None
 ) -> Meetings:
-    """Within `reach` [m], for each pair of `rows`. `measured` may replace the surfaces by shrunken ones."""
+    """Within `reach` [m], for each pair of `rows`. `measured` may replace the surfaces by shrunken ones.
+
+    A shell is measured at its middle, and so is shrunken by its skin already.
+    """
+    skins = first.part.skin + second.part.skin
+    met = _of_surfaces(first, second, rows, reach + skins, measured)
+    return replace(met, depths=met.depths + skins)
+
+
+def _of_surfaces(
+    first: Batch, second: Batch, rows: Ints, reach: float, measured: tuple[Surface, Surface] | None
+) -> Meetings:
     one, other = measured or (first.surface, second.surface)
     if second.part.motion != "plane" and len(one.triangles) > len(other.triangles):
-        swapped = meetings(second, first, rows[:, ::-1], reach, (other, one))
+        swapped = _of_surfaces(second, first, rows[:, ::-1], reach, (other, one))
         return Meetings(swapped.pairs, swapped.distances, swapped.points, -swapped.normals, swapped.depths)
     found = [NONE]
     step = max(1, CHUNK // len(one.triangles))

@@ -28,7 +28,7 @@ def impact_times(
     motion.rate = rates[index]
     motion.curve = curves[index]
     motion.split = split
-    times[index] = time_of_impact(motion, nearest_points(motion.start, split), clearance)
+    times[index] = time_of_impact(motion, nearest_points(motion.start, split), f64(0.0), clearance)
 
 
 @wp.kernel

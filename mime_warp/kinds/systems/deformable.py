@@ -1,15 +1,20 @@
 """The system of bodies whose vertices move one by one."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import warp as wp
 
 from mime_warp.arrays import Floats
-from mime_warp.graph.ports import CONTACT_WRENCH, NODAL_FORCE, POSITIONS, VELOCITIES
-from mime_warp.kernels.algebra import vec3
+from mime_warp.graph.ports import CONTACT_WRENCH, NODAL_FORCE, NODAL_RESISTANCE, POSITIONS, VELOCITIES
+from mime_warp.kernels.algebra import f64, vec3
 from mime_warp.kernels.elastic import vertices
 from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
+from mime_warp.kernels.step.model import Bias
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import make
+from mime_warp.solver.parts import Part
 from mime_warp.solver.systems import System
 
 
@@ -23,6 +28,11 @@ class DeformableSystem(System):
         def start_velocities(name: str) -> Floats:
             pinned = np.array(group._parts[name].pinned)[..., None]
             return np.where(pinned, 0.0, group.nodes[name].velocity.reshape(-1, 1, 3))
+
+        def by_vertex(values: Callable[[Part], Any]) -> Floats:
+            return np.concatenate(
+                [np.tile(values(p), group._board.row_count(n)) for n, p in group._parts.items()]
+            )
 
         sizes = np.repeat(
             [len(part.masses) for part in parts], [group._board.row_count(name) for name in group.nodes]
@@ -39,7 +49,14 @@ class DeformableSystem(System):
             position=group.port(POSITIONS.name, lambda name: group._parts[name].start_positions()),
             velocity=group.port(VELOCITIES.name, start_velocities),
             applied=group.port(NODAL_FORCE.name),
+            mass=launch.upload(by_vertex(lambda part: part.masses), f64),
         )
+        if any(group._board.senders(group._team, NODAL_RESISTANCE.name)):
+            model = group._coupled.model
+            model.nodes.bias = launch.zeros(model.node_count, Bias)
+            self._vertices.resistance = group.port(NODAL_RESISTANCE.name)
+            speakers = by_vertex(lambda part: np.arange(len(part.masses)) == part.surface.triangles[0, 0])
+            self._vertices.speaks = launch.upload(speakers, int)
         self._runs = make(
             Segments,
             of=launch.upload(np.arange(len(sizes)).repeat(sizes), int),
@@ -51,7 +68,12 @@ class DeformableSystem(System):
 
     def advance(self) -> None:
         self.group._launch(
-            vertices.predict, self._count, self.group._clock, self._vertices, self._coupled.model.nodes
+            vertices.predict,
+            self._count,
+            self.group._clock,
+            self._vertices,
+            self._coupled.model.bodies,
+            self._coupled.model.nodes,
         )
 
     def _commit(self) -> None:

@@ -1,11 +1,24 @@
 """The systems of buoyancy and drag."""
 
 import numpy as np
+import warp as wp
 
-from mime_warp.arrays import Floats
-from mime_warp.graph.ports import APPLIED_WRENCH, BACKGROUND_LOAD, POSE, RESISTANCE
-from mime_warp.kernels.fluids import loads
+from mime_warp.arrays import Floats, starts_of
+from mime_warp.graph.ports import (
+    APPLIED_WRENCH,
+    BACKGROUND_LOAD,
+    NODAL_FORCE,
+    NODAL_RESISTANCE,
+    POSE,
+    POSITIONS,
+    RESISTANCE,
+)
+from mime_warp.kernels.algebra import vec3
+from mime_warp.kernels.fluids import loads, surfaces
+from mime_warp.kinds.drag import outer_triangles
+from mime_warp.kinds.systems.meshes import linked_cells
 from mime_warp.solver.group import Group
+from mime_warp.solver.launcher import make
 from mime_warp.solver.systems import System
 
 
@@ -36,6 +49,39 @@ class DragSystem(System):
         given = group.read(POSE.name), self._laws, self._own, group.command("flow")
         outboxes = group.outbox(RESISTANCE.name), group.outbox(BACKGROUND_LOAD.name)
         group._launch(loads.resist, group.rows, *given, *outboxes)
+
+
+class MeshBuoyancySystem(System):
+    """Its forces never change."""
+
+    def __init__(self, group: Group) -> None:
+        super().__init__(group)
+        forces = [np.tile(group.prepared[name], (group._board.row_count(name), 1)) for name in group.nodes]
+        self._forces = group._launch.upload(np.concatenate(forces), vec3)
+
+    def deliver(self) -> None:
+        self.group._launch.copy(self._forces, self.group.outbox(NODAL_FORCE.name))
+
+
+class MeshDragSystem(System):
+    def __init__(self, group: Group) -> None:
+        super().__init__(group)
+        upload = group._launch.upload
+        triangles, self._count = linked_cells(group, lambda _, part: outer_triangles(part))
+        corners = np.concatenate([np.roll(triangles, -k, axis=1) for k in range(3)])
+        self._wetted = make(
+            surfaces.Wetted,
+            owners=group.owners(NODAL_FORCE.name),
+            starts=upload(starts_of(corners[:, 0], self._count), int),
+            sides=upload(corners[np.argsort(corners[:, 0], kind="stable"), 1:], wp.vec2i),
+            tractions=group.values(group.prepared.__getitem__, (2,)),
+        )
+
+    def deliver(self) -> None:
+        group = self.group
+        given = self._wetted, group.read(POSITIONS.name), group.command("flow")
+        outboxes = group.outbox(NODAL_RESISTANCE.name), group.outbox(NODAL_FORCE.name)
+        group._launch(surfaces.resist, self._count, *given, *outboxes)
 
 
 def _is_round(matrix: Floats) -> bool:

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from mime_warp.graph.ports import APPLIED_WRENCH, FLUX_DENSITY, GRADIENT, MOMENT, POSE
-from mime_warp.kernels.algebra import pose7
-from mime_warp.kernels.fields import dipoles, magnets, rotating
+from mime_warp.arrays import starts_of
+from mime_warp.graph.ports import APPLIED_WRENCH, FLUX_DENSITY, GRADIENT, MOMENT, NODAL_FORCE, POSE, POSITIONS
+from mime_warp.kernels.algebra import pose7, vec3
+from mime_warp.kernels.fields import dipoles, magnetization, magnets, rotating
+from mime_warp.kinds.systems.meshes import linked_cells
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import make
 from mime_warp.solver.points import Points, body_copies
@@ -107,3 +109,32 @@ class MagnetSystem(System):
         field = group.read(FLUX_DENSITY.name), group.read(GRADIENT.name)
         outboxes = group.outbox(MOMENT.name), group.outbox(APPLIED_WRENCH.name)
         group._launch(magnets.load_magnets, group.rows, *given, *field, *outboxes)
+
+
+class MagnetizationSystem(System):
+    def __init__(self, group: Group) -> None:
+        super().__init__(group)
+        launch = group._launch
+        corners, self._count = linked_cells(group, lambda name, _: group.prepared[name].corners)
+        rows = [group.prepared[name] for name in group.nodes for _ in range(group._board.row_count(name))]
+        inverses = {id(each): np.linalg.inv(each.edges) for each in group.prepared.values()}
+        columns = {
+            "inverse": np.concatenate([inverses[id(each)] for each in rows]),
+            "moment": np.concatenate([each.moments for each in rows]),
+        }
+        used = np.flatnonzero(corners >= 0)
+        self._matter = make(
+            magnetization.Matter,
+            elements=launch.records(magnetization.Magnetised, len(corners), corners=corners, **columns),
+            moments=launch.zeros(len(corners), vec3),
+            couples=launch.zeros(corners.size, vec3),
+            starts=launch.upload(starts_of(corners.flat[used], self._count), int),
+            corners=launch.upload(used[np.argsort(corners.flat[used], kind="stable")], int),
+        )
+
+    def deliver(self) -> None:
+        group, matter = self.group, self._matter
+        given = group.read(POSITIONS.name), group.read(FLUX_DENSITY.name)
+        group._launch(magnetization.turn_elements, len(matter.elements), *given, matter)
+        outboxes = group.outbox(MOMENT.name), group.outbox(NODAL_FORCE.name)
+        group._launch(magnetization.load_vertices, self._count, matter, group.read(GRADIENT.name), *outboxes)

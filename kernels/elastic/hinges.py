@@ -1,0 +1,118 @@
+"""The bending of shells. Its energy is half of a constant quadratic form in the hinges' changes of angle.
+
+Its stiffness, by Gauss and Newton, is applied without a matrix, which would be three times the membrane's.
+"""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import ONE, ZERO, f64, linear, mat33, vec3, vec6
+from mime_warp.kernels.elastic.elements import edge_of, island_at
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.model import Nodes, Stiffness
+
+wp.set_module_options({"enable_backward": False})
+
+FLAT = f64(1e-8)  # the square of a triangle's height over its edge, below which its normal counts less
+
+
+@wp.struct
+class Hinges:
+    nodes: wp.array[wp.vec4i]  # the two ends of its edge, and the two wings
+    rest: wp.array[f64]  # rad
+    starts: wp.array[int]  # (hinges + 1,) the rows of the form, each with its diagonal first
+    others: wp.array[int]
+    form: wp.array[f64]  # N m
+    corner_starts: wp.array[int]  # (nodes + 1,)
+    corners: wp.array[int]  # into `gradients`, by node
+    gradients: wp.array[vec3]  # (4 hinges,) rad/m
+    angles: wp.array[f64]  # rad from rest; or in a product, their changes
+    moments: wp.array[f64]
+
+
+@wp.func
+def fold_of(edge: vec3, first: vec3, second: vec3):  # type: ignore[no-untyped-def]
+    """The angle between the normals, and its gradients by the two wings. All are from the edge's start."""
+    one = wp.cross(edge, first)
+    other = wp.cross(second, edge)
+    square = wp.length_sq(edge)
+    length = wp.sqrt(square)
+    angle = wp.atan2(wp.dot(wp.cross(one, other), edge), length * wp.dot(one, other))
+    least = FLAT * square * square + f64(1e-300)
+    return (
+        angle,
+        -length / wp.max(wp.length_sq(one), least) * one,
+        -length / wp.max(wp.length_sq(other), least) * other,
+    )
+
+
+@wp.kernel
+def linearise_hinges(lanes: Lanes, nodes: Nodes, islands: Islands, hinges: Hinges) -> None:
+    for index in share(lanes, wp.tid()):
+        corners = hinges.nodes[index]
+        if islands.states[island_at(nodes, islands, corners[0])].iterating == 0:
+            continue
+        edge = edge_of(nodes, corners[0], corners[1], nodes.trial)
+        first = edge_of(nodes, corners[0], corners[2], nodes.trial)
+        second = edge_of(nodes, corners[0], corners[3], nodes.trial)
+        angle, by_first, by_second = fold_of(edge, first, second)
+        scale = ONE / wp.max(wp.length_sq(edge), f64(1e-300))
+        by_end = -scale * (wp.dot(first, edge) * by_first + wp.dot(second, edge) * by_second)
+        hinges.gradients[4 * index] = -(by_end + by_first + by_second)
+        hinges.gradients[4 * index + 1] = by_end
+        hinges.gradients[4 * index + 2] = by_first
+        hinges.gradients[4 * index + 3] = by_second
+        hinges.angles[index] = angle - hinges.rest[index]
+
+
+@wp.kernel
+def rate_hinges(
+    lanes: Lanes, nodes: Nodes, islands: Islands, direction: wp.array[vec6], hinges: Hinges
+) -> None:
+    for index in share(lanes, wp.tid()):
+        corners = hinges.nodes[index]
+        if islands.states[island_at(nodes, islands, corners[0])].solving == 1:
+            rate = f64(ZERO)
+            for k in range(4):
+                rate += wp.dot(hinges.gradients[4 * index + k], linear(direction[corners[k]]))
+            hinges.angles[index] = nodes.dt * rate
+
+
+@wp.kernel
+def find_moments(lanes: Lanes, hinges: Hinges) -> None:
+    for index in share(lanes, wp.tid()):
+        moment = f64(ZERO)
+        for place in range(hinges.starts[index], hinges.starts[index + 1]):
+            moment += hinges.form[place] * hinges.angles[hinges.others[place]]
+        hinges.moments[index] = moment
+
+
+@wp.func
+def resisted(hinges: Hinges, node: int) -> vec3:
+    total = vec3()
+    for place in range(hinges.corner_starts[node], hinges.corner_starts[node + 1]):
+        corner = hinges.corners[place]
+        total += hinges.moments[corner >> 2] * hinges.gradients[corner]
+    return total
+
+
+@wp.kernel
+def gather_hinges(lanes: Lanes, islands: Islands, hinges: Hinges, nodes: Nodes, stiffness: Stiffness) -> None:
+    for node in share(lanes, wp.tid()):
+        if islands.states[island_at(nodes, islands, node)].iterating == 0:
+            continue
+        nodes.force[node] = nodes.force[node] - resisted(hinges, node)
+        block = mat33()
+        for place in range(hinges.corner_starts[node], hinges.corner_starts[node + 1]):
+            gradient = hinges.gradients[hinges.corners[place]]
+            block += wp.outer(hinges.form[hinges.starts[hinges.corners[place] >> 2]] * gradient, gradient)
+        stiffness.bending[node] = nodes.dt * block
+
+
+@wp.kernel
+def multiply_hinges(
+    lanes: Lanes, nodes: Nodes, islands: Islands, hinges: Hinges, stiffness: Stiffness
+) -> None:
+    for node in share(lanes, wp.tid()):
+        if islands.states[island_at(nodes, islands, node)].solving == 1:
+            stiffness.bent[node] = resisted(hinges, node)

@@ -1,0 +1,122 @@
+"""A shell's membrane: linear elasticity in plane stress, by the principal stretches, with a strain limit.
+
+`moduli` holds Lame's mu, and lambda in plane stress, in Pa. The limit is a barrier on each stretch.
+"""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import HALF, ONE, TINY, TWO, ZERO, f64, mat33, vec2, vec3
+from mime_warp.kernels.contact.barrier import barrier, barrier_response
+
+ONSET = f64(0.5)  # the share of the allowed strain over which the barrier acts
+
+
+@wp.struct
+class Fabric:
+    moduli: vec2
+    limit: f64  # of a stretch; huge if there is none
+    strength: f64  # Pa: scales the barrier's stress
+
+
+@wp.struct
+class Stretch:
+    """The deformation gradient F (3x2), as U diag(`values`) V^T."""
+
+    values: vec2  # the greater first
+    frame: mat33  # rows: the two columns of U, and the normal
+    axis: vec2  # the first column of V
+
+
+@wp.func
+def stretch_of(first: vec3, second: vec3) -> Stretch:
+    """From the two columns of F."""
+    half_difference = HALF * (wp.length_sq(first) - wp.length_sq(second))
+    shear = wp.dot(first, second)
+    radius = wp.sqrt(half_difference * half_difference + shear * shear)
+    axis = wp.where(
+        half_difference >= ZERO, vec2(half_difference + radius, shear), vec2(shear, radius - half_difference)
+    )
+    axis = wp.where(radius > f64(1e-100), wp.normalize(axis), vec2(ONE, ZERO))
+    along = axis[0] * first + axis[1] * second
+    normal = wp.cross(first, second)
+    greater = wp.max(wp.length(along), TINY)
+    area = wp.max(wp.length(normal), TINY)
+    stretch = Stretch()
+    stretch.values = vec2(greater, area / greater)
+    stretch.frame = wp.matrix_from_rows(
+        along / greater, wp.cross(normal / area, along / greater), normal / area
+    )
+    stretch.axis = axis
+    return stretch
+
+
+@wp.func
+def energy_density(values: vec2, fabric: Fabric) -> f64:
+    """In J/m^3."""
+    strains = values - vec2(ONE)
+    swell = strains[0] + strains[1]
+    margin = ONSET * (fabric.limit - ONE)
+    energy = fabric.moduli[0] * wp.length_sq(strains) + HALF * fabric.moduli[1] * swell * swell
+    for k in range(2):
+        energy += fabric.strength * margin * barrier((fabric.limit - values[k]) / margin)
+    return energy
+
+
+@wp.func
+def response(values: vec2, fabric: Fabric):  # type: ignore[no-untyped-def]
+    """The energy density's derivative by each stretch, and its second derivative by the same."""
+    margin = ONSET * (fabric.limit - ONE)
+    stresses = TWO * fabric.moduli[0] * (values - vec2(ONE)) + vec2(
+        fabric.moduli[1] * (values[0] + values[1] - TWO)
+    )
+    moduli = vec2(TWO * fabric.moduli[0] + fabric.moduli[1])
+    for k in range(2):
+        force, stiffness = barrier_response(wp.max((fabric.limit - values[k]) / margin, f64(1e-6)))
+        stresses[k] = stresses[k] + fabric.strength * force
+        moduli[k] = moduli[k] + fabric.strength * stiffness / margin
+    return stresses, moduli
+
+
+@wp.func
+def in_axes(stretch: Stretch, gradient: vec2) -> vec2:
+    """A shape function's gradient at rest, along the principal directions."""
+    return vec2(wp.dot(stretch.axis, gradient), stretch.axis[0] * gradient[1] - stretch.axis[1] * gradient[0])
+
+
+@wp.struct
+class Curvature:
+    """The energy density's Hessian, less its negative eigenvalues, in the frames of a `Stretch`."""
+
+    stretching: vec3  # of each stretch with itself, and of one with the other
+    shearing: vec2  # of each shear with itself, and of one with the other
+    tilting: vec2  # out of the plane, along each direction
+
+
+@wp.func
+def curvature_of(values: vec2, stresses: vec2, moduli: vec2, fabric: Fabric) -> Curvature:
+    flip = moduli[0] - fabric.moduli[1]
+    if values[0] - values[1] > f64(1e-8):
+        flip = (stresses[0] - stresses[1]) / (values[0] - values[1])
+    twist = wp.max((stresses[0] + stresses[1]) / (values[0] + values[1]), ZERO)
+    curvature = Curvature()
+    curvature.stretching = vec3(moduli[0], moduli[1], fabric.moduli[1])
+    curvature.shearing = HALF * vec2(flip + twist, flip - twist)
+    curvature.tilting = wp.cw_div(wp.max(stresses, vec2()), wp.max(values, vec2(f64(1e-3))))
+    return curvature
+
+
+@wp.func
+def curvature_block(stretch: Stretch, curvature: Curvature, a: vec2, b: vec2) -> mat33:
+    """The Hessian's block for two vertices, whose gradients are `in_axes`."""
+    own = curvature.stretching
+    shear = curvature.shearing
+    u = stretch.frame[0]
+    v = stretch.frame[1]
+    first = (own[0] * a[0] * b[0] + shear[0] * a[1] * b[1]) * u + (
+        own[2] * a[0] * b[1] + shear[1] * a[1] * b[0]
+    ) * v
+    second = (own[2] * a[1] * b[0] + shear[1] * a[0] * b[1]) * u + (
+        own[1] * a[1] * b[1] + shear[0] * a[0] * b[0]
+    ) * v
+    tilt = wp.dot(curvature.tilting, wp.cw_mul(a, b)) * stretch.frame[2]
+    return wp.outer(u, first) + wp.outer(v, second) + wp.outer(tilt, stretch.frame[2])

@@ -1,0 +1,78 @@
+"""The bending energy of a triangle mesh, as a quadratic form in the angles of its hinges.
+
+A triangle's curvature tensor comes from the angles at its three sides, as in Onate and Zarate's basic shell
+triangle. So a plate bends alike in all directions, and as its Poisson's ratio says.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mime_warp.arrays import Bools, Floats, Ints
+from mime_warp.geometry.topology import area_vectors, edge_numbers, sides
+
+
+class Bending(NamedTuple):
+    hinges: Ints  # (k, 4): the two ends of an edge, and the two wings
+    angles: Floats  # (k,) rad at rest
+    form: Any  # (k, k), sparse, for a bending stiffness of 1 N m
+
+
+def bending_of(vertices: Floats, triangles: Ints, poisson: float, pinned: Bools) -> Bending:
+    """A triangle whose corners are all `pinned` is a clamp. A side with no neighbour bears no moment."""
+    from scipy import sparse
+
+    ends, wings = sides(triangles), np.roll(triangles, -2, axis=1).ravel()
+    own, partners = np.arange(len(ends)), _partners(triangles)
+    keys = np.minimum(own, partners) * len(ends) + np.maximum(own, partners)
+    is_joined = partners != own
+    kept, numbers = np.unique(keys[is_joined], return_inverse=True)
+    first, second = np.divmod(kept, len(ends))
+    hinges = np.column_stack([ends[first], wings[first], wings[second]])
+    # Seen from a neighbour that is wound the other way, the angle changes its sign.
+    signs = np.where((own > partners) & (ends[:, 0] == ends[partners, 0]), -1.0, 1.0)
+
+    areas = np.linalg.norm(area_vectors(vertices, triangles), axis=1)
+    bendable = np.where(pinned[triangles].all(axis=1), 0.0, areas).repeat(3)
+    shares = bendable / np.maximum(bendable + bendable[partners], 1e-300)
+    edges = (vertices[ends[:, 1]] - vertices[ends[:, 0]]).reshape(-1, 3, 3)
+    lengths = np.linalg.norm(edges, axis=2)
+    cosines = edges @ edges.transpose(0, 2, 1) / (lengths[:, :, None] * lengths[:, None])
+    blocks = (1.0 - poisson) * cosines**2 + poisson
+    for side in range(3):
+        free = blocks[loose := ~is_joined[side::3]]
+        blocks[loose] = free - free[:, :, side, None] * free[:, None, side] / free[:, side, side, None, None]
+    weights = (signs * shares).reshape(-1, 3) * lengths / np.sqrt(areas)[:, None]
+    blocks = blocks * weights[:, :, None] * weights[:, None]
+    spread = sparse.csr_array((np.ones(len(numbers)), (own[is_joined], numbers)), (len(ends), len(kept)))
+    diagonal = sparse.bsr_array((blocks, np.arange(len(areas)), np.arange(len(areas) + 1)))
+    return Bending(hinges, _angles(vertices, hinges), sparse.csr_array(spread.T @ diagonal @ spread))
+
+
+def _partners(triangles: Ints) -> Ints:
+    """For each side, the next on the same edge, round and round. One that is alone is its own."""
+    numbers = edge_numbers(triangles)
+    order = np.argsort(numbers, kind="stable")
+    firsts = np.searchsorted(numbers[order], numbers[order])
+    partners = np.empty_like(order)
+    partners[order] = order[
+        firsts + (np.arange(len(order)) - firsts + 1) % np.bincount(numbers)[numbers[order]]
+    ]
+    return partners
+
+
+def _angles(vertices: Floats, hinges: Ints) -> Floats:
+    edge, first, second = (vertices[hinges[:, k]] - vertices[hinges[:, 0]] for k in (1, 2, 3))
+    one, other = np.cross(edge, first), np.cross(second, edge)
+    cosines = np.linalg.norm(edge, axis=1) * np.vecdot(one, other)
+    return np.asarray(np.arctan2(np.vecdot(np.cross(one, other), edge), cosines))
+
+
+def plane_gradients(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
+    """For each triangle, two axes (2, 3) in its plane, and along those the gradients (2, 2) in 1/m of the
+    shape functions of its second and third corners.
+    """
+    edges = vertices[triangles[:, 1:]] - vertices[triangles[:, :1]]
+    axes = np.stack([edges[:, 0], np.cross(np.cross(edges[:, 0], edges[:, 1]), edges[:, 0])], axis=1)
+    axes /= np.linalg.norm(axes, axis=2, keepdims=True)
+    return axes, np.linalg.inv(edges @ axes.transpose(0, 2, 1)).transpose(0, 2, 1)

@@ -1,0 +1,87 @@
+import math
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import PlainValidator
+
+from mime_warp.arrays import Floats, Ints
+from mime_warp.geometry.rotations import unit
+from mime_warp.geometry.topology import area_vectors, tet_volumes
+from mime_warp.graph.ports import FLUX_DENSITY, GRADIENT, MOMENT, NODAL_FORCE, POSITIONS, Link, Ports
+from mime_warp.graph.references import Reference, References
+from mime_warp.kinds.base import Kind
+from mime_warp.kinds.context import Context
+from mime_warp.kinds.drag import Drag
+from mime_warp.kinds.exposure import exposure
+from mime_warp.kinds.permanent_magnet import check_stiffness
+from mime_warp.settings import invalid, numbers
+from mime_warp.solver.parts import Part
+
+
+class Magnetised(NamedTuple):
+    corners: Ints  # (elements, 4), with -1 for a triangle's last
+    edges: Floats  # (elements, 3, 3) m at rest, from the first corner; a triangle's third is its unit normal
+    moments: Floats  # (elements, 3) A m^2
+
+
+def _vectors(value: object) -> Floats:
+    return numbers(value, "3 numbers, or a row of 3 for each tet or triangle", (3,), (-1, 3))
+
+
+class Magnetization(Kind):
+    """Magnetism that is fixed in a soft body or a shell, and turns with its material."""
+
+    kind = "magnetization"
+    system = "mime_warp.kinds.systems.magnetic:MagnetizationSystem"
+
+    on: Reference
+    """The soft body or shell, or `{ node, copy }` for one copy."""
+    magnetization: Annotated[Floats, PlainValidator(_vectors)]
+    """In A/m, in the axes of its shape at rest: one vector, or one for each tet or triangle."""
+    field: References
+    """The field that it feels, or a list of them."""
+
+    def ports(self) -> Ports:
+        points = Link(POSITIONS, self.on, "on")
+        felt = [
+            Link(port, each, "field", at=points) for each in self.field for port in (FLUX_DENSITY, GRADIENT)
+        ]
+        known = [Link(MOMENT, each, "field", at=points, optional=True) for each in self.field]
+        return Ports(reads=felt, delivers=[Link(NODAL_FORCE, self.on, "on"), *known])
+
+    def prepare(self, context: Context) -> Magnetised:
+        part = context._draft.parts.get(self.on.node)
+        if not part:
+            raise invalid(f"'{self.on.node}' has no tets or triangles.", "Name a soft body or a shell.", "on")
+        vertices, cells = part.surface.vertices, part.surface.triangles if part.fabric else part.tets
+        if self.magnetization.ndim == 2 and len(self.magnetization) not in (1, len(cells)):
+            message = f"it has {len(self.magnetization)} rows for {len(cells)} {'triangles' if part.fabric else 'tets'}."
+            raise invalid(
+                message, "Give one vector, or one for each, in the order of its mesh.", "magnetization"
+            )
+        edges = vertices[cells[:, 1:]] - vertices[cells[:, :1]]
+        if part.fabric:
+            normals = area_vectors(vertices, cells)
+            volumes = part.fabric.thickness * np.linalg.norm(normals, axis=1)
+            edges = np.concatenate([edges, unit(normals)[:, None]], axis=1)
+            cells = np.pad(cells, ((0, 0), (0, 1)), constant_values=-1)
+        else:
+            volumes = tet_volumes(vertices, cells)
+            volumes *= part.surface.volume / volumes.sum()  # as its mass, that of the exact shape
+        moments = volumes[:, None] * self.magnetization
+        self._check_step(context, part, float(np.linalg.norm(moments.sum(axis=0))))
+        return Magnetised(cells, edges, moments)
+
+    def _check_step(self, context: Context, part: Part, moment: float) -> None:
+        """For the turn of the whole body, which its elasticity does not hold back unless it is pinned."""
+        draft = context._draft
+        if np.any(part.pinned):
+            return
+        torques = (exposure(draft, self.on, moment, each.node).torque for each in self.field)
+        arms = part.surface.vertices - np.average(part.surface.vertices, axis=0, weights=part.masses)
+        squares = np.linalg.eigvalsh(arms.T * part.masses @ arms)
+        inertia = squares[0] + squares[1]
+        tractions = [draft.prepared(name) for name, _ in draft.laws_on(self.on, Drag)]
+        resistance = part.surface.area * sum(each[0] for each in tractions if each is not None)
+        damping = inertia * resistance / part.masses.sum()
+        check_stiffness(context, self.on, sum(each for each in torques if each < math.inf), inertia, damping)

@@ -1,0 +1,49 @@
+from typing import Annotated
+
+import numpy as np
+
+from mime_warp.errors import refuse
+from mime_warp.geometry.shapes import Shape, mesh_of
+from mime_warp.geometry.topology import area_vectors, sides
+from mime_warp.kinds.deformable import Deformable
+from mime_warp.limits import ELEMENTS, check_limit
+from mime_warp.settings import Positive, number_that
+from mime_warp.solver.conditions import Conditions
+from mime_warp.solver.parts import Fabric, Part, Surface
+
+SLIVER = 1e-6  # a triangle's height over its longest side, below which it has no stiffness that can be solved
+
+
+class Shell(Deformable):
+    """Cloth, paper or a thin plate: a surface that stretches and bends. It may be open, closed or curved."""
+
+    kind = "shell"
+
+    shape: Shape
+    """A mesh file, a primitive or a mesh: the middle of its thickness, at rest."""
+    thickness: Positive = 1e-3
+    """In m. Contact keeps other things half of this away."""
+    strain_limit: Annotated[float, number_that("a ratio above 1, such as 1.1", lambda x: x > 1.0)] | None = (
+        None
+    )
+    """The most that any length in it may be stretched to, as a ratio."""
+
+    def _part(self, conditions: Conditions) -> Part:
+        mesh = mesh_of(self.shape)
+        check_limit("The triangles of all its copies", len(mesh.triangles) * self.copies(), ELEMENTS)
+        areas = np.linalg.norm(area_vectors(mesh.vertices, mesh.triangles), axis=1)
+        squares = (np.diff(mesh.vertices[sides(mesh.triangles)], axis=1) ** 2).sum(axis=2).reshape(-1, 3)
+        if (flat := np.flatnonzero(2.0 * areas <= SLIVER * squares.max(axis=1))).size:
+            message = f"{len(flat)} triangles have no area; the first is number {flat[0]}, counting from 0."
+            raise refuse(
+                "mesh.degenerate", message, "Mesh the surface again, or dissolve them in a mesh editor."
+            )
+        shares = np.bincount(mesh.triangles.ravel(), areas.repeat(3), len(mesh.vertices)) / 3.0
+        plate = self.young / (1.0 - self.poisson**2)
+        return self._deformable_part(
+            Surface(mesh.vertices, mesh.triangles),
+            masses=self.density * self.thickness * shares,
+            lame=(self._shear_modulus(), self.poisson * plate),
+            fabric=Fabric(self.thickness, self.poisson, plate * self.thickness**3 / 12.0, self.strain_limit),
+            notes=mesh.notes,
+        )

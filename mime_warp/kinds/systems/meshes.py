@@ -1,0 +1,24 @@
+"""What the systems of laws on deformable bodies share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mime_warp.arrays import Ints
+from mime_warp.solver.group import Group
+from mime_warp.solver.parts import Part
+
+
+def linked_cells(group: Group, cells_of: Callable[[str, Part], Ints]) -> tuple[Ints, int]:
+    """The cells of the bodies that the laws are `on`, by the rows of their links, and how many rows there are.
+
+    `cells_of` takes a law's name and its body's part. A corner of -1 stays so.
+    """
+    cells, count = [], 0
+    for name, node in group.nodes.items():
+        part, rows = group._board.plan.parts[node.on.node], group._board.row_count(name)
+        own, size = cells_of(name, part), len(part.surface.vertices)
+        firsts = count + size * np.arange(rows)[:, None, None]
+        cells.append(np.where(own < 0, -1, own + firsts).reshape(-1, own.shape[1]))
+        count += rows * size
+    return np.concatenate(cells), count

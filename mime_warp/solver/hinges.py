@@ -1,0 +1,86 @@
+"""The hinges of all shells."""
+
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from mime_warp.arrays import starts_of
+from mime_warp.geometry.bending import Bending, bending_of
+from mime_warp.kernels.algebra import f64, mat33, vec3
+from mime_warp.kernels.elastic import hinges
+from mime_warp.solver.launcher import Array, Launcher, make
+from mime_warp.solver.model import Model
+
+
+class HingeSet:
+    """With no hinges it launches nothing."""
+
+    def __init__(self, launch: Launcher, model: Model, islands: Any, stiffness: Any) -> None:
+        from scipy import sparse
+
+        self._launch, self._nodes, self._islands, self._stiffness = launch, model.nodes, islands, stiffness
+        bendings = _bendings(model)
+        self._count = sum(len(each.hinges) for each in bendings)
+        self._node_count = model.node_count if self._count else 0
+        if not self._count:
+            return
+        corners = np.concatenate([each.hinges for each in bendings])
+        # Each row gets a diagonal entry, even where a clamp has made that zero.
+        form = sparse.coo_array(
+            sparse.block_diag([each.form for each in bendings]) + sparse.eye_array(self._count) * 1e-300
+        )
+        order = np.lexsort((form.col != form.row, form.row))
+        self._hinges = make(
+            hinges.Hinges,
+            nodes=launch.upload(corners, wp.vec4i),
+            rest=launch.upload(np.concatenate([each.angles for each in bendings]), f64),
+            starts=launch.upload(starts_of(form.row, self._count), int),
+            others=launch.upload(form.col[order], int),
+            form=launch.upload(np.where(form.data == 1e-300, 0.0, form.data)[order], f64),
+            corner_starts=launch.upload(starts_of(corners.ravel(), model.node_count), int),
+            corners=launch.upload(np.argsort(corners.ravel(), kind="stable"), int),
+            gradients=launch.zeros(4 * self._count, vec3),
+            angles=launch.zeros(self._count, f64),
+            moments=launch.zeros(self._count, f64),
+        )
+        stiffness.bending, stiffness.bent = (launch.zeros(model.node_count, kind) for kind in (mat33, vec3))
+
+    def linearise(self) -> None:
+        if self._count:
+            launch = self._launch
+            launch(hinges.linearise_hinges, self._count, self._nodes, self._islands, self._hinges)
+            launch(hinges.find_moments, self._count, self._hinges)
+            launch(
+                hinges.gather_hinges,
+                self._node_count,
+                self._islands,
+                self._hinges,
+                self._nodes,
+                self._stiffness,
+            )
+
+    def multiply(self, direction: Array) -> None:
+        if self._count:
+            launch, given = self._launch, (self._nodes, self._islands)
+            launch(hinges.rate_hinges, self._count, *given, direction, self._hinges)
+            launch(hinges.find_moments, self._count, self._hinges)
+            launch(hinges.multiply_hinges, self._node_count, *given, self._hinges, self._stiffness)
+
+
+def _bendings(model: Model) -> list[Bending]:
+    """Of every copy of every shell, with the model's numbers for nodes."""
+    bendings = []
+    for placement in model.placements.values():
+        part, surface = placement.part, placement.part.surface
+        if not part.fabric or part.pinned is None:
+            continue
+        patterns, pattern_of = np.unique(part.pinned, axis=0, return_inverse=True)
+        own = [
+            bending_of(surface.vertices, surface.triangles, part.fabric.poisson, each) for each in patterns
+        ]
+        own = [each._replace(form=part.fabric.bending * each.form) for each in own]
+        for (_, copy), first in np.ndenumerate(placement.nodes):
+            bending = own[pattern_of[copy]]
+            bendings.append(bending._replace(hinges=bending.hinges + first))
+    return bendings
