@@ -29,6 +29,7 @@ benchmark: $(VENV)/has-test $(VENV)/has-benchmark
 	$(BIN)/python benchmarks/rotor.py
 	$(BIN)/python benchmarks/swarm.py
 	$(BIN)/python benchmarks/arm.py
+	$(BIN)/python benchmarks/cloth.py
 	$(BIN)/python benchmarks/startup.py
 
 $(BIN)/python:

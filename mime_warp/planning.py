@@ -125,10 +125,11 @@ def _resolved(
     """The nodes whose frames and joints are all found, and what they name."""
     names = {name: _names(name, trees) for name in trees}
     known = dict.fromkeys([*nodes, *refused])
+    welds = {name: tree.welds for name, tree in trees.items()}
     meshes = {name for name, node in nodes.items() if NODAL_FORCE in node.ports().accepts}
     resolved, attachments = {}, []
     for name, node in nodes.items():
-        resolver = Resolver(known, names, refused, meshes)
+        resolver = Resolver(known, names, refused, meshes, welds if node._names_welds else {})
         found = resolver.resolved(node)
         refusals += [problem.refusal(node_path(name), name) for problem in resolver.problems]
         if not resolver.problems and not any(each.node in refused for _, each in resolver.found):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mime_warp.arrays import Bools, Floats
-from mime_warp.chains.kinematics import fit_twists
+from mime_warp.chains.kinematics import fit_twists, joint_motion, joint_values
 from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism
 from mime_warp.errors import Refusal, SceneError
 from mime_warp.geometry.poses import ORIGIN, compose, inverse, rotation_vector
@@ -42,9 +42,11 @@ class Writing:
     def apply(self) -> None:
         mechanisms, is_placing = self._stepper.mechanisms, any(port in PLACING for _, port in self._values)
         positions = mechanisms.positions() if mechanisms else None
+        for mechanism in self._plan.mechanisms:
+            self._infer_joints(mechanism)
         self._set(self._values)
         try:
-            if refusals := is_placing and (list(self._disagreements()) or self._crossings()):
+            if refusals := [*self._disagreements()] or (is_placing and self._crossings()):
                 raise SceneError(refusals)
             for mechanism in self._plan.mechanisms:
                 self._fit_twists(mechanism)
@@ -53,6 +55,34 @@ class Writing:
             raise
         if mechanisms and positions is not None:
             mechanisms.hold_anew(positions)
+
+    def _infer_joints(self, mechanism: Mechanism) -> None:
+        """Where a jointed body is given a pose, its joint takes the position that comes nearest to that."""
+        moved = {s: self._changed((s.node, POSE.name), s.copy) for s in mechanism.bodies}
+        roots = {link.root for link in mechanism.links}
+        if not any(each.any() for solid, each in moved.items() if solid not in roots):
+            return
+        poses = [np.tile(ORIGIN, (len(self._worlds), 1))] * (len(mechanism.links) + 1)
+        for index, link in enumerate(mechanism.links):
+            if link.root:
+                poses[index] = self._to_be((link.root.node, POSE.name))[:, link.root.copy]
+            if not link.coordinate:
+                continue
+            joint, base = link.coordinate.source, compose(poses[link.parent], link.placement)
+            key, first = (joint.node, JOINT_POSITIONS.name), joint.item or 0
+            columns = slice(first, first + FREEDOMS[link.type])
+            values = self._to_be(key)[:, 0, columns]
+            for solid, site in mechanism.bodies.items():
+                if site.link == index and joint is link.coordinate and not joint.kinematic:
+                    wanted = moved[solid] & ~self._changed(key, 0)
+                    given = self._to_be((solid.node, POSE.name))[:, solid.copy]
+                    values[wanted] = joint_values(link, compose(inverse(base), given, inverse(site.pose)), values)[wanted]
+            poses[index] = compose(base, joint_motion(link, values))
+
+    def _to_be(self, key: Key) -> Floats:
+        if key not in self._values:
+            self._before[key], self._values[key] = self._stepper.read(*key), self._stepper.read(*key)
+        return self._values[key]
 
     def _set(self, values: Mapping[Key, Floats]) -> None:
         for (node, port), each in values.items():
@@ -82,12 +112,18 @@ class Writing:
                 "setting.invalid", node, message, "Write all of its joints, so that it stays closed."
             )
         for mechanism in self._plan.mechanisms:
+            for node in dict.fromkeys(each.node for each in mechanism.coordinates if each.gauge):
+                for key in ((node, JOINT_POSITIONS.name), (node, JOINT_VELOCITIES.name)):
+                    changed = self._changed(key, 0)
+                    if changed.any() and not np.allclose(self._stepper.read(*key)[changed], self._values[key][changed], 1e-5, AGREEMENT):
+                        message = f"The {key[1]} of '{node}' follow from the bodies that it joins, and differ."
+                        yield Refusal("setting.invalid", node, message, "Write those bodies, or their other joints.")
             for node, copy, _ in mechanism.bodies:
                 if not (changed := self._changed(key := (node, POSE.name), copy)).any():
                     continue
                 off = compose(inverse(self._stepper.read(*key)), self._values[key])[changed, copy]
                 if np.abs([off[:, :3] / mechanism.size, rotation_vector(off)]).max() > AGREEMENT:
-                    message = f"The joints of '{node}' do not let it have that pose."
+                    message = f"The joint of '{node}' does not let it have that pose, with all else where it is."
                     fix = f"Write {JOINT_POSITIONS.name} of its joints, and its pose will follow."
                     yield Refusal("setting.invalid", node, message, fix)
 

@@ -26,6 +26,10 @@ def ball(radius, resolution=12):
     return {"type": "sphere", "radius": radius, "resolution": resolution}
 
 
+def sheet(length, width, *cells):
+    return {"type": "sheet", "size": (length, width), "cells": cells}
+
+
 def scene_of(nodes, **settings):
     scene = mw.Scene(**settings)
     for name, node in nodes.items():

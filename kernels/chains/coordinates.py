@@ -45,11 +45,11 @@ def measure(chains: Chains, each: Coordinate, world: int, poses: wp.array2d[tran
 
 
 @wp.func(inline=True)
-def gauge_start(chains: Chains, own: Mechanism, each: Coordinate, world: int) -> f64:
-    """Find a gauged coordinate's Jacobian at the `starts`, and return its value there."""
+def gauge_at(chains: Chains, own: Mechanism, each: Coordinate, world: int, poses: wp.array2d[transform]) -> None:
+    """Find a gauged coordinate's Jacobian at the `poses` that the axes are for."""
     gauge = chains.gauges[each.gauge]
-    first = within(chains.starts, world, gauge.links[0], gauge.first)
-    second = within(chains.starts, world, gauge.links[1], gauge.second)
+    first = within(poses, world, gauge.links[0], gauge.first)
+    second = within(poses, world, gauge.links[1], gauge.second)
     axis = axis_of(second, gauge.axis)
     wrench = joined(vec3(), axis)
     if gauge.type == SHIFT:
@@ -71,6 +71,12 @@ def gauge_start(chains: Chains, own: Mechanism, each: Coordinate, world: int) ->
                 chains.jacobians[world, entry] = chains.jacobians[world, entry] + rate
             index = link.parent
         wrench = -wrench
+
+
+@wp.func(inline=True)
+def gauge_start(chains: Chains, own: Mechanism, each: Coordinate, world: int) -> f64:
+    """Find a gauged coordinate's Jacobian at the `starts`, and return its value there."""
+    gauge_at(chains, own, each, world, chains.starts)
     near = f64(ZERO)
     if each.position[0] >= 0:
         near = chains.ports.positions[row_in(each.position, world)]

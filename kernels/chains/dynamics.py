@@ -9,6 +9,7 @@ from mime_warp.kernels.algebra import (
     angular,
     block_of,
     f64,
+    identity,
     joined,
     linear,
     mat33,
@@ -139,18 +140,23 @@ def find_forces(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f
 
 
 @wp.func(inline=True)
-def find_inertia(chains: Chains, own: Mechanism, world: int) -> None:
-    """After `find_forces`, whose wrenches tell how hard each link is pulled.
+def find_inertia(chains: Chains, own: Mechanism, world: int) -> bool:
+    """After `find_forces`, which tells how hard each link is pulled. Returns whether any got more inertia.
 
     A pull rights a link like a spring, which a step takes explicitly. Where that would be unstable, as in
     a long hanging chain, the link gets the inertia that Newmark's implicit method would give it.
     """
     scale_matrix(own, world, ZERO, chains.inertial, chains.inertial)
+    any_more = bool(False)
     for index in range(own.links[1] - 1, own.links[0] - 1, -1):
         link = chains.links[index]
         lump = chains.lumps[world, index]
         tension = lump.tension + wp.sqrt(wp.length_sq(linear(lump.load)) * wp.length_sq(link.center))
         extra = wp.max(HALF * chains.dt * chains.dt * tension - SLACK * link.steadiness, ZERO)
+        if extra > ZERO:
+            any_more = True
+            chains.lumps[world, index].extra = extra
+            chains.lumps[world, index].inertia = lump.inertia + extra * identity()
         own_moment = link.mass * lump.center
         mass = lump.mass + link.mass
         moment = lump.moment + own_moment
@@ -176,3 +182,4 @@ def find_inertia(chains: Chains, own: Mechanism, world: int) -> None:
         if each.armature > ZERO:
             armature = each.multiplier * each.multiplier * each.armature
             add_diagonal(own, world, each.freedom, armature / chains.dt, chains.inertial)
+    return any_more

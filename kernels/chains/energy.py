@@ -35,6 +35,7 @@ def kinetic_energy(
         twist = twist_at(chains.twists[world, index], arm)
         spin = wp.quat_rotate_inv(pose.q, angular(twist))
         energy += HALF * (link.mass * wp.length_sq(linear(twist)) + wp.dot(spin, link.inertia * spin))
+        energy += HALF * chains.lumps[world, index].extra * wp.length_sq(spin)
     return energy
 
 

@@ -6,13 +6,14 @@ A fixed-point iteration finds that middle, and where it would be slow, Newton's 
 
 import warp as wp
 
-from mime_warp.kernels.algebra import HALF, HUGE, ONE, TWO, ZERO, f64
+from mime_warp.kernels.algebra import HALF, HUGE, ONE, TWO, ZERO, angular, f64, linear
 from mime_warp.kernels.chains.coordinates import find_curves
 from mime_warp.kernels.chains.dense import copy_vector, factorise, row_times, scale_matrix, solve
 from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, load_links
 from mime_warp.kernels.chains.energy import find_middle, share_without_gain
-from mime_warp.kernels.chains.kinematics import is_placed, load_velocities, place_links, place_start
+from mime_warp.kernels.chains.kinematics import find_axes, joint_twist, is_placed, load_velocities, place_links, place_start
 from mime_warp.kernels.chains.laws import set_rows
+from mime_warp.kernels.chains.loops import add_loop_righting, gauge_ahead, is_taut
 from mime_warp.kernels.chains.model import Chains, Mechanism, entry_of
 from mime_warp.kernels.chains.rows import add_row_forces, add_row_stiffness, foresee_rows, switch_rows
 from mime_warp.kernels.lanes import Lanes, share
@@ -26,6 +27,8 @@ SETTLED_LOOP = f64(1e-16)
 ROUNDING = f64(1e-24)  # the square of a move, in rad or m, that is too small to matter
 BRISK = f64(0.1)  # the square of a turn in a step, or of a rate of convergence, that calls for Newton
 DIVERGED = f64(1e4)  # the square of a growth of the change, in one iteration
+LARGEST_TURN = f64(0.3)  # rad that an early iteration may add to a joint's turn, where there are loops
+SLIGHT = f64(1e-4)  # rad, or sizes: an iteration that moves no more leaves a loop open by its square
 MOST_ITERATIONS = wp.constant(30)  # beside two for each row
 
 
@@ -57,10 +60,12 @@ def find_change(chains: Chains, own: Mechanism, world: int, any_acts: bool) -> N
 
 
 @wp.func(inline=True)
-def take_stride(chains: Chains, own: Mechanism, world: int, turn: f64):  # type: ignore[no-untyped-def]
-    """Along the `change`. Returns its size, a size too small to matter, and whether rows switched."""
-    stride = foresee_rows(chains, own, world, chains.free, chains.change)
-    settled = wp.where(own.has_gauges == 1, SETTLED_LOOP, SETTLED / wp.clamp(turn, SETTLED, ONE))
+def take_stride(chains: Chains, own: Mechanism, world: int, settled: f64, most: f64):  # type: ignore[no-untyped-def]
+    """Along the `change`, by at `most` that share of it.
+
+    Returns its size, a size too small to matter, and whether rows switched.
+    """
+    stride = wp.min(foresee_rows(chains, own, world, chains.free, chains.change), most)
     size = f64(ZERO)
     enough = f64(ZERO)
     for k in range(own.freedoms[0], own.freedoms[1]):
@@ -74,17 +79,15 @@ def take_stride(chains: Chains, own: Mechanism, world: int, turn: f64):  # type:
 
 
 @wp.func(inline=True)
-def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, any_acts: bool, is_frozen: bool) -> f64:
-    """From the forces at hand, which stay as they are if it `is_frozen`.
-
-    `spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new spin, or -1 if it fails.
-    """
+def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, any_acts: bool) -> f64:
+    """`spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new spin, or -1 on failing."""
     fastest = f64(spin)
-    is_brisk = bool(not is_frozen and own.has_rotors == 1)
+    is_brisk = bool(own.has_rotors == 1)
     has_switched = bool(True)
     before = f64(HUGE)
     for iteration in range(MOST_ITERATIONS + 2 * (own.rows[1] - own.rows[0])):
-        is_brisk = is_brisk or (not is_frozen and chains.dt * chains.dt * fastest > BRISK)
+        turn = chains.dt * chains.dt * fastest
+        is_brisk = is_brisk or turn > BRISK
         if own.has_gauges == 1:
             place_links(chains, own, world, chains.free, chains.ahead)
             find_curves(chains, own, world, chains.free)
@@ -96,41 +99,76 @@ def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, any_acts: boo
                 add_gyroscopic_stiffness(chains, own, world)
             factorise(own, world, not is_brisk, chains.factors)
         find_change(chains, own, world, any_acts or iteration > 0)
-        size, enough, switched = take_stride(
-            chains, own, world, wp.where(is_brisk, ONE, chains.dt * chains.dt * fastest)
-        )
+        settled = SETTLED / wp.where(is_brisk, ONE, wp.max(turn, SETTLED))
+        size, enough, switched = take_stride(chains, own, world, wp.where(own.has_gauges == 1, SETTLED_LOOP, settled), ONE)
         has_switched = switched
         if size <= enough and not has_switched:
             return fastest
-        if not size < DIVERGED * before:
+        if not size < wp.where(own.has_gauges == 1, ONE, DIVERGED) * before:
             break
-        if not is_frozen:
-            is_brisk = is_brisk or size > BRISK * before
-            find_middle(chains, own, world)
-            fastest = find_forces(chains, own, world, chains.forces)
-        before = wp.where(has_switched, HUGE, size)
+        is_brisk = is_brisk or size > BRISK * before
+        find_middle(chains, own, world)
+        fastest = find_forces(chains, own, world, chains.forces)
+        if own.has_gauges == 1 and chains.dt * (wp.sqrt(fastest) - wp.sqrt(spin)) > LARGEST_TURN:
+            break  # it may close the loop some whole turns away
+        before = wp.where(has_switched or iteration == 0, HUGE, size)
     return -ONE
 
 
 @wp.func(inline=False)
-def restrain(chains: Chains, own: Mechanism, world: int, is_lost: bool) -> bool:
-    """Keep a step that is too long for the motion from making energy. Returns whether it had to."""
-    if is_lost:
-        copy_vector(own, world, chains.still, chains.middle)
+def descend(chains: Chains, own: Mechanism, world: int) -> bool:
+    """With the forces at hand, and the loops' directions from the step's end. Returns whether it settled."""
+    is_settled = bool(False)
+    for iteration in range(MOST_ITERATIONS + 2 * (own.rows[1] - own.rows[0])):
+        scale_matrix(own, world, ONE, chains.inertial, chains.factors)
+        if own.has_gauges == 1:
+            place_links(chains, own, world, chains.free, chains.ahead)
+            find_axes(chains, own, world, chains.ahead)
+            gauge_ahead(chains, own, world)
+            find_curves(chains, own, world, chains.free)
+            add_loop_righting(chains, own, world, chains.factors)
+        add_row_stiffness(chains, own, world, chains.factors)
+        factorise(own, world, True, chains.factors)
+        find_change(chains, own, world, True)
+        turn = f64(ZERO)
+        move = f64(ZERO)
+        for index in range(own.links[0], wp.where(own.has_gauges == 1, own.links[1], 0)):
+            twist = chains.dt * joint_twist(chains, chains.links[index], world, chains.change)
+            turn = wp.max(turn, wp.length(angular(twist)))
+            move = wp.max(move, wp.max(turn, wp.length(linear(twist)) / own.size))
+        most = LARGEST_TURN / (ONE + f64(iteration) / f64(8.0))
+        size, enough, switched = take_stride(chains, own, world, SETTLED, most / wp.max(turn, most))
+        is_settled = (size <= enough or (own.has_gauges == 1 and move < SLIGHT)) and not switched
+        if is_settled:
+            break
+    find_axes(chains, own, world, chains.starts)
+    return is_settled
+
+
+@wp.func(inline=False)
+def recover(chains: Chains, own: Mechanism, world: int, spin: f64) -> bool:
+    """From a failure, a taut loop or a large turn. Returns whether the step then counts as converged."""
+    is_settled = bool(True)
+    if spin < ZERO:
+        copy_vector(own, world, chains.last, chains.middle)
         copy_vector(own, world, chains.last, chains.free)
-        find_forces(chains, own, world, chains.forces)
+        if own.has_gauges == 0 or chains.dt * chains.dt * find_forces(chains, own, world, chains.forces) > BRISK:
+            copy_vector(own, world, chains.still, chains.middle)
+            find_forces(chains, own, world, chains.forces)
+            is_settled = False
         set_rows(chains, own, world)
-    for attempt in range(wp.where(is_lost, 0, 1), 3):
-        if attempt == 1:
-            kept = share_without_gain(chains, own, world)
-            if kept == ONE:
-                return is_lost
+    if chains.implicit[world, own.index] == 1:
+        is_settled = descend(chains, own, world) and is_settled
+    if spin < ZERO or chains.dt * chains.dt * spin > BRISK:
+        kept = share_without_gain(chains, own, world)
+        if kept < ONE:
             for k in range(own.freedoms[0], own.freedoms[1]):
                 momentum = row_times(own, world, chains.inertial, k, chains.last)
                 chains.forces[world, k] = kept * chains.forces[world, k] - (ONE - kept) * momentum
-        else:
-            iterate(chains, own, world, ZERO, True, True)
-    return True
+            chains.implicit[world, own.index] = 1
+            descend(chains, own, world)
+            return False
+    return is_settled
 
 
 @wp.kernel
@@ -146,17 +184,22 @@ def predict(lanes: Lanes, clock: Clock, chains: Chains) -> None:
             place_start(chains, own, world)
         load_links(chains, own, world)
         spin = find_forces(chains, own, world, chains.forces)
-        find_inertia(chains, own, world)
+        if find_inertia(chains, own, world):
+            find_forces(chains, own, world, chains.forces)
         is_sound, any_acts = set_rows(chains, own, world)
-        spin = iterate(chains, own, world, spin, any_acts, False)
+        spin = iterate(chains, own, world, spin, any_acts)
+        is_implicit = bool(spin < ZERO)
+        if own.has_gauges == 1 and not is_implicit:
+            is_implicit = is_taut(chains, own, world)
+        chains.implicit[world, own.index] = int(is_implicit)
         chains.unsettled[world, own.index] = 0
-        if spin < ZERO or chains.dt * chains.dt * spin > BRISK:
-            chains.unsettled[world, own.index] = int(restrain(chains, own, world, spin < ZERO))
+        if is_implicit or chains.dt * chains.dt * spin > BRISK:
+            chains.unsettled[world, own.index] = int(not recover(chains, own, world, spin))
         for k in range(own.freedoms[0], own.freedoms[1]):
             is_sound = is_sound and wp.abs(chains.free[world, k]) < f64(1e30)
         for index in range(own.coordinates[0], own.coordinates[1]):
             each = chains.coordinates[index]
-            if each.crush > ZERO:
+            if each.crush > ZERO and chains.rows[world, each.rows[0]].side == 0:
                 chains.free[world, each.freedom] = chains.rows[world, each.rows[0]].goal
         if not is_sound:
             clock.failed[world] = 1

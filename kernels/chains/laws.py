@@ -27,7 +27,8 @@ from mime_warp.kernels.chains.model import (
 RIGID = f64(1e9)
 RIGID_LOOP = f64(1e8)
 FIRMEST_DRIVE = f64(1e10)
-OVER_DRIVE = f64(1e5)  # a limit is also this much stiffer than the drive that may push against it
+SOFTEST_DEFAULT = f64(1e5)  # where resistance, which the build does not know, outweighs the inertia
+OVER_DRIVE = f64(1e7)  # a limit is also this much stiffer than the drive that may push against it
 BRAKING = f64(0.8)  # twice the share of its effort with which a drive plans to stop
 
 
@@ -52,7 +53,7 @@ def order_of(chains: Chains, each: Coordinate, world: int):  # type: ignore[no-u
     """The coordinate's servo and its target, in SI units."""
     servo = chains.servos[each.servo]
     target = chains.targets[world, each.servo]
-    if chains.holds[world, each.servo] < HUGE and target == servo.idle:
+    if servo.mode != POSITION and chains.holds[world, each.servo] < HUGE and target == ZERO:
         servo.mode = POSITION
         servo.stiffness = servo.holding[0]
         servo.damping = servo.holding[1]
@@ -76,7 +77,7 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, dt: f64) -> R
             stoppable = wp.sqrt(BRAKING * servo.effort * wp.abs(target - value) / (inertia * dt))
             goal = wp.clamp(goal, -stoppable, stoppable)
     if inertia > ZERO and servo.mode != EFFORT:
-        stiffness = wp.min(stiffness, FIRMEST_DRIVE * inertia)
+        stiffness = wp.clamp(stiffness, f64(servo.is_derived) * SOFTEST_DEFAULT * inertia, FIRMEST_DRIVE * inertia)
     low = wp.clamp(stiffness * (goal - servo.max_speed), -servo.effort, servo.effort)
     high = wp.clamp(stiffness * (goal + servo.max_speed), -servo.effort, servo.effort)
     return row_with(goal, stiffness, low, high)
@@ -169,5 +170,5 @@ def set_rows(chains: Chains, own: Mechanism, world: int):  # type: ignore[no-unt
             elif kind == PRESCRIBED:
                 goal = prescribed_rate(chains, each, world, value)
                 is_sound = is_sound and wp.isfinite(goal)
-                chains.rows[world, place] = row_with(wp.clamp(goal, slowest, fastest), rigid, -HUGE, HUGE)
+                chains.rows[world, place] = row_with(wp.clamp(goal, slowest, fastest), rigid, -each.force_limit, each.force_limit)
     return is_sound, any_acts

@@ -106,6 +106,7 @@ class Coordinate:
     speed: f64  # that it keeps, if it is kinematic and has no servo
     lever: f64  # m/rad, or 1
     heft: f64  # kg m^2 or kg
+    force_limit: f64  # N m or N that a kinematic one gives to loops and limits, before it falls behind
     crush: f64  # N m or N that a kinematic one gives to contact, before it falls behind
 
 
@@ -128,8 +129,8 @@ class Servo:
     damping: f64
     scale: f64  # from the command's units
     brakes: int
-    idle: f64  # the command's value, while none is given
-    holding: wp.vec2d  # the stiffness and damping with which it then holds still
+    is_derived: int  # 1 if its gains are the default ones
+    holding: wp.vec2d  # the stiffness and damping with which it holds still until it is commanded
     result: wp.vec2i  # its row among the efforts
 
 
@@ -183,6 +184,7 @@ class Lump:
     mass: f64  # kg: these three are of the links below it, about the origin, as they are summed
     moment: vec3
     turning: mat33
+    extra: f64  # kg m^2 that its tension has added to `inertia`, about every axis
     tension: f64  # N m/rad: about how stiffly the forces on it would right it
     momentum: vec3  # N m s, of the rotors that are delivered to it
     growth: mat33  # kg m^2/s: of its inertia
@@ -217,6 +219,7 @@ class Chains:
     # By world and mechanism
     origins: wp.array2d[vec3]
     troubles: wp.array2d[wp.vec2i]  # steps that did not converge, and steps in which it fell behind
+    implicit: wp.array2d[int]  # 1 if its loops take their directions from the end of this step
     unsettled: wp.array2d[int]  # 1 if the free motion of this step did not converge
     # By world and link
     starts: wp.array2d[transform]

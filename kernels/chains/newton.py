@@ -19,6 +19,7 @@ from mime_warp.kernels.chains.dense import (
 from mime_warp.kernels.chains.dynamics import block_from
 from mime_warp.kernels.chains.followers import Unknowns, arm_of, collect_from_nodes, follow, spread_to_nodes
 from mime_warp.kernels.chains.kinematics import collect_blocks, find_axes, place_links
+from mime_warp.kernels.chains.loops import add_loop_righting, gauge_ahead
 from mime_warp.kernels.chains.model import (
     DRIVE,
     FRICTION,
@@ -143,6 +144,9 @@ def assemble(
             continue
         place_links(chains, own, world, unknowns.trial, chains.ahead)
         find_axes(chains, own, world, chains.ahead)
+        is_implicit = own.has_gauges * chains.implicit[world, own.index] == 1
+        if is_implicit:
+            gauge_ahead(chains, own, world)
         find_curves(chains, own, world, unknowns.trial)
         for k in range(own.freedoms[0], own.freedoms[1]):
             chains.middle[world, k] = chains.last[world, k] - unknowns.trial[world, k]
@@ -164,6 +168,8 @@ def assemble(
                 add_diagonal(own, world, each.freedom, each.heft / chains.dt, unknowns.local)
         add_row_stiffness(chains, own, world, unknowns.local)
         add_righting(chains, own, world, unknowns, nodes, system)
+        if is_implicit:
+            add_loop_righting(chains, own, world, unknowns.local)
 
         for link in range(own.links[0], own.links[1]):
             chains.blocks[world, link] = mat66()

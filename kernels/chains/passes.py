@@ -64,13 +64,14 @@ def begin(
         for index in range(own.coordinates[0], own.coordinates[1]):
             each = chains.coordinates[index]
             if each.crush > ZERO:
-                force = chains.rows[world, each.rows[0]].force
-                chains.rows[world, each.rows[0]].low = force - each.crush
-                chains.rows[world, each.rows[0]].high = force + each.crush
+                row = chains.rows[world, each.rows[0]]
+                chains.rows[world, each.rows[0]].low = wp.where(row.side < 0, row.low, row.force - each.crush)
+                chains.rows[world, each.rows[0]].high = wp.where(row.side > 0, row.high, row.force + each.crush)
         copy_vector(own, world, chains.still, unknowns.safe)
         copy_vector(own, world, chains.still, unknowns.anchor)
         copy_vector(own, world, chains.free, unknowns.trial)
         if is_supported:
+            chains.implicit[world, own.index] = 1
             guess_as_before(chains, own, world, unknowns)
         follow(chains, own, world, unknowns.trial, nodes)
 

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ZERO, angular, f64, joined, pose_of, vec6
+from mime_warp.kernels.algebra import HUGE, ZERO, angular, f64, joined, pose_of, vec6
 from mime_warp.kernels.chains.coordinates import gauge_start, rate_of
 from mime_warp.kernels.chains.dense import copy_vector
 from mime_warp.kernels.chains.kinematics import (
@@ -14,12 +14,14 @@ from mime_warp.kernels.chains.kinematics import (
     twist_at,
     within,
 )
-from mime_warp.kernels.chains.model import BALL, FREE, PRESCRIBED, SPRING, Chains, Mechanism, row_in
+from mime_warp.kernels.chains.model import BALL, FREE, POSITION, PRESCRIBED, SPRING, Chains, Mechanism, row_in
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.rigid.rotation import rotation_vector
 from mime_warp.kernels.step.model import Clock, may_commit
 
 wp.set_module_options({"enable_backward": False})
+
+BEHIND = f64(1e-6)  # of a mechanism's size
 
 
 @wp.func(inline=True)
@@ -89,11 +91,13 @@ def publish_efforts(chains: Chains, own: Mechanism, world: int) -> bool:
             row = chains.rows[world, place]
             if chains.kinds[place] < SPRING:
                 effort += wp.clamp(row.force, row.low, row.high)
-            if chains.kinds[place] == PRESCRIBED and own.body[0] >= 0:
+            if chains.kinds[place] == PRESCRIBED:
                 lag = wp.abs(chains.free[world, each.freedom] - row.goal)
-                is_behind = is_behind or lag * each.lever > own.tolerance
+                is_behind = is_behind or lag * each.lever > wp.max(own.tolerance, BEHIND * own.size / chains.dt)
         if each.servo >= 0:
             servo = chains.servos[each.servo]
+            if servo.mode != POSITION and chains.targets[world, each.servo] != ZERO:
+                chains.holds[world, each.servo] = HUGE  # a target came through the live array
             if servo.result[0] >= 0:
                 chains.ports.efforts[row_in(servo.result, world)] = wp.clamp(
                     effort, -servo.effort, servo.effort

@@ -4,7 +4,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import HALF, HUGE, ONE, TWO, ZERO, f64, joined, mat33, vec3, vec6
 from mime_warp.kernels.collision.ccd import offsets_at
-from mime_warp.kernels.collision.distance import Nearest
+from mime_warp.kernels.collision.distance import Nearest, separations
 from mime_warp.kernels.collision.search import UNMOVED, Find
 from mime_warp.kernels.collision.stencils import (
     motion_of,
@@ -22,6 +22,9 @@ wp.set_module_options({"enable_backward": False})
 
 FIRST_TRUST = f64(2.0)  # so that one reversal costs nothing
 KEPT_COURSE = f64(0.8)  # the cosine within which a contact's normal has plainly not changed sides
+# Of the smaller body's extent. From deeper in than this, the solve could lead one body round the other, and
+# back to where it would have been untouched.
+DEEP = f64(1.0)
 ALIGNED = f64(1e-3)  # the squared sine below which a pair of edges fades out, as in IPC
 
 
@@ -57,12 +60,23 @@ def followed(touch: Touch, nearest: Nearest, most: f64) -> Touch:
     return result
 
 
+@wp.func
+def is_first(contacts: Contacts, nodes: Nodes, index: int, time: f64) -> bool:
+    """Whether none of the contact's nodes hit anything else well before `time`."""
+    earliest = f64(ONE)
+    for slot in range(contacts.slots):
+        if contacts.links[index].nodes[slot] >= 0:
+            earliest = wp.min(earliest, nodes.earliest[contacts.links[index].nodes[slot]])
+    return time <= earliest + f64(1e-3)
+
+
 @wp.kernel
 def renew_trust(lanes: Lanes, touches: Touches) -> None:
     """At the start of a step."""
     for index in share(lanes, wp.tid()):
         touches.items[index].trust = FIRST_TRUST
         touches.items[index].swing = vec6()
+        touches.items[index].struck = 0
 
 
 @wp.kernel
@@ -86,6 +100,10 @@ def linearise_touches(
         first = stencil.bodies[0]
         second = stencil.bodies[1]
         collides = time < ONE
+        island = island_of(surfaces, islands, stencil)
+        if touch.struck == 1 and not (collides and islands.states[island].restraint > ZERO):
+            touches.items[index].distance = HUGE
+            continue
         motion = motion_of(surfaces.paths, stencil)
         plane = plane_normal(surfaces, second)
         nearest = nearest_at(motion, plane, time)
@@ -97,7 +115,6 @@ def linearise_touches(
                     time = wp.min(time, nodes.earliest[node])
             if time < ONE:
                 nearest = nearest_at(motion, plane, time)
-        island = island_of(surfaces, islands, stencil)
         is_blocked = islands.states[island].blocked > 0
         is_familiar = finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO
         if is_familiar and not (collides and islands.states[island].restraint > ZERO):
@@ -109,6 +126,12 @@ def linearise_touches(
             touch.normal = nearest.normal
             touch.trust = FIRST_TRUST
         touch.distance = wp.where(is_blocked, HUGE, nearest.distance - touch.skins)
+
+        touch.struck = 0
+        if collides and wp.length_sq(plane) == ZERO and is_first(contacts, nodes, index, time):
+            depth = -wp.max(separations(offsets_at(motion, ONE), stencil.split, nearest.normal))
+            if depth > DEEP * wp.min(surfaces.bodies[first].extent, surfaces.bodies[second].extent):
+                touch.struck = 1
 
         row = surfaces.bodies[first].element
         column = surfaces.bodies[second].element

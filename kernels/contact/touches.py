@@ -19,6 +19,7 @@ class Touch:
     weights: vec4
     normal: vec3  # toward the first side
     swing: vec6  # the last change that the geometry asked of those two
+    struck: int  # 1 once it has stopped a deep impact in this step; it then keeps its normal and weights
     trust: f64  # the share of such a change that they follow
     gap: f64  # m
     skins: f64  # m: the distance at which the two sides' matter would meet

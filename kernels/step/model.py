@@ -41,6 +41,7 @@ class Body:
     kin: int  # the next of those, or -1
     grain: f64  # m: the size of its triangles. Of two bodies, the finer searches the other's tree
     radius: f64  # m: of a rigid body, from its node
+    extent: f64  # m: half of its size
     gap: f64  # m
     skin: f64  # m: half of a shell's thickness, which keeps others that much further off
     stick_speed: f64  # m/s

@@ -15,7 +15,7 @@ from mime_warp.chains.pieces import DriveOrder, JointBetween, MountedTree, Piece
 from mime_warp.chains.sets import Sets
 from mime_warp.chains.sizing import size_up
 from mime_warp.chains.skeleton import Skeleton, follow_leaders
-from mime_warp.errors import Refusal, SceneError
+from mime_warp.errors import Refusal, SceneError, refuse
 from mime_warp.graph.references import NodeReference
 from mime_warp.graph.resolving import Names
 from mime_warp.settings import SettingsError, invalid, refusals_of
@@ -36,6 +36,7 @@ class Assembly:
         faulty: Collection[str],
     ) -> None:
         self.pieces, self.skeleton = pieces, Skeleton(pieces, parts, twists)
+        self._parts, self._mass = parts, sum(len(part.poses) * float(part.masses.sum()) for part in parts.values())
         self.refusals: list[Refusal] = []
         self.notes: list[str] = []
         self.faulty = set(faulty)
@@ -119,14 +120,11 @@ class Assembly:
         leaders = leaders if named.item is None else [leaders[named.item]]
         if len(leaders) != 1 or (isinstance(other, JointBetween) and other.type not in ("hinge", "slider")):
             raise invalid(f"{named} is not one hinge or slider.", "Name one.", "mimic", "joint")
+        if leaders[0].source is own:
+            message = f"{own.label} would be in a ring of joints that mimic one another."
+            raise refuse("graph.cycle", message, "Remove one `mimic`.", name)
         own.leader = leaders[0], *joint.mimic[1:]
-        try:
-            follow_leaders(
-                [each for coordinates in self.skeleton.coordinates.values() for each in coordinates]
-            )
-        except SceneError:
-            own.leader = None
-            raise
+        follow_leaders([each for coordinates in self.skeleton.coordinates.values() for each in coordinates])
         if abs(own.position - joint.position) > 1e-9:
             self.notes.append(f"'{name}': Moved it to {own.position:g} at the start, as its `mimic` says.")
 
@@ -136,17 +134,19 @@ class Assembly:
             held, taken = held & ~taken, held | taken
             if mount:
                 solid = self.skeleton.solid(mount, "pins", number, "mount")
+                lump, points = self.skeleton.lumps[solid], self._parts[name].start_positions()
+                lump.radius = max(lump.radius, float(np.linalg.norm(points - lump.pose[:3], axis=2).max()))
                 self.pinned += [(Solid(name, k), np.flatnonzero(row), solid) for k, row in enumerate(held)]
 
     def _grow(self) -> None:
         lumps, sets = self.skeleton.lumps, Sets()
-        edges = [edge for edge in self.skeleton.edges if edge.node not in self.faulty or not edge.joint]
+        edges = self.skeleton.edges
         for edge in edges:
             for member in (edge.a, edge.b, *edge.coordinates, *(each.source for each in edge.coordinates)):
                 if member and not (member in lumps and lumps[member].is_fixed):
                     sets.join(member, edge)
         for body, _, mount in self.pinned:
-            sets.join(body, mount)
+            sets.join(body, body if lumps[mount].is_fixed else mount)
         solids: dict[Hashable, list[Solid]] = defaultdict(list)
         touching = defaultdict(list)
         for solid in (solid for solid, lump in lumps.items() if not lump.is_fixed):
@@ -177,7 +177,7 @@ class Assembly:
         homes = {each: mechanism for mechanism in self.mechanisms for each in mechanism.coordinates}
         coordinates = self.skeleton.coordinates
         self.faulty |= {name for name, own in coordinates.items() if any(each not in homes for each in own)}
-        drives = Drives(coordinates, homes, conditions)
+        drives = Drives(coordinates, homes, conditions, self._mass)
         for name in self._of(MountedTree):
             self._attempt(name, drives.add_commands)
         for name in self._of(DriveOrder):

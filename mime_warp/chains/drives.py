@@ -15,20 +15,25 @@ from mime_warp.settings import LARGEST, Problem, SettingsError, invalid
 from mime_warp.solver.commands import Track
 from mime_warp.solver.conditions import STANDARD_GRAVITY, Conditions
 
-SAG = 1e-4  # rad, or that share of a slider's reach: under the whole mechanism's weight, or the full effort
+SAG = 1e-4  # rad, or that share of a slider's reach: under the weight of all that moves, or the full effort
 PROMPTNESS = 0.05  # of sqrt(size / g): the time in which a position drive takes up most of an error
+OVER_INERTIA = 1e4  # a drive outweighs its joint's inertia and damping within a step by at least this
 CREEP_TIME = 10.0  # s in which a velocity drive at rest gives way by the sag
 
 
 class Drives:
-    """`coordinates` are by node, and `homes` gives the mechanism of each."""
+    """`coordinates` are by node, and `homes` gives the mechanism of each. `loose_mass`, in kg, is that of all
+    things, any of which it may have to carry or push.
+    """
 
     def __init__(
         self,
         coordinates: Mapping[str, list[Coordinate]],
         homes: Mapping[Coordinate, Mechanism],
         conditions: Conditions,
+        loose_mass: float,
     ) -> None:
+        self._loose_mass = loose_mass
         self._coordinates, self._homes, self._conditions = coordinates, homes, conditions
         self.notes: list[str] = []
 
@@ -80,6 +85,8 @@ class Drives:
         if named.node not in self._coordinates:
             raise invalid(f"'{named.node}' has no joints.", "Name a joint, a motor or an arm.", "joint")
         own = self._coordinates[named.node]
+        if named.joint and named.item is None:
+            raise _undrivable(f"{named} is a fixed joint, and cannot be driven.", "Name another.")
         if not own:
             raise _undrivable(f"'{named.node}' has no joint that moves.", "Name another.")
         return [own[named.item]] if named.item is not None else [c for c in own if not c.undrivable] or own
@@ -103,19 +110,19 @@ class Drives:
             holding = firm, self._damping(joint, firm)
         scale, brakes = 1.0 if order.mode == "effort" else degree, order.damping is None
         return Servo(
-            name, "target", item, order.mode, effort, speed, stiffness, damping, scale, brakes, holding
+            name, "target", item, order.mode, effort, speed, stiffness, damping, scale, brakes, holding, brakes and order.stiffness is None
         )
 
     def _stiffness(self, joint: Coordinate, effort: float) -> float:
         mechanism, conditions = self._homes[joint], self._conditions
         gravity = max(STANDARD_GRAVITY, float(np.linalg.norm(conditions.gravity)))
-        weight = gravity * sum(link.mass for link in mechanism.links)
+        weight = gravity * (self._loose_mass + sum(link.mass for link in mechanism.links))
         load = max(
             weight * mechanism.size if joint.is_angle else weight, effort if effort < math.inf else 0.0
         )
         reach = next((link.reach for link in mechanism.links if link.coordinate is joint), 0.0)
         sag = SAG if joint.is_angle else SAG * min(reach or mechanism.size, 1.0)
-        return max(load / sag, 100.0 * joint.heft / conditions.dt**2)
+        return max(load / sag, OVER_INERTIA * (joint.heft / conditions.dt + joint.damping) / conditions.dt)
 
     def _damping(self, joint: Coordinate, stiffness: float) -> float:
         lag = PROMPTNESS * math.sqrt(self._homes[joint].size / STANDARD_GRAVITY)

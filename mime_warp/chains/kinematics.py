@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from mime_warp.arrays import Floats
-from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism, Site, Solid
+from mime_warp.chains.mechanism import FREEDOMS, GROUND, Link, Mechanism, Site, Solid
 from mime_warp.chains.skeleton import motion
-from mime_warp.geometry.poses import ORIGIN, compose, turned
+from mime_warp.geometry.poses import ORIGIN, compose, pose_of, rotation_vector, turn_by, turned
 from mime_warp.geometry.rotations import axes_of
 
 
@@ -19,6 +19,24 @@ def start_poses(mechanism: Mechanism) -> list[Floats]:
         moved = motion(link.type, link.coordinate.position if link.coordinate else 0.0)
         poses[index] = compose(poses[link.parent], link.placement, moved)
     return poses
+
+
+def joint_motion(link: Link, values: Floats) -> Floats:
+    """(worlds, 7): a link's pose in its placement, for the `values` (worlds, freedoms) of its joint's source."""
+    assert link.coordinate
+    if link.type == "ball":
+        return turn_by(link.sign * values)
+    along = (link.coordinate.multiplier * values + link.coordinate.offset) * np.array([0.0, 0.0, 1.0])
+    return turn_by(along) if link.type == "hinge" else pose_of(along)
+
+
+def joint_values(link: Link, motions: Floats, near: Floats) -> Floats:
+    """The inverse of `joint_motion`, for a joint that mimics none. Of a hinge's windings, the one `near`."""
+    if link.type == "ball":
+        return link.sign * rotation_vector(motions)
+    if link.type == "slider":
+        return motions[:, 2:3]
+    return near + (rotation_vector(motions)[:, 2:] - near + np.pi) % (2.0 * np.pi) - np.pi
 
 
 def jacobian(mechanism: Mechanism, poses: list[Floats], index: int, point: Floats) -> Floats:

@@ -36,6 +36,7 @@ class Servo:
     scale: float = 1.0  # from the command's units
     brakes: bool = False  # it slows down in time for its effort to stop it
     holding: tuple[float, float] | None = None  # the gains with which it holds still until it is commanded
+    is_derived: bool = False  # the user gave no gain
     publishes: bool = True
 
 

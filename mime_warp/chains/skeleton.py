@@ -63,7 +63,7 @@ class Skeleton:
         self.edges: list[Edge] = []
         self.coordinates: dict[str, list[Coordinate]] = {}  # by node, in the order of its ports
 
-    def solid(self, named: NodeReference, *setting: str | int, may_be_fixed: bool = False) -> Solid:
+    def solid(self, named: NodeReference, *setting: str | int) -> Solid:
         """What a `setting` names. Segments and parts must have been added."""
         solid, part = Solid(named.node, named.copy or 0, named.item), self._parts.get(named.node)
         copies = len(part.poses) if part else 1
@@ -74,8 +74,8 @@ class Skeleton:
             self.lumps[solid] = lump = _lump_of(part, part.poses[solid.copy])
             if part.moves:
                 lump.twist = np.broadcast_to(self._twists[named.node], (copies, 6))[solid.copy]
-        if solid not in self.lumps or (self.lumps[solid].is_fixed and not may_be_fixed):
-            fix = "Name a rigid body, or a frame as in 'motor.rotor'; or leave it out for the world."
+        if solid not in self.lumps:
+            fix = "Name a rigid body, a static thing, or a frame as in 'motor.rotor'."
             problem = Problem(setting, f"'{named.node}' is no rigid body and has no frames.", fix)
             raise SettingsError([problem._replace(code="read.not-published")])
         return solid
@@ -130,8 +130,8 @@ class Skeleton:
                 self.edges.append(edge)
 
     def add_joint(self, name: str, joint: JointBetween) -> None:
-        a = self.solid(joint.a, "a", may_be_fixed=True)
-        b = self.solid(joint.b, "b", may_be_fixed=True) if joint.b else None
+        a = self.solid(joint.a, "a")
+        b = self.solid(joint.b, "b") if joint.b else None
         if a == b:
             raise invalid("it is the same as `a`.", "Name another, or leave it out for the world.", "b")
         first, second = self.lumps[a], self.lumps[b] if b else Lump(ORIGIN)

@@ -15,11 +15,12 @@ Pair = tuple[Solid, Solid]
 class Sparing:
     """`shaped` are the solids with a surface. A cluster is a segment's link or a body, with its parts."""
 
-    def __init__(self, pieces: Mapping[str, Piece], edges: Sequence[Edge], shaped: Collection[Solid]) -> None:
-        self._pieces, self._edges = pieces, edges
+    def __init__(self, pieces: Mapping[str, Piece], edges: Sequence[Edge], shaped: Collection[Solid], fixed: Collection[Solid]) -> None:
+        # What stands on a fixed thing is as if on the world, so that an arm still meets its table.
+        self._pieces, self._edges = pieces, [edge for edge in edges if edge.joint or edge.b not in fixed]
         self._clusters, self.stacks = Sets(), Sets()  # a stack is all that is mounted on one another
         self._above: dict[Hashable, Solid] = {}
-        own = [(edge, edge.b) for edge in edges if edge.b and not edge.joint]
+        own = [(edge, edge.b) for edge in self._edges if edge.b and not edge.joint]
         for edge, parent in own:
             self.stacks.join(edge.a, parent)
             is_part = isinstance(pieces[edge.node], WeldedPart)

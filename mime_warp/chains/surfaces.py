@@ -45,10 +45,10 @@ class JoinedParts:
             for solid, pose in site_poses(mechanism).items():
                 self._place(solid, pose, mechanism, assembly.pieces.get(solid.node))
             self.units |= {(pins.body.node, pins.body.copy): mechanism for pins in mechanism.pins}
-        fixed = (solid for solid, lump in assembly.skeleton.lumps.items() if lump.is_fixed)
+        fixed = [solid for solid, lump in assembly.skeleton.lumps.items() if lump.is_fixed]
         self.copies |= {solid: (solid.node, solid.copy) for solid in fixed}
         shaped = [solid for solid, (key, _) in self.copies.items() if self.parts[key].collides]
-        sparing = Sparing(assembly.pieces, assembly.skeleton.edges, shaped)
+        sparing = Sparing(assembly.pieces, assembly.skeleton.edges, shaped, fixed)
         pairs: list[Pair] = list(sparing.pairs(assembly.mechanisms))
         for body, _, mount in assembly.pinned:
             self.copies[body] = body.node, body.copy

@@ -1,14 +1,19 @@
 """Fills a closed surface with tets, by fTetWild."""
 
+import contextlib
+import hashlib
+import os
 import subprocess
 import sys
 import tempfile
-from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
+from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import refuse
 from mime_warp.geometry.meshes import TetMesh, TriMesh
 from mime_warp.geometry.topology import compact
@@ -41,9 +46,7 @@ def filled(mesh: TriMesh, cell_size: float | None) -> TetMesh:
     )
     envelope = min(ENVELOPE_OF_CELL * cell, ENVELOPE_OF_THICKNESS * 2.0 * volume / area, 3e-3 * size)
     vertices, triangles = compact((mesh.vertices - low) / size, mesh.triangles)
-    points, tets = _fill(
-        vertices.tobytes(), triangles.astype(np.int32).tobytes(), float(cell / size), float(envelope / size)
-    )
+    points, tets = _remembered(vertices, triangles.astype(np.int32), float(cell / size), float(envelope / size))
     if not len(tets):
         raise refuse("mesh.degenerate", "No tets could be made within it.", "Give a smaller `cell_size`.")
     solid = TetMesh(low + size * points, tets)
@@ -52,17 +55,30 @@ def filled(mesh: TriMesh, cell_size: float | None) -> TetMesh:
     return solid
 
 
-@lru_cache(maxsize=4)  # a check and then a build would otherwise wait twice
-def _fill(vertices: bytes, triangles: bytes, cell: float, envelope: float) -> tuple[np.ndarray, np.ndarray]:
+def _remembered(vertices: Floats, triangles: Any, cell: float, envelope: float) -> tuple[Floats, Ints]:
+    """fTetWild draws random numbers that cannot be seeded, so only a kept result makes runs repeat."""
+    key = hashlib.sha256(vertices.tobytes() + triangles.tobytes() + repr((cell, envelope)).encode()).hexdigest()
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "mime_warp" / "tets"
+    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(folder / f"{key}.npz") as kept:
+        return kept["points"], kept["tets"]
+    points, tets = _fill(vertices, triangles, cell, envelope)
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        np.savez(partial := folder / f"{key}.{os.getpid()}.npz", points=points, tets=tets)
+        partial.replace(folder / f"{key}.npz")
+    return points, tets
+
+
+def _fill(vertices: Floats, triangles: Any, cell: float, envelope: float) -> tuple[Floats, Ints]:
     if not find_spec("pytetwild"):
         message = "It is only a surface, and filling that with tets needs the package pytetwild."
         fix = "Run: pip install 'mime-warp[tets]'. Or give a file of tets, such as Gmsh writes."
         raise refuse("setting.invalid", message, fix)
-    # In a process of its own it repeats exactly, can be interrupted, and leaves no files behind.
+    # In a process of its own it can be interrupted, and leaves no files behind.
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "vertices").write_bytes(vertices)
-        (folder / "triangles").write_bytes(triangles)
+        vertices.tofile(folder / "vertices")
+        triangles.tofile(folder / "triangles")
         command = [sys.executable, "-c", SCRIPT, repr(cell), repr(envelope)]
         done = subprocess.run(
             command, cwd=folder, capture_output=True, text=True, errors="replace", check=False

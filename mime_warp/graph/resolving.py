@@ -28,7 +28,7 @@ class Attachment(NamedTuple):
 class Resolver:
     """`nodes` are all that exist. `names` has the segments, but for the `refused` nodes.
 
-    `meshes` are the nodes that take loads by vertex.
+    `meshes` are the nodes that take loads by vertex, and `welds` the fixed joints that may be named.
     """
 
     def __init__(
@@ -37,8 +37,10 @@ class Resolver:
         names: Mapping[str, Names],
         refused: Collection[str],
         meshes: Collection[str],
+        welds: Mapping[str, Collection[str]],
     ) -> None:
         self._nodes, self._names, self._refused, self._meshes = nodes, names, refused, meshes
+        self._welds = welds
         self.problems: list[Problem] = []
         self.found: list[tuple[Place, NodeReference]] = []
 
@@ -71,6 +73,8 @@ class Resolver:
             known = getattr(self._names.get(node), f"{what}s", [])
             if member in known:
                 return NodeReference(node, given.copy, **{what: member}, item=known.index(member))
+            if what == "joint" and member in self._welds.get(node, ()):
+                return NodeReference(node, joint=member)
             if member is not None:
                 fix = suggest(member, known) if known else f"Name '{node}' alone."
                 self.problems.append(

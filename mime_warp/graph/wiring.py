@@ -130,6 +130,10 @@ def _against_other_end(
 ) -> Iterator[Refusal]:
     use = describe(name, link, delivering)
     if link.node not in nodes:
+        if (owner := link.node.rpartition(".")[0]) in nodes and FRAME_POSES in nodes[owner].publishes:
+            fix = "Name a rigid body. A `fixed` joint can weld one to the frame."
+            yield Refusal("node.unknown", name, f"{use}, but `{link.setting}` takes no frame.", fix)
+            return
         others = (other for other in nodes if other != name)
         yield Refusal("node.unknown", name, f"{use}, but there is no such node.", suggest(link.node, others))
         return

@@ -16,6 +16,7 @@ class RigSimActuator(Kind):
     """A drive on one joint, as the RigWorks schema states it: in degrees on a hinge."""
 
     kind = "rig.sim.actuator"
+    _names_welds = True
 
     joint: JointReference
     """A hinge, slider or distance joint. Any other is skipped, with a note."""

@@ -26,6 +26,7 @@ class Kind(Settings):
 
     kind: ClassVar[str]  # its name in a scene file
     system: ClassVar[type[System] | str] = System  # or "module:Class", so that checking imports no Warp
+    _names_welds: ClassVar[bool] = False  # it has an answer of its own to a fixed joint of a segment
     _paths: ClassVar[tuple[str, ...]] = ()  # its settings, beside `shape`, that name files or folders
 
     @abstractmethod

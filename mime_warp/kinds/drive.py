@@ -42,6 +42,7 @@ class Drive(Kind):
     """Drives joints toward a target. It is implicit, so any gain is stable."""
 
     kind = "drive"
+    _names_welds = True
 
     joint: JointReferences
     """A joint, a list of them, or an arm for all that can be driven. What follows is one or one for each."""

@@ -55,7 +55,8 @@ class Magnetization(Kind):
             raise invalid(f"'{self.on.node}' has no tets or triangles.", "Name a soft body or a shell.", "on")
         vertices, cells = part.surface.vertices, part.surface.triangles if part.fabric else part.tets
         if self.magnetization.ndim == 2 and len(self.magnetization) not in (1, len(cells)):
-            message = f"it has {len(self.magnetization)} rows for {len(cells)} {'triangles' if part.fabric else 'tets'}."
+            what = "triangles" if part.fabric else "tets"
+            message = f"it has {len(self.magnetization)} rows for {len(cells)} {what}."
             raise invalid(
                 message, "Give one vector, or one for each, in the order of its mesh.", "magnetization"
             )

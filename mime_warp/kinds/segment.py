@@ -35,7 +35,7 @@ class Segment(Kind):
     """Frames and joints that move as one mechanism with all that they are mounted on or carry."""
 
     mount: FrameReference | None = None
-    """The frame or rigid body that it stands on. By default, the world."""
+    """The frame, rigid body or static thing that it stands on. By default, the world."""
     position: Vector = (0.0, 0.0, 0.0)
     """Of its root frame, in m, in the mount's own coordinates."""
     orientation: Quaternion = constant(1, 0, 0, 0)

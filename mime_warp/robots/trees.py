@@ -72,4 +72,5 @@ class Tree:
     _: KW_ONLY
     collisions: Mapping[str, Sequence[Skin]] = field(default_factory=dict)  # by frame
     visuals: Mapping[str, Sequence[Skin]] = field(default_factory=dict)
+    welds: Sequence[str] = ()  # the names of its fixed joints, where they have any
     notes: Sequence[str] = ()

@@ -42,7 +42,8 @@ def read_urdf(path: Path, packages: Sequence[Path] = (), collide: bool = True) -
     check_mimics(moving, joints)
     collisions, visuals = read_skins(robot, links, MeshStore(MeshFinder(path, packages), findings), collide)
     findings.raise_refusals()
-    return Tree(frames, moving, collisions=collisions, visuals=visuals, notes=findings.notes())
+    welds = sorted(joints.keys() - {joint.name for joint in moving})
+    return Tree(frames, moving, collisions=collisions, visuals=visuals, welds=welds, notes=findings.notes())
 
 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:

@@ -16,6 +16,7 @@ from mime_warp.solver.model import Model
 
 HUGE = 1e100
 STRAY = 1e-3  # rad, or of the mechanism's size
+JOLT = 100.0  # sizes that a kinematic joint in a loop has the force to jump by, in one step
 NOWHERE = (-1, 0)
 JOINTS = {"hinge": model.HINGE, "slider": model.SLIDER, "ball": model.BALL, "free": model.FREE}
 GAUGES = {"shift": model.SHIFT, "tilt": model.TILT, "turn": model.TURN, "length": model.LENGTH}
@@ -27,10 +28,8 @@ STRUCTS = {
 
 
 class ChainTables:
-    """`idle` gives each servo's command at the start."""
-
-    def __init__(self, board: Board, coupled: Model | None, idle: Mapping[Servo, float]) -> None:
-        self._board, self._coupled, self._idle = board, coupled, idle
+    def __init__(self, board: Board, coupled: Model | None) -> None:
+        self._board, self._coupled = board, coupled
         self._records: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.kinds: list[int] = []
         self.servos: list[Servo] = []
@@ -85,16 +84,17 @@ class ChainTables:
         ]
         self.freedoms += count
         scales = self._board.plan.scales
+        has_gauges = any(each.gauge for each in mechanism.coordinates)
         members: list[Solid | Coordinate] = [*mechanism.sites, *mechanism.coordinates]
         self._records["mechanisms"].append(
             {name: (firsts[name], end) for name, end in self._sizes().items()}
             | {
                 "index": self.count("mechanisms"),
                 "corner": self.entries - firsts["freedoms"] * (count + 1),
-                "is_simple": not carried and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
+                "is_simple": not (carried or has_gauges) and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
                 "has_loads": any(each.node in self._loaded for each in members),
                 "has_resistance": any(solid.node in self._operated for solid in mechanism.bodies),
-                "has_gauges": any(each.gauge for each in mechanism.coordinates),
+                "has_gauges": has_gauges,
                 "has_rotors": any(solid.node in self._operated for solid in mechanism.frames),
                 "size": mechanism.size,
                 "body": min((_strided(each.bodies) for each in carried), default=NOWHERE),
@@ -135,6 +135,9 @@ class ChainTables:
         first_row, is_prescribed = len(self.kinds), each.kinematic and not each.leader
         self.kinds += _row_kinds(each)
         crush = (self._coupled.crush if self._coupled else 1.0) * each.lever
+        heft = max(each.heft, self._mass * each.lever**2) if each.kinematic else each.heft
+        is_tied = any(c.gauge or (c.source is each and not c.kinematic) for c in mechanism.coordinates)
+        dt = self._board.plan.conditions.dt
         copied = "multiplier", "offset", "stiffness", "damping", "friction", "armature", "lever"
         self._records["coordinates"].append(
             {key: getattr(each, key) for key in copied}
@@ -151,7 +154,8 @@ class ChainTables:
                 "upper": min(each.upper, HUGE),
                 "stray": STRAY * (1.0 if each.is_angle else mechanism.size),
                 "speed": each.velocity or 0.0,
-                "heft": max(each.heft, self._mass * each.lever**2) if each.kinematic else each.heft,
+                "heft": heft,
+                "force_limit": JOLT * heft * mechanism.size / (each.lever * dt**2) if is_tied else HUGE,
                 "crush": crush if is_prescribed else 0.0,
             }
         )
@@ -176,12 +180,11 @@ class ChainTables:
 
     def _add_servo(self, each: Coordinate, servo: Servo) -> int:
         self._records["servos"].append(
-            {key: getattr(servo, key) for key in ("stiffness", "damping", "scale", "brakes")}
+            {key: getattr(servo, key) for key in ("stiffness", "damping", "scale", "brakes", "is_derived")}
             | {
                 "mode": MODES[servo.mode],
                 "effort": HUGE if each.kinematic else min(servo.effort, HUGE),
                 "max_speed": min(servo.max_speed, HUGE),
-                "idle": self._idle[servo],
                 "holding": servo.holding or (0.0, 0.0),
                 "result": self.row(ports.DRIVE_EFFORT, servo.node, servo.item if servo.publishes else None),
             }

@@ -36,9 +36,8 @@ class Mechanisms:
     ) -> None:
         self._board, self._launch, self._clock = board, board.launch, clock
         servos = [c.servo for each in board.plan.mechanisms for c in each.coordinates if c.servo]
-        blocks = {servo: groups[board.team_of[servo.node]]._blocks[servo.command] for servo in servos}
-        idle = {servo: block.read(servo.node)[0].flat[servo.item] for servo, block in blocks.items()}
-        self._tables = tables = ChainTables(board, coupled.model if coupled else None, idle)
+        self._blocks = blocks = {servo: groups[board.team_of[servo.node]]._blocks[servo.command] for servo in servos}
+        self._tables = tables = ChainTables(board, coupled.model if coupled else None)
         targets = self._launch.zeros((board.worlds * len(servos), 1), f64)
         self._orders = []
         for block in {id(block): block for block in blocks.values()}.values():
@@ -60,7 +59,7 @@ class Mechanisms:
         board, tables = self._board, self._tables
         links, coordinates = tables.count("links"), tables.count("coordinates")
         work: list[tuple[int, dict[str, Any]]] = [
-            (tables.count("mechanisms"), {"origins": vec3, "troubles": wp.vec2i, "unsettled": int}),
+            (tables.count("mechanisms"), {"origins": vec3, "troubles": wp.vec2i, "unsettled": int, "implicit": int}),
             (
                 links,
                 {"starts": model.transform, "placed": f64, "ahead": model.transform, "lumps": model.Lump},
@@ -159,9 +158,18 @@ class Mechanisms:
 
     def hold_anew(self, before: Floats) -> None:
         """Servos that hold still do so where their joints were moved to, from the `positions` `before`."""
-        if self._driven:
-            now = self.positions()
-            self._set_holds((now != before) & (self._chains.holds.numpy() < HUGE), now)
+        if not self._driven:
+            return
+        now, holds = self.positions(), self._chains.holds.numpy().copy()
+        moved = (now != before) & (holds < HUGE)
+        for place, servo in enumerate(self._tables.servos):
+            if servo.mode == "position" and moved[:, place].any():  # its target is what it holds
+                targets = self._blocks[servo].read(servo.node)
+                own = targets.reshape(len(now), -1)[:, servo.item]
+                moved[:, place] &= np.isclose(own * servo.scale, holds[:, place], 1e-12, 0.0)
+                own[moved[:, place]] = now[moved[:, place], place] / servo.scale
+                self._blocks[servo].write(servo.node, targets)
+        self._set_holds(moved, now)
 
     def _set_holds(self, where: Bools, values: Any) -> None:
         if self._driven:

@@ -151,6 +151,7 @@ class Model:
                 "subscene": subscenes.index(part.subscene),
                 "pinned": 0 if part.pinned is None else part.pinned.any(axis=1),
                 "driven": np.isin(np.arange(len(part.poses)), list(part.driven)) | (not part.moves),
+                "extent": 0.5 * surface.size if len(surface.triangles) else FAR,
                 "skin": part.skin,
                 "grain": surface.grain if part.moves else 0.0,
                 "radius": np.linalg.norm(surface.vertices[surface.used], axis=1).max()

@@ -15,10 +15,14 @@ GROUNDS = {
 
 
 def on_slope(ground, friction, dt, body=None):
-    body = body or mw.RigidInertial(shape=box(0.1), position=0.05 * NORMAL, orientation=TILT)
+    body = body or cube(mw.RigidInertial)
     scene = scene_of({"slope": GROUNDS[ground], "body": body}, dt=dt, stick_speed=1e-4, tolerance=1e-5)
     scene.contact_tabular().default_model(friction)
     return scene.build()
+
+
+def cube(kind):
+    return kind(shape=box(0.1), position=0.05 * NORMAL, orientation=TILT)
 
 
 def acceleration(sim):
@@ -31,8 +35,9 @@ def acceleration(sim):
 
 @pytest.mark.parametrize("ground", GROUNDS)
 @pytest.mark.parametrize("dt", [0.001, 0.01, 0.025])
-def test_a_cube_holds_on_a_slope(ground, dt, record_property):
-    sim = on_slope(ground, 0.52, dt)
+@pytest.mark.parametrize("kind", [mw.RigidInertial, mw.AffineBody])
+def test_a_cube_holds_on_a_slope(ground, dt, kind, record_property):
+    sim = on_slope(ground, 0.52, dt, cube(kind))
     start = first(sim, "body", "body.pose")[:3]
     sim.run(1.0)
     moved = np.linalg.norm(first(sim, "body", "body.pose")[:3] - start)
@@ -43,9 +48,10 @@ def test_a_cube_holds_on_a_slope(ground, dt, record_property):
 
 @pytest.mark.parametrize("ground", GROUNDS)
 @pytest.mark.parametrize("dt", [0.001, 0.01, 0.025])
-def test_a_cube_slides_down_a_slope(ground, dt, record_property):
+@pytest.mark.parametrize("kind", [mw.RigidInertial, mw.AffineBody])
+def test_a_cube_slides_down_a_slope(ground, dt, kind, record_property):
     expected = G * (np.sin(SLOPE) - 0.45 * np.cos(SLOPE))
-    sim = on_slope(ground, 0.45, dt)
+    sim = on_slope(ground, 0.45, dt, cube(kind))
     measured = acceleration(sim)
     record_property("error", measured / expected - 1)
     assert measured == pytest.approx(expected, rel=0.02)

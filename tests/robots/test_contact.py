@@ -221,3 +221,26 @@ def test_a_state_in_which_an_arm_would_cross_something_is_refused(shared):
         sim.write({f"ur5/{ANGLES}": [0, 1, 0, 0, 0, 0]})
     assert error.value.refusals[0].node == "ur5"
     assert np.array_equal(first(sim, "ur5", FRAMES), before)
+
+
+@pytest.mark.parametrize("jump", [0.2, 0.3, 0.65, 1.0])
+@pytest.mark.parametrize("pusher", ["link", "body"])
+def test_a_box_cannot_slip_round_a_small_paddle_that_jumps(jump, pusher):
+    nodes = {"box": mw.RigidInertial(shape=box(0.04), position=(0.1, 0.003, 0.01))}
+    if pusher == "link":
+        nodes["gantry"] = mw.LabxGantry(displacement={"times": [0, 0.01], "values": [0, jump]})
+        nodes["paddle"] = mw.Part(mount="gantry.carriage", shape=box(0.01, 0.05, 0.05))
+    else:
+        nodes["paddle"] = mw.RigidInertial(shape=box(0.01, 0.05, 0.05), mass=1e6, velocity=(100 * jump, 0, 0))
+    sim = Referee(scene_of(nodes)).step(2 if pusher == "link" else 1, converged=False)
+    assert first(sim, "box", POSE)[0] > jump
+
+
+def test_an_arm_that_stands_on_a_static_table_still_meets_it(shared):
+    nodes = {
+        "table": mw.Static(shape=box(2, 2, 0.1), position=(0, 0, 1)),
+        "ur5": mw.Arm(urdf=shared / UR5, mount="table", position=(0, 0, 0.05), joint_positions=[0, -0.5, 0, 0, 0, 0]),
+    }
+    sim = Referee(scene_of(nodes), together=[("ur5.s", "ur5.u", "ur5.f", "ur5.w", "ur5.e")]).step(60)
+    assert first(sim, "ur5", FRAMES)[:, 2].min() > 1.04
+    assert first(sim, "table", "contact.wrench")[2] < -10

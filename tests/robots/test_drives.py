@@ -9,7 +9,7 @@ from scenes import (
     RATES,
     UR5,
     G,
-    ball,
+    ball, box,
     first,
     history,
     pendulum_urdf,
@@ -214,3 +214,39 @@ def test_an_actuator_keeps_to_its_schema(wrong):
     }
     with pytest.raises(mw.SceneError, match=next(iter(wrong))):
         mw.RigSimActuator(joint="joint", **wrong)
+
+
+def test_a_target_in_the_live_array_counts_even_if_it_is_the_first_value(pendulum):
+    def set_live(target):
+        array = sim.array("drive", "target")
+        array.assign(np.full(array.shape, float(target)))
+        sim.step(50)
+        return first(sim, "arm", ANGLES)
+
+    sim = pendulum(mw.Drive(joint="arm"))
+    sim.write({f"arm/{ANGLES}": [0.5]})
+    assert sim.read("drive", "target") == [[[0.5]]]
+    assert set_live(0) == pytest.approx(0, abs=1e-3)
+    sim = pendulum(mw.RigSimActuator(joint="arm", mode="velocity"))
+    set_live(90)
+    assert set_live(0) == pytest.approx(np.pi / 4, abs=1e-3)
+
+
+def test_default_gains_suit_a_light_motor_under_a_heavy_load():
+    grips = [{"box": [(-1, -1, -1), (1e-6, 1, 1)], "mount": "motor.rotor"}]
+    nodes = {
+        "motor": mw.Motor(axis=(0, 1, 0), inertia=1e-6),
+        "beam": mw.SoftBody(shape=box(0.1, 0.02, 0.02, cells=(4, 1, 1)), position=(0.05, 0, 0), pins=grips),
+        "hold": mw.Drive(joint="motor"),
+        "tiny": mw.Motor(inertia=1e-9, damping=1e-3),
+        "spin": mw.Drive(joint="tiny", mode="velocity", target=30),
+    }
+    sim = scene_of(nodes, dt=0.05).build()
+    sim.run(1.0)
+    assert abs(first(sim, "motor", ANGLES)) < 1e-3
+    assert first(sim, "tiny", RATES) == pytest.approx(30, rel=1e-4)
+
+
+def test_an_actuator_skips_a_fixed_joint_of_an_arm(shared):
+    nodes = {"arm": mw.Arm(urdf=shared / UR5, collide=False), "motor": mw.RigSimActuator(joint="arm.ee_fixed_joint")}
+    assert any(note.startswith("'motor': Skipped") for note in scene_of(nodes)._plan().notes)

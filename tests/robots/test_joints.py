@@ -326,7 +326,7 @@ def test_writing_a_jointed_state():
     }
     for wrong, words in (
         ({f"a/{ANGLES}": [1.0]}, "would be open"),
-        ({f"bob/{POSE}": (0, 0, 9, 1, 0, 0, 0)}, "do not let"),
+        ({f"bob/{POSE}": (0, 0, 9, 1, 0, 0, 0)}, "does not let"),
     ):
         with pytest.raises(mw.SceneError, match=words):
             sim.write(wrong)
@@ -366,3 +366,80 @@ def test_a_wrong_joint_is_refused_once(joint, code, words):
     refusal = refusal_of(nodes | {"joint": mw.Joint(**joint)})
     assert (refusal.code, refusal.node) == (code, "joint")
     assert words in refusal.message
+
+
+def hanging_four_bar(crank, rocker, **more):
+    """Two bars of those lengths hang 0.5 m apart, and a third joins their ends."""
+    nodes = {
+        "crank": rod((0, 0), (0, -crank), collide=False),
+        "rocker": rod((0.5, 0), (0.5, -rocker), collide=False),
+        "coupler": rod((0, -crank), (0.5, -rocker), collide=False),
+    }
+    half = nodes["coupler"].shape.size[0] / 2
+    ends = {"a": ("crank", None, -crank / 2), "d": ("rocker", None, -rocker / 2), "b": ("coupler", "crank", -half), "c": ("coupler", "rocker", half)}
+    for name, (one, other, x) in ends.items():
+        nodes[name] = mw.Joint(type="hinge", a=one, b=other, anchor_a=(x, 0, 0), axis=(0, 1, 0))
+    return scene_of(nodes | more).build()
+
+
+def test_a_parallelogram_passes_its_dead_points():
+    sim = hanging_four_bar(0.2, 0.2, drive=mw.Drive(joint="a", mode="velocity", target=3, effort=5))
+    cranks, rockers = history(sim, 300, ("a", ANGLES), ("d", ANGLES))
+    assert cranks[-1] == pytest.approx(9, abs=0.01)
+    assert rockers == pytest.approx(cranks, abs=1e-3)
+
+
+@pytest.mark.parametrize("effort", [5, 20, np.inf])
+def test_a_rocker_that_is_sent_past_its_reach_stalls_there(effort):
+    track = {"times": [0, 1], "values": [0, 1]}
+    sim = hanging_four_bar(0.1, 0.3, drive=mw.Drive(joint="d", target=track, effort=effort))
+    angles, rates = history(sim, 200, ("d", ANGLES), ("a", RATES))
+    assert np.abs(rates).max() < 30
+    # The crank then folds back along the coupler, so the rocker's end is that much nearer to its pivot.
+    end = 0.5 - 0.3 * np.sin(angles.max()), 0.3 * np.cos(angles.max())
+    assert np.hypot(*end) == pytest.approx(np.hypot(0.5, 0.2) - 0.1, abs=1e-3)
+    assert angles[-1] == pytest.approx(angles.max(), abs=0.01)
+
+
+def test_a_chain_that_whips_out_of_its_plane_gains_no_energy():
+    nodes = {}
+    for k in range(12):
+        link = {"position": (0.05 + 0.1 * k, 0, 0), "angular_velocity": (0, 0, k % 2), "collide": False}
+        nodes[f"link{k}"] = mw.RigidInertial(shape=box(0.09, 0.02, 0.02), **link)
+        nodes[f"joint{k}"] = mw.Joint(type="ball", a=f"link{k}", b=f"link{k - 1}" if k else None, anchor_a=(-0.05, 0, 0))
+    sim = scene_of(nodes, dt=0.002).build()
+    sim.run(3.0)
+    poses, twists = (np.array([first(sim, f"link{k}", port) for k in range(12)]) for port in (POSE, TWIST))
+    assert np.sum(G * poses[:, 2] + 0.5 * np.vecdot(twists[:, :3], twists[:, :3])) < 0.1 * 12 * G * 0.6
+
+
+def test_a_kinematic_joint_falls_behind_where_a_limit_holds_it():
+    nodes = {
+        "gantry": mw.LabxGantry(displacement={"times": [0, 1], "values": [0, 1]}),
+        "bob": bob(),
+        "rail": mw.Joint(type="slider", a="bob", axis=(1, 0, 0), max=0.1),
+        "weld": mw.Joint(type="fixed", a="bob", b="gantry.carriage"),
+    }
+    sim = scene_of(nodes).build()
+    sim.run(0.5)
+    assert first(sim, "rail", ANGLES) == pytest.approx(0.1, abs=1e-4)
+    assert "'gantry': It fell behind" in sim.report()["notes"][0]
+
+
+def test_a_pose_that_its_joint_allows_can_be_written_and_a_length_cannot():
+    nodes = {
+        "bob": bob(position=(0.5, 0, 0)),
+        "pivot": mw.Joint(type="hinge", a="bob", anchor_a=(-0.5, 0, 0)),
+        "tie": mw.Joint(type="spring", a="bob", anchor_b=(1, 0, 0)),
+    }
+    sim = scene_of(nodes).build()
+    sim.write({f"bob/{POSE}": (0, 0.5, 0, 1, 0, 0, 1)})
+    assert first(sim, "pivot", ANGLES) == pytest.approx(np.pi / 2)
+    with pytest.raises(mw.SceneError, match="follow from the bodies"):
+        sim.write({f"tie/{ANGLES}": [0.3]})
+
+
+def test_two_joints_that_mimic_each_other_are_refused():
+    nodes = {"a": bob(), "b": bob()}
+    nodes |= {name: mw.Joint(type="hinge", a=body, mimic={"joint": other}) for name, body, other in ("jak", "kbj")}
+    assert refusal_of(nodes).code == "graph.cycle"

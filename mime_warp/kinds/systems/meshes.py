@@ -10,7 +10,7 @@ from mime_warp.solver.parts import Part
 
 
 def linked_cells(group: Group, cells_of: Callable[[str, Part], Ints]) -> tuple[Ints, int]:
-    """The cells of the bodies that the laws are `on`, by the rows of their links, and how many rows there are.
+    """The cells of the bodies that the laws are `on`, by the rows of their links, and the count of rows.
 
     `cells_of` takes a law's name and its body's part. A corner of -1 stays so.
     """
