@@ -34,7 +34,7 @@ def main():
     ):
         sim.step(options.steps)
     print(f"{'kernel':24}{'ms a step':>10}{'share':>7}{'launches a step':>17}")
-    for name, spent in seconds.most_common(12):
+    for name, spent in seconds.most_common(16):
         milliseconds, launches = 1e3 * spent / options.steps, calls[name] / options.steps
         print(f"{name:24}{milliseconds:10.2f}{spent / seconds.total():7.0%}{launches:17.1f}")
 

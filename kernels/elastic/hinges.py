@@ -16,13 +16,30 @@ wp.set_module_options({"enable_backward": False})
 FLAT = f64(1e-8)  # the square of a triangle's height over its edge, below which its normal counts less
 
 
+COUPLED = wp.constant(5)  # a hinge, and the other sides of its two triangles
+coupled_weights = wp.types.vector(5, f64)
+coupled_numbers = wp.types.vector(5, wp.int32)
+
+
+@wp.struct
+class Hinge:
+    nodes: wp.vec4i  # the two ends of its edge, and the two wings
+    body: int
+    rest: f64  # rad
+
+
+@wp.struct
+class Coupling:
+    """A hinge's row of the form, with its diagonal first."""
+
+    others: coupled_numbers
+    weights: coupled_weights  # N m
+
+
 @wp.struct
 class Hinges:
-    nodes: wp.array[wp.vec4i]  # the two ends of its edge, and the two wings
-    rest: wp.array[f64]  # rad
-    starts: wp.array[int]  # (hinges + 1,) the rows of the form, each with its diagonal first
-    others: wp.array[int]
-    form: wp.array[f64]  # N m
+    items: wp.array[Hinge]
+    couplings: wp.array[Coupling]
     corner_starts: wp.array[int]  # (nodes + 1,)
     corners: wp.array[int]  # into `gradients`, by node
     gradients: wp.array[vec3]  # (4 hinges,) rad/m
@@ -49,8 +66,8 @@ def fold_of(edge: vec3, first: vec3, second: vec3):  # type: ignore[no-untyped-d
 @wp.kernel
 def linearise_hinges(lanes: Lanes, nodes: Nodes, islands: Islands, hinges: Hinges) -> None:
     for index in share(lanes, wp.tid()):
-        corners = hinges.nodes[index]
-        if islands.states[island_at(nodes, islands, corners[0])].iterating == 0:
+        corners = hinges.items[index].nodes
+        if islands.states[islands.label[hinges.items[index].body]].iterating == 0:
             continue
         edge = edge_of(nodes, corners[0], corners[1], nodes.trial)
         first = edge_of(nodes, corners[0], corners[2], nodes.trial)
@@ -62,7 +79,7 @@ def linearise_hinges(lanes: Lanes, nodes: Nodes, islands: Islands, hinges: Hinge
         hinges.gradients[4 * index + 1] = by_end
         hinges.gradients[4 * index + 2] = by_first
         hinges.gradients[4 * index + 3] = by_second
-        hinges.angles[index] = angle - hinges.rest[index]
+        hinges.angles[index] = angle - hinges.items[index].rest
 
 
 @wp.kernel
@@ -70,8 +87,8 @@ def rate_hinges(
     lanes: Lanes, nodes: Nodes, islands: Islands, direction: wp.array[vec6], hinges: Hinges
 ) -> None:
     for index in share(lanes, wp.tid()):
-        corners = hinges.nodes[index]
-        if islands.states[island_at(nodes, islands, corners[0])].solving == 1:
+        corners = hinges.items[index].nodes
+        if islands.states[islands.label[hinges.items[index].body]].solving == 1:
             rate = f64(ZERO)
             for k in range(4):
                 rate += wp.dot(hinges.gradients[4 * index + k], linear(direction[corners[k]]))
@@ -82,8 +99,9 @@ def rate_hinges(
 def find_moments(lanes: Lanes, hinges: Hinges) -> None:
     for index in share(lanes, wp.tid()):
         moment = f64(ZERO)
-        for place in range(hinges.starts[index], hinges.starts[index + 1]):
-            moment += hinges.form[place] * hinges.angles[hinges.others[place]]
+        coupling = hinges.couplings[index]
+        for k in range(COUPLED):
+            moment += coupling.weights[k] * hinges.angles[coupling.others[k]]
         hinges.moments[index] = moment
 
 
@@ -105,7 +123,7 @@ def gather_hinges(lanes: Lanes, islands: Islands, hinges: Hinges, nodes: Nodes, 
         block = mat33()
         for place in range(hinges.corner_starts[node], hinges.corner_starts[node + 1]):
             gradient = hinges.gradients[hinges.corners[place]]
-            block += wp.outer(hinges.form[hinges.starts[hinges.corners[place] >> 2]] * gradient, gradient)
+            block += wp.outer(hinges.couplings[hinges.corners[place] >> 2].weights[0] * gradient, gradient)
         stiffness.bending[node] = nodes.dt * block
 
 

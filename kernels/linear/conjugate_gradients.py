@@ -14,7 +14,9 @@ from mime_warp.kernels.step.model import HELD, LINKED, PINNED, TURNING, Nodes, S
 
 wp.set_module_options({"enable_backward": False})
 
-REDUCTION = f64(1e-3)  # of the squared residual
+REDUCTION = f64(1e-3)  # of the squared residual, in a solve that may end the step
+ROUGH_REDUCTION = f64(1e-2)  # in one that another must follow, while the step is young
+ROUGH_SOLVES = wp.constant(4)
 CLOSE_REDUCTION = f64(1e-10)  # where a step is so much longer than a tet that its error would crush one
 NEGLIGIBLE = f64(1e-4)  # squared tolerances that the residual could move the bodies by, were they free
 MOST_PRODUCTS = wp.constant(2000)
@@ -27,7 +29,9 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
         if islands.states[index].iterating == 1:
             total = total_sums(sums, islands.runs.spans[index])
             islands.states[index].alignment = total[0]
-            reduction = wp.where(islands.states[index].cramped == 1, CLOSE_REDUCTION, REDUCTION)
+            is_early = islands.states[index].verified == 0 and islands.states[index].solves <= ROUGH_SOLVES
+            reduction = wp.where(is_early, ROUGH_REDUCTION, REDUCTION)
+            reduction = wp.where(islands.states[index].cramped == 1, CLOSE_REDUCTION, reduction)
             islands.states[index].goal = reduction * total[0]
             islands.states[index].products = 0
             islands.states[index].descent = ZERO

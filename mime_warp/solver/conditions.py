@@ -17,7 +17,6 @@ TOLERANCE_OF_GAP = 0.1  # a step's error may move a point by this share of the g
 TOLERANCE_OF_FALL = 0.01  # and be this share of sqrt(g size), the speed at which a thing topples
 STICK_OF_TOLERANCE = 0.1
 BARRIER_OF_FIRMNESS = 2.0
-SHELL_FIRMNESS = 0.1  # of its stiffness in its plane, little of which meets a push across it
 CRUSH_OF_BARRIER = 1e4  # a contact that bears this many times its strength is at a fifteenth of its gap
 CRUSH_OF_MODULUS = 30.0
 
@@ -99,7 +98,7 @@ def _of_moving(part: Part, conditions: Conditions) -> Scales:
         return scales
     mass = part.heft or float(part.masses.sum() / np.count_nonzero(part.masses))
     firmness = mass / dt**2 + part.lame[0] * (
-        SHELL_FIRMNESS * part.fabric.thickness if part.fabric else 3.0 * surface.grain
+        part.fabric.thickness if part.fabric else 3.0 * surface.grain
     )
     # With a long step, inertia alone would give a barrier too soft for the body's own weight.
     bearing = mass * float(np.linalg.norm(conditions.gravity)) / gap

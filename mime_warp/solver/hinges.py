@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from mime_warp.arrays import starts_of
+from mime_warp.arrays import Floats, Ints, starts_of
 from mime_warp.geometry.bending import Bending, bending_of
 from mime_warp.kernels.algebra import f64, mat33, vec3
 from mime_warp.kernels.elastic import hinges
@@ -26,18 +26,12 @@ class HingeSet:
         if not self._count:
             return
         corners = np.concatenate([each.hinges for each in bendings])
-        # Each row gets a diagonal entry, even where a clamp has made that zero.
-        form = sparse.coo_array(
-            sparse.block_diag([each.form for each in bendings]) + sparse.eye_array(self._count) * 1e-300
-        )
-        order = np.lexsort((form.col != form.row, form.row))
+        others, weights = _rows_of(sparse.coo_array(sparse.block_diag([each.form for each in bendings])))
+        own = {"body": model.nodes.body.numpy()[corners[:, 0]], "rest": np.concatenate([b.angles for b in bendings])}
         self._hinges = make(
             hinges.Hinges,
-            nodes=launch.upload(corners, wp.vec4i),
-            rest=launch.upload(np.concatenate([each.angles for each in bendings]), f64),
-            starts=launch.upload(starts_of(form.row, self._count), int),
-            others=launch.upload(form.col[order], int),
-            form=launch.upload(np.where(form.data == 1e-300, 0.0, form.data)[order], f64),
+            items=launch.records(hinges.Hinge, self._count, nodes=corners, **own),
+            couplings=launch.records(hinges.Coupling, self._count, others=others, weights=weights),
             corner_starts=launch.upload(starts_of(corners.ravel(), model.node_count), int),
             corners=launch.upload(np.argsort(corners.ravel(), kind="stable"), int),
             gradients=launch.zeros(4 * self._count, vec3),
@@ -66,6 +60,17 @@ class HingeSet:
             launch(hinges.rate_hinges, self._count, *given, direction, self._hinges)
             launch(hinges.find_moments, self._count, self._hinges)
             launch(hinges.multiply_hinges, self._node_count, *given, self._hinges, self._stiffness)
+
+
+def _rows_of(form: Any) -> tuple[Ints, Floats]:
+    """The columns and values of each row, diagonal first, filled up with zeros."""
+    count, apart = form.shape[0], np.flatnonzero(form.row != form.col)
+    apart = apart[np.argsort(form.row[apart], kind="stable")]
+    rows = form.row[apart]
+    places = 1 + np.arange(len(apart)) - starts_of(rows, count)[rows]
+    others, weights = np.arange(count)[:, None].repeat(hinges.COUPLED, axis=1), np.zeros((count, hinges.COUPLED))
+    others[rows, places], weights[rows, places], weights[:, 0] = form.col[apart], form.data[apart], form.diagonal()
+    return others, weights
 
 
 def _bendings(model: Model) -> list[Bending]:
