@@ -15,8 +15,8 @@ scene.contact_tabular().default_model(0.8)
 scene.add("floor", mw.HalfSpace())
 sheet = {"type": "sheet", "size": (LENGTH, WIDTH), "cells": (CELLS, 2)}
 scene.add("strip", mw.Shell(shape=sheet, thickness=1.85e-4, density=1860, young=8.5e4, poisson=0.45))
-ramp = {"times": [0, 0.1], "values": [0, 5e-3]}
-scene.add("coils", mw.UniformRotating(magnitude=ramp, frequency=5, axis=(0, 1, 0)))
+ramp = {"times": [0, 0.1], "values": [0, 2e-3]}
+scene.add("coils", mw.UniformRotating(magnitude=ramp, frequency=10, axis=(0, -1, 0)))
 # The sheet lists its triangles across its width first, two to a cell.
 scene.add("matter", mw.Magnetization(on="strip", magnetization=wave.repeat(4, axis=0), field="coils"))
 scene.add("lift", mw.Buoyancy(on="strip"))

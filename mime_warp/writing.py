@@ -76,7 +76,9 @@ class Writing:
                 if site.link == index and joint is link.coordinate and not joint.kinematic:
                     wanted = moved[solid] & ~self._changed(key, 0)
                     given = self._to_be((solid.node, POSE.name))[:, solid.copy]
-                    values[wanted] = joint_values(link, compose(inverse(base), given, inverse(site.pose)), values)[wanted]
+                    values[wanted] = joint_values(
+                        link, compose(inverse(base), given, inverse(site.pose)), values
+                    )[wanted]
             poses[index] = compose(base, joint_motion(link, values))
 
     def _to_be(self, key: Key) -> Floats:
@@ -115,15 +117,23 @@ class Writing:
             for node in dict.fromkeys(each.node for each in mechanism.coordinates if each.gauge):
                 for key in ((node, JOINT_POSITIONS.name), (node, JOINT_VELOCITIES.name)):
                     changed = self._changed(key, 0)
-                    if changed.any() and not np.allclose(self._stepper.read(*key)[changed], self._values[key][changed], 1e-5, AGREEMENT):
-                        message = f"The {key[1]} of '{node}' follow from the bodies that it joins, and differ."
-                        yield Refusal("setting.invalid", node, message, "Write those bodies, or their other joints.")
+                    if changed.any() and not np.allclose(
+                        self._stepper.read(*key)[changed], self._values[key][changed], 1e-5, AGREEMENT
+                    ):
+                        message = (
+                            f"The {key[1]} of '{node}' follow from the bodies that it joins, and differ."
+                        )
+                        yield Refusal(
+                            "setting.invalid", node, message, "Write those bodies, or their other joints."
+                        )
             for node, copy, _ in mechanism.bodies:
                 if not (changed := self._changed(key := (node, POSE.name), copy)).any():
                     continue
                 off = compose(inverse(self._stepper.read(*key)), self._values[key])[changed, copy]
                 if np.abs([off[:, :3] / mechanism.size, rotation_vector(off)]).max() > AGREEMENT:
-                    message = f"The joint of '{node}' does not let it have that pose, with all else where it is."
+                    message = (
+                        f"The joint of '{node}' does not let it have that pose, with all else where it is."
+                    )
                     fix = f"Write {JOINT_POSITIONS.name} of its joints, and its pose will follow."
                     yield Refusal("setting.invalid", node, message, fix)
 

@@ -197,3 +197,23 @@ def robot_scene():
         blade=mw.Part(mount="motor.rotor", shape=box(0.1, 0.01, 0.01), density=1000),
         hold=mw.RigSimActuator(joint="motor", effort=1e-3),
     )
+
+
+def matter_scene():
+    """A shell, an affine body and a soft body, magnetised and wet, touching within a few steps."""
+    wet = {
+        f"{name} {law}": kind(on=name, **settings)
+        for name in ("cloth", "jelly")
+        for law, kind, settings in (
+            ("drag", mw.Drag, {"viscosity": 0.1}),
+            ("lift", mw.Buoyancy, {"fluid_density": 100}),
+            ("magnet", mw.Magnetization, {"magnetization": (1e4, 0, 0), "field": "source"}),
+        )
+    }
+    return on_floor(
+        block=mw.AffineBody(shape=box(0.04), position=(0, 0, 0.021), angular_velocity=(0, 0, 5)),
+        jelly=mw.SoftBody(shape=box(0.04, cells=(1, 1, 1)), position=(0.045, 0, 0.021)),
+        cloth=mw.Shell(shape=sheet(0.12, 0.1, 6, 5), position=(0.02, 0, 0.05), young=1e4, strain_limit=1.05),
+        source=mw.PointDipole(position=(0, 0, -0.1), moment=(0, 0, 5)),
+        **wet,
+    )

@@ -45,7 +45,9 @@ def measure(chains: Chains, each: Coordinate, world: int, poses: wp.array2d[tran
 
 
 @wp.func(inline=True)
-def gauge_at(chains: Chains, own: Mechanism, each: Coordinate, world: int, poses: wp.array2d[transform]) -> None:
+def gauge_at(
+    chains: Chains, own: Mechanism, each: Coordinate, world: int, poses: wp.array2d[transform]
+) -> None:
     """Find a gauged coordinate's Jacobian at the `poses` that the axes are for."""
     gauge = chains.gauges[each.gauge]
     first = within(poses, world, gauge.links[0], gauge.first)

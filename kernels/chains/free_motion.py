@@ -11,7 +11,14 @@ from mime_warp.kernels.chains.coordinates import find_curves
 from mime_warp.kernels.chains.dense import copy_vector, factorise, row_times, scale_matrix, solve
 from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, load_links
 from mime_warp.kernels.chains.energy import find_middle, share_without_gain
-from mime_warp.kernels.chains.kinematics import find_axes, joint_twist, is_placed, load_velocities, place_links, place_start
+from mime_warp.kernels.chains.kinematics import (
+    find_axes,
+    is_placed,
+    joint_twist,
+    load_velocities,
+    place_links,
+    place_start,
+)
 from mime_warp.kernels.chains.laws import set_rows
 from mime_warp.kernels.chains.loops import add_loop_righting, gauge_ahead, is_taut
 from mime_warp.kernels.chains.model import Chains, Mechanism, entry_of
@@ -80,7 +87,7 @@ def take_stride(chains: Chains, own: Mechanism, world: int, settled: f64, most: 
 
 @wp.func(inline=True)
 def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, any_acts: bool) -> f64:
-    """`spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new spin, or -1 on failing."""
+    """`spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new spin, or else -1."""
     fastest = f64(spin)
     is_brisk = bool(own.has_rotors == 1)
     has_switched = bool(True)
@@ -100,7 +107,9 @@ def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, any_acts: boo
             factorise(own, world, not is_brisk, chains.factors)
         find_change(chains, own, world, any_acts or iteration > 0)
         settled = SETTLED / wp.where(is_brisk, ONE, wp.max(turn, SETTLED))
-        size, enough, switched = take_stride(chains, own, world, wp.where(own.has_gauges == 1, SETTLED_LOOP, settled), ONE)
+        size, enough, switched = take_stride(
+            chains, own, world, wp.where(own.has_gauges == 1, SETTLED_LOOP, settled), ONE
+        )
         has_switched = switched
         if size <= enough and not has_switched:
             return fastest
@@ -152,7 +161,10 @@ def recover(chains: Chains, own: Mechanism, world: int, spin: f64) -> bool:
     if spin < ZERO:
         copy_vector(own, world, chains.last, chains.middle)
         copy_vector(own, world, chains.last, chains.free)
-        if own.has_gauges == 0 or chains.dt * chains.dt * find_forces(chains, own, world, chains.forces) > BRISK:
+        if (
+            own.has_gauges == 0
+            or chains.dt * chains.dt * find_forces(chains, own, world, chains.forces) > BRISK
+        ):
             copy_vector(own, world, chains.still, chains.middle)
             find_forces(chains, own, world, chains.forces)
             is_settled = False

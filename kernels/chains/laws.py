@@ -77,7 +77,9 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, dt: f64) -> R
             stoppable = wp.sqrt(BRAKING * servo.effort * wp.abs(target - value) / (inertia * dt))
             goal = wp.clamp(goal, -stoppable, stoppable)
     if inertia > ZERO and servo.mode != EFFORT:
-        stiffness = wp.clamp(stiffness, f64(servo.is_derived) * SOFTEST_DEFAULT * inertia, FIRMEST_DRIVE * inertia)
+        stiffness = wp.clamp(
+            stiffness, f64(servo.is_derived) * SOFTEST_DEFAULT * inertia, FIRMEST_DRIVE * inertia
+        )
     low = wp.clamp(stiffness * (goal - servo.max_speed), -servo.effort, servo.effort)
     high = wp.clamp(stiffness * (goal + servo.max_speed), -servo.effort, servo.effort)
     return row_with(goal, stiffness, low, high)
@@ -170,5 +172,7 @@ def set_rows(chains: Chains, own: Mechanism, world: int):  # type: ignore[no-unt
             elif kind == PRESCRIBED:
                 goal = prescribed_rate(chains, each, world, value)
                 is_sound = is_sound and wp.isfinite(goal)
-                chains.rows[world, place] = row_with(wp.clamp(goal, slowest, fastest), rigid, -each.force_limit, each.force_limit)
+                chains.rows[world, place] = row_with(
+                    wp.clamp(goal, slowest, fastest), rigid, -each.force_limit, each.force_limit
+                )
     return is_sound, any_acts

@@ -28,14 +28,18 @@ def find_righting(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[
             force += wp.clamp(row.force, row.low, row.high)
         gauge = chains.gauges[each.gauge]
         point = within(poses, world, gauge.links[0], gauge.first).p
-        length = wp.max(wp.length(point - within(poses, world, gauge.links[1], gauge.second).p), f64(1e-6) * own.size)
+        length = wp.max(
+            wp.length(point - within(poses, world, gauge.links[1], gauge.second).p), f64(1e-6) * own.size
+        )
         ends = wp.vec2i(gauge.links)
         while ends[0] != ends[1]:  # parents come first, so the later link is never above the other
             side = wp.where(ends[0] > ends[1], 0, 1)
             link = chains.links[ends[side]]
             ends[side] = link.parent
             for k in range(link.count):
-                twist = twist_at(chains.axes[world, link.column + k], point - chains.origins[world, own.index])
+                twist = twist_at(
+                    chains.axes[world, link.column + k], point - chains.origins[world, own.index]
+                )
                 bend = wp.length_sq(angular(twist))
                 if gauge.type == SHIFT or gauge.type == LENGTH:
                     bend = wp.length(angular(twist)) * wp.length(linear(twist))

@@ -66,7 +66,9 @@ def begin(
             if each.crush > ZERO:
                 row = chains.rows[world, each.rows[0]]
                 chains.rows[world, each.rows[0]].low = wp.where(row.side < 0, row.low, row.force - each.crush)
-                chains.rows[world, each.rows[0]].high = wp.where(row.side > 0, row.high, row.force + each.crush)
+                chains.rows[world, each.rows[0]].high = wp.where(
+                    row.side > 0, row.high, row.force + each.crush
+                )
         copy_vector(own, world, chains.still, unknowns.safe)
         copy_vector(own, world, chains.still, unknowns.anchor)
         copy_vector(own, world, chains.free, unknowns.trial)

@@ -93,7 +93,9 @@ def publish_efforts(chains: Chains, own: Mechanism, world: int) -> bool:
                 effort += wp.clamp(row.force, row.low, row.high)
             if chains.kinds[place] == PRESCRIBED:
                 lag = wp.abs(chains.free[world, each.freedom] - row.goal)
-                is_behind = is_behind or lag * each.lever > wp.max(own.tolerance, BEHIND * own.size / chains.dt)
+                is_behind = is_behind or lag * each.lever > wp.max(
+                    own.tolerance, BEHIND * own.size / chains.dt
+                )
         if each.servo >= 0:
             servo = chains.servos[each.servo]
             if servo.mode != POSITION and chains.targets[world, each.servo] != ZERO:

@@ -186,7 +186,12 @@ def search(
             time = f64(UNMOVED)
             if moves:
                 time = encounter(surfaces, stencil_of(surfaces, body, triangle, key))
-            if time < APART or hoarding or before.items[earlier].push > ZERO or before.items[earlier].struck == 1:
+            if (
+                time < APART
+                or hoarding
+                or before.items[earlier].push > ZERO
+                or before.items[earlier].struck == 1
+            ):
                 haul = keep(haul, key, earlier, wp.min(time, ONE), finds)
 
         corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]

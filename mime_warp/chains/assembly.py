@@ -36,7 +36,10 @@ class Assembly:
         faulty: Collection[str],
     ) -> None:
         self.pieces, self.skeleton = pieces, Skeleton(pieces, parts, twists)
-        self._parts, self._mass = parts, sum(len(part.poses) * float(part.masses.sum()) for part in parts.values())
+        self._parts, self._mass = (
+            parts,
+            sum(len(part.poses) * float(part.masses.sum()) for part in parts.values()),
+        )
         self.refusals: list[Refusal] = []
         self.notes: list[str] = []
         self.faulty = set(faulty)

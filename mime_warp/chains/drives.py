@@ -110,7 +110,18 @@ class Drives:
             holding = firm, self._damping(joint, firm)
         scale, brakes = 1.0 if order.mode == "effort" else degree, order.damping is None
         return Servo(
-            name, "target", item, order.mode, effort, speed, stiffness, damping, scale, brakes, holding, brakes and order.stiffness is None
+            name,
+            "target",
+            item,
+            order.mode,
+            effort,
+            speed,
+            stiffness,
+            damping,
+            scale,
+            brakes,
+            holding,
+            brakes and order.stiffness is None,
         )
 
     def _stiffness(self, joint: Coordinate, effort: float) -> float:

@@ -22,7 +22,7 @@ def start_poses(mechanism: Mechanism) -> list[Floats]:
 
 
 def joint_motion(link: Link, values: Floats) -> Floats:
-    """(worlds, 7): a link's pose in its placement, for the `values` (worlds, freedoms) of its joint's source."""
+    """(worlds, 7): a link's pose in its placement, for its source joint's `values` (worlds, freedoms)."""
     assert link.coordinate
     if link.type == "ball":
         return turn_by(link.sign * values)

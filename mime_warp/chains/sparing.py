@@ -15,7 +15,13 @@ Pair = tuple[Solid, Solid]
 class Sparing:
     """`shaped` are the solids with a surface. A cluster is a segment's link or a body, with its parts."""
 
-    def __init__(self, pieces: Mapping[str, Piece], edges: Sequence[Edge], shaped: Collection[Solid], fixed: Collection[Solid]) -> None:
+    def __init__(
+        self,
+        pieces: Mapping[str, Piece],
+        edges: Sequence[Edge],
+        shaped: Collection[Solid],
+        fixed: Collection[Solid],
+    ) -> None:
         # What stands on a fixed thing is as if on the world, so that an arm still meets its table.
         self._pieces, self._edges = pieces, [edge for edge in edges if edge.joint or edge.b not in fixed]
         self._clusters, self.stacks = Sets(), Sets()  # a stack is all that is mounted on one another

@@ -55,9 +55,8 @@ def _partners(triangles: Ints) -> Ints:
     order = np.argsort(numbers, kind="stable")
     firsts = np.searchsorted(numbers[order], numbers[order])
     partners = np.empty_like(order)
-    partners[order] = order[
-        firsts + (np.arange(len(order)) - firsts + 1) % np.bincount(numbers)[numbers[order]]
-    ]
+    counts: Ints = np.bincount(numbers)[numbers[order]]
+    partners[order] = order.take(firsts + (np.arange(len(order)) - firsts + 1) % counts)
     return partners
 
 
@@ -75,4 +74,4 @@ def plane_gradients(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
     edges = vertices[triangles[:, 1:]] - vertices[triangles[:, :1]]
     axes = np.stack([edges[:, 0], np.cross(np.cross(edges[:, 0], edges[:, 1]), edges[:, 0])], axis=1)
     axes /= np.linalg.norm(axes, axis=2, keepdims=True)
-    return axes, np.linalg.inv(edges @ axes.transpose(0, 2, 1)).transpose(0, 2, 1)
+    return axes, np.asarray(np.linalg.inv(axes @ edges.transpose(0, 2, 1)), float)

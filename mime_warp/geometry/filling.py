@@ -46,7 +46,9 @@ def filled(mesh: TriMesh, cell_size: float | None) -> TetMesh:
     )
     envelope = min(ENVELOPE_OF_CELL * cell, ENVELOPE_OF_THICKNESS * 2.0 * volume / area, 3e-3 * size)
     vertices, triangles = compact((mesh.vertices - low) / size, mesh.triangles)
-    points, tets = _remembered(vertices, triangles.astype(np.int32), float(cell / size), float(envelope / size))
+    points, tets = _remembered(
+        vertices, triangles.astype(np.int32), float(cell / size), float(envelope / size)
+    )
     if not len(tets):
         raise refuse("mesh.degenerate", "No tets could be made within it.", "Give a smaller `cell_size`.")
     solid = TetMesh(low + size * points, tets)
@@ -57,9 +59,14 @@ def filled(mesh: TriMesh, cell_size: float | None) -> TetMesh:
 
 def _remembered(vertices: Floats, triangles: Any, cell: float, envelope: float) -> tuple[Floats, Ints]:
     """fTetWild draws random numbers that cannot be seeded, so only a kept result makes runs repeat."""
-    key = hashlib.sha256(vertices.tobytes() + triangles.tobytes() + repr((cell, envelope)).encode()).hexdigest()
+    key = hashlib.sha256(
+        vertices.tobytes() + triangles.tobytes() + repr((cell, envelope)).encode()
+    ).hexdigest()
     folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "mime_warp" / "tets"
-    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(folder / f"{key}.npz") as kept:
+    with (
+        contextlib.suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
+        np.load(folder / f"{key}.npz") as kept,
+    ):
         return kept["points"], kept["tets"]
     points, tets = _fill(vertices, triangles, cell, envelope)
     with contextlib.suppress(OSError):

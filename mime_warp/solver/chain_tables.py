@@ -1,7 +1,7 @@
 """Lays out all mechanisms as the tables that their kernels read."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,8 @@ class ChainTables:
             | {
                 "index": self.count("mechanisms"),
                 "corner": self.entries - firsts["freedoms"] * (count + 1),
-                "is_simple": not (carried or has_gauges) and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
+                "is_simple": not (carried or has_gauges)
+                and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
                 "has_loads": any(each.node in self._loaded for each in members),
                 "has_resistance": any(solid.node in self._operated for solid in mechanism.bodies),
                 "has_gauges": has_gauges,

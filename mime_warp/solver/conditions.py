@@ -97,9 +97,7 @@ def _of_moving(part: Part, conditions: Conditions) -> Scales:
     if not part.yields:
         return scales
     mass = part.heft or float(part.masses.sum() / np.count_nonzero(part.masses))
-    firmness = mass / dt**2 + part.lame[0] * (
-        part.fabric.thickness if part.fabric else 3.0 * surface.grain
-    )
+    firmness = mass / dt**2 + part.lame[0] * (part.fabric.thickness if part.fabric else 3.0 * surface.grain)
     # With a long step, inertia alone would give a barrier too soft for the body's own weight.
     bearing = mass * float(np.linalg.norm(conditions.gravity)) / gap
     return replace(scales, give=1.0 / firmness, softness=1.0 / (BARRIER_OF_FIRMNESS * firmness + bearing))

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import warp as wp
 
 from mime_warp.arrays import Floats, Ints, starts_of
 from mime_warp.geometry.bending import Bending, bending_of
@@ -27,7 +26,10 @@ class HingeSet:
             return
         corners = np.concatenate([each.hinges for each in bendings])
         others, weights = _rows_of(sparse.coo_array(sparse.block_diag([each.form for each in bendings])))
-        own = {"body": model.nodes.body.numpy()[corners[:, 0]], "rest": np.concatenate([b.angles for b in bendings])}
+        own = {
+            "body": model.nodes.body.numpy()[corners[:, 0]],
+            "rest": np.concatenate([b.angles for b in bendings]),
+        }
         self._hinges = make(
             hinges.Hinges,
             items=launch.records(hinges.Hinge, self._count, nodes=corners, **own),
@@ -68,8 +70,15 @@ def _rows_of(form: Any) -> tuple[Ints, Floats]:
     apart = apart[np.argsort(form.row[apart], kind="stable")]
     rows = form.row[apart]
     places = 1 + np.arange(len(apart)) - starts_of(rows, count)[rows]
-    others, weights = np.arange(count)[:, None].repeat(hinges.COUPLED, axis=1), np.zeros((count, hinges.COUPLED))
-    others[rows, places], weights[rows, places], weights[:, 0] = form.col[apart], form.data[apart], form.diagonal()
+    others, weights = (
+        np.arange(count)[:, None].repeat(hinges.COUPLED, axis=1),
+        np.zeros((count, hinges.COUPLED)),
+    )
+    others[rows, places], weights[rows, places], weights[:, 0] = (
+        form.col[apart],
+        form.data[apart],
+        form.diagonal(),
+    )
     return others, weights
 
 

@@ -36,7 +36,9 @@ class Mechanisms:
     ) -> None:
         self._board, self._launch, self._clock = board, board.launch, clock
         servos = [c.servo for each in board.plan.mechanisms for c in each.coordinates if c.servo]
-        self._blocks = blocks = {servo: groups[board.team_of[servo.node]]._blocks[servo.command] for servo in servos}
+        self._blocks = blocks = {
+            servo: groups[board.team_of[servo.node]]._blocks[servo.command] for servo in servos
+        }
         self._tables = tables = ChainTables(board, coupled.model if coupled else None)
         targets = self._launch.zeros((board.worlds * len(servos), 1), f64)
         self._orders = []
@@ -59,7 +61,10 @@ class Mechanisms:
         board, tables = self._board, self._tables
         links, coordinates = tables.count("links"), tables.count("coordinates")
         work: list[tuple[int, dict[str, Any]]] = [
-            (tables.count("mechanisms"), {"origins": vec3, "troubles": wp.vec2i, "unsettled": int, "implicit": int}),
+            (
+                tables.count("mechanisms"),
+                {"origins": vec3, "troubles": wp.vec2i, "unsettled": int, "implicit": int},
+            ),
             (
                 links,
                 {"starts": model.transform, "placed": f64, "ahead": model.transform, "lumps": model.Lump},

@@ -113,3 +113,36 @@ def test_the_arms_magnet_swims_the_screw_along_its_vessel():
     sim.command("spin", "target", 125.7)
     sim.run(0.5)
     assert first(sim, "screw", "body.pose")[0] < -0.003
+
+
+def test_the_cloth_is_twisted_three_full_turns():
+    assert main(["example", "twist"]) == 0
+    referee = Referee(mw.load("twist.toml"))
+    rest = first(referee.sim, "cloth", "mesh.positions").reshape(38, 13, 3)
+    assert np.ptp(rest[..., 0], axis=1).max() == 0
+    sim = referee.step(320)
+    rows = first(sim, "cloth", "mesh.positions").reshape(38, 13, 3)
+    across = rows[:, -1] - rows[:, 0]
+    turns = np.unwrap(np.arctan2(across[:, 2], across[:, 1])) / (2 * np.pi)
+    assert turns[-1] - turns[0] == pytest.approx(3, abs=0.01)
+    assert sim.report()["max_contacts"] > 300
+
+
+def test_the_strip_curls_and_crawls(capsys):
+    places, heights = np.array([words[3:6:2] for words in printed_by("crawler", capsys)], float).T
+    assert (np.diff(places) > 0.15).all()
+    assert (heights > 0.3).all()
+    assert (heights < 2).all()
+
+
+def test_the_medley_all_touches():
+    assert main(["example", "medley"]) == 0
+    scene, blocks = mw.load("medley.toml"), ("rigid", "affine", "soft")
+    referee = Referee(scene, together=[("robot",)])
+    before = first(referee.sim, "soft", "mesh.positions").mean(axis=0)
+    sim = referee.step(200)
+    # Only the arm can move the last block, through the other two.
+    assert first(sim, "soft", "mesh.positions").mean(axis=0)[1] - before[1] > 0.01
+    assert all(first(sim, name, "contact.wrench").any() for name in blocks)
+    cloth = first(sim, "cloth", "mesh.positions")
+    assert np.mean(cloth[:, 2] > 0.03) > 0.3

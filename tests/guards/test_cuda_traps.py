@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import warp as wp
-from scenes import magnetic_scene, mixed_scene, robot_scene, state_of
+from scenes import magnetic_scene, matter_scene, mixed_scene, robot_scene, state_of
 
 from mime_warp import kernels
 from mime_warp.solver.broad_phase import BroadPhase
@@ -209,4 +209,22 @@ def test_mechanisms_keep_all_these_rules(monkeypatch):
     monkeypatch.setattr(Launcher, "reverse", True)
     for owner, name in ((ContactSet, "first_room"), (ContactSet, "least_room"), (BroadPhase, "first_room")):
         monkeypatch.setattr(owner, name, 0)
+    assert np.array_equal(stepped(3)[1], alone)
+
+
+def test_shells_and_affine_bodies_keep_all_these_rules(monkeypatch):
+    def stepped(worlds):
+        sim = matter_scene().build("cpu", worlds)
+        sim.step(STEPS)
+        return sim, np.vstack(
+            [sim.read(name, "mesh.positions")[-1, 0] for name in ("block", "jelly", "cloth")]
+        )
+
+    sim, alone = stepped(1)
+    assert sim.read("cloth", "contact.wrench").any()
+    with host_work() as seen:
+        sim._stepper._launch.capture(sim._stepper._run)
+    assert seen == []
+    monkeypatch.setattr(Launcher, "cpu_threads", 1 << 20)
+    monkeypatch.setattr(Launcher, "reverse", True)
     assert np.array_equal(stepped(3)[1], alone)

@@ -4,6 +4,7 @@ import ipctk
 import numpy as np
 import pytest
 import warp as wp
+from differences import STEP, evaluate, slope
 from scenes import box, mixed_scene, scene_of
 from scipy.spatial.transform import Rotation
 
@@ -19,7 +20,6 @@ from mime_warp.kernels.elastic.neo_hookean import curvature_block, curvature_of,
 wp.set_module_options({"enable_backward": False})
 
 MODULI = vec2(2.0, 5.0)
-STEP = 1e-6
 
 
 @wp.kernel
@@ -79,19 +79,6 @@ def curvature_at(deformations: wp.array[mat33], out: wp.array[mat33]):
 @wp.kernel
 def approach_speeds(contacts: Contacts, velocities: wp.array[wp.spatial_vectord], out: wp.array[f64]):
     out[wp.tid()] = wp.dot(contacts.laws[wp.tid()].normal, relative_velocity(contacts, wp.tid(), velocities))
-
-
-def evaluate(kernel, values):
-    given, returned = (argument.type.dtype for argument in kernel.adj.args)
-    out = wp.zeros(len(values), dtype=returned, device="cpu")
-    wp.launch(kernel, len(values), [wp.array(values, dtype=given, device="cpu"), out], device="cpu")
-    return out.numpy()
-
-
-def slope(kernel, values, direction=1.0):
-    return (evaluate(kernel, values + STEP * direction) - evaluate(kernel, values - STEP * direction)) / (
-        2 * STEP
-    )
 
 
 def test_the_barrier():

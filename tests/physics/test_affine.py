@@ -12,7 +12,11 @@ POSE, TWIST = "body.pose", "body.twist"
 
 def test_its_mass_matrix_is_the_same_from_tets_and_from_their_surface(record_property):
     ring = Torus(major_radius=0.3, minor_radius=0.1, resolution=12)._mesh(True)
-    points = ring.vertices @ np.array([[1, 0.3, 0], [0, 2, 0.2], [0.1, 0, 0.7]]) + 0.4 * ring.vertices**2 + (5, 0, 1)
+    points = (
+        ring.vertices @ np.array([[1, 0.3, 0], [0, 2, 0.2], [0.1, 0, 0.7]])
+        + 0.4 * ring.vertices**2
+        + (5, 0, 1)
+    )
     solid = mw.TetMesh(points, ring.tets)
     # The integral of (1, x)(1, x)^T, by a rule that is exact for quadratics.
     rule = np.full((4, 4), (5 - 5**0.5) / 20) + np.eye(4) / 5**0.5
@@ -27,8 +31,16 @@ def test_its_mass_matrix_is_the_same_from_tets_and_from_their_surface(record_pro
 
 
 def test_it_answers_a_wrench_as_a_rigid_body_does():
-    start = {"shape": box(0.1, 0.2, 0.3), "orientation": (1, 2, 3, 4), "velocity": (1, 0, 0), "angular_velocity": (0.5, 1, -1)}
-    nodes = {"affine": mw.AffineBody(**start, collide=False), "rigid": mw.RigidInertial(**start, collide=False)}
+    start = {
+        "shape": box(0.1, 0.2, 0.3),
+        "orientation": (1, 2, 3, 4),
+        "velocity": (1, 0, 0),
+        "angular_velocity": (0.5, 1, -1),
+    }
+    nodes = {
+        "affine": mw.AffineBody(**start, collide=False),
+        "rigid": mw.RigidInertial(**start, collide=False),
+    }
     nodes |= {f"on {name}": mw.Wrench(on=name, force=(1, 2, 3), torque=(0.1, -0.05, 0.02)) for name in nodes}
     sim = scene_of(nodes, dt=1e-3).build()
     sim.run(0.5)
@@ -46,7 +58,9 @@ def test_it_strains_under_load_as_its_stiffness_says():
 
 
 def test_two_that_collide_keep_their_momentum():
-    pair = mw.AffineBody(shape=box(0.1), position=[(0, 0, 0), (0.2, 0.04, 0.02)], velocity=[(2, 0, 0), (0, 0, 0)])
+    pair = mw.AffineBody(
+        shape=box(0.1), position=[(0, 0, 0), (0.2, 0.04, 0.02)], velocity=[(2, 0, 0), (0, 0, 0)]
+    )
     twists = Referee(scene_of({"pair": pair}, **NO_GRAVITY)).step(20).read("pair", TWIST)[0]
     assert twists[1, 0] > 0.5
     assert twists[:, :3].sum(axis=0) == pytest.approx([2, 0, 0], abs=1e-9)
@@ -54,7 +68,9 @@ def test_two_that_collide_keep_their_momentum():
 
 def test_a_pile_comes_to_rest():
     grid = {"count": (2, 2, 4), "spacing": (0.09, 0.09, 0.09)}
-    sim = Referee(on_floor(dice=mw.AffineBody(shape=box(0.05), position=(0, 0, 0.05), grid=grid, orientation="random"))).step(200)
+    sim = Referee(
+        on_floor(dice=mw.AffineBody(shape=box(0.05), position=(0, 0, 0.05), grid=grid, orientation="random"))
+    ).step(200)
     assert np.abs(sim.read("dice", TWIST)[0, :, :3]).max() < 0.02
 
 

@@ -15,7 +15,9 @@ BODIES = {
 
 
 def still_field(direction, magnitude):
-    return mw.UniformRotating(magnitude=magnitude, frequency=0, start=direction, axis=np.cross(direction, (1, 2, 3)))
+    return mw.UniformRotating(
+        magnitude=magnitude, frequency=0, start=direction, axis=np.cross(direction, (1, 2, 3))
+    )
 
 
 def load_on(sim, name):
@@ -28,7 +30,11 @@ def load_on(sim, name):
 
 @pytest.mark.parametrize("kind", BODIES)
 def test_the_torque_is_volume_times_m_cross_b_and_turns_with_the_material(kind, record_property):
-    (make, volume), magnetization, flux = BODIES[kind], np.array([3e4, -5e4, 8e4]), np.array([0.006, 0, 0.008])
+    (make, volume), magnetization, flux = (
+        BODIES[kind],
+        np.array([3e4, -5e4, 8e4]),
+        np.array([0.006, 0, 0.008]),
+    )
     nodes = {
         "body": make(orientation=(1, 2, 3, 4)),
         "field": still_field(flux, 0.01),
@@ -37,7 +43,10 @@ def test_the_torque_is_volume_times_m_cross_b_and_turns_with_the_material(kind, 
     sim = scene_of(nodes, dt=1e-4, **NO_GRAVITY).build()
     start, axes = first(sim, "body", POSITIONS), axes_of(np.array([0, 0, 0, 1, 2, 3, 4.0]))
     turn = axes_of(np.array([0, 0, 0, 2, -1, 0, 1.0]))
-    for points, moment in ((start, axes @ magnetization), (1.2 * start @ turn.T, turn @ axes @ magnetization)):
+    for points, moment in (
+        (start, axes @ magnetization),
+        (1.2 * start @ turn.T, turn @ axes @ magnetization),
+    ):
         sim.write({f"body/{POSITIONS}": points})
         force, torque = load_on(sim, "body")
         record_property("relative", np.abs(torque / (volume * np.cross(moment, flux)) - 1).max())
@@ -59,7 +68,9 @@ def test_a_dipole_pulls_on_it_and_takes_the_reaction(kind):
     }
     sim = scene_of(nodes, dt=1e-3, **NO_GRAVITY).build(worlds=2)
     force, torque = load_on(sim, "body")
-    assert force == pytest.approx(3e-7 * 50 * volume / distance**4 * np.array([0, -3e4, 2e5]), rel=0.01, abs=1e-9)
+    assert force == pytest.approx(
+        3e-7 * 50 * volume / distance**4 * np.array([0, -3e4, 2e5]), rel=0.01, abs=1e-9
+    )
     for reaction in sim.read("source", "body.applied_wrench")[:, 0]:
         assert reaction[:3] == pytest.approx(-force, abs=1e-15)
         assert reaction[3:] + np.cross((0, 0, distance), reaction[:3]) == pytest.approx(-torque, abs=1e-15)
@@ -89,10 +100,14 @@ def test_a_magnetised_cantilever_deflects_as_beam_theory_says(kind, record_prope
 def test_each_element_may_have_a_magnetisation_of_its_own():
     nodes = {"strip": mw.Shell(shape=sheet(0.02, 0.01, 2, 1)), "field": still_field((0, 0, 1), 0.01)}
     halves = [(1e5, 0, 0)] * 2 + [(-1e5, 0, 0)] * 2
-    sim = scene_of(nodes | {"matter": mw.Magnetization(on="strip", magnetization=halves, field="field")}, dt=1e-4).build()
+    sim = scene_of(
+        nodes | {"matter": mw.Magnetization(on="strip", magnetization=halves, field="field")}, dt=1e-4
+    ).build()
     assert load_on(sim, "strip")[1] == pytest.approx(0, abs=1e-15)
     assert first(sim, "strip", FORCES)[2:4, 2].sum() == pytest.approx(2 * 1e5 * 0.01 * 1e-5)
-    refusal = refusal_of(nodes | {"matter": mw.Magnetization(on="strip", magnetization=halves[:3], field="field")})
+    refusal = refusal_of(
+        nodes | {"matter": mw.Magnetization(on="strip", magnetization=halves[:3], field="field")}
+    )
     assert "3 rows for 4 triangles" in refusal.message
 
 
@@ -132,7 +147,9 @@ def test_a_disc_settles_broadside_and_edgewise_as_the_closed_forms_say(orientati
 
 def test_the_ellipsoids_resistance_is_that_of_a_slender_body():
     along, across, _ = ellipsoid_resistance(np.array([1, 1e-3, 1e-3]))
-    assert (along, across) == pytest.approx((4 * np.pi / (np.log(2e3) - 0.5), 8 * np.pi / (np.log(2e3) + 0.5)), rel=1e-4)
+    assert (along, across) == pytest.approx(
+        (4 * np.pi / (np.log(2e3) - 0.5), 8 * np.pi / (np.log(2e3) + 0.5)), rel=1e-4
+    )
 
 
 def test_a_matrix_of_resistance_is_refused_on_a_mesh():

@@ -13,7 +13,11 @@ PAIRS = [pair for pair in combinations_with_replacement(KINDS, 2) if pair != ("s
 
 def thing(kind, name, side, **settings):
     """It starts 0.05 m to one `side` along z, and heads for the other."""
-    own = {"position": (0.004 * side, 0.003, 0.05 * side), "orientation": (1, 0.1 * side, 0.05, 0.2), **settings}
+    own = {
+        "position": (0.004 * side, 0.003, 0.05 * side),
+        "orientation": (1, 0.1 * side, 0.05, 0.2),
+        **settings,
+    }
     moving = {"velocity": (0, 0, -side), **own}
     if kind == "link":
         return {
@@ -32,7 +36,9 @@ def thing(kind, name, side, **settings):
 
 
 def meeting(pair, low=None, high=None):
-    return scene_of(thing(pair[0], "low", -1, **(low or {})) | thing(pair[1], "high", 1, **(high or {})), **NO_GRAVITY)
+    return scene_of(
+        thing(pair[0], "low", -1, **(low or {})) | thing(pair[1], "high", 1, **(high or {})), **NO_GRAVITY
+    )
 
 
 def collides(scene):

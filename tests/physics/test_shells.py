@@ -20,7 +20,9 @@ def stretches(rest, now, triangles):
 
 def hanging(**settings):
     top = [{"box": [(-1, -1, -1e-9), (1, 1, 1)]}]
-    return mw.Shell(shape=sheet(1, 0.05, 20, 1), position=(0, 0, -0.5), orientation=UPRIGHT, pins=top, **settings)
+    return mw.Shell(
+        shape=sheet(1, 0.05, 20, 1), position=(0, 0, -0.5), orientation=UPRIGHT, pins=top, **settings
+    )
 
 
 @pytest.mark.parametrize("poisson", [0, 0.3])
@@ -46,7 +48,10 @@ def staggered(length, width, columns, rows):
 def test_a_clamped_strip_sags_as_plate_theory_says(mesh, poisson, width, record_property):
     length, thickness, young, columns = 0.1, 1e-3, 2e9, 10 if mesh == "coarse" else 20
     rows, dx = max(1, round(min(width / length, 4) * columns)), length / columns
-    shape = {"shape": sheet(length + dx, width, columns + 1, rows), "position": ((length - dx) / 2, width / 2, 0)}
+    shape = {
+        "shape": sheet(length + dx, width, columns + 1, rows),
+        "position": ((length - dx) / 2, width / 2, 0),
+    }
     if mesh == "staggered":
         shape = {"shape": staggered(length, width, columns, rows)}
     clamp = [{"box": [(-1, -9, -1), (1e-9, 9, 1)]}]
@@ -63,7 +68,10 @@ def test_a_clamped_strip_sags_as_plate_theory_says(mesh, poisson, width, record_
 
 
 def test_a_curved_shell_is_at_rest_as_it_is_given():
-    nodes = {"ball": mw.Shell(shape=ball(0.05), velocity=(1, 0, 0)), "tube": mw.Shell(shape={"type": "tube", "radius": 0.1, "height": 0.1}, position=(0, 0, 1))}
+    nodes = {
+        "ball": mw.Shell(shape=ball(0.05), velocity=(1, 0, 0)),
+        "tube": mw.Shell(shape={"type": "tube", "radius": 0.1, "height": 0.1}, position=(0, 0, 1)),
+    }
     sim = scene_of(nodes, **NO_GRAVITY).build()
     starts = [first(sim, name, POSITIONS) for name in nodes]
     sim.step(10)
@@ -92,8 +100,14 @@ def test_a_strain_limit_is_never_passed(dt, record_property):
     )
     weight = mw.RigidInertial(shape=ball(0.05), density=3000, position=(0, 0, 0.3))
     referee = Referee(scene_of({"cloth": cloth, "weight": weight}, dt=dt))
-    rest, triangles = first(referee.sim, "cloth", POSITIONS), referee.sim._plan.parts["cloth"].surface.triangles
-    most = max(stretches(rest, first(referee.step(1, converged=False), "cloth", POSITIONS), triangles).max() for _ in range(round(0.8 / dt)))
+    rest, triangles = (
+        first(referee.sim, "cloth", POSITIONS),
+        referee.sim._plan.parts["cloth"].surface.triangles,
+    )
+    most = max(
+        stretches(rest, first(referee.step(1, converged=False), "cloth", POSITIONS), triangles).max()
+        for _ in range(round(0.8 / dt))
+    )
     record_property("stretch, unconverged", (most, referee.sim.report()["unconverged_steps"]))
     assert 1.08 < most < 1.1
     assert first(referee.sim, "weight", "body.pose")[2] > -0.2
@@ -103,7 +117,10 @@ def test_a_strain_limit_is_never_passed(dt, record_property):
 
 
 def test_a_mount_cannot_pull_a_shell_past_its_strain_limit():
-    pins = [{"box": [(-1, -1, -1), (-0.099, 1, 1)]}, {"box": [(0.099, -1, -1), (1, 1, 1)], "mount": "gantry.carriage"}]
+    pins = [
+        {"box": [(-1, -1, -1), (-0.099, 1, 1)]},
+        {"box": [(0.099, -1, -1), (1, 1, 1)], "mount": "gantry.carriage"},
+    ]
     nodes = {
         "gantry": mw.LabxGantry(displacement={"times": [0, 0.2], "values": [0, 0.1]}),
         "strip": mw.Shell(shape=sheet(0.2, 0.05, 8, 2), strain_limit=1.1, pins=pins),
@@ -140,7 +157,9 @@ def test_ten_cloths_stack(record_property):
         shape=sheet(0.2, 0.2, 8, 8), position=[(0.003 * k, 0.002 * k, 0.08 + 0.01 * k) for k in range(10)],
         orientation=[(1, 0, 0, 0.1 * k) for k in range(10)], density=200,
     )  # fmt: skip
-    referee = Referee(on_floor(post=mw.Static(shape=box(0.1, 0.1, 0.06), position=(0, 0, 0.03)), cloths=cloths))
+    referee = Referee(
+        on_floor(post=mw.Static(shape=box(0.1, 0.1, 0.06), position=(0, 0, 0.03)), cloths=cloths)
+    )
     sim = referee.step(60)
     heights = sim.read("cloths", POSITIONS)[0, :, 40, 2]
     assert np.diff(heights).min() > 0.9e-3
@@ -151,7 +170,13 @@ def test_ten_cloths_stack(record_property):
 
 @pytest.mark.parametrize("self_collide", [True, False])
 def test_a_cloth_that_falls_on_itself(self_collide):
-    strip = mw.Shell(shape=sheet(0.4, 0.05, 32, 3), position=(0, 0, 0.21), orientation=(1, 0, 0.97, 0), young=1e5, self_collide=self_collide)
+    strip = mw.Shell(
+        shape=sheet(0.4, 0.05, 32, 3),
+        position=(0, 0, 0.21),
+        orientation=(1, 0, 0.97, 0),
+        young=1e5,
+        self_collide=self_collide,
+    )
     referee = Referee(on_floor(strip=strip))
     if self_collide:
         assert first(referee.step(80), "strip", POSITIONS)[:, 2].max() < 0.06
@@ -162,7 +187,11 @@ def test_a_cloth_that_falls_on_itself(self_collide):
 
 def test_a_cloth_holds_on_a_slope_and_slides_on_a_steeper_one():
     def speed(friction):
-        scene = on_floor({"gravity": G * np.array([1, 0, -2]) / 5**0.5}, friction, cloth=mw.Shell(shape=sheet(0.1, 0.1, 4, 4)))
+        scene = on_floor(
+            {"gravity": G * np.array([1, 0, -2]) / 5**0.5},
+            friction,
+            cloth=mw.Shell(shape=sheet(0.1, 0.1, 4, 4)),
+        )
         return history(scene.build(), 50, ("cloth", "mesh.velocities"))[0][-1, :, 0].mean()
 
     assert speed(0.55) < 1e-3

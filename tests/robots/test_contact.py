@@ -239,7 +239,9 @@ def test_a_box_cannot_slip_round_a_small_paddle_that_jumps(jump, pusher):
 def test_an_arm_that_stands_on_a_static_table_still_meets_it(shared):
     nodes = {
         "table": mw.Static(shape=box(2, 2, 0.1), position=(0, 0, 1)),
-        "ur5": mw.Arm(urdf=shared / UR5, mount="table", position=(0, 0, 0.05), joint_positions=[0, -0.5, 0, 0, 0, 0]),
+        "ur5": mw.Arm(
+            urdf=shared / UR5, mount="table", position=(0, 0, 0.05), joint_positions=[0, -0.5, 0, 0, 0, 0]
+        ),
     }
     sim = Referee(scene_of(nodes), together=[("ur5.s", "ur5.u", "ur5.f", "ur5.w", "ur5.e")]).step(60)
     assert first(sim, "ur5", FRAMES)[:, 2].min() > 1.04

@@ -9,7 +9,8 @@ from scenes import (
     RATES,
     UR5,
     G,
-    ball, box,
+    ball,
+    box,
     first,
     history,
     pendulum_urdf,
@@ -248,5 +249,8 @@ def test_default_gains_suit_a_light_motor_under_a_heavy_load():
 
 
 def test_an_actuator_skips_a_fixed_joint_of_an_arm(shared):
-    nodes = {"arm": mw.Arm(urdf=shared / UR5, collide=False), "motor": mw.RigSimActuator(joint="arm.ee_fixed_joint")}
+    nodes = {
+        "arm": mw.Arm(urdf=shared / UR5, collide=False),
+        "motor": mw.RigSimActuator(joint="arm.ee_fixed_joint"),
+    }
     assert any(note.startswith("'motor': Skipped") for note in scene_of(nodes)._plan().notes)

@@ -376,7 +376,12 @@ def hanging_four_bar(crank, rocker, **more):
         "coupler": rod((0, -crank), (0.5, -rocker), collide=False),
     }
     half = nodes["coupler"].shape.size[0] / 2
-    ends = {"a": ("crank", None, -crank / 2), "d": ("rocker", None, -rocker / 2), "b": ("coupler", "crank", -half), "c": ("coupler", "rocker", half)}
+    ends = {
+        "a": ("crank", None, -crank / 2),
+        "d": ("rocker", None, -rocker / 2),
+        "b": ("coupler", "crank", -half),
+        "c": ("coupler", "rocker", half),
+    }
     for name, (one, other, x) in ends.items():
         nodes[name] = mw.Joint(type="hinge", a=one, b=other, anchor_a=(x, 0, 0), axis=(0, 1, 0))
     return scene_of(nodes | more).build()
@@ -406,7 +411,9 @@ def test_a_chain_that_whips_out_of_its_plane_gains_no_energy():
     for k in range(12):
         link = {"position": (0.05 + 0.1 * k, 0, 0), "angular_velocity": (0, 0, k % 2), "collide": False}
         nodes[f"link{k}"] = mw.RigidInertial(shape=box(0.09, 0.02, 0.02), **link)
-        nodes[f"joint{k}"] = mw.Joint(type="ball", a=f"link{k}", b=f"link{k - 1}" if k else None, anchor_a=(-0.05, 0, 0))
+        nodes[f"joint{k}"] = mw.Joint(
+            type="ball", a=f"link{k}", b=f"link{k - 1}" if k else None, anchor_a=(-0.05, 0, 0)
+        )
     sim = scene_of(nodes, dt=0.002).build()
     sim.run(3.0)
     poses, twists = (np.array([first(sim, f"link{k}", port) for k in range(12)]) for port in (POSE, TWIST))
@@ -441,5 +448,7 @@ def test_a_pose_that_its_joint_allows_can_be_written_and_a_length_cannot():
 
 def test_two_joints_that_mimic_each_other_are_refused():
     nodes = {"a": bob(), "b": bob()}
-    nodes |= {name: mw.Joint(type="hinge", a=body, mimic={"joint": other}) for name, body, other in ("jak", "kbj")}
+    nodes |= {
+        name: mw.Joint(type="hinge", a=body, mimic={"joint": other}) for name, body, other in ("jak", "kbj")
+    }
     assert refusal_of(nodes).code == "graph.cycle"
