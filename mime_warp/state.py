@@ -28,6 +28,7 @@ from mime_warp.start.crossing import find_crossings
 from mime_warp.start.crowd import Batch
 
 PLACING_PORTS = {"rigid": POSE.name, "deformable": POSITIONS.name}  # by motion
+COLLAPSED = 1e-9  # a stretch
 WORKED_OUT = (CONTACT_WRENCH, FRAME_WRENCHES, FRAME_POSES, FRAME_SPINS, DRIVE_EFFORT)
 
 
@@ -90,22 +91,25 @@ def objections(plan: Plan, moving: Mapping[str, Floats], world: int) -> list[Ref
         if len(part.tets) and (flat := (tet_volumes(moving[name], part.tets) <= 0.0).sum()):
             message = f"{flat} tets of '{name}' would be flat or inside out."
             refusals.append(Refusal("mesh.degenerate", name, message, "Keep every tet's volume positive."))
-        if (
-            part.fabric
-            and (limit := part.fabric.strain_limit)
-            and (most := _stretch(part, moving[name])) >= limit
-        ):
+        if not part.fabric:
+            continue
+        stretches, limit = _stretches(part, moving[name]), part.fabric.strain_limit
+        if flat := (stretches[..., 1] < COLLAPSED).sum():
+            message = f"{flat} triangles of '{name}' would have no area."
+            refusals.append(Refusal("mesh.degenerate", name, message, "Keep each one's corners apart."))
+        if limit and (most := stretches.max()) >= limit:
             message = f"'{name}' would be stretched to {most:.4g}, and its `strain_limit` is {limit:g}."
             refusals.append(Refusal("setting.invalid", name, message, "Stretch it less."))
     refusals = refusals or find_crossings(list(_batches(plan, moving)), plan.conditions.may_touch)
     return [replace(refusal, message=f"In world {world}, {refusal.message}") for refusal in refusals]
 
 
-def _stretch(part: Part, positions: Floats) -> float:
+def _stretches(part: Part, positions: Floats) -> Floats:
+    """(copies, triangles, 2), the greater first."""
     triangles = part.surface.triangles
     edges = positions[:, triangles[:, 1:]] - positions[:, triangles[:, :1]]
     gradients = plane_gradients(part.surface.vertices, triangles)[1]
-    return float(np.linalg.svdvals(gradients.transpose(0, 2, 1) @ edges).max())
+    return np.asarray(np.linalg.svdvals(gradients.transpose(0, 2, 1) @ edges), float)
 
 
 def _batches(plan: Plan, moving: Mapping[str, Floats]) -> Iterator[Batch]:

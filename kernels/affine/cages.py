@@ -6,10 +6,17 @@ vertices of its surface are nodes with no mass, which follow the corners with co
 
 import warp as wp
 
+from mime_warp.kernels.affine.corners import (
+    arms_of,
+    corners3,
+    moment_of,
+    spin_for,
+    spun,
+    turned,
+)
 from mime_warp.kernels.algebra import (
     ZERO,
     block_of,
-    f64,
     inverse_of_positive,
     joined,
     linear,
@@ -23,10 +30,9 @@ from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.system import System
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Body, Nodes, Stiffness
+from mime_warp.kernels.step.newton import LARGEST_TURN
 
 wp.set_module_options({"enable_backward": False})
-
-corners3 = wp.types.matrix((4, 3), f64)  # a row for each corner
 
 
 @wp.struct
@@ -148,3 +154,46 @@ def descend(
             system.sums[islands.places[cages.bodies[cage]]] = precondition(
                 cages, cage, body, nodes, residual, system
             )
+
+
+@wp.func
+def newton_move(body: Body, nodes: Nodes, change: wp.array[vec6]):  # type: ignore[no-untyped-def]
+    """The corners' arms at the end of the trial step, and what `change` would add to them, in m."""
+    places = corners3()
+    moves = corners3()
+    for k in range(4):
+        node = body.first_node + body.node_count - 4 + k
+        places[k] = nodes.position[node] - nodes.position[node - k] + nodes.dt * linear(nodes.trial[node])
+        moves[k] = nodes.dt * linear(change[node])
+    return arms_of(places), arms_of(moves)
+
+
+@wp.kernel
+def limit_turns(
+    lanes: Lanes, cages: Cages, bodies: wp.array[Body], nodes: Nodes, islands: Islands, change: wp.array[vec6]
+) -> None:
+    for cage in share(lanes, wp.tid()):
+        body = bodies[cages.bodies[cage]]
+        if islands.states[islands.label[cages.bodies[cage]]].iterating == 1:
+            arms, moves = newton_move(body, nodes, change)
+            turn = wp.length(spin_for(arms, moment_of(arms, moves)))
+            last = body.first_node + body.node_count - 1
+            nodes.limit[last] = wp.min(nodes.limit[last], LARGEST_TURN / wp.max(turn, LARGEST_TURN))
+
+
+@wp.kernel
+def bend_strides(
+    lanes: Lanes, cages: Cages, bodies: wp.array[Body], nodes: Nodes, islands: Islands, change: wp.array[vec6]
+) -> None:
+    """Make the stride's turn a true one. A straight one would stretch the body, and the stress lock it."""
+    for cage in share(lanes, wp.tid()):
+        body = bodies[cages.bodies[cage]]
+        stride = islands.states[islands.label[cages.bodies[cage]]].stride
+        if stride > ZERO:
+            arms, moves = newton_move(body, nodes, change)
+            turn = stride * spin_for(arms, moment_of(arms, moves))
+            straight = arms + stride * moves
+            corners = (turned(straight - spun(arms, turn), turn) - straight) / (stride * nodes.dt)
+            for k in range(4):
+                corners[k] = corners[k] + linear(change[body.first_node + body.node_count - 4 + k])
+            spread(cages, cage, body, corners, change)

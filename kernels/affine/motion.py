@@ -2,13 +2,20 @@
 
 import warp as wp
 
-from mime_warp.kernels.affine.cages import corners3
+from mime_warp.kernels.affine.corners import (
+    QUARTERS,
+    arms_of,
+    bent_to_turn,
+    corners3,
+    moment_of,
+    spin_for,
+    spun,
+)
 from mime_warp.kernels.algebra import (
     FOUR,
     ONE,
     angular,
     f64,
-    identity,
     joined,
     linear,
     pose7,
@@ -23,8 +30,6 @@ from mime_warp.kernels.rigid.rotation import nearest_turn
 from mime_warp.kernels.step.model import Clock, Nodes, is_sound, may_commit
 
 wp.set_module_options({"enable_backward": False})
-
-QUARTERS = vec4(f64(0.25))
 
 
 @wp.struct
@@ -55,19 +60,6 @@ class AffineVertices:
     position: wp.array[vec3]  # m
 
 
-@wp.func
-def arms_of(places: corners3) -> corners3:
-    return places - wp.outer(vec4(ONE), QUARTERS * places)
-
-
-@wp.func
-def spin_for(arms: corners3, moment: vec3) -> vec3:
-    """The angular velocity with which unit masses at `arms` would have that angular momentum."""
-    spread = wp.transpose(arms) * arms
-    size = wp.trace(spread)
-    return wp.inverse(identity() - spread / size) * moment / size
-
-
 @wp.kernel
 def predict(lanes: Lanes, clock: Clock, affine: AffineBodies, nodes: Nodes) -> None:
     for row in share(lanes, wp.tid()):
@@ -75,15 +67,17 @@ def predict(lanes: Lanes, clock: Clock, affine: AffineBodies, nodes: Nodes) -> N
         mass = nodes.mass[affine.corner[row]]
         turning = spin_for(arms, angular(affine.applied[row]) / mass)
         sliding = affine.gravity + linear(affine.applied[row]) / (FOUR * mass)
+        # Left to the elastic force at the end of the step, the inward pull would brake a spin.
+        coasting = affine.velocities[row] + bent_to_turn(arms, clock.dt * affine.velocities[row]) / clock.dt
         for k in range(4):
             node = affine.corner[row] + k
-            free = affine.velocities[row][k] + clock.dt * (sliding + wp.cross(turning, arms[k]))
+            free = coasting[k] + clock.dt * (sliding + wp.cross(turning, arms[k]))
             if not is_sound(joined(free, affine.places[row][k])):
                 clock.failed[affine.world[row]] = 1
                 continue
             nodes.position[node] = affine.places[row][k]
             nodes.free[node] = joined(free, vec3())
-            nodes.trial[node] = joined(affine.velocities[row][k], vec3())
+            nodes.trial[node] = joined(coasting[k], vec3())
 
 
 @wp.kernel
@@ -92,11 +86,13 @@ def predict_vertices(lanes: Lanes, affine: AffineBodies, vertices: AffineVertice
         owner = vertices.owner[row]
         node = vertices.node[row]
         free = vec6()
+        trial = vec6()
         for k in range(4):
+            trial += vertices.weights[row][k] * nodes.trial[affine.corner[owner] + k]
             free += vertices.weights[row][k] * nodes.free[affine.corner[owner] + k]
         nodes.position[node] = vertices.weights[row] * affine.places[owner]
         nodes.free[node] = free
-        nodes.trial[node] = joined(vertices.weights[row] * affine.velocities[owner], vec3())
+        nodes.trial[node] = trial
 
 
 @wp.kernel
@@ -109,18 +105,22 @@ def commit(lanes: Lanes, clock: Clock, nodes: Nodes, outcome: Outcome, affine: A
             velocities[k] = linear(nodes.safe[affine.corner[row] + k])
         places = affine.places[row] + clock.dt * velocities
         arms = arms_of(places)
-        moment = vec3()
-        for k in range(4):
-            moment += wp.cross(arms[k], velocities[k])
+        moment = moment_of(arms, velocities)
         center = QUARTERS * places
-        turn = wp.quat_from_matrix(nearest_turn(wp.transpose(arms) * affine.gradients[row]))
+        axes = nearest_turn(wp.transpose(arms) * affine.gradients[row])
+        # The velocities that are kept are those of the step's end: its rate of strain, and its momenta.
+        before = arms_of(affine.places[row])
+        carried = before * nearest_turn(wp.transpose(before) * affine.gradients[row]) * wp.transpose(axes)
+        straining = (arms - carried) / clock.dt
+        spin = spin_for(arms, moment - moment_of(arms, straining))
+        turn = wp.quat_from_matrix(axes)
         earlier = affine.pose[row]
         if turn[3] * earlier[3] + turn[0] * earlier[4] + turn[1] * earlier[5] + turn[2] * earlier[6] < f64(
             0.0
         ):
             turn = -turn
         affine.places[row] = places
-        affine.velocities[row] = velocities
+        affine.velocities[row] = wp.outer(vec4(ONE), QUARTERS * velocities) + straining + spun(arms, spin)
         affine.pose[row] = pose_of(center, turn)
         affine.twist[row] = joined(QUARTERS * velocities, spin_for(arms, moment))
         first = affine.first_node[row]

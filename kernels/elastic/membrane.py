@@ -120,3 +120,17 @@ def curvature_block(stretch: Stretch, curvature: Curvature, a: vec2, b: vec2) ->
     ) * v
     tilt = wp.dot(curvature.tilting, wp.cw_mul(a, b)) * stretch.frame[2]
     return wp.outer(u, first) + wp.outer(v, second) + wp.outer(tilt, stretch.frame[2])
+
+
+@wp.func
+def intended_tilting(stretch: Stretch, earlier_normal: vec3, fabric: Fabric) -> vec2:
+    """`Curvature.tilting`, for the stress that the last Newton step meant to reach.
+
+    Being straight, that step also stretched what it turned. The stress of that would lock a stiff shell.
+    """
+    sines = vec2(wp.dot(stretch.frame[0], earlier_normal), wp.dot(stretch.frame[1], earlier_normal))
+    values = vec2()
+    for k in range(2):
+        values[k] = stretch.values[k] * wp.sqrt(wp.max(ONE - sines[k] * sines[k], f64(0.01)))
+    stresses, _moduli = response(values, fabric)
+    return wp.cw_div(wp.max(stresses, vec2()), wp.max(values, vec2(f64(1e-3))))

@@ -11,11 +11,12 @@ from mime_warp.kernels.elastic.membrane import (
     curvature_block,
     curvature_of,
     in_axes,
+    intended_tilting,
     response,
     stretch_of,
 )
 from mime_warp.kernels.lanes import Lanes, share
-from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.islands import HARSH, Islands
 from mime_warp.kernels.step.model import Nodes
 
 wp.set_module_options({"enable_backward": False})
@@ -49,17 +50,27 @@ def stretch_at(triangle: Triangle, second: vec3, third: vec3) -> Stretch:
 
 @wp.kernel
 def linearise_triangles(
-    lanes: Lanes, nodes: Nodes, islands: Islands, triangles: wp.array[Triangle], elements: Elements
+    lanes: Lanes,
+    nodes: Nodes,
+    islands: Islands,
+    triangles: wp.array[Triangle],
+    normals: wp.array[vec3],
+    elements: Elements,
 ) -> None:
+    """`normals` keeps the triangles' from one iteration to the next."""
     for index in share(lanes, wp.tid()):
         triangle = triangles[index]
         corners = triangle.nodes
-        if islands.states[island_at(nodes, islands, corners[0])].iterating == 0:
+        island = island_at(nodes, islands, corners[0])
+        if islands.states[island].iterating == 0:
             continue
         second = edge_of(nodes, corners[0], corners[1], nodes.trial)
         stretch = stretch_at(triangle, second, edge_of(nodes, corners[0], corners[2], nodes.trial))
         stresses, moduli = response(stretch.values, triangle.fabric)
         curvature = curvature_of(stretch.values, stresses, moduli, triangle.fabric)
+        if islands.states[island].harshness > HARSH:
+            curvature.tilting = intended_tilting(stretch, normals[index], triangle.fabric)
+        normals[index] = stretch.frame[2]
         for a in range(3):
             gradient = triangle.volume * in_axes(stretch, gradient_of(triangle, a))
             pull = wp.cw_mul(stresses, gradient)

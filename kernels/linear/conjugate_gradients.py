@@ -2,14 +2,14 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ZERO, angular, f64, joined, linear, vec2, vec3
+from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, joined, linear, vec2, vec3
 from mime_warp.kernels.contact.forces import relative_velocity
 from mime_warp.kernels.contact.touches import Contacts
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.linear.system import System, precondition
 from mime_warp.kernels.rigid.walls import wall_matrix
-from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.islands import HARSH, Islands
 from mime_warp.kernels.step.model import HELD, LINKED, PINNED, TURNING, Nodes, Stiffness
 
 wp.set_module_options({"enable_backward": False})
@@ -31,6 +31,9 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
             islands.states[index].alignment = total[0]
             is_early = islands.states[index].verified == 0 and islands.states[index].solves <= ROUGH_SOLVES
             reduction = wp.where(is_early, ROUGH_REDUCTION, REDUCTION)
+            # A stiff body's residual is mostly its strain, which would hide the error in its whole motion.
+            excess = wp.max(islands.states[index].harshness / HARSH, ONE)
+            reduction = wp.max(reduction / (excess * excess), CLOSE_REDUCTION)
             reduction = wp.where(islands.states[index].cramped == 1, CLOSE_REDUCTION, reduction)
             islands.states[index].goal = reduction * total[0]
             islands.states[index].products = 0

@@ -12,6 +12,7 @@ wp.set_module_options({"enable_backward": False})
 
 
 PATIENCE = wp.constant(8)  # solves in a step, after which what is lagged follows ever more slowly
+HARSH = f64(1e3)  # the `harshness` past which a solve takes more care
 
 
 @wp.struct
@@ -33,6 +34,7 @@ class Island:
     refresh: f64  # how much of the way friction's normal force follows the barrier's
     stride: f64  # the share of the Newton step that is taken
     cramped: int  # the last step was cut short, or it would have crushed an element
+    harshness: f64  # the most that a vertex's elasticity outweighs its inertia by, within a step
     searching: int  # for the stride: how many it has tried, counting this one, or 0 once it has found it
     bracket: vec2  # the stride lies between these
     descent: f64  # W: how fast the energy falls at the start of the step

@@ -21,8 +21,8 @@ from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_sums, total_tally
 from mime_warp.kernels.linear.system import System
 from mime_warp.kernels.rigid.rotation import turn_by
-from mime_warp.kernels.step.islands import PATIENCE, Islands, willingness
-from mime_warp.kernels.step.model import LINKED, TURNING, Body, Clock, Nodes, is_sound
+from mime_warp.kernels.step.islands import HARSH, PATIENCE, Islands, willingness
+from mime_warp.kernels.step.model import LINKED, POINT, TURNING, Body, Clock, Nodes, is_sound
 
 wp.set_module_options({"enable_backward": False})
 
@@ -101,7 +101,10 @@ def tally_changes(
         limit = wp.min(nodes.limit[node], LARGEST_TURN / wp.max(nodes.dt * spin, LARGEST_TURN))
         unsound = wp.where(is_sound(change), ZERO, ONE)
         others = vec3(nodes.mass[node], f64(system.grounded[node]), unsound)
-        peaks = vec4(error, -limit, ONE - nodes.limit[node], ZERO)
+        harshness = f64(ZERO)
+        if nodes.role[node] == POINT:
+            harshness = nodes.dt * nodes.dt / (bodies[body].give * nodes.mass[node])
+        peaks = vec4(error, -limit, ONE - nodes.limit[node], harshness)
         missing = nodes.mass[node] * linear(nodes.free[node] - nodes.trial[node] - change)
         tallies[place] = tally_of(joined(missing, others), peaks)
 
@@ -134,6 +137,7 @@ def choose_strides(
         if island.solves > 2 * PATIENCE and island.restraint < f64(0.1):
             island.stride = wp.min(island.stride, DAMPED_STRIDE)
         island.cramped = wp.where(total.peaks[2] > ZERO, 1, 0)
+        island.harshness = total.peaks[3]
         island.bracket = vec2(ZERO, island.stride)
         island.searching = 1
         any_searching[0] = 1
@@ -142,7 +146,11 @@ def choose_strides(
             island.drift = linear(total.sums) / total.sums[3]
         island.verified = 0
         island.iterations = island.iterations + 1
-        if error <= ONE or island.iterations >= wp.clamp(island.solves, FIRST_ITERATIONS, MOST_ITERATIONS):
+        # The first guess strains a stiff body. Until a close solve has undone that, its stress locks it.
+        may_be_locked = island.harshness > HARSH and island.solves == 1 and island.iterations < 2
+        if (error <= ONE and not may_be_locked) or island.iterations >= wp.clamp(
+            island.solves, FIRST_ITERATIONS, MOST_ITERATIONS
+        ):
             island.iterating = 0
         else:
             any_iterating[0] = 1

@@ -55,8 +55,8 @@ def _partners(triangles: Ints) -> Ints:
     order = np.argsort(numbers, kind="stable")
     firsts = np.searchsorted(numbers[order], numbers[order])
     partners = np.empty_like(order)
-    counts: Ints = np.bincount(numbers)[numbers[order]]
-    partners[order] = order.take(firsts + (np.arange(len(order)) - firsts + 1) % counts)
+    following: Ints = firsts + (np.arange(len(order)) - firsts + 1) % np.bincount(numbers)[numbers[order]]
+    partners[order] = order[following]
     return partners
 
 

@@ -64,7 +64,7 @@ class Kind(Settings):
 
     def _team(self) -> Hashable:
         """Nodes of one kind share a system only if this is equal."""
-        return self._system_name()
+        return str(self._system_name())
 
     def _system_name(self) -> type[System] | str:
         return type(self).system

@@ -52,10 +52,10 @@ class Buoyancy(Kind):
         return Ports(reads=(Link(POSE, self.on, "on"),), delivers=(Link(APPLIED_WRENCH, self.on, "on"),))
 
     def prepare(self, context: Context) -> Lift | Floats:
-        """For a mesh, the force on each vertex: that of the fluid which its share of matter displaces."""
+        """For a mesh, the force on each vertex: its share, by mass, of the whole lift."""
         part = context._draft.parts.get(self.on.node)
         if part and self.on.is_mesh:
-            volume = part.fabric.thickness * part.surface.area if part.fabric else part.surface.volume
+            volume = part.fabric.thickness * part.surface.area if part.fabric else displaced_by(part).volume
             return np.outer(-self.fluid_density * volume * part.masses / part.masses.sum(), context.gravity)
         if not (part and part.surface.volume):
             raise invalid(f"'{self.on.node}' has no shape, and so no volume.", "Give it a `shape`.", "on")

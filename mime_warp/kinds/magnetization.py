@@ -70,19 +70,34 @@ class Magnetization(Kind):
             volumes = tet_volumes(vertices, cells)
             volumes *= part.surface.volume / volumes.sum()  # as its mass, that of the exact shape
         moments = volumes[:, None] * self.magnetization
-        self._check_step(context, part, float(np.linalg.norm(moments.sum(axis=0))))
+        self._check_step(context, part, moments)
         return Magnetised(cells, edges, moments)
 
-    def _check_step(self, context: Context, part: Part, moment: float) -> None:
-        """For the turn of the whole body, which its elasticity does not hold back unless it is pinned."""
+    def _check_step(self, context: Context, part: Part, moments: Floats) -> None:
+        """For the turn of the whole body, or its worst bend, whichever is the quicker."""
         draft = context._draft
-        if np.any(part.pinned):
-            return
-        torques = (exposure(draft, self.on, moment, each.node).torque for each in self.field)
-        arms = part.surface.vertices - np.average(part.surface.vertices, axis=0, weights=part.masses)
-        squares = np.linalg.eigvalsh(arms.T * part.masses @ arms)
-        inertia = squares[0] + squares[1]
+        fluxes = (exposure(draft, self.on, 1.0, each.node).torque for each in self.field)
+        flux, mass = sum(each for each in fluxes if each < math.inf), float(part.masses.sum())
+        modes = [_worst_bend(part, flux * float(np.linalg.norm(moments, axis=1).sum()))]
+        if not np.any(part.pinned):
+            arms = part.surface.vertices - np.average(part.surface.vertices, axis=0, weights=part.masses)
+            squares = np.linalg.eigvalsh(arms.T * part.masses @ arms)
+            modes.append((flux * float(np.linalg.norm(moments.sum(axis=0))), squares[0] + squares[1]))
+        stiffness, inertia = max(modes, key=lambda mode: mode[0] / mode[1])
         tractions = [draft.prepared(name) for name, _ in draft.laws_on(self.on, Drag)]
         resistance = part.surface.area * sum(each[0] for each in tractions if each is not None)
-        damping = inertia * resistance / part.masses.sum()
-        check_stiffness(context, self.on, sum(each for each in torques if each < math.inf), inertia, damping)
+        check_stiffness(context, self.on, stiffness, inertia, inertia * resistance / mass)
+
+
+def _worst_bend(part: Part, torque: float) -> tuple[float, float]:
+    """Of waves along the body as a plate: the magnetic `torque`'s excess over elasticity, and the inertia.
+
+    They are in N m/rad and kg m^2. A wave shakes at 4 I / dt^2, and so can be allowed more than a turn.
+    """
+    surface, shear = part.surface, part.lame[0]
+    thickness = part.fabric.thickness if part.fabric else surface.thickness
+    squares = np.geomspace(0.5 * np.pi / surface.size, np.pi / surface.grain, 32) ** 2
+    moduli = shear / (1.0 + 6.0 / (thickness**2 * squares))  # bending and shear, in series
+    excess = torque - (surface.volume or thickness * surface.area) * moduli
+    worst = np.argmax(excess * squares)
+    return float(excess[worst]), float(4.0 * part.masses.sum() / squares[worst])

@@ -6,7 +6,7 @@ import numpy as np
 
 from mime_warp.kernels.affine import cages
 from mime_warp.kernels.algebra import mat33, vec4
-from mime_warp.solver.launcher import Launcher, make
+from mime_warp.solver.launcher import Array, Launcher, make
 from mime_warp.solver.model import Model
 
 
@@ -36,3 +36,9 @@ class CageSet:
 
     def descend(self, system: Any) -> None:
         self._launch(cages.descend, self.count, *self._own, system)
+
+    def limit(self, change: Array) -> None:
+        self._launch(cages.limit_turns, self.count, *self._own, change)
+
+    def bend(self, change: Array) -> None:
+        self._launch(cages.bend_strides, self.count, *self._own, change)

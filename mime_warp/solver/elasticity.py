@@ -26,6 +26,7 @@ class Elasticity:
         thin["element"] = len(solid) + np.arange(len(thin))
         self._tets = wp.array(solid, dtype=tets.Tet, device=launch.device)
         self._triangles = wp.array(thin, dtype=triangles.Triangle, device=launch.device)
+        self._normals = launch.zeros(len(thin), vec3)
         self._node_count = model.node_count if len(solid) + len(thin) else 0
         self._limited = len(thin) if (thin["fabric"]["limit"] < 1e100).any() else 0
         corners = np.concatenate(
@@ -63,7 +64,14 @@ class Elasticity:
     def linearise(self) -> None:
         launch, given = self._launch, (self._nodes, self._islands)
         launch(tets.linearise_tets, len(self._tets), *given, self._tets, self._elements)
-        launch(triangles.linearise_triangles, len(self._triangles), *given, self._triangles, self._elements)
+        launch(
+            triangles.linearise_triangles,
+            len(self._triangles),
+            *given,
+            self._triangles,
+            self._normals,
+            self._elements,
+        )
         launch(
             elements.gather_elements,
             self._node_count,

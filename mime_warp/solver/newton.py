@@ -93,6 +93,7 @@ class Newton:
         launch.repeat(self._solving, self._multiply)
 
         self.elasticity.limit(system.solution)
+        self._cages.limit(system.solution)
         launch(confinement.weigh_walls, len(model.nodes.walls), islands, system, model.nodes)
         launch(newton.tally_changes, model.node_count, model.bodies, model.nodes, system, islands, tallies)
         self._links.tally_changes(islands, tallies)
@@ -109,6 +110,7 @@ class Newton:
             self._searching,
         )
         launch.repeat(self._searching, self._probe)
+        self._cages.bend(system.solution)
         launch(newton.take_strides, model.node_count, islands, system.solution, model.nodes)
         self._links.take_strides(islands)
         self._confine()

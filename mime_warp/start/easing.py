@@ -22,6 +22,7 @@ from mime_warp.start.meetings import meetings
 CROWDED = 0.25  # bodies nearer than this are eased apart,
 EASED = 0.95  # to this distance, where the barrier barely pushes
 SHRINK = 1.1
+TOUCHING = 1e-6
 ROUNDS = 12
 MOST_SOLVES = 500
 INSISTENCE = 1e9  # the weight of an unmet distance, against that of a shift
@@ -38,7 +39,7 @@ class Demands:
 
 
 def ease_apart(
-    batches: Sequence[Batch], may_touch: MayTouch, units: Sequence[Ints], movable: Bools
+    batches: Sequence[Batch], may_touch: MayTouch, units: Sequence[Ints], movable: Bools, up: Floats
 ) -> tuple[Floats, list[Refusal]]:
     """The shift (units, 3) in m that each unit needs, and refusals of bodies that overlap too deeply.
 
@@ -57,7 +58,7 @@ def ease_apart(
             for index in (pairs.first, pairs.second):
                 if index not in shrunken:
                     shrunken[index] = _shrunken(now[index])
-            refusals += _demand(now, pairs, shrunken, units, shifts, demands)
+            refusals += _demand(now, pairs, shrunken, units, shifts, up, demands)
         if refusals and attempt == 0:
             return shifts, refusals
         earlier, shifts = shifts, _least_shifts(demands, movable)
@@ -103,22 +104,32 @@ def _demand(
     shrunken: dict[int, Surface],
     units: Sequence[Ints],
     shifts: Floats,
+    up: Floats,
     demands: Demands,
 ) -> list[Refusal]:
     first, second = batches[pairs.first], batches[pairs.second]
     gap = min(first.gap, second.gap)
     reach = 4.0 * (_depth(first) + _depth(second)) + 2.0 * gap
-    met = meetings(first, second, pairs.rows, reach, (shrunken[pairs.first], shrunken[pairs.second]))
+    measured = shrunken[pairs.first], shrunken[pairs.second]
+    met = meetings(first, second, pairs.rows, reach, measured)
+    if not (first.surface.volume or second.surface.volume) and (met.distances <= TOUCHING * gap).any():
+        # Neither can be shrunken, so one that moves is taken to lie on top of one that does not.
+        lift = CROWDED * gap * (first.part.moves - second.part.moves) * up
+        lifted = replace(first, poses=first.poses + np.pad(lift, (0, 4)))
+        met = meetings(lifted, second, pairs.rows, reach, measured)
+        met = replace(met, depths=met.depths + met.normals @ lift)
     # Only a pair's nearest features know which way is out; those beside them point askew.
     nearest = np.full(len(pairs.rows), np.inf)
     np.minimum.at(nearest, met.pairs, met.distances)
     kept = np.flatnonzero(met.distances <= nearest[met.pairs] + 1e-4 * gap)
     distances = met.distances[kept] - met.depths[kept]
     deep = (distances <= -gap - first.part.skin - second.part.skin) | (
-        (met.distances[kept] <= 1e-6 * gap) & (second.part.motion != "plane")
+        (met.distances[kept] <= TOUCHING * gap) & (second.part.motion != "plane")
     )
     if deep.any():
         problem = f"overlap by more than the gap of {gap:.3g} m"
+        if not (first.surface.volume or second.surface.volume or second.part.motion == "plane"):
+            problem = "cross, or lie in one another with no side to part by"
         return [
             overlap_refusal(first, second, pairs.rows[met.pairs[kept[deep]]], met.points[kept[deep]], problem)
         ]

@@ -33,12 +33,12 @@ def settle(
     if not batches:
         return parts, []
     rows = [units[batch.node] for batch in batches]
-    shifts, too_deep = ease_apart(batches, conditions.may_touch, rows, movable)
+    shifts, too_deep = ease_apart(batches, conditions.may_touch, rows, movable, conditions.up)
     # What is anchored to the world moves only if nothing else can make room.
     stuck = {unit for unit in mechanisms if not (movable[unit] or too_deep)}
     if stuck and (stuck := stuck & _crowded(shifted(batches, rows, shifts), rows, conditions.may_touch)):
         movable[list(stuck)] = True
-        shifts, too_deep = ease_apart(batches, conditions.may_touch, rows, movable)
+        shifts, too_deep = ease_apart(batches, conditions.may_touch, rows, movable, conditions.up)
     refusals = too_deep or find_crossings(shifted(batches, rows, shifts), conditions.may_touch)
     for unit, mechanism in mechanisms.items():
         shift(mechanism, shifts[unit])

@@ -88,3 +88,28 @@ def test_its_pose_and_twist_can_be_written_and_its_vertices_follow():
     sim.reset()
     sim.step()
     assert first(sim, "block", POSE)[:2] == pytest.approx([0, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize("spin", [(0, 0, 50), (3, 20, 5)])
+def test_it_keeps_its_angular_momentum_and_its_energy(spin):
+    sizes = np.array([0.1, 0.2, 0.3])
+    body = mw.AffineBody(shape=box(*sizes), angular_velocity=spin)
+    sim, moments = scene_of({"body": body}, **NO_GRAVITY).build(), sizes @ sizes - sizes**2
+    sim.step(200)
+    axes, now = axes_of(first(sim, "body", POSE)), first(sim, "body", TWIST)[3:]
+    momentum = axes @ (moments * (now @ axes))
+    assert np.linalg.norm(momentum - moments * spin) < 0.005 * np.linalg.norm(moments * spin)
+    assert momentum @ now == pytest.approx(moments * spin @ spin, rel=0.005)
+
+
+@pytest.mark.parametrize("length", [0.003, 0.02])
+def test_small_sticks_land_and_lie_down_with_a_long_step(length):
+    grid = {"count": (3, 3, 1), "spacing": (5 * length,) * 3}
+    sticks = mw.AffineBody(
+        shape=box(length / 5, length / 5, length),
+        orientation="random",
+        position=(0, 0, 1.5 * length),
+        grid=grid,
+    )
+    sim = Referee(on_floor({"dt": 0.04}, sticks=sticks)).step(10)
+    assert sim.read("sticks", POSE)[0, :, 2] == pytest.approx(length / 10, rel=0.05)

@@ -6,6 +6,7 @@ from scenes import NO_GRAVITY, G, axes_of, ball, box, first, refusal_of, scene_o
 
 import mime_warp as mw
 from mime_warp.fluids.local import ellipsoid_resistance
+from mime_warp.geometry.primitives import Box
 
 POSITIONS, VELOCITIES, FORCES = "mesh.positions", "mesh.velocities", "mesh.nodal_force"
 BODIES = {
@@ -155,3 +156,28 @@ def test_the_ellipsoids_resistance_is_that_of_a_slender_body():
 def test_a_matrix_of_resistance_is_refused_on_a_mesh():
     nodes = {"body": BODIES["shell"][0](), "oil": mw.Drag(on="body", resistance=np.eye(6))}
     assert "viscosity" in refusal_of(nodes).fix
+
+
+@pytest.mark.parametrize(("dt", "shakes"), [(3e-3, True), (5e-4, False)])
+def test_a_note_tells_when_a_pinned_strip_would_shake(dt, shakes):
+    clamp = [{"box": [(-1, -1, -1), (-0.0017, 1, 1)]}]
+    nodes = {
+        "strip": mw.Shell(
+            shape=sheet(4e-3, 1e-3, 16, 2), thickness=1.85e-4, young=8e4, density=1860, pins=clamp
+        ),
+        "coils": still_field((0, 0, 1), 0.02),
+        "matter": mw.Magnetization(on="strip", field="coils", magnetization=(6e4, 0, 0)),
+    }
+    sim = scene_of(nodes, dt=dt, **NO_GRAVITY).build()
+    sim.run(0.3)
+    assert (np.abs(first(sim, "strip", VELOCITIES)).max() > 0.01) == shakes
+    assert any("dt is too long" in note for note in sim.report()["notes"]) == shakes
+
+
+def test_a_soft_bodys_sealed_cavity_displaces_fluid():
+    block = Box(size=(3, 3, 3), cells=(3, 3, 3))._mesh(True)
+    walls = block.tets[np.abs(block.vertices[block.tets].mean(axis=1)).max(axis=1) > 0.5]
+    nodes = {"body": mw.SoftBody(shape=mw.TetMesh(block.vertices, walls)), "lift": mw.Buoyancy(on="body")}
+    sim = scene_of(nodes).build()
+    sim.step()
+    assert first(sim, "body", FORCES).sum(axis=0) == pytest.approx([0, 0, 27000 * G])

@@ -201,3 +201,42 @@ def test_a_cloth_holds_on_a_slope_and_slides_on_a_steeper_one():
 def test_triangles_with_no_area_are_refused():
     mesh = mw.TriMesh([(0, 0, 0), (1, 0, 0), (2, 0, 0), (0, 1, 0)], [(0, 1, 3), (0, 2, 1)], orient=1)
     assert refusal_of({"cloth": mw.Shell(shape=mesh)}).code == "mesh.degenerate"
+
+
+@pytest.mark.parametrize(
+    "plate",
+    [
+        lambda **rest: mw.Shell(shape=sheet(0.3, 0.3, 6, 6), thickness=5e-3, **rest),
+        lambda **rest: mw.SoftBody(
+            shape=box(0.3, 0.3, 0.01, cells=(8, 2, 1)), position=(0, 0, 0.005), **rest
+        ),
+    ],
+)
+def test_a_steel_plate_swings_as_a_rigid_one(plate):
+    hinge = [{"box": [(-1, -1, -1), (-0.149, 1, 1e-6)]}]
+    sim = scene_of({"plate": plate(young=2e11, density=2000, pins=hinge)}).build()
+    sim.step(15)
+    angle = rate = 0.0
+    for _ in range(15):
+        rate += 0.01 * 1.5 * G / 0.3 * np.cos(angle)
+        angle += 0.01 * rate
+    assert first(sim, "plate", POSITIONS)[:, 2].min() == pytest.approx(-0.3 * np.sin(angle), rel=0.03)
+
+
+@pytest.mark.parametrize("height", [-0.05, 0.05])
+def test_a_cloth_may_start_exactly_on_a_static_box_or_on_its_inner_floor(height):
+    nodes = {
+        "box": mw.Static(shape=box(1, 1, 0.1), position=(0, 0, height)),
+        "cloth": mw.Shell(shape=sheet(0.2, 0.2, 4, 4)),
+    }
+    heights = first(Referee(scene_of(nodes)).step(10), "cloth", POSITIONS)[:, 2]
+    assert heights.min() > 5e-4
+    assert heights.max() < 2e-3
+
+
+def test_a_collapsed_triangle_cannot_be_written():
+    sim = scene_of({"cloth": mw.Shell(shape=sheet(0.2, 0.2, 2, 2))}).build()
+    points = first(sim, "cloth", POSITIONS)
+    points[1] = points[0]
+    with pytest.raises(mw.SceneError, match="would have no area"):
+        sim.write({"cloth/mesh.positions": points})

@@ -1,0 +1,58 @@
+"""The four equal masses of a cage, and how they turn as one."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import ONE, f64, identity, vec3, vec4
+from mime_warp.kernels.rigid.rotation import turn_by
+
+wp.set_module_options({"enable_backward": False})
+
+corners3 = wp.types.matrix((4, 3), f64)  # a row for each corner
+QUARTERS = vec4(f64(0.25))
+MOST_FREE_TURN = f64(0.7)  # rad in a step. Near 1, no straight move has the body's angular momentum
+
+
+@wp.func
+def arms_of(places: corners3) -> corners3:
+    return places - wp.outer(vec4(ONE), QUARTERS * places)
+
+
+@wp.func
+def spin_for(arms: corners3, moment: vec3) -> vec3:
+    """The angular velocity with which unit masses at `arms` would have that angular momentum."""
+    spread = wp.transpose(arms) * arms
+    size = wp.trace(spread)
+    return wp.inverse(identity() - spread / size) * moment / size
+
+
+@wp.func
+def moment_of(arms: corners3, velocities: corners3) -> vec3:
+    total = vec3()
+    for k in range(4):
+        total += wp.cross(arms[k], velocities[k])
+    return total
+
+
+@wp.func
+def spun(arms: corners3, spin: vec3) -> corners3:
+    """`spin` crossed with each arm."""
+    return arms * wp.transpose(wp.skew(spin))
+
+
+@wp.func
+def turned(arms: corners3, turn: vec3) -> corners3:
+    return arms * wp.transpose(wp.quat_to_matrix(turn_by(turn)))
+
+
+@wp.func
+def bent_to_turn(arms: corners3, moves: corners3) -> corners3:
+    """What to add to straight `moves`, so that their turn stretches nothing and keeps its angular momentum.
+
+    That turn is Moser and Veselov's.
+    """
+    wanted = spin_for(arms, moment_of(arms, moves))
+    kept = wanted * MOST_FREE_TURN / wp.max(wp.length(wanted), MOST_FREE_TURN)
+    turn = vec3(kept)
+    for _ in range(24):
+        turn += kept - spin_for(arms, moment_of(arms, turned(arms, turn)))
+    return turned(arms, turn) - arms - spun(arms, wanted)
