@@ -55,8 +55,8 @@ def _partners(triangles: Ints) -> Ints:
     order = np.argsort(numbers, kind="stable")
     firsts = np.searchsorted(numbers[order], numbers[order])
     partners = np.empty_like(order)
-    following: Ints = firsts + (np.arange(len(order)) - firsts + 1) % np.bincount(numbers)[numbers[order]]
-    partners[order] = order[following]
+    onward = (np.arange(len(order)) - firsts + 1) % np.bincount(numbers)[numbers[order]]
+    partners[order] = order[firsts + onward.astype(np.int64)]
     return partners
 
 
