@@ -16,6 +16,7 @@ wp.set_module_options({"enable_backward": False})
 
 REDUCTION = f64(1e-3)  # of the squared residual, in a solve that may end the step
 ROUGH_REDUCTION = f64(1e-2)  # in one that another must follow, while the step is young
+ELASTIC_REDUCTION = f64(3e-2)  # likewise, where things deform, and so products are most of the cost
 ROUGH_SOLVES = wp.constant(4)
 CLOSE_REDUCTION = f64(1e-10)  # where a step is so much longer than a tet that its error would crush one
 NEGLIGIBLE = f64(1e-4)  # squared tolerances that the residual could move the bodies by, were they free
@@ -30,7 +31,8 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
             total = total_sums(sums, islands.runs.spans[index])
             islands.states[index].alignment = total[0]
             is_early = islands.states[index].verified == 0 and islands.states[index].solves <= ROUGH_SOLVES
-            reduction = wp.where(is_early, ROUGH_REDUCTION, REDUCTION)
+            rough = wp.where(islands.states[index].harshness > ZERO, ELASTIC_REDUCTION, ROUGH_REDUCTION)
+            reduction = wp.where(is_early, rough, REDUCTION)
             # A stiff body's residual is mostly its strain, which would hide the error in its whole motion.
             excess = wp.max(islands.states[index].harshness / HARSH, ONE)
             reduction = wp.max(reduction / (excess * excess), CLOSE_REDUCTION)
