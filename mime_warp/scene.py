@@ -100,7 +100,7 @@ class Scene:
         plan = self._plan()
         from mime_warp.simulation import Simulation
 
-        return Simulation(plan, self._settings, device, worlds, started)
+        return Simulation(self, plan, device, worlds, started)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .toml or .json file that loads to an equal scene."""

@@ -4,11 +4,12 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mime_warp import checkpoints
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.errors import SceneError, SimulationError, refuse, suggest
 from mime_warp.exporters.frames import Frame
@@ -16,11 +17,11 @@ from mime_warp.exporters.staging import OutputPath
 from mime_warp.geometry.rotations import unit
 from mime_warp.graph.ports import FRAME_POSES, POSE
 from mime_warp.graph.resolving import Names
+from mime_warp.identity import identity_of
 from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control
 from mime_warp.looks import link_poses
 from mime_warp.recording import Recording
-from mime_warp.scene_settings import SceneSettings
 from mime_warp.settings import LARGEST, SettingsError
 from mime_warp.solver.devices import choose_device
 from mime_warp.solver.plan import Plan
@@ -28,7 +29,10 @@ from mime_warp.solver.stepper import Stepper
 from mime_warp.solver.storage import Block
 from mime_warp.state import CollisionSurface, collision_surface, moving_parts, writable_ports
 from mime_warp.values import check_worlds, chosen_worlds, points_in, spread, step_count, steps_in
-from mime_warp.writing import Writing
+from mime_warp.writing import Key, Writing
+
+if TYPE_CHECKING:
+    from mime_warp.scene import Scene
 
 LAUNCH_SECONDS = 0.05  # a launch cannot be interrupted, so each takes about this long
 
@@ -36,9 +40,11 @@ LAUNCH_SECONDS = 0.05  # a launch cannot be interrupted, so each takes about thi
 class Simulation:
     """Made by `Scene.build`. `worlds=` takes indices or a mask, and by default means all."""
 
-    def __init__(self, plan: Plan, settings: SceneSettings, device: str, worlds: int, started: float) -> None:
-        self._plan, self._settings = plan, settings
-        self._worlds = check_worlds(worlds, plan, settings.record_world)
+    def __init__(self, scene: "Scene", plan: Plan, device: str, worlds: int, started: float) -> None:
+        self._plan, self._settings = plan, scene._settings
+        self._worlds = check_worlds(worlds, plan, self._settings.record_world)
+        self._identity = identity_of(scene)  # now, since its files may change during the run
+        self._notes: list[str] = []  # beside those of the plan
         self._device = choose_device(device)
         self._stepper = Stepper(plan, self._device, self._worlds)
         self._seconds = {
@@ -189,11 +195,7 @@ class Simulation:
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Put the state, the commands and the clock back to the start."""
         chosen = chosen_worlds(worlds, self._worlds)
-        for (node, name), start in self._start.items():
-            block = self._stepper.block(node, name)
-            values = block.read(node)
-            values[chosen] = start
-            block.write(node, values)
+        self._place(self._start, self._mask(chosen))
         for group in self._stepper.groups.values():
             for playback in group._playbacks.values():
                 playback.rewind(self._mask(chosen))
@@ -203,6 +205,15 @@ class Simulation:
         steps = self._stepper.clock.steps
         steps.assign(np.where(self._mask(chosen), 0, steps.numpy()))
         self._forget(chosen)
+
+    def save(self, path: OutputPath) -> None:
+        """Write a checkpoint of all worlds. An earlier file there is replaced in one move, or not at all."""
+        with self._timing("output"):
+            checkpoints.save(self, path)
+
+    def restore(self, path: OutputPath) -> None:
+        """Go on from a checkpoint of the same scene, with as many worlds."""
+        checkpoints.restore(self, path)
 
     def surface(self, world: int = 0) -> CollisionSurface:
         """The collision surface now."""
@@ -235,7 +246,7 @@ class Simulation:
         coupled = self._stepper.coupled
         totals = coupled.totals.numpy().tolist() if coupled else [0] * control.COUNTERS
         closest = float(coupled.outcome.closest.numpy().min()) if coupled else math.inf
-        notes = list(self._plan.notes)
+        notes = [*self._plan.notes, *self._notes]
         unsettled, behind = self._stepper.mechanisms.troubles() if self._stepper.mechanisms else (0, {})
         notes += [
             f"'{node}': It fell behind its prescribed motion in {count} steps, so as not to crush anything."
@@ -283,8 +294,23 @@ class Simulation:
     def _mask(self, chosen: Ints) -> Bools:
         return np.bincount(chosen, minlength=self._worlds) > 0
 
+    def _place(self, state: Mapping[Key, Floats], worlds: Bools) -> None:
+        """Take a whole and consistent `state` in the marked `worlds`, unchecked."""
+
+        def write() -> None:
+            for (node, name), given in state.items():
+                values = self._stepper.read(node, name)
+                values[worlds] = np.broadcast_to(given, values.shape)[worlds]
+                self._stepper.block(node, name).write(node, values)
+
+        write()
+        if self._stepper.mechanisms:
+            self._stepper.mechanisms.refresh(worlds)
+            write()  # what it worked out from that may differ by rounding
+
     def _forget(self, chosen: Ints) -> None:
         if self._stepper.coupled:
+            self._stepper.coupled.links.forget(self._mask(chosen))
             self._stepper.coupled.resume(self._mask(chosen))
 
     def _moving(self, world: int) -> dict[str, Floats]:

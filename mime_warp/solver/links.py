@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mime_warp.arrays import Bools
 from mime_warp.kernels.algebra import f64, vec2
 from mime_warp.kernels.chains import newton, passes
 from mime_warp.kernels.chains.followers import Unknowns
@@ -33,6 +34,13 @@ class Links:
             committed=like(chains.rows, Row),
         )
         self._threads, self._own = chains.origins.size, (chains, unknowns)
+
+    def forget(self, worlds: Bools) -> None:
+        """The forces of drives and limits in the marked `worlds` are no guess for the next step."""
+        if self._own and (committed := self._own[1].committed).size:
+            rows = committed.numpy().copy()
+            rows[worlds] = 0
+            committed.assign(rows)
 
     def _run(self, kernel: Any, *arguments: Any) -> None:
         self._launch(kernel, self._threads, *self._own, *arguments)

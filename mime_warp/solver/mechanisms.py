@@ -7,6 +7,7 @@ import numpy as np
 import warp as wp
 
 from mime_warp.arrays import Bools, Floats
+from mime_warp.chains.mechanism import Mechanism
 from mime_warp.graph import ports
 from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.algebra import f64, mat66, vec3, vec6
@@ -52,6 +53,7 @@ class Mechanisms:
         self._threads = board.worlds * len(board.plan.mechanisms)
         self._chosen = self._launch.zeros(board.worlds, int)
         self._driven = [each for each in tables.coordinates if each.servo]
+        self.expects_loads = False
         self._write_start()
         self.rewind(np.ones(board.worlds, bool))
         if coupled and coupled.model.has_links:
@@ -140,6 +142,7 @@ class Mechanisms:
 
     def expect_loads(self) -> None:
         """Read the ports of loads from now on, even where no node delivers any."""
+        self.expects_loads = True
         table = self._chains.mechanisms.numpy().copy()
         table["has_loads"] = 1
         wp.copy(self._chains.mechanisms, wp.array(table, dtype=model.Mechanism, device=self._launch.device))
@@ -176,6 +179,15 @@ class Mechanisms:
                 self._blocks[servo].write(servo.node, targets)
         self._set_holds(moved, now)
 
+    def holds(self) -> Iterator[tuple[tuple[str, str], Floats]]:
+        """By node and target: where each servo holds its joint until it is commanded, or else 1e100."""
+        for place, servo in enumerate(self._tables.servos):
+            key = servo.node, f"{servo.command}[{servo.item}]"
+            yield key, np.array(self._chains.holds.numpy()[:, place])
+
+    def take_holds(self, saved: Mapping[tuple[str, str], Floats]) -> None:
+        self._set_holds(np.array(True), np.transpose([saved.get(key, own) for key, own in self.holds()]))
+
     def _set_holds(self, where: Bools, values: Any) -> None:
         if self._driven:
             holds: Array = self._chains.holds
@@ -191,12 +203,23 @@ class Mechanisms:
                 if errors.max() > 1e-5 * sizes[each]:
                     yield each.node, int(errors.argmax()), float(errors.max())
 
+    def take_troubles(self, unsettled: int, behind: Mapping[str, int]) -> None:
+        """Count on from what `troubles` once gave."""
+        nodes = [_prescriber(each) for each in self._board.plan.mechanisms]
+        counts = [(unsettled, behind.get(node, 0)) for node in nodes]
+        self._chains.troubles.assign(np.tile(np.array(counts, np.int32), (self._board.worlds, 1, 1)))
+
     def troubles(self) -> tuple[int, dict[str, int]]:
         """Steps whose free motion did not converge; and by segment, those in which it fell behind."""
         counts = self._chains.troubles.numpy().max(axis=0)
         behind = {
-            next(c.node for c in each.coordinates if c.kinematic): int(count)
+            _prescriber(each): int(count)
             for each, count in zip(self._board.plan.mechanisms, counts[:, 1], strict=True)
             if count
         }
         return int(counts[:, 0].max()), behind
+
+
+def _prescriber(mechanism: Mechanism) -> str:
+    """The node of its first kinematic joint, if it has any."""
+    return next((each.node for each in mechanism.coordinates if each.kinematic), "")

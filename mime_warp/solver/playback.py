@@ -56,6 +56,11 @@ class Playback:
             self._playing[rows][worlds[self._worlds[rows]]] = 0
             self._tracks.samples.assign(self._playing)
 
+    def playing(self, node: str) -> Bools:
+        """(worlds,): whether the command of `node` follows a track."""
+        rows, worlds = self._block.rows[node], self._block.shapes[node][0]
+        return np.bincount(self._worlds[rows], self._playing[rows, 1], worlds) > 0
+
     def rewind(self, worlds: Bools) -> None:
         self._playing = np.where(worlds[self._worlds, None], self._written, self._playing)
         self._tracks.samples.assign(self._playing)
