@@ -107,7 +107,7 @@ def _shown(value: Any) -> str:
 def numbers(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
     """`value` as a read-only finite array with one of `shapes`, where -1 is any length but zero."""
     try:
-        array = np.array(value)
+        array = np.asarray(value)
     except ValueError:
         array = np.array(None)
     if array.dtype.kind not in "iuf" or (shapes and not any(_fits(array.shape, shape) for shape in shapes)):

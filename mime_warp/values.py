@@ -47,6 +47,14 @@ def spread(value: Any, shape: tuple[int, ...], node: str, name: str, by_joint: b
     raise refuse("setting.invalid", message, f"Shape it {own}, {shape[:1] + own} or {shape}.", node)
 
 
+def split_port(path: Any) -> tuple[str, str]:
+    """The node and the port or command of "node/port"."""
+    node, _, name = path.rpartition("/") if isinstance(path, str) else ("", "", "")
+    if not node:
+        raise refuse("node.unknown", f"{path!r} names no node.", 'Write it as in "ball/body.pose".')
+    return node, name
+
+
 def points_in(points: Any, worlds: int) -> Floats:
     """(worlds, points, 3), from one point, several, or several for each world."""
     wanted = f"a point, (points, 3) numbers or ({worlds}, points, 3)"

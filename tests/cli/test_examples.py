@@ -146,3 +146,19 @@ def test_the_medley_all_touches():
     assert all(first(sim, name, "contact.wrench").any() for name in blocks)
     cloth = first(sim, "cloth", "mesh.positions")
     assert np.mean(cloth[:, 2] > 0.03) > 0.3
+
+
+def test_the_screw_is_steered_to_each_target(capsys):
+    places = np.array([words[1:4] for words in printed_by("steer", capsys)], float)
+    targets = 1e3 * np.array(runpy.run_path("steer.py")["TARGETS"])
+    assert np.linalg.norm(targets, axis=1).min() > 10
+    assert np.linalg.norm(places - targets, axis=1).max() < 0.5
+
+
+def test_the_pendulum_learns_to_swing_up(capsys):
+    assert main(["example", "swing_up"]) == 0
+    capsys.readouterr()
+    runpy.run_path("swing_up.py")["main"](generations=8)
+    *generations, verdict = (line.split() for line in capsys.readouterr().out.splitlines())
+    assert float(generations[0][4]) < 0 < 0.4 < float(generations[-1][4])
+    assert float(verdict[0].rstrip("%")) > 80

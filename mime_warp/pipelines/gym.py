@@ -1,0 +1,143 @@
+"""Gymnasium environments from any scene. `__all__` is public."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mime_warp.arrays import Bools, Floats
+from mime_warp.errors import refuse
+from mime_warp.pipelines.episodes import Episodes, Task
+from mime_warp.scene import Scene
+
+try:
+    from gymnasium import Env
+    from gymnasium.error import ResetNeeded
+    from gymnasium.spaces import Box
+    from gymnasium.utils.seeding import np_random
+    from gymnasium.vector import AutoresetMode, VectorEnv
+    from gymnasium.vector.utils import batch_space
+except ImportError as error:
+    raise ImportError(
+        "These environments need Gymnasium 1.1 or later. Run: pip install 'mime-warp[gym]'"
+    ) from error
+
+__all__ = ["SceneEnv", "SceneVectorEnv", "Task"]
+
+Info = dict[str, Any]
+
+
+def _spaces(episodes: Episodes) -> tuple[Box, Box]:
+    """Of one world's observations, and its actions."""
+    low, high = (bound.astype(np.float32) for bound in (episodes.actions.low, episodes.actions.high))
+    return Box(-np.inf, np.inf, (episodes.observations.size,), np.float64), Box(low, high)
+
+
+class SceneEnv(Env):
+    """One world. An episode lasts `max_episode_steps` actions, or by default the scene's `duration`."""
+
+    def __init__(
+        self,
+        scene: Scene | str | os.PathLike[str],
+        task: Task,
+        *,
+        max_episode_steps: int | None = None,
+        device: str = "auto",
+    ) -> None:
+        self._episodes = Episodes(scene, task, 1, max_episode_steps, device)
+        self._has_begun = False
+        self.sim = self._episodes.sim
+        self.observation_space, self.action_space = _spaces(self._episodes)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+        super().reset(seed=seed)
+        self._episodes.begin({0: self.np_random})
+        self._has_begun = True
+        return self._episodes.observations.read()[0], {}
+
+    def step(self, action: ArrayLike) -> tuple[Floats, float, bool, bool, Info]:
+        if not self._has_begun:
+            raise ResetNeeded("Call `reset` before `step`.")
+        transition = self._episodes.advance(np.asarray(action)[None], np.ones(1, bool))
+        reward, terminated, truncated, failed = (each.item() for each in transition)
+        return self._episodes.observations.read()[0], reward, terminated, truncated, {"failed": failed}
+
+
+class SceneVectorEnv(VectorEnv):
+    """`num_envs` worlds of one simulation. It behaves as `SyncVectorEnv` does over so many `SceneEnv`s."""
+
+    def __init__(
+        self,
+        scene: Scene | str | os.PathLike[str],
+        task: Task,
+        num_envs: int,
+        *,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        device: str = "auto",
+    ) -> None:
+        if autoreset_mode not in [*AutoresetMode, *(names := [mode.value for mode in AutoresetMode])]:
+            message = f"There is no autoreset mode {autoreset_mode!r}."
+            raise refuse("setting.invalid", message, f"Use one of: {', '.join(names)}.")
+        self._mode = AutoresetMode(autoreset_mode)
+        self._episodes = Episodes(scene, task, num_envs, max_episode_steps, device)
+        self._generators: dict[int, np.random.Generator] = {}
+        self._ended = np.zeros(num_envs, bool)
+        self.sim, self.num_envs, self.metadata = self._episodes.sim, num_envs, {"autoreset_mode": self._mode}
+        self.single_observation_space, self.single_action_space = _spaces(self._episodes)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(
+        self, *, seed: int | list[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Floats, Info]:
+        """World i takes `seed` + i, or `seed[i]`. `options["reset_mask"]` marks the worlds to reset."""
+        seeds: list[int | None] = [None] * self.num_envs
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+            seeds = [int(seed) + world for world in range(self.num_envs)]
+        elif seed is not None:
+            seeds = list(seed)
+        marked = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if len(seeds) != self.num_envs or marked.shape != (self.num_envs,) or marked.dtype != bool:
+            message = f"The seeds or the `reset_mask` do not fit {self.num_envs} worlds."
+            raise refuse("setting.invalid", message, "Give a seed, and true or false, for each.")
+        for world in np.flatnonzero(marked).tolist():
+            if (own := seeds[world]) is not None or world not in self._generators:
+                self._generators[world] = np_random(None if own is None else int(own))[0]
+        self._begin(marked)
+        return self._episodes.observations.read(), {}
+
+    def step(self, actions: ArrayLike) -> tuple[Floats, Floats, Bools, Bools, Info]:
+        waiting = self._ended.copy()
+        if len(self._generators) < self.num_envs or (self._mode == AutoresetMode.DISABLED and waiting.any()):
+            raise ResetNeeded("Call `reset` before `step`, for each world that has not begun or has ended.")
+        rewards, terminated, truncated, failed = self._episodes.advance(actions, ~waiting)
+        self._ended = terminated | truncated
+        info: Info = {"failed": failed, "_failed": ~waiting}
+        if self._mode == AutoresetMode.SAME_STEP and self._ended.any():
+            waiting = self._ended.copy()
+            info = self._with_endings(failed, waiting)
+        self._begin(waiting)
+        return self._episodes.observations.read(), rewards, terminated, truncated, info
+
+    def _with_endings(self, failed: Bools, ended: Bools) -> Info:
+        last, finals = self._episodes.observations.read(), np.full(self.num_envs, None, object)
+        for world in np.flatnonzero(ended):
+            finals[world] = last[world]
+        return {
+            "failed": np.zeros_like(failed),
+            "_failed": ~ended,
+            "final_obs": finals,
+            "_final_obs": ended.copy(),
+            "final_info": {"failed": failed, "_failed": ended.copy()},
+            "_final_info": ended.copy(),
+        }
+
+    def _begin(self, marked: Bools) -> None:
+        if marked.any():
+            self._episodes.begin(
+                {world: self._generators[world] for world in np.flatnonzero(marked).tolist()}
+            )
+            self._ended[marked] = False
