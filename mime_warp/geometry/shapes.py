@@ -69,7 +69,7 @@ Shape = Annotated[AnyShape, PlainValidator(_parse)]
 def mesh_of(shape: AnyShape, filled: bool = False) -> TriMesh | TetMesh:
     """The shape's mesh, with tets if `filled` and the shape can give them."""
     if isinstance(shape, MeshFile):
-        return read_mesh(shape.file, shape.scale, shape.orient)
+        return read_mesh(shape.file, shape.scale if "scale" in shape.model_fields_set else None, shape.orient)
     return shape._mesh(filled) if isinstance(shape, Primitive) else shape
 
 

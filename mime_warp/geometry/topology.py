@@ -42,6 +42,13 @@ def weld(vertices: Floats, cells: Ints) -> tuple[Floats, Ints]:
     return vertices[first[order]], np.argsort(order)[group.ravel()][cells]
 
 
+def first_of_each(rows: Ints) -> Ints:
+    """The indices of the rows that repeat no earlier one, in order."""
+    order = np.lexsort(rows.T)
+    is_new = np.append(True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1))
+    return np.sort(order[is_new[: len(order)]])
+
+
 def snap(points: Floats, reach: float) -> Floats:
     """Move each of `points` (n, 3) onto the first of those that it is within `reach` of, in turn."""
     from scipy.spatial import KDTree

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from mime_warp.errors import SceneError
-from mime_warp.geometry.collada import Piece
-from mime_warp.geometry.files import Contents, build_mesh, read_contents
+from mime_warp.geometry.files import build_mesh, read_contents
+from mime_warp.geometry.formats.contents import Contents, Piece
 from mime_warp.geometry.topology import compact
 from mime_warp.robots.findings import Findings
 from mime_warp.robots.packages import MeshFinder

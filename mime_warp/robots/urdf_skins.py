@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mime_warp.errors import refuse
-from mime_warp.geometry.collada import Color
+from mime_warp.geometry.formats.contents import Color
 from mime_warp.robots.findings import listed
 from mime_warp.robots.mesh_store import MeshStore, UnusableError
 from mime_warp.robots.trees import Skin

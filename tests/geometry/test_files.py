@@ -11,7 +11,6 @@ import mime_warp as mw
 REFUSED = {
     "tri/circle_lines.obj": "mesh.degenerate",
     "tri/polylines.obj": "mesh.degenerate",
-    "tet/beam_hex_and_tet.mesh": "file.unreadable",
 }
 CUBE = trimesh.creation.box((1, 2, 3))
 
@@ -26,6 +25,10 @@ def test_the_public_meshes(shared):
             assert codes(error) == [REFUSED[name]]
             continue
         mesh = mw.load_mesh(path)
+        if hexahedra := facts.get("cells", {}).get("Hexahedron 8"):
+            assert len(mesh.tets) == facts["tets"] + 12 * hexahedra
+            assert mesh.volume == pytest.approx(expected["tet"]["tet/beam_t42.mesh"]["abs_volume"])
+            continue
         if "tets" in facts:
             assert (len(mesh.vertices), len(mesh.tets)) == (facts["vertices"], facts["tets"]), name
             assert mesh.volume == pytest.approx(facts["abs_volume"], rel=1e-5), name

@@ -6,12 +6,10 @@ import zlib
 from pathlib import Path, PureWindowsPath
 
 from mime_warp.errors import SceneError, refuse
-from mime_warp.limits import FILE_BYTES
+from mime_warp.limits import most_unpacked
 from mime_warp.reading import decode, read_bytes, unreadable
 from mime_warp.robots.findings import listed
 
-HARMLESS_BYTES = 32 << 20  # up to this size, it may expand by any factor
-MOST_EXPANSION = 200  # indented JSON reaches about 50
 REPACK = "Pack one .rig file and its data folder again, as an ordinary ZIP."
 
 
@@ -39,7 +37,7 @@ def _check_members(path: Path, members: list[zipfile.ZipInfo], packed_bytes: int
         if name.anchor or ".." in name.parts:
             raise unreadable(path, f"the name '{member.filename}' in it leads out of the archive", REPACK)
     size = sum(member.file_size for member in members)
-    if size > min(FILE_BYTES, max(HARMLESS_BYTES, MOST_EXPANSION * packed_bytes)):
+    if size > most_unpacked(packed_bytes):
         message = f"'{path}' would expand from {packed_bytes:,} to {size:,} bytes."
         raise refuse("limit.exceeded", message, "If you trust it, unpack it and name the .rig file.")
 

@@ -8,7 +8,7 @@ from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import SceneError
 from mime_warp.geometry.mass import MassProperties
 from mime_warp.geometry.meshes import TriMesh
-from mime_warp.geometry.obj import triangulate
+from mime_warp.geometry.polygons import triangulate
 from mime_warp.geometry.primitives import Box, Capsule, SolidPrimitive, Sphere
 from mime_warp.importers.rig.components import Mesh, Transform
 from mime_warp.importers.rig.mass import mapped

@@ -3,47 +3,34 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.geometry.obj import triangulate
-from mime_warp.geometry.topology import area_vectors, compact
-from mime_warp.limits import ELEMENTS, check_limit
+from mime_warp.geometry.formats.contents import Color, Contents, Piece, of_pieces, placed
+from mime_warp.geometry.formats.markup import parse_xml
+from mime_warp.geometry.formats.stream import Stream, check_promise
+from mime_warp.geometry.polygons import cut_polygons
+from mime_warp.geometry.topology import compact
+from mime_warp.limits import ELEMENTS, FILE_BYTES, INSTANCES, check_limit
+from mime_warp.reading import decode
 
-Color = tuple[float, float, float]
-
-MOST_NODES = 100_000  # counting each instance, since instances of instances multiply
 SHAPELESS = {
     "library_animations", "library_cameras", "library_lights", "instance_camera", "instance_light", "extra"
 }  # fmt: skip
 MATERIALS = {"library_effects", "library_images", "library_materials", "bind_material"}
 
 
-class Piece(NamedTuple):
-    """Triangles of one colour."""
-
-    vertices: Floats  # (n, 3)
-    triangles: Ints  # (m, 3)
-    color: Color | None = None
-
-
-def placed(piece: Piece, matrix: Floats) -> Piece:
-    """`piece` moved by `matrix` (4, 4), and still facing outward if that mirrors it."""
-    mirrored = np.linalg.det(matrix[:3, :3]) < 0.0
-    vertices = piece.vertices @ matrix[:3, :3].T + matrix[:3, 3]
-    return Piece(vertices, piece.triangles[:, ::-1].copy() if mirrored else piece.triangles, piece.color)
-
-
-def parse_collada(text: str) -> tuple[list[Piece], list[str]]:
-    """The triangles of the file's scene, in m, and notes."""
+def read_collada(data: bytes) -> Contents:
+    """The triangles of the file's scene, in m."""
     from collada import DaeError
 
-    if "<!ENTITY" in text:
-        raise ValueError("it declares XML entities, and none is expanded")
-    root = ElementTree.fromstring(text.lstrip())
+    if (text := decode(data)) is None:
+        raise ValueError("it is not text")
+    root = parse_xml(text)
+    _check_numbers(root, text)
     notes = []
     # pycollada stops at a fault in any library; told to go on, it would drop shapes without a word.
     try:
@@ -51,20 +38,32 @@ def parse_collada(text: str) -> tuple[list[Piece], list[str]]:
     except (DaeError, AttributeError, IndexError, TypeError, ValueError):
         document = _without(root, MATERIALS)
         notes.append("Passed over its materials, which cannot be read.")
-    pieces, triangle_count, line_count = [], 0, 0
-    for instance, matrix in _instances(document, _meters(root)):
+    pieces, line_count = [], 0
+    instances = list(_instances(document, _meters(root)))
+    faces = sum(len(primitive) for instance, _ in instances for primitive in instance.geometry.primitives)
+    check_limit("Its faces", faces, ELEMENTS)
+    for instance, matrix in instances:
         materials = {binding.symbol: binding.target for binding in instance.materials}
         for primitive in filter(len, instance.geometry.primitives):
             if hasattr(primitive, "nlines"):
                 line_count += len(primitive)
                 continue
             piece = Piece(*compact(*_triangles(primitive)), _color(materials.get(primitive.material)))
-            triangle_count += len(piece.triangles)
-            check_limit("The COLLADA file's triangles", triangle_count, ELEMENTS)
             pieces.append(placed(piece, matrix))
     if line_count:
         notes.append(f"Passed over {line_count} lines, which are not triangles.")
-    return pieces, notes
+    return of_pieces(pieces, notes)
+
+
+def _check_numbers(root: ElementTree.Element, text: str) -> None:
+    """pycollada ignores counts, and with some releases of NumPy stops quietly at a comma."""
+    for library in ("library_geometries", "library_nodes", "library_visual_scenes"):
+        for element in root.iterfind(f"{{*}}{library}//*"):
+            tag, body = element.tag.rpartition("}")[2], element.text or ""
+            if tag in ("float_array", "matrix", "translate", "rotate", "scale") and "," in body:
+                Stream(body.encode(), text.count("\n", 0, max(text.find(body), 0)) + 1).numbers_until()
+            if tag == "float_array" and (count := element.get("count", "")).isdecimal():
+                check_promise(int(count), len(body), "numbers", FILE_BYTES)
 
 
 def _without(root: ElementTree.Element, tags: set[str]) -> Any:
@@ -97,7 +96,7 @@ def _instances(document: Any, meters: float) -> Iterator[tuple[Any, Floats]]:
     while waiting:
         node, matrix = waiting.pop()
         visited += 1
-        check_limit("The COLLADA file's nodes", visited, MOST_NODES)
+        check_limit("Its nodes", visited, INSTANCES)  # instances of instances multiply
         if isinstance(node, scene.GeometryNode):
             yield node, matrix
         elif isinstance(node, scene.ControllerNode):
@@ -118,23 +117,7 @@ def _triangles(primitive: Any) -> tuple[Floats, Ints]:
         raise ValueError("a face has a negative index")
     if not hasattr(primitive, "vcounts"):
         return vertices, corners.reshape(-1, 3)
-    sizes = np.asarray(primitive.vcounts, np.int64)
-    starts = np.cumsum(sizes) - sizes
-    cut = [
-        _cut(vertices, corners[starts[sizes == size, None] + np.arange(size)]) for size in np.unique(sizes)
-    ]
-    return vertices, np.concatenate(cut)
-
-
-def _cut(vertices: Floats, polygons: Ints) -> Ints:
-    """Fans, all at once, except for the few polygons whose fan would fold over."""
-    if polygons.shape[1] < 3:
-        raise ValueError("a polygon has fewer than three corners")
-    fans = polygons[:, [(0, k, k + 1) for k in range(1, polygons.shape[1] - 1)]]
-    areas = area_vectors(vertices, fans.reshape(-1, 3)).reshape(fans.shape)
-    for folded in np.flatnonzero((np.vecdot(areas, areas.sum(axis=1, keepdims=True)) < 0.0).any(axis=1)):
-        fans[folded] = triangulate(vertices, polygons[folded].tolist())
-    return fans.reshape(-1, 3)
+    return vertices, cut_polygons(vertices, corners, np.asarray(primitive.vcounts, np.int64))
 
 
 def _color(material: Any) -> Color | None:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mime_warp.arrays import Floats, Ints
+from mime_warp.geometry.formats.contents import Contents
+from mime_warp.geometry.polygons import cut_polygons
+from mime_warp.reading import decode
 
 
-def parse_obj(text: str) -> tuple[Floats, Ints, int]:
-    """Vertices, triangles, and how many lines and curves were passed over. Raises ValueError."""
+def read_obj(data: bytes) -> Contents:
+    text = decode(data) or data.decode("latin-1")
     points: list[tuple[float, float, float]] = []
     faces: list[tuple[int, list[int]]] = []
     curves = 0
@@ -26,12 +28,13 @@ def parse_obj(text: str) -> tuple[Floats, Ints, int]:
             cause = "a decimal comma where a point belongs" if "," in line else "bad or missing numbers"
             raise ValueError(f"line {number} has {cause}: '{line}'") from None
     vertices = np.array(points, dtype=np.float64).reshape(-1, 3)
-    triangles: list[list[int]] = []
     for number, face in faces:
         if len(face) < 3 or min(face) < 0 or max(face) >= len(points):
             raise ValueError(f"the face on line {number} does not name three of the {len(points)} vertices")
-        triangles += [face] if len(face) == 3 else triangulate(vertices, face)
-    return vertices, np.array(triangles, dtype=np.int64).reshape(-1, 3), curves
+    corners = np.array([corner for _, face in faces for corner in face], np.int64)
+    triangles = cut_polygons(vertices, corners, np.array([len(face) for _, face in faces], np.int64))
+    notes = [f"Passed over {curves} lines or curves, which are not triangles."] if curves else []
+    return Contents(vertices, triangles, notes=notes)
 
 
 def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -41,28 +44,3 @@ def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
         carried = line[:-1] + " " if line.endswith("\\") and line[:2] in ("v ", "f ") else ""
         if not carried and (words := line.split()):
             yield number, words
-
-
-def triangulate(vertices: Floats, polygon: list[int]) -> list[list[int]]:
-    """Cut ears off a flat polygon, since a fan would cover the notch of a concave one."""
-    points = vertices[polygon] - vertices[polygon[0]]
-    ahead = np.roll(points, -1, axis=0)
-    normal = np.cross(points, ahead).sum(axis=0)
-    left = list(range(len(polygon)))
-    ears = []
-    convex = (np.cross(points - np.roll(points, 1, axis=0), ahead - points) @ normal > 0.0).all()
-    while len(left) > 3 and not convex:
-        for place in range(len(left)):
-            ear = [left[place - 1], left[place], left[(place + 1) % len(left)]]
-            a, b, c = points[ear]
-            others = points[left]
-            others = others[(others[:, None] != points[ear]).any(axis=2).all(axis=1)]
-            within = [np.cross(q - p, others - p) @ normal >= 0.0 for p, q in ((a, b), (b, c), (c, a))]
-            if np.cross(b - a, c - b) @ normal > 0.0 and not np.all(within, axis=0).any():
-                ears.append(ear)
-                del left[place]
-                break
-        else:
-            break
-    ears += [[left[0], left[k], left[k + 1]] for k in range(1, len(left) - 1)]
-    return [[polygon[corner] for corner in ear] for ear in ears]
