@@ -15,6 +15,7 @@ HARMLESS_BYTES = 32 << 20  # up to this size, packed data may expand by any fact
 EXPANSION = 200  # and beyond it by this one; indented JSON reaches about 50
 WORLDS = 1_000_000
 STEPS = 10**12
+SWEEP_POINTS = 1_000_000
 
 
 def most_unpacked(packed_bytes: int) -> int:

@@ -1,7 +1,11 @@
 """Reads users' files, in the encodings that editors really save."""
 
 import codecs
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any, TypeVar
 
 from mime_warp.errors import SceneError, refuse, suggest
 from mime_warp.limits import FILE_BYTES, check_limit
@@ -14,12 +18,40 @@ MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 
+T = TypeVar("T")
+Answers = dict[Hashable, Any]  # of the disk: a file's bytes by its path, or where a search led
+_memory: ContextVar[tuple[Answers, Answers] | None] = ContextVar("memory", default=None)
+
+
+@contextmanager
+def remembering(known: Answers) -> Iterator[Answers]:
+    """Within, `known` stands in for the disk, and gains what it lacked. Yields the answers that were used."""
+    used: Answers = {}
+    token = _memory.set((known, used))
+    try:
+        yield used
+    finally:
+        _memory.reset(token)
+
+
+def recalled(question: Hashable, ask_disk: Callable[[], T]) -> T:
+    if not (memory := _memory.get()):
+        return ask_disk()
+    known, used = memory
+    answer: T = known[question] if question in known else ask_disk()
+    known[question] = used[question] = answer
+    return answer
+
 
 def unreadable(path: Path, problem: str, fix: str) -> SceneError:
     return refuse("file.unreadable", f"Cannot read '{path}': {problem}.", fix)
 
 
 def read_bytes(path: Path) -> bytes:
+    return recalled(path, lambda: _from_disk(path))
+
+
+def _from_disk(path: Path) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise unreadable(path, "it is not an ordinary file", "Name a file, not a folder.")

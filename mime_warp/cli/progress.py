@@ -9,10 +9,10 @@ LOG_INTERVAL = 5.0  # s between lines, where there is no terminal to redraw
 
 
 @contextmanager
-def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
+def progress_bar(total: int, unit: str = "steps") -> Iterator[Callable[[int], None]]:
     """Yields a function to call with the number of steps just taken."""
     if not sys.stderr.isatty():
-        yield _Log(total)
+        yield _Log(total, unit)
         return
     from rich import progress
     from rich.console import Console
@@ -20,7 +20,7 @@ def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
     columns = (
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
-        "steps,",
+        f"{unit},",
         progress.TimeRemainingColumn(),
         "left",
     )
@@ -30,8 +30,8 @@ def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
 
 
 class _Log:
-    def __init__(self, total: int) -> None:
-        self._total, self._done = total, 0
+    def __init__(self, total: int, unit: str) -> None:
+        self._total, self._unit, self._done = total, unit, 0
         self._started = self._told = time.monotonic()
 
     def __call__(self, steps: int) -> None:
@@ -40,4 +40,5 @@ class _Log:
         if self._done and (is_first or now - self._told > LOG_INTERVAL):
             self._told = now
             left = (now - self._started) * (self._total / self._done - 1.0)
-            print(f"{self._done}/{self._total} steps, about {left:.0f} s left", file=sys.stderr, flush=True)
+            count = f"{self._done}/{self._total} {self._unit}"
+            print(f"{count}, about {left:.0f} s left", file=sys.stderr, flush=True)

@@ -101,6 +101,15 @@ def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
 
 
 def _parse_assignment(assignment: str) -> tuple[list[str], Any]:
+    keys, text = split_assignment(assignment)
+    try:
+        return keys, tomllib.loads(f"value={text}")["value"]
+    except (ValueError, RecursionError):
+        return keys, text.strip()
+
+
+def split_assignment(assignment: str) -> tuple[list[str], str]:
+    """The keys of its path, and the text of its value."""
     for equals in re.finditer("=", assignment):  # a quoted key may hold one too
         path, text = assignment[: equals.start()], assignment[equals.end() :]
         try:
@@ -111,11 +120,7 @@ def _parse_assignment(assignment: str) -> tuple[list[str], Any]:
         while isinstance(level, dict) and len(level) == 1:
             [(key, level)] = level.items()
             keys.append(key)
-        if not keys:
-            continue
-        try:
-            return keys, tomllib.loads(f"value={text}")["value"]
-        except (ValueError, RecursionError):
-            return keys, text.strip()
+        if keys:
+            return keys, text
     fix = "Write it as in --set nodes.ball.density=500, and quote a name that has spaces or dots."
     raise refuse("setting.invalid", f"--set {assignment}: this is not path=value.", fix)

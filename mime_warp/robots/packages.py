@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from mime_warp.errors import SceneError
-from mime_warp.reading import read_text
+from mime_warp.reading import read_text, recalled
 
 # Each variable lists folders; packages lie in the subfolder that is given beside it.
 ROS_VARIABLES = {
@@ -29,6 +29,7 @@ class Found(NamedTuple):
 
 class MeshFinder:
     def __init__(self, urdf: Path, packages: Sequence[Path]) -> None:
+        self._asker = urdf, tuple(packages)
         # A link to a URDF, as `colcon build --symlink-install` makes, has two sets of ancestors.
         files = (Path(os.path.abspath(urdf)), Path(os.path.realpath(urdf)))
         self._homes = list(dict.fromkeys(file.parent for file in files))
@@ -47,6 +48,9 @@ class MeshFinder:
         self._packages_in: dict[Path, list[tuple[Path, str | None]]] = {}
 
     def find(self, filename: str) -> Found | None:
+        return recalled((self._asker, filename), lambda: self._search(filename))
+
+    def _search(self, filename: str) -> Found | None:
         name = filename.strip().replace("\\", "/")
         name = re.sub(r"^(?:file://)?\$\(find\s+([^\s)]+)\s*\)", r"package://\1", name)
         for spelling in dict.fromkeys((name, unquote(name))):
