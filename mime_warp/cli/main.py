@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
             "scene",
             type=Path,
             metavar="SCENE",
-            help="a .toml or .json scene file, a RigWorks .rig, .rigz or .json, or a .urdf",
+            help="a .toml or .json scene file, a RigWorks .rig, .rigz or .json, a .urdf, or a USD stage",
         )
         each.add_argument(
             "--set",

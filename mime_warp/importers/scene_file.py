@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mime_warp.errors import Refusal, SceneError, refuse, suggest
+from mime_warp.exporters import formats
 from mime_warp.graph.tables import DEFAULT
 from mime_warp.importers.documents import is_rig, override, read_document
 from mime_warp.kinds.arm import Arm
@@ -27,7 +28,7 @@ SECTIONS = {
 
 
 def load(path: str | os.PathLike[str]) -> Scene:
-    """The scene in a TOML or JSON file, a RigWorks document or a URDF.
+    """The scene in a TOML or JSON file, a RigWorks document, a URDF or a USD stage.
 
     If a setting is refused, so is all else that is wrong with it.
     """
@@ -51,6 +52,10 @@ def _tables_of(path: Path) -> tuple[dict[str, Any], list[str]]:
     """Another format is translated into a scene file's tables, with notes on what they leave out."""
     if path.suffix.lower() in URDF_SUFFIXES:
         return {"world": {"dt": URDF_DT}, "nodes": {path.stem: {"kind": "arm", "urdf": path.name}}}, []
+    if path.suffix.lower() in formats.USD:
+        from mime_warp.importers.usd.translate import translate_stage
+
+        return translate_stage(path)
     document = read_document(path)
     if not is_rig(path, document):
         return document, []

@@ -7,7 +7,7 @@ import numpy as np
 
 from mime_warp.arrays import Floats
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
-from mime_warp.solver.parts import Part
+from mime_warp.solver.parts import Part, Surface
 
 STANDARD_GRAVITY = 9.81  # m/s^2
 GAP_OF_SIZE = 3e-3
@@ -84,12 +84,15 @@ def _section(part: Part) -> float:
     return part.fabric.thickness * part.surface.size if part.fabric else part.surface.area
 
 
+def default_gap(surface: Surface, most: float | None = None) -> float:
+    """In m. `most` is by default a share of its thickness, which an open surface does not have."""
+    return min(GAP_OF_SIZE * surface.size, most or GAP_OF_THICKNESS * surface.thickness or np.inf)
+
+
 def _of_moving(part: Part, conditions: Conditions) -> Scales:
     surface, dt = part.surface, conditions.dt
-    thin = GAP_OF_THICKNESS * surface.thickness or np.inf  # an open surface has no thickness
-    if part.fabric:
-        thin = max(part.fabric.thickness, GAP_OF_GRAIN * surface.grain)
-    gap = part.gap or conditions.gap or min(GAP_OF_SIZE * surface.size, thin)
+    thin = max(part.fabric.thickness, GAP_OF_GRAIN * surface.grain) if part.fabric else None
+    gap = part.gap or conditions.gap or default_gap(surface, thin)
     speed = min(
         TOLERANCE_OF_GAP * gap / dt, TOLERANCE_OF_FALL * float(np.sqrt(STANDARD_GRAVITY * surface.size))
     )

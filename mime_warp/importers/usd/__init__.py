@@ -1,0 +1,1 @@
+"""UsdPhysics stages, as the tables of a scene file."""

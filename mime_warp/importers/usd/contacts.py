@@ -1,0 +1,197 @@
+"""Materials and the filters of collisions, as contact elements and their table."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement, product
+from typing import Any, NamedTuple
+
+from pxr import Usd, UsdPhysics
+
+from mime_warp.chains.sets import Sets
+from mime_warp.graph.tables import DEFAULT, ContactModel
+from mime_warp.importers.rig.contacts import MOST_ELEMENTS, RULES
+from mime_warp.importers.usd.colliders import Bodies, Collider
+from mime_warp.importers.usd.joints import Joint, subtree_of
+from mime_warp.importers.usd.overlaps import overlapping
+from mime_warp.importers.usd.stage import Stage, lineage
+from mime_warp.importers.usd.world import World
+from mime_warp.limits import check_limit
+
+FRICTION = ContactModel().friction
+COMBINE_MODES = {"min": "minimum", "multiply": "multiply", "max": "maximum"}
+SELF_COLLISION = ("physxArticulation:enabledSelfCollisions", "newton:selfCollisionEnabled")
+
+# Some colliders: the "links" of an articulation, all "under" a prim, or those "on" it, which leaves out
+# the bodies within it.
+Tag = tuple[str, Usd.Prim]
+
+
+class _Surface(NamedTuple):
+    """All that decides how a collider meets others. Colliders that agree in it share an element."""
+
+    friction: float
+    rule: str
+    scenes: frozenset[Usd.Prim | None]
+    groups: frozenset[Usd.Prim]
+    tags: frozenset[Tag]
+
+
+class Contacts:
+    def __init__(self, stage: Stage, world: World, bodies: Bodies, joints: Sequence[Joint]) -> None:
+        self._stage, self._world, self._bodies = stage, world, bodies
+        self._colliders = [each for each in bodies.colliders if each.collides]
+        self._read_groups()
+        self._linked = Sets()  # bodies, and the fixed things that they are joined to
+        for joint in joints:
+            ends = [subtree_of(end, bodies) for end in joint.ends]
+            if all(ends) and joint.freedom.type not in ("distance", "free"):
+                self._linked.join(*ends)
+        self._links = {root: self._links_of(root) for root in stage.having(UsdPhysics.ArticulationRootAPI)}
+        self._apart = {frozenset(pair) for pair in (*self._filtered(), *self._joined(joints))}
+        self._spare_overlaps(joints)
+
+    def table(self) -> tuple[dict[Collider, str], list[dict[str, Any]]]:
+        """The element of each collider, and the table's `pairs`."""
+        names: dict[_Surface, str] = {}
+        elements = {}
+        for collider, surface in self._surfaces().items():
+            is_plain = surface[:2] == (FRICTION, "average") and not (surface.groups or surface.tags)
+            name = (
+                DEFAULT if is_plain and DEFAULT not in names.values() else f"like-{collider.prim.GetPath()}"
+            )
+            elements[collider] = names.setdefault(surface, name)
+        check_limit("The colliders that differ in friction or filters", len(names), MOST_ELEMENTS)
+        pairs = []
+        for first, second in combinations_with_replacement(names, 2):
+            combine = RULES[max(first.rule, second.rule, key=list(RULES).index)]
+            friction = min(combine(first.friction, second.friction), 1.0)
+            model = {"friction": friction, "enabled": self._may_touch(first, second)}
+            if model != {"friction": FRICTION, "enabled": True}:
+                pairs.append({"between": [names[first], names[second]], **model})
+        return elements, pairs
+
+    def _read_groups(self) -> None:
+        stage, groups = self._stage, []
+        for group in stage.of_type(UsdPhysics.CollisionGroup):
+            if group.IsInstanceProxy():  # USD's table does not look there
+                stage.note("Collision groups within instances are passed over; clear `instanceable`", group)
+            else:
+                stage.targets(group, "physics:filteredGroups")
+                groups.append(group)
+        self._members = {
+            group: UsdPhysics.CollisionGroup(group).GetCollidersCollectionAPI().ComputeMembershipQuery()
+            for group in groups
+        }
+        self._group_table = UsdPhysics.CollisionGroup.ComputeCollisionGroupTable(stage.usd)
+        merged = {group: stage.get(group, "physics:mergeGroup") or str(group.GetPath()) for group in groups}
+        inverted = {merged[group] for group in groups if stage.get(group, "physics:invertFilteredGroups")}
+        self._inverted = {group for group in groups if merged[group] in inverted}
+
+    def _links_of(self, root: Usd.Prim) -> set[Any]:
+        """The sets of `_linked` in an articulation. Its root is a link, a joint, or a prim above them."""
+        stage, named = self._stage, []
+        for prim in Usd.PrimRange(root, Usd.TraverseInstanceProxies()):
+            if prim.IsA(UsdPhysics.Joint):
+                named += stage.targets(prim, "physics:body0") + stage.targets(prim, "physics:body1")
+            elif prim.HasAPI(UsdPhysics.RigidBodyAPI):
+                named.append(prim)
+        return {self._linked.find(body) for body in map(self._bodies.mover, named) if body}
+
+    def _tag(self, prim: Usd.Prim) -> Tag:
+        if self._bodies.owner(prim):
+            return "on", prim
+        return "links" if prim in self._links else "under", prim
+
+    def _filtered(self) -> Iterator[tuple[Tag, Tag]]:
+        stage = self._stage
+        for prim in stage.having(UsdPhysics.FilteredPairsAPI):
+            for other in stage.targets(prim, "physics:filteredPairs"):
+                yield self._tag(prim), self._tag(other)
+        for root in self._links:
+            flags = [stage.get(root, name, True) for name in SELF_COLLISION]
+            if not all(flags):
+                yield ("links", root), ("links", root)
+
+    def _joined(self, joints: Sequence[Joint]) -> Iterator[tuple[Tag, Tag]]:
+        """A joint's node keeps two dynamic bodies apart by itself."""
+        for joint in joints:
+            first, second = (subtree_of(end, self._bodies) for end in joint.ends)
+            has_both = all(end.body for end in joint.ends) and joint.freedom.type != "free"
+            if first and second and not (joint.collides or has_both):
+                yield ("on", first), ("on", second)
+
+    def _carriers(self, collider: Collider) -> Iterator[Usd.Prim]:
+        """What it is under, up to its body: a body within another is not part of that one."""
+        owner = self._bodies.owner(collider.prim)
+        for prim in lineage(collider.prim):
+            yield prim
+            if prim == owner:
+                return
+
+    def _spare_overlaps(self, joints: Sequence[Joint]) -> None:
+        """Links of one mechanism that overlap at the start were drawn that way, and cannot be eased apart."""
+        surfaces = self._surfaces()
+        neighbours = {frozenset(end.body for end in joint.ends) for joint in joints if not joint.collides}
+        mechanisms: dict[Any, list[Collider]] = {}
+        for each in self._colliders:
+            if each.form:
+                mechanisms.setdefault(self._linked.find(self._whole(each)), []).append(each)
+
+        def may_touch(first: Collider, second: Collider) -> bool:
+            pair = frozenset((first.body, second.body))
+            is_spared = len(pair) == 1 or (None not in pair and pair in neighbours)
+            return not is_spared and self._may_touch(surfaces[first], surfaces[second])
+
+        remark = "These jointed colliders overlap at the start, and so never collide"
+        for colliders in mechanisms.values():
+            for first, second in list(overlapping(colliders, may_touch)):
+                self._stage.findings.note(remark, f"{first.prim.GetPath()} with {second.prim.GetPath()}")
+                self._apart.add(frozenset((("on", first.prim), ("on", second.prim))))
+
+    def _whole(self, collider: Collider) -> Usd.Prim:
+        return self._bodies.owner(collider.prim) or collider.prim
+
+    def _surfaces(self) -> dict[Collider, _Surface]:
+        used = {tag for pair in self._apart for tag in pair}
+        surfaces = {}
+        for each in self._colliders:
+            tags = {("on", prim) for prim in self._carriers(each)}
+            tags |= {("under", prim) for prim in lineage(each.prim)}
+            linked = self._linked.find(self._whole(each))
+            tags |= {("links", root) for root, links in self._links.items() if linked in links}
+            path = each.holder.GetPath()
+            surfaces[each] = _Surface(
+                *self._friction(each.material),
+                frozenset(self._world.scenes(self._bodies.owner(each.prim) or each.holder)),
+                frozenset(group for group, members in self._members.items() if members.IsPathIncluded(path)),
+                frozenset(tags & used),
+            )
+        return surfaces
+
+    def _friction(self, material: Usd.Prim | None) -> tuple[float, str]:
+        if material is None:
+            return FRICTION, "average"
+        stage = self._stage
+        friction = stage.amount(material, "physics:dynamicFriction")
+        stage.get(material, "physics:density")  # it is nothing to a static collider
+        if stage.amount(material, "physics:staticFriction") != friction:
+            stage.note("Friction has one coefficient, so `dynamicFriction` is also the static one", material)
+        if friction > 1.0:
+            stage.note("Where two frictions combine to more than 1, that is taken as 1", material)
+        if stage.amount(material, "physics:restitution"):
+            stage.note("`physics:restitution` has no effect, since contact is inelastic", material)
+        return friction, COMBINE_MODES.get(
+            stage.get(material, "physxMaterial:frictionCombineMode"), "average"
+        )
+
+    def _may_touch(self, first: _Surface, second: _Surface) -> bool:
+        if any(
+            one.groups & self._inverted and not other.groups
+            for one, other in ((first, second), (second, first))
+        ):
+            return False
+        groups = product(first.groups, second.groups)
+        return (
+            bool(first.scenes & second.scenes)
+            and all(self._group_table.IsCollisionEnabled(a.GetPath(), b.GetPath()) for a, b in groups)
+            and not any(frozenset(pair) in self._apart for pair in product(first.tags, second.tags))
+        )

@@ -1,0 +1,94 @@
+"""Drives as nodes. USD's effort is stiffness (targetPosition - p) + damping (targetVelocity - v)."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pxr import Usd, UsdPhysics
+
+from mime_warp.chains.sets import Sets
+from mime_warp.importers.rig.mass import Lump
+from mime_warp.importers.usd.freedoms import DEGREE, TURNS
+from mime_warp.importers.usd.joints import Joint
+from mime_warp.importers.usd.mass import summed
+from mime_warp.importers.usd.stage import Stage
+
+
+class Drives:
+    """`lumps` has each dynamic body's, in the world."""
+
+    def __init__(self, stage: Stage, joints: Sequence[Joint], lumps: Mapping[Usd.Prim, Lump]) -> None:
+        self._stage, self._joints, self._lumps = stage, joints, lumps
+
+    def node(self, joint: Joint, name: str) -> dict[str, Any] | None:
+        """For the joint's node of that name. With no gains it takes an effort, which starts as zero."""
+        stage, prim, freedom = self._stage, joint.prim, joint.freedom
+        if not (freedom.name and prim.HasAPI(UsdPhysics.DriveAPI, freedom.name)):
+            return None
+        prefix = f"drive:{freedom.name}:physics:"
+        effort_unit = stage.kilogram * stage.metre ** (2 if freedom.type == "hinge" else 1)
+        gain_unit = effort_unit / freedom.unit
+        if stage.get(prim, prefix + "type") == "acceleration":
+            stage.note("Acceleration drives are scaled by the inertia that they move at the start", prim)
+            gain_unit = self._inertia(joint)
+        stiffness, damping = (gain_unit * stage.amount(prim, prefix + k) for k in ("stiffness", "damping"))
+        node: dict[str, Any] = {"kind": "drive", "joint": name, "mode": "effort", "damping": damping}
+        if stage.numbers(prim, prefix + "maxForce", math.inf) < math.inf:
+            node["effort"] = effort_unit * stage.amount(prim, prefix + "maxForce")
+            if not node["effort"]:
+                stage.note("Drives whose `maxForce` is zero are left out", prim)
+                return None
+        weights = {}
+        if stiffness:  # a target velocity pulls as a further target would
+            node |= {"mode": "position", "stiffness": stiffness}
+            weights = {"targetPosition": 1.0, "targetVelocity": damping / stiffness}
+        elif damping:
+            node["mode"], weights = "velocity", {"targetVelocity": 1.0}
+        return node | {
+            "target": self._target(prim, {prefix + k: freedom.unit * w for k, w in weights.items()})
+        }
+
+    def _target(self, prim: Usd.Prim, weights: Mapping[str, float]) -> Any:
+        """The weighted sum of those attributes: a number, or a track if any is animated."""
+        stage = self._stage
+        codes = Usd.Attribute.GetUnionedTimeSamples([prim.GetAttribute(name) for name in weights])
+        start = stage.start.GetValue()
+        codes = [start, *(code for code in codes if code > start)]
+        values = [
+            sum(weight * float(stage.finite(prim, name, 0.0, code)) for name, weight in weights.items())
+            for code in codes
+        ]
+        return {"times": list(map(stage.seconds, codes)), "values": values} if codes[1:] else values[0]
+
+    def ball_spring(self, joint: Joint) -> dict[str, float]:
+        """Three equal drives toward the pose that a ball joint starts in are its own spring."""
+        stage, prim = self._stage, joint.prim
+        if joint.freedom.type != "ball" or not any(prim.HasAPI(UsdPhysics.DriveAPI, k) for k in TURNS):
+            return {}
+        fields = ("stiffness", "damping", "targetPosition", "targetVelocity", "maxForce", "type")
+        rows = {tuple(stage.get(prim, f"drive:{k}:physics:{field}") for field in fields) for k in TURNS}
+        stiffness, _, *rest = next(iter(rows))
+        is_at_rest = not stiffness or np.allclose(joint.ends[0].axes, joint.ends[1].axes, atol=1e-3)
+        if len(rows) > 1 or rest[:2] != [0.0, 0.0] or rest[2] < 1e30 or rest[3] != "force" or not is_at_rest:
+            stage.note("Ball joints are not driven; for drives, use revolute joints in series", prim)
+            return {}
+        unit = stage.kilogram * stage.metre**2 / DEGREE
+        return {field: unit * stage.amount(prim, f"drive:rotX:physics:{field}") for field in fields[:2]}
+
+    def _inertia(self, joint: Joint) -> float:
+        """In kg or kg m^2: of the joint's two sides in series, each taken as rigid."""
+        sides = Sets()
+        for other in self._joints:
+            if other is not joint and other.freedom.type not in ("distance", "free"):
+                sides.join(other.ends[0].body, other.ends[1].body)
+        if sides.find(joint.ends[0].body) == sides.find(joint.ends[1].body):
+            sides = Sets()  # in a loop, only its own two bodies count
+        give = 0.0
+        for side in {sides.find(end.body) for end in joint.ends} - {sides.find(None)}:
+            lump = summed([lump for body, lump in self._lumps.items() if sides.find(body) == side])
+            axis = joint.direction
+            arm = np.cross(axis, lump.center - joint.own.point)
+            turning = axis @ lump.inertia @ axis + lump.mass * arm @ arm
+            give += 1.0 / (turning if joint.freedom.type == "hinge" else lump.mass)
+        return float(1.0 / give)

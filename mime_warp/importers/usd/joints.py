@@ -1,0 +1,164 @@
+"""Joints as nodes, in m and radians. USD counts a position of body1 relative to body0."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from pxr import Usd, UsdPhysics
+
+from mime_warp.arrays import Floats
+from mime_warp.errors import suggest
+from mime_warp.geometry.poses import inverse, pose_of, rotation_vector, turned
+from mime_warp.importers.rig.placements import WORLD
+from mime_warp.importers.usd.colliders import Bodies
+from mime_warp.importers.usd.freedoms import Freedom, read_freedom
+from mime_warp.importers.usd.stage import Stage, lineage, orthogonal, quaternion
+
+ROUNDING = 1e-4  # rad, or that share of a joint's size
+
+
+class End(NamedTuple):
+    prim: Usd.Prim | None  # what the joint names; None is the world
+    body: Usd.Prim | None  # the dynamic body that this moves with
+    point: Floats  # (3,) m, in the world
+    axes: Floats  # (3, 3) of its frame, right-handed, in the world
+    hand: float  # -1 if it is mirrored, which makes `axes` the opposites of its directions
+    reach: float  # m from the prim's origin
+
+
+@dataclass
+class Joint:
+    prim: Usd.Prim
+    ends: tuple[End, End]
+    freedom: Freedom
+    collides: bool
+
+    @property
+    def own(self) -> End:
+        """The end whose frame places the joint: that of body1, unless it does not move."""
+        return self.ends[1] if self.ends[1].body else self.ends[0]
+
+    @property
+    def direction(self) -> Floats:
+        """(3,) in the world: about or along which body1 moves as the position rises."""
+        return self.own.axes[:, self.freedom.axis] * (self.own.hand if self.freedom.type == "slider" else 1)
+
+
+def read_joints(stage: Stage, bodies: Bodies) -> list[Joint]:
+    """The enabled ones that have anything to move."""
+    joints = []
+    for prim in stage.of_type(UsdPhysics.Joint):
+        with stage.findings.gathering():
+            if not stage.get(prim, "physics:jointEnabled") or _is_of_inactive(stage, prim):
+                stage.note("Joints that are disabled, or that name an inactive prim, are left out", prim)
+                continue
+            ends = _end(stage, bodies, prim, 0), _end(stage, bodies, prim, 1)
+            if ends[0].body == ends[1].body:
+                stage.note("Joints within one body, or with no dynamic body, are left out", prim)
+                continue
+            stage.get(prim, "physics:excludeFromArticulation")  # loops are found without it
+            limits = [stage.numbers(prim, f"physics:break{each}", math.inf) for each in ("Force", "Torque")]
+            if np.isfinite(limits).any():
+                stage.note("Joints never break, whatever their `breakForce` and `breakTorque`", prim)
+            collides = bool(stage.get(prim, "physics:collisionEnabled"))
+            joints.append(Joint(prim, ends, read_freedom(stage, prim), collides))
+    return joints
+
+
+def _is_of_inactive(stage: Stage, joint: Usd.Prim) -> bool:
+    paths = stage.paths(joint, "physics:body0") + stage.paths(joint, "physics:body1")
+    above = (stage.usd.GetPrimAtPath(prefix) for path in paths for prefix in path.GetPrefixes())
+    return any(prim and not prim.IsActive() for prim in above)
+
+
+def _end(stage: Stage, bodies: Bodies, joint: Usd.Prim, side: int) -> End:
+    name = f"physics:body{side}"
+    point = stage.metre * stage.finite(joint, f"physics:localPos{side}", np.zeros(3))
+    axes = stage.turn(joint, f"physics:localRot{side}")
+    if not (paths := stage.paths(joint, name)):
+        return End(None, None, point, axes, 1.0, 0.0)
+    if len(paths) > 1:
+        raise stage.refusal(joint, f"`{name}` has {len(paths)} targets.", "Keep one.")
+    if not (prim := stage.usd.GetPrimAtPath(paths[0])):
+        fix = suggest(str(paths[0]), (str(body.GetPath()) for body in bodies.dynamic))
+        raise stage.refusal(joint, f"`{name}` names {paths[0]}, which does not exist.", fix, "node.unknown")
+    linear, position = stage.transform(prim)
+    turn, arm = orthogonal(linear), linear @ point
+    hand = float(np.sign(np.linalg.det(turn)))
+    return End(prim, bodies.mover(prim), position + arm, hand * turn @ axes, hand, float(np.linalg.norm(arm)))
+
+
+def subtree_of(end: End, bodies: Bodies) -> Usd.Prim | None:
+    """What a joint keeps from colliding: the body that its end is on, or else the prim that it names."""
+    if end.prim is None:
+        return None
+    disabled = (each for each in lineage(end.prim) if each.HasAPI(UsdPhysics.RigidBodyAPI))
+    return bodies.owner(end.prim) or next(disabled, end.prim)
+
+
+def joint_node(stage: Stage, joint: Joint, names: Mapping[Usd.Prim, str]) -> dict[str, Any]:
+    """`names` has those of the bodies' nodes."""
+    freedom, a = joint.freedom, joint.own
+    is_swapped = a is joint.ends[0]  # only `b` can be the world
+    b = joint.ends[is_swapped]
+    placement = stage.placement(a.body)
+    node: dict[str, Any] = {
+        "kind": "joint",
+        "type": freedom.type,
+        "a": names[a.body],
+        "b": names.get(b.body),
+        "anchor_a": placement.from_world(a.point).tolist(),
+        "collide_connected": joint.collides,
+    }
+    node |= {
+        key: limit for key, limit in (("min", freedom.low), ("max", freedom.high)) if abs(limit) < math.inf
+    }
+    if freedom.type == "distance":
+        other = stage.placement(b.body) if b.body else WORLD
+        return node | {"anchor_b": other.from_world(b.point).tolist()}
+    position = _position(stage, joint)
+    if freedom.type in ("hinge", "slider"):
+        axis = turned(inverse(placement.pose), -joint.direction if is_swapped else joint.direction)
+        node |= {"axis": axis.tolist(), **_state(stage, joint, position)}
+    return node
+
+
+def _position(stage: Stage, joint: Joint) -> float:
+    """In rad or m, as the bodies are placed. Notes what else lies between the two frames."""
+    (first, second), freedom = joint.ends, joint.freedom
+    offset, position = second.point - first.point, 0.0
+    size = first.reach + second.reach + float(np.linalg.norm(offset))
+    turn = pose_of(orientation=quaternion(first.axes.T @ second.axes))
+    tilt = 0.0 if freedom.type == "ball" else float(np.linalg.norm(rotation_vector(turn)))
+    if freedom.type == "hinge":
+        along = turn[4 + freedom.axis]
+        position = math.remainder(2.0 * math.atan2(along, turn[3]), math.tau)
+        tilt = 2.0 * math.acos(min(1.0, math.hypot(along, turn[3])))
+    elif freedom.type == "slider":
+        position = float(offset @ joint.direction)
+        offset = offset - position * joint.direction
+    miss = float(np.linalg.norm(offset))
+    if tilt > 10.0 * ROUNDING or miss > ROUNDING * size + 1e-6 * np.linalg.norm(first.point):
+        remark = "These joints hold their bodies as placed; mend `localPos` and `localRot`, which disagree"
+        stage.note(remark, joint.prim, f"by {miss:.3g} m and {math.degrees(tilt):.3g} degrees")
+    return position
+
+
+def _state(stage: Stage, joint: Joint, position: float) -> dict[str, float]:
+    """The position and velocity at the start. A JointStateAPI or the limits decide the whole turns."""
+    freedom, prefix = joint.freedom, f"state:{joint.freedom.name}:physics:"
+    is_stated = stage.get(joint.prim, prefix + "position") is not None
+    stated = freedom.unit * float(stage.finite(joint.prim, prefix + "position", 0.0))
+    if freedom.type == "hinge":
+        wanted = np.clip(stated if is_stated else position, freedom.low, freedom.high)
+        position += math.tau * round((wanted - position) / math.tau)
+    slack = ROUNDING * (1.0 if freedom.type == "hinge" else max(abs(position), joint.own.reach, stage.metre))
+    if is_stated and abs(stated - position) > slack:
+        remark = "These joints start as their bodies are placed, and not at their `state` position"
+        stage.note(remark, joint.prim, f"{position / freedom.unit:.4g}, not {stated / freedom.unit:.4g}")
+    if abs((within := float(np.clip(position, freedom.low, freedom.high))) - position) <= 0.1 * slack:
+        position = within
+    velocity = freedom.unit * float(stage.finite(joint.prim, prefix + "velocity", 0.0))
+    return {"position": position} | ({"velocity": velocity} if velocity else {})

@@ -1,0 +1,54 @@
+"""Opens a stage, and accounts for what its composition lost."""
+
+import codecs
+import re
+from pathlib import Path
+
+from pxr import Pcp, Sdf, Tf, Usd
+
+from mime_warp.errors import SceneError
+from mime_warp.reading import MARKS, read_bytes, unreadable
+from mime_warp.robots.findings import Findings
+
+
+def open_stage(path: Path, findings: Findings) -> Usd.Stage:
+    try:
+        stage = Usd.Stage.Open(str(path.absolute()))
+        # USD shares layers within a process, and one that is still held may be older than its file.
+        for layer in stage.GetUsedLayers():
+            if not (layer.dirty or layer.anonymous):
+                layer.Reload()
+    except (Tf.ErrorException, UnicodeError) as error:
+        raise _unopened(path, error) from None
+    for fault in stage.GetCompositionErrors():
+        place = fault.rootSite.path
+        if (prim := stage.GetPrimAtPath(place)) and not prim.IsActive():
+            continue
+        if isinstance(fault, Pcp.ErrorUnresolvedPrimPath):  # converters leave these for links with no mesh
+            findings.note("These refer to a prim that does not exist, and gain nothing from it", str(place))
+            continue
+        detail = " ".join(str(fault).split()).rstrip(".")
+        fix = "Put the file where the stage names it, or mend or remove the reference; no URL is fetched."
+        if place != Sdf.Path.absoluteRootPath:
+            fix += " To run without that prim, give it active = false."
+        findings.add(unreadable(path, f"{place} is incomplete: {detail}", fix))
+    findings.raise_refusals()
+    return stage
+
+
+def _unopened(path: Path, error: Exception) -> SceneError:
+    data = read_bytes(path)  # a missing file is the likelier mistake
+    if not data.strip():
+        return unreadable(path, "it is empty", "Save the stage again.")
+    if data.startswith(b"version https://git-lfs"):
+        return unreadable(path, "it is a Git LFS pointer", "Fetch the stage with `git lfs pull`.")
+    if data.startswith(tuple(mark for mark, _ in MARKS)) or b"\0" in data[:2]:
+        cause = "begins with a byte order mark" if data.startswith(codecs.BOM_UTF8) else "is not UTF-8"
+        return unreadable(path, f"it {cause}, which USD forbids", "Save it as UTF-8 with no such mark.")
+    return usd_error(path, error)
+
+
+def usd_error(path: Path, error: Exception) -> SceneError:
+    said = str(getattr(error.args[0], "commentary", error))
+    detail = re.sub(r"\s+", " ", said.replace(str(path.absolute()), path.name)).strip()[:300]
+    return unreadable(path, f"USD says: {detail}", "Mend that, or save the stage again.")

@@ -1,0 +1,72 @@
+"""A whole stage as the tables of a scene file."""
+
+from pathlib import Path
+from typing import Any
+
+from pxr import Tf, UsdUtils
+
+from mime_warp.importers.rig.model import Nodes
+from mime_warp.importers.usd.colliders import Bodies
+from mime_warp.importers.usd.contacts import Contacts
+from mime_warp.importers.usd.drives import Drives
+from mime_warp.importers.usd.joints import joint_node, read_joints
+from mime_warp.importers.usd.mass import body_lump
+from mime_warp.importers.usd.names import node_names
+from mime_warp.importers.usd.opening import usd_error
+from mime_warp.importers.usd.stage import Stage
+from mime_warp.importers.usd.things import Things, is_own_shape
+from mime_warp.importers.usd.world import World
+
+
+def translate_stage(path: Path) -> tuple[dict[str, Any], list[str]]:
+    """The tables, and notes on all that they do not honour."""
+    warnings = UsdUtils.CoalescingDiagnosticDelegate()  # while it lives, USD does not print them
+    try:
+        stage = Stage(path)
+        warnings.TakeUncoalescedDiagnostics()  # those of composition, which have been told
+        tables = _tables(stage)
+        for warning in warnings.TakeUncoalescedDiagnostics():
+            stage.findings.note("USD warns", " ".join(warning.commentary.split()).rstrip("."))
+    except Tf.ErrorException as error:
+        raise usd_error(path, error) from None
+    finally:
+        del warnings
+    stage.note_unread()
+    return tables, stage.findings.notes()
+
+
+def _tables(stage: Stage) -> dict[str, Any]:
+    findings, world, bodies = stage.findings, World(stage), Bodies(stage)
+    joints, lumps = read_joints(stage, bodies), {}
+    for body, colliders in bodies.dynamic.items():
+        with findings.gathering():
+            lumps[body] = body_lump(stage, body, colliders)
+    findings.raise_refusals()
+    if not (bodies.dynamic or bodies.colliders):
+        fix = "Apply PhysicsRigidBodyAPI to what moves, and PhysicsCollisionAPI to what touches."
+        raise stage.refusal(stage.usd.GetPseudoRoot(), "no prim is a rigid body or a collider.", fix)
+
+    elements, pairs = Contacts(stage, world, bodies, joints).table()
+    things, drives = Things(stage, world, bodies, elements), Drives(stage, joints, lumps)
+    joints = [joint for joint in joints if joint.freedom.type != "free"]
+    loose = [each for each in bodies.colliders if not is_own_shape(each, bodies)]
+    names = node_names(bodies.dynamic, (), "body")
+    joint_names = node_names((joint.prim for joint in joints), names.values(), "joint")
+    loose_names = node_names(
+        (each.prim for each in loose), [*names.values(), *joint_names.values()], "collider"
+    )
+    nodes: Nodes = {}
+    for body, lump in lumps.items():
+        with findings.gathering():
+            nodes |= things.body_nodes(body, names[body], lump)
+    for each in loose:
+        with findings.gathering():
+            nodes[loose_names[each.prim]] = things.collider_node(each, names.get(each.body))
+    for joint in joints:
+        with findings.gathering():
+            name = joint_names[joint.prim]
+            nodes[name] = joint_node(stage, joint, names) | drives.ball_spring(joint)
+            if drive := drives.node(joint, name):
+                nodes[f"{name}:drive"] = drive
+    findings.raise_refusals()
+    return {"world": world.table(), "contact": {"pairs": pairs}, "nodes": nodes}
