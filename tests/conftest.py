@@ -11,3 +11,12 @@ def shared():
     if not (SHARED / "files").is_dir():
         pytest.skip("the public test files are not at ../shared")
     return SHARED
+
+
+def pytest_addoption(parser):
+    parser.addoption("--scenes", type=int, default=12, help="how many random scenes to run")
+
+
+def pytest_generate_tests(metafunc):
+    if "scene_seed" in metafunc.fixturenames:
+        metafunc.parametrize("scene_seed", range(metafunc.config.getoption("scenes")))
