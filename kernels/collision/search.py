@@ -118,7 +118,9 @@ def near_features(
 ) -> int:
     """A bit for each feature of `own` and a triangle of `other` that may come within `reach`."""
     other_corners = surfaces.triangles[surfaces.bodies[other].first_triangle + triangle]
-    features = features_of(corners[3], other_corners[3])
+    own_parts = corners[3] & 63
+    other_parts = other_corners[3] & 63
+    features = features_of(own_parts, other_parts)
     if same:
         features = without_joined(features, corners, other_corners)
     if features == 0:
@@ -132,13 +134,13 @@ def near_features(
     theirs = Moving()
     theirs.first = early
     theirs.last = late
-    own_parts = live_parts(own, theirs, corners[3], reach)
+    own_parts = live_parts(own, theirs, own_parts, reach)
     if own_parts < 0:
         return 0
-    features &= features_of(own_parts, other_corners[3])
+    features &= features_of(own_parts, other_parts)
     if features == 0:
         return 0
-    other_parts = live_parts(theirs, own, other_corners[3], reach)
+    other_parts = live_parts(theirs, own, other_parts, reach)
     if other_parts < 0:
         return 0
     return features & features_of(own_parts, other_parts)

@@ -20,6 +20,7 @@ class Stencil:
     bodies: wp.vec2i  # of the first side and of the second
     vertices: wp.vec4i  # numbered among all vertices
     split: int  # vertices on the first side
+    flat: int  # if the second is a triangle: bits 0-2 for its corners within a flat face, and 3-5 for sides
 
 
 @wp.func
@@ -28,11 +29,14 @@ def stencil_of(surfaces: Surfaces, body: int, triangle: int, key: wp.vec2i) -> S
     other = key[0]
     feature = key[1] % FEATURES
     own = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
-    own += wp.vec4i(surfaces.bodies[body].first_vertex)
-    theirs = wp.vec4i(surfaces.bodies[other].first_vertex)
+    theirs = wp.vec4i()
     if surfaces.bodies[other].motion != PLANE:
-        theirs += surfaces.triangles[surfaces.bodies[other].first_triangle + key[1] // FEATURES]
+        theirs = surfaces.triangles[surfaces.bodies[other].first_triangle + key[1] // FEATURES]
     stencil = Stencil()
+    if feature < 6:
+        stencil.flat = wp.where(feature < 3, theirs[3], own[3]) >> 6
+    own += wp.vec4i(surfaces.bodies[body].first_vertex)
+    theirs += wp.vec4i(surfaces.bodies[other].first_vertex)
     stencil.bodies = wp.vec2i(body, other)
     stencil.split = 1
     if feature < 3:

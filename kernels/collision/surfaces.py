@@ -56,6 +56,7 @@ class Surfaces:
     sweeps: wp.array[Sweep]
     # Vertex numbers within the body, then bits 0-2 for the corners and 3-5 for the sides that this
     # triangle stands for. Each vertex and edge has one such triangle, so each pair is met once.
+    # Those within a flat face have none, since they would only be bumps; bits 6-11 mark them.
     triangles: wp.array[wp.vec4i]
     branches: wp.array[Branch]  # in each body's frame
     rest: wp.array[vec3]  # m: each vertex in its body's frame, undeformed

@@ -7,6 +7,7 @@ from mime_warp.kernels.collision.ccd import offsets_at
 from mime_warp.kernels.collision.distance import Nearest, separations
 from mime_warp.kernels.collision.search import UNMOVED, Find
 from mime_warp.kernels.collision.stencils import (
+    Stencil,
     motion_of,
     nearest_at,
     plane_normal,
@@ -25,6 +26,7 @@ KEPT_COURSE = f64(0.8)  # the cosine within which a contact's normal has plainly
 # Of the smaller body's extent. From deeper in than this, the solve could lead one body round the other, and
 # back to where it would have been untouched.
 DEEP = f64(1.0)
+FADED = f64(1e-9)  # the share of its strength that a pair keeps while others bear its load
 ALIGNED = f64(1e-3)  # the squared sine below which a pair of edges fades out, as in IPC
 
 
@@ -41,8 +43,33 @@ def mollifier(offsets: mat33) -> f64:
 
 
 @wp.func
-def followed(touch: Touch, nearest: Nearest, most: f64) -> Touch:
-    """The contact, with its normal and weights moved toward those of `nearest`, by `most` of the way.
+def is_on_a_seam(stencil: Stencil, nearest: Nearest) -> bool:
+    """Whether the point nearest the vertex is on a side or corner that lies within a flat face."""
+    for k in range(3):
+        if nearest.weights[1 + (k + 2) % 3] == ZERO and nearest.weights[1 + k] != ZERO:
+            return (stencil.flat & wp.where(nearest.weights[1 + (k + 1) % 3] == ZERO, 1 << k, 8 << k)) != 0
+    return False
+
+
+@wp.func
+def levelled(offsets: mat33, nearest: Nearest, touch: Touch):  # type: ignore[no-untyped-def]
+    """The normal for a vertex beside a seam, and the share of the pair's strength that goes with it.
+
+    The seam would push it sideways, as a bump that the shape does not have. So it pushes about as hard,
+    but square to the face.
+    """
+    normal = wp.normalize(wp.cross(offsets[1] - offsets[0], offsets[2] - offsets[0]))
+    cosine = wp.dot(normal, nearest.normal)
+    reach = touch.gap + touch.skins
+    if nearest.distance >= reach or cosine == ZERO:
+        return nearest.normal, ZERO
+    ratio = cosine * (reach - nearest.distance) / (reach - wp.abs(cosine) * nearest.distance)
+    return wp.sign(cosine) * normal, ratio * ratio
+
+
+@wp.func
+def followed(touch: Touch, nearest: Nearest, portion: f64, most: f64) -> Touch:
+    """The contact, with its normal, weights and portion moved toward those given, by `most` of the way.
 
     The solve does not see how they change as the bodies move, and so may swing them to and fro for ever.
     Each reversal halves how far they follow.
@@ -57,6 +84,7 @@ def followed(touch: Touch, nearest: Nearest, most: f64) -> Touch:
     fraction = wp.min(result.trust, most)
     result.weights = touch.weights + fraction * shift
     result.normal = wp.normalize(wp.lerp(touch.normal, nearest.normal, fraction))
+    result.portion = wp.lerp(touch.portion, portion, fraction)
     return result
 
 
@@ -115,16 +143,24 @@ def linearise_touches(
                     time = wp.min(time, nodes.earliest[node])
             if time < ONE:
                 nearest = nearest_at(motion, plane, time)
+        portion = f64(ONE)
+        if not collides and stencil.split == 2:
+            portion = mollifier(offsets_at(motion, time))
+        elif not collides and is_on_a_seam(stencil, nearest):
+            normal, portion = levelled(offsets_at(motion, time), nearest, touch)
+            nearest.normal = normal
         is_blocked = islands.states[island].blocked > 0
         is_familiar = finds[index].earlier >= 0 and wp.dot(touch.normal, nearest.normal) > ZERO
         if is_familiar and not (collides and islands.states[island].restraint > ZERO):
             touch = followed(
-                touch, nearest, wp.where(is_blocked, ONE, willingness(islands.states[island].solves))
+                touch, nearest, portion, wp.where(is_blocked, ONE, willingness(islands.states[island].solves))
             )
         else:
             touch.weights = nearest.weights
             touch.normal = nearest.normal
+            touch.portion = portion
             touch.trust = FIRST_TRUST
+        touch.portion = wp.where(collides, ONE, touch.portion)
         touch.distance = wp.where(is_blocked, HUGE, nearest.distance - touch.skins)
 
         touch.struck = 0
@@ -141,6 +177,5 @@ def linearise_touches(
             touch.strength = touch.gap / (
                 softness_of(surfaces.bodies[first]) + softness_of(surfaces.bodies[second])
             )
-        if stencil.split == 2 and not collides:
-            touch.strength = touch.strength * wp.max(mollifier(offsets_at(motion, time)), f64(1e-9))
+        touch.strength = touch.strength * wp.max(touch.portion, FADED)
         touches.items[index] = touch

@@ -24,6 +24,7 @@ class Touch:
     gap: f64  # m
     skins: f64  # m: the distance at which the two sides' matter would meet
     strength: f64  # N: kappa gap^2, which scales the barrier's force
+    portion: f64  # of its full strength, which fades for aligned edges and beside seams
     friction: f64
     distance: f64  # m, at the safe velocities; huge if that is not known
     lag: f64  # in half steps: how long before the end of the step its arms are taken

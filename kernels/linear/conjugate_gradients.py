@@ -18,6 +18,8 @@ REDUCTION = f64(1e-3)  # of the squared residual, in a solve that may end the st
 ROUGH_REDUCTION = f64(1e-2)  # in one that another must follow, while the step is young
 ELASTIC_REDUCTION = f64(3e-2)  # likewise, where things deform, and so products are most of the cost
 ROUGH_SOLVES = wp.constant(4)
+SMALL_REDUCTION = f64(1e-6)  # in an island of few nodes, where a close solve costs little more
+FEW_NODES = wp.constant(3)
 CLOSE_REDUCTION = f64(1e-10)  # where a step is so much longer than a tet that its error would crush one
 NEGLIGIBLE = f64(1e-4)  # squared tolerances that the residual could move the bodies by, were they free
 MOST_PRODUCTS = wp.constant(2000)
@@ -33,6 +35,8 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
             is_early = islands.states[index].verified == 0 and islands.states[index].solves <= ROUGH_SOLVES
             rough = wp.where(islands.states[index].harshness > ZERO, ELASTIC_REDUCTION, ROUGH_REDUCTION)
             reduction = wp.where(is_early, rough, REDUCTION)
+            if islands.runs.spans[index][1] - islands.runs.spans[index][0] <= FEW_NODES:
+                reduction = SMALL_REDUCTION
             # A stiff body's residual is mostly its strain, which would hide the error in its whole motion.
             excess = wp.max(islands.states[index].harshness / HARSH, ONE)
             reduction = wp.max(reduction / (excess * excess), CLOSE_REDUCTION)

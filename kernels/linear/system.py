@@ -148,6 +148,12 @@ def assemble(
         end = contacts.starts[node]
         for member in range(contacts.starts[node], contacts.starts[node + 1]):
             contact = contacts.members[member] // contacts.slots
+            # A common drift escapes the tether, so it must not run into what is held even by an idle contact.
+            if contacts.acting[contact] >= 0 or restraint > ZERO:
+                for slot in range(contacts.slots):
+                    other = contacts.links[contact].nodes[slot]
+                    if other >= 0 and nodes.role[other] == HELD:
+                        grounded = 1
             if contacts.acting[contact] < 0:
                 continue
             entry = entry_of(contacts, contact, contacts.members[member] % contacts.slots)
@@ -157,10 +163,6 @@ def assemble(
             matrix = contacts.springs[contact].matrix
             force += entry.weight * push
             sliding += entry.weight * entry.weight * matrix
-            for slot in range(contacts.slots):
-                other = contacts.links[contact].nodes[slot]
-                if other >= 0 and nodes.role[other] == HELD:
-                    grounded = 1
             if role == TURNING or role == LINKED:
                 borne += entry.weight * contacts.springs[contact].borne
                 lever = crossed(entry.arm, matrix)

@@ -9,6 +9,7 @@ import warp as wp
 
 from mime_warp.arrays import Ints, starts_of
 from mime_warp.chains.mechanism import Mechanism
+from mime_warp.geometry.flats import flat_parts
 from mime_warp.geometry.rotations import place
 from mime_warp.geometry.trees import Tree, build_tree
 from mime_warp.kernels.algebra import f64, mat33, quat, vec3, vec6
@@ -22,6 +23,7 @@ from mime_warp.solver.parts import Part
 
 MOTIONS = {"plane": model.PLANE, "fixed": model.FIXED, "rigid": model.RIGID, "deformable": model.SOFT}
 FAR = 1e100  # m
+FLAT_OF_GAP = 1e-4  # how far a face may be from flat
 
 
 class Numbering:
@@ -81,7 +83,7 @@ class Model:
         self.nodes = self._nodes(conditions.dt)
         self.crush = crushing_force(parts, scales)
         self.nodes.most_load = 10.0 * self.crush
-        self.surfaces = self._surfaces()
+        self.surfaces = self._surfaces(min(each.gap for each in scales.values()))
         moving = [placement for placement in self.placements.values() if placement.part.moves]
         self.vertex_owners = self._owners(moving, [len(p.part.surface.vertices) for p in moving])
         self.job_owners = self._owners(
@@ -206,7 +208,7 @@ class Model:
             **{name: launch.upload(np.ones(count), f64) for name in ("limit", "earliest")},
         )
 
-    def _surfaces(self) -> Any:
+    def _surfaces(self, finest_gap: float) -> Any:
         launch = self._launch
         rest, fixed = np.zeros((self._vertex_count, 3)), np.zeros((self._vertex_count, 3))
         branches = blank_records(Branch, self._branch_count)
@@ -218,9 +220,7 @@ class Model:
             rest[vertices] = points
             if not part.moves:
                 fixed[vertices] = place(points, part.poses)
-            triangles.append(
-                np.column_stack([part.surface.triangles, part.surface.representatives @ (1 << np.arange(6))])
-            )
+            triangles.append(_marked_triangles(part, finest_gap))
             if tree:
                 roots = np.unique(placement.roots)[:, None]
                 places = roots + np.arange(len(tree.skips))
@@ -241,3 +241,13 @@ class Model:
     def _owners(self, placements: Sequence[Placement], counts: Sequence[int]) -> Array:
         owners = [p.bodies.ravel().repeat(count) for p, count in zip(placements, counts, strict=True)]
         return self._launch.upload(np.concatenate(owners), int)
+
+
+def _marked_triangles(part: Part, finest_gap: float) -> Ints:
+    """As `Surfaces.triangles`."""
+    surface = part.surface
+    flat = np.zeros_like(surface.representatives)
+    if len(flat) and (part.motion != "deformable" or part.cage):
+        flat = flat_parts(surface.vertices, surface.triangles, FLAT_OF_GAP * finest_gap)
+    bits = np.hstack([surface.representatives & ~flat, flat]) @ (1 << np.arange(12))
+    return np.column_stack([surface.triangles, bits])

@@ -6,6 +6,7 @@ import pytest
 from scenes import Referee, ball, box, mixed_scene, on_floor
 
 import mime_warp as mw
+from mime_warp.geometry import flats
 
 SHAPES = [
     box(0.06, 0.04, 0.01),
@@ -16,7 +17,9 @@ SHAPES = [
 ]
 
 
-def test_every_pair_within_the_gap_is_a_contact():
+def test_every_pair_within_the_gap_is_a_contact(monkeypatch):
+    # ipctk also pairs the edges within a flat face, so here none counts as flat.
+    monkeypatch.setattr(flats, "FOLD", 0.0)
     gap = 1e-3
     scene = mw.Scene(gap=gap)
     for name, node in mixed_scene().nodes.items():
