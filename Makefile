@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint cuda benchmark
+.PHONY: demo test lint cuda wheel benchmark
 
 demo: $(VENV)/has-product
 	mkdir -p out
@@ -23,6 +23,10 @@ lint: $(VENV)/has-lint
 
 cuda: $(VENV)/has-product
 	$(BIN)/python .ci/compile_cuda.py
+
+# With FRESH=1, it installs the wheel and the git URL, with all that they need, into empty environments.
+wheel: $(VENV)/has-product
+	$(BIN)/python .ci/check_wheel.py $(if $(FRESH),--fresh)
 
 benchmark: $(VENV)/has-test $(VENV)/has-benchmark
 	$(BIN)/python benchmarks/pile.py
