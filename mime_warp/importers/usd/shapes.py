@@ -3,15 +3,15 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from pxr import Usd, UsdGeom
+from pxr import Usd
 from scipy.spatial import ConvexHull, QhullError
 
-from mime_warp.arrays import Floats, Ints
+from mime_warp.arrays import Floats
 from mime_warp.errors import SceneError
 from mime_warp.geometry import meshing
 from mime_warp.geometry.mass import MassProperties
 from mime_warp.geometry.meshes import TriMesh
-from mime_warp.geometry.obj import triangulate
+from mime_warp.geometry.polygons import cut_polygons
 from mime_warp.geometry.primitives import RESOLUTION, Box, Capsule, Cylinder, SolidPrimitive, Sphere
 from mime_warp.geometry.topology import compact
 from mime_warp.importers.rig.mass import mapped
@@ -143,35 +143,26 @@ def _mesh(stage: Stage, prim: Usd.Prim) -> TriMesh:
         np.array(stage.get(prim, name, ()), np.int64)
         for name in ("faceVertexCounts", "faceVertexIndices", "holeIndices")
     )
-    is_valid, reason = UsdGeom.Mesh.ValidateTopology(corners.tolist(), counts.tolist(), len(points))
     kept = (counts >= 3) & ~np.isin(np.arange(len(counts)), holes)
-    if not is_valid or (counts < 0).any() or not kept.any():
-        message = f"its mesh is unusable. {reason or 'It has no faces.'}"
-        raise stage.refusal(prim, message, "Export it again, or give it active = false.", "mesh.degenerate")
     if (counts < 3).any():
         stage.note("Faces with fewer than three corners are left out", prim)
-    triangles = _triangles(points, corners, (np.cumsum(counts) - counts)[kept], counts[kept])
-    if stage.get(prim, "orientation") == "leftHanded":
-        triangles = triangles[:, ::-1]
     try:
-        mesh = TriMesh(*compact(points, triangles))
+        if (counts < 0).any() or counts.sum() != len(corners):
+            raise ValueError("`faceVertexCounts` do not add up to the number of `faceVertexIndices`")
+        if not kept.any():
+            raise ValueError("it has no faces")
+        triangles = cut_polygons(points, corners[np.repeat(kept, counts)], counts[kept])
+        is_left = stage.get(prim, "orientation") == "leftHanded"
+        mesh = TriMesh(*compact(points, triangles[:, ::-1] if is_left else triangles))
     except SceneError as error:
         fault = error.refusals[0]
         raise stage.refusal(prim, fault.message, fault.fix, fault.code) from None
+    except ValueError as error:
+        fix = "Export it again, or give it active = false."
+        raise stage.refusal(prim, f"its mesh is unusable: {error}.", fix, "mesh.degenerate") from None
     for note in mesh.notes:
         stage.note("Meshes were put right", prim, note[0].lower() + note[1:-1])
     return mesh
-
-
-def _triangles(points: Floats, corners: Ints, firsts: Ints, counts: Ints) -> Ints:
-    quads = corners[firsts[counts == 4, None] + np.arange(4)]
-    b, c, d = (points[quads[:, 1:]] - points[quads[:, :1]]).transpose(1, 0, 2)
-    is_notched = np.vecdot(np.cross(b, c), np.cross(c, d)) <= 0.0  # then the other diagonal lies within
-    quads[is_notched] = np.roll(quads[is_notched], 1, axis=1)
-    polygons = zip(firsts[counts > 4], counts[counts > 4], strict=True)
-    ears = [triangulate(points, corners[first : first + count].tolist()) for first, count in polygons]
-    triangles = corners[firsts[counts == 3, None] + np.arange(3)]
-    return np.concatenate([triangles, quads[:, :3], quads[:, [0, 2, 3]], *ears])
 
 
 def _approximated(stage: Stage, prim: Usd.Prim, mesh: TriMesh, approximation: str) -> Form:
