@@ -2,22 +2,48 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+
+class _Hold:
+    """Stands in for a signal's handler, and keeps what it would have been called with."""
+
+    def __init__(self, handler: Callable[..., Any]) -> None:
+        self._handler = handler
+        self._received: list[tuple[Any, ...]] = []
+
+    def __call__(self, *arguments: Any) -> None:
+        self._received.append(arguments)
+
+    def deliver(self) -> None:
+        while self._received:
+            self._handler(*self._received.pop(0))
+
+
+def _handler() -> Any:
+    """Only the main thread is ever interrupted."""
+    return signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A Ctrl-C within the block takes effect at its end."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+    """A Ctrl-C within the block takes effect at the end of the outermost one, or at `heed_interrupt`."""
+    handler = _handler()
+    if not callable(handler) or isinstance(handler, _Hold):
         yield
         return
-    received = []
-    signal.signal(signal.SIGINT, lambda *arguments: received.append(arguments))
+    hold = _Hold(handler)
+    signal.signal(signal.SIGINT, hold)
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
-    if received:
-        handler(*received[0])
+    hold.deliver()
+
+
+def heed_interrupt() -> None:
+    """A place where it is safe to stop: a Ctrl-C that is being held back takes effect here."""
+    if isinstance(hold := _handler(), _Hold):
+        hold.deliver()

@@ -1,70 +1,153 @@
 """Feeds the frames of a run to its output files."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
-from mime_warp.exporters.frames import Frame, Layout, Writer
-from mime_warp.exporters.staging import OutputPath
+from mime_warp.errors import SimulationError
+from mime_warp.exporters import formats
+from mime_warp.exporters.frames import Frame, Layout
+from mime_warp.exporters.journal import History, Journal, find_history
+from mime_warp.exporters.ports_csv import CsvWriter
+from mime_warp.exporters.ports_npz import NpzWriter
+from mime_warp.exporters.staging import OutputPath, StagedWriter, check_distinct, check_output
+from mime_warp.interrupts import heed_interrupt, uninterrupted
+from mime_warp.labels import channels_of, published_states
 from mime_warp.looks import visuals_of
-from mime_warp.scene_settings import SceneSettings
-from mime_warp.solver.plan import Plan
+
+if TYPE_CHECKING:
+    from mime_warp.simulation import Simulation
+
+
+class Watcher(Protocol):
+    """What a simulation tells of the steps that it takes."""
+
+    @property
+    def steps_to_go(self) -> int:
+        """The most that it may take before it tells."""
+
+    def stepped(self, steps: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Outputs:
+    usd: OutputPath | None = None
+    ports: Sequence[OutputPath] = ()
+    preview: OutputPath | None = None
+
+    def files(self) -> dict[str, tuple[OutputPath, tuple[str, ...]]]:
+        """By what each is for: its path, and the extensions that it may have."""
+        files = {"the stage": (self.usd, formats.USD), "the preview": (self.preview, formats.PICTURES)}
+        given: dict[str, tuple[OutputPath, tuple[str, ...]]] = {
+            purpose: (path, suffixes) for purpose, (path, suffixes) in files.items() if path is not None
+        }
+        for number, path in enumerate(self.ports, 1):
+            given["the ports" if len(self.ports) == 1 else f"ports file {number}"] = path, formats.PORTS
+        return given
 
 
 class Recording:
-    """Takes a frame when it opens, every so many steps, and at the end if steps are left over."""
+    """Takes a frame when it opens, every so many steps, and at the end if steps are left over.
+
+    The simulation's time is `start` plus `steps` steps, and frames are counted from `start`. With `steps`,
+    the frames before now are missing unless `resumed` names a checkpoint that has them.
+    """
 
     def __init__(
         self,
-        plan: Plan,
-        settings: SceneSettings,
-        take_frame: Callable[[float, list[str]], Frame],
+        sim: "Simulation",
+        outputs: Outputs,
         start: float,
+        steps: int = 0,
+        *,
+        resumed: Path | None = None,
+        journal: Journal | None = None,
     ) -> None:
-        self._take_frame, self._start, self._dt, self._every = (
-            take_frame,
-            start,
-            settings.dt,
-            settings.record_every,
-        )
-        self._layout = Layout(tuple(visuals_of(plan)), settings.up, settings.dt * settings.record_every)
-        published = [
-            f"{name}/{port.name}"
-            for name, node in plan.nodes.items()
-            for port in node.ports.publishes
-            if port.kind == "state"
-        ]
-        self._wanted = published if settings.record_ports is None else list(settings.record_ports)
-        self._ports: list[str] = []
-        self._writers: list[Writer] = []
-        self._steps = 0
+        self.written: list[Path] = []
+        self.lacks_start = False  # whether frames before the first are missing
+        self._sim, self._outputs, self._resumed, self._journal = sim, outputs, resumed, journal
+        self._start, self._steps, self._every = start, steps, sim._settings.record_every
         self._framed = -1  # the step of the last frame
+        self._ports: list[str] = []  # that some writer needs
+        self._writers: list[StagedWriter] = []
+        self._preview: StagedWriter | None = None  # the last of them
 
-    def open(
-        self, usd: OutputPath | None, ports: OutputPath | None, preview: OutputPath | None, device: str
-    ) -> None:
-        """Each exporter is imported only if it is wanted: USD alone takes a good part of a second."""
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Record the steps taken within the block."""
+        with self._sim._timing("output"):
+            self._open()
+        self._sim._watchers.append(self)
+        failure = None
         try:
-            if usd is not None:
-                from mime_warp.exporters.usd import UsdWriter
+            yield
+        except BaseException as error:
+            failure = error
+            raise
+        finally:
+            with uninterrupted(), self._sim._timing("output"):
+                self._sim._watchers.remove(self)
+                self._close(failure)
 
-                self._writers.append(UsdWriter(usd, self._layout))
-            if ports is not None:
-                from mime_warp.exporters.ports import PortWriter
-
-                self._writers.append(PortWriter(ports, self._layout))
-                self._ports = self._wanted
-            if preview is not None:
-                from mime_warp.exporters.preview import PreviewWriter
-
-                self._writers.append(PreviewWriter(preview, self._layout, device))
+    def _open(self) -> None:
+        files = self._outputs.files()
+        for path, suffixes in files.values():
+            check_output(path, suffixes)
+        check_distinct({purpose: path for purpose, (path, _) in files.items()})
+        if not files:
+            return
+        try:
+            self._make_writers()
+            if self._steps:
+                history = self._resumed and find_history(self._resumed, self._frame())
+                self.lacks_start = not history
+                if history:
+                    self._replay(history)
+                    return
             self._add_frame()
         except BaseException:
             for writer in self._writers:
                 writer.discard()
             raise
 
+    def _make_writers(self) -> None:
+        """A large library is imported only if it is wanted: USD alone takes a good part of a second."""
+        sim, outputs = self._sim, self._outputs
+        plan, settings = sim._plan, sim._settings
+        layout = Layout(tuple(visuals_of(plan)), settings.up, settings.dt * self._every)
+        if outputs.usd is not None:
+            from mime_warp.exporters.usd import UsdWriter
+
+            self._writers.append(UsdWriter(outputs.usd, layout))
+        for path in outputs.ports:
+            self._writers.append(self._port_writer(path, layout))
+        if outputs.preview is not None:
+            from mime_warp.exporters.preview import PreviewWriter
+
+            self._preview = PreviewWriter(outputs.preview, layout, sim._device)
+            self._writers.append(self._preview)
+
+    def _port_writer(self, path: OutputPath, layout: Layout) -> StagedWriter:
+        plan, chosen = self._sim._plan, self._sim._settings.record_ports
+        channels = channels_of(plan, published_states(plan) if chosen is None else list(chosen))
+        self._ports = list(dict.fromkeys([*self._ports, *channels]))
+        if Path(path).suffix.lower() == ".csv":
+            return CsvWriter(path, channels)
+        return NpzWriter(path, channels, layout.frame_interval)
+
+    def _replay(self, history: History) -> None:
+        for frame in history:
+            heed_interrupt()
+            self.lacks_start |= self._framed < 0 and frame.time > self._start
+            self._add(frame)
+            self._framed = round((frame.time - self._start) / self._sim._settings.dt)
+        if self._journal:
+            self._journal.inherit(history.mark)
+
     @property
-    def steps_to_frame(self) -> int:
+    def steps_to_go(self) -> int:
         return self._every - self._steps % self._every
 
     def stepped(self, steps: int) -> None:
@@ -72,17 +155,53 @@ class Recording:
         if self._steps % self._every == 0:
             self._add_frame()
 
+    def _frame(self) -> Frame:
+        """Time runs on through a reset, so that episodes follow one another."""
+        return self._sim._frame(self._start + self._steps * self._sim._settings.dt, self._ports)
+
     def _add_frame(self) -> None:
         if self._writers and self._framed != self._steps:
             self._framed = self._steps
-            # Time runs on through a reset, so that episodes follow one another.
-            frame = self._take_frame(self._start + self._steps * self._dt, self._ports)
-            for writer in self._writers:
-                writer.add(frame)
+            self._add(self._frame())
 
-    def close(self) -> None:
-        """One file's failure does not lose the others."""
+    def _add(self, frame: Frame) -> None:
+        for writer in self._writers:
+            writer.add(frame)
+        if self._journal:
+            self._journal.add(frame)
+
+    def _close(self, failure: BaseException | None) -> None:
+        """One file's failure loses no other, and does not hide the `failure` that ended the run."""
+        errors: list[BaseException] = [failure] if failure else []
+        self._journal = None  # a run that goes on from here has no frame here
         with ExitStack() as closing:
-            for writer in reversed(self._writers):
-                closing.callback(writer.close)
-            self._add_frame()
+            for writer in self._writers:
+                closing.callback(writer.discard)
+            with _collecting(errors):
+                self._add_frame()
+            is_whole = not (errors or self.lacks_start)
+            for writer in self._writers:
+                if writer is self._preview and isinstance(failure, KeyboardInterrupt):
+                    continue  # drawing takes seconds
+                with _collecting(errors):
+                    writer.close(is_whole)
+                    self.written.append(writer.target)
+        if not errors:
+            return
+        for other in errors[1:]:
+            if str(other):
+                errors[0].add_note(str(other))
+        if self.written:
+            errors[0].add_note(f"The frames so far are in {', '.join(map(repr, map(str, self.written)))}.")
+        if self._preview and self._preview.target not in self.written:
+            errors[0].add_note("The preview was not drawn.")
+        if not failure:
+            raise errors[0]
+
+
+@contextmanager
+def _collecting(errors: list[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except (SimulationError, MemoryError, KeyboardInterrupt) as error:
+        errors.append(error)

@@ -21,7 +21,7 @@ from mime_warp.identity import identity_of
 from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control
 from mime_warp.looks import link_poses
-from mime_warp.recording import Recording
+from mime_warp.recording import Outputs, Recording, Watcher
 from mime_warp.settings import LARGEST, SettingsError
 from mime_warp.solver.devices import choose_device
 from mime_warp.solver.plan import Plan
@@ -68,7 +68,7 @@ class Simulation:
             self._worlds, np.int64
         )  # how many steps each world's clock is behind that count
         self._stride = 1  # steps in a launch
-        self._recordings: list[Recording] = []
+        self._watchers: list[Watcher] = []
 
     @property
     def time(self) -> Floats:
@@ -77,7 +77,7 @@ class Simulation:
 
     def step(self, steps: int = 1) -> None:
         """A world that fails keeps its last good state. The others go on, and then the error is raised."""
-        if type(steps) is int and steps == 1 and not (self._recordings or self._stepper.coupled):
+        if type(steps) is int and steps == 1 and not (self._watchers or self._stepper.coupled):
             if self._advance(1):  # such a step can take less time than holding back an interrupt does
                 self._raise_failure()
         else:
@@ -87,7 +87,7 @@ class Simulation:
         left, any_failed = step_count(steps), False
         try:
             while left and not (any_failed and self._stepper.failed().all()):
-                count = min([left, self._stride, *(each.steps_to_frame for each in self._recordings)])
+                count = min([left, self._stride, *(each.steps_to_go for each in self._watchers)])
                 spent = self._seconds["stepping"]
                 with uninterrupted():
                     any_failed = self._advance(count)
@@ -111,9 +111,9 @@ class Simulation:
             count = int((clocks + self._lags).max()) - self._steps
             self._lags = self._steps + count - clocks
         self._steps += count
-        for recording in self._recordings:
+        for watcher in self._watchers:
             with self._timing("output"):
-                recording.stepped(count)
+                watcher.stepped(count)
         return any_failed
 
     def _raise_failure(self) -> None:
@@ -228,18 +228,9 @@ class Simulation:
         preview: OutputPath | None = None,
     ) -> Iterator[None]:
         """Record the steps taken within the block. The files appear when it ends, even by an error."""
-        recording = Recording(
-            self._plan, self._settings, self._frame, float(self.time[self._settings.record_world])
-        )
-        with self._timing("output"):
-            recording.open(usd, ports, preview, self._device)
-        self._recordings.append(recording)
-        try:
+        outputs = Outputs(usd, () if ports is None else (ports,), preview)
+        with Recording(self, outputs, float(self.time[self._settings.record_world])).running():
             yield
-        finally:
-            self._recordings.remove(recording)
-            with self._timing("output"):
-                recording.close()
 
     def report(self) -> dict[str, Any]:
         """Totals since the build. An iteration that several worlds take together counts once."""

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from mime_warp.cli.stopping import INTERRUPTED, stopping_once
 from mime_warp.errors import SceneError, SimulationError
 
-FAILED, REFUSED, INTERRUPTED = 1, 2, 130
+FAILED, REFUSED = 1, 2
 
 
 class _Version(argparse.Action):
@@ -52,11 +53,23 @@ def _parser() -> argparse.ArgumentParser:
         )
     check.add_argument("--graphviz", type=Path, metavar="OUT.dot|.gv", help="write the wiring as a graph")
     run.add_argument("-o", "--output", type=Path, metavar="OUT.usda|.usdc|.usdz", help="a USD stage")
-    run.add_argument("--ports", type=Path, metavar="OUT.npz", help="the recorded ports")
+    run.add_argument(
+        "--ports",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="OUT.npz|.csv",
+        help="the recorded ports; repeatable",
+    )
     run.add_argument("--report", type=Path, metavar="OUT.json", help="timings, iteration counts and notes")
     run.add_argument(
         "--preview", type=Path, metavar="OUT.png|.gif", help="a picture of the end, or an animation"
     )
+    run.add_argument(
+        "--checkpoint", type=Path, metavar="FILE", help="save the run every minute, and when it ends"
+    )
+    run.add_argument("--checkpoint-every", type=int, metavar="N", help="every N steps instead")
+    run.add_argument("--resume", type=Path, metavar="FILE", help="go on from a checkpoint")
     length = run.add_mutually_exclusive_group()
     length.add_argument("--steps", type=int, metavar="N", help="in place of the scene's duration")
     length.add_argument("--duration", type=float, metavar="S", help="in seconds, in place of the scene's")
@@ -78,6 +91,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _explain(summary: str, error: BaseException) -> None:
+    """The notes say what became of the outputs."""
+    print(summary, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     for stream in (sys.stdout, sys.stderr):
@@ -86,19 +104,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 errors="backslashreplace"
             )  # a name that the terminal cannot show is no failure
     try:
-        import_module(f"mime_warp.cli.{options.command}").main(options)
+        with stopping_once(is_last=arguments is None):
+            import_module(f"mime_warp.cli.{options.command}").main(options)
         sys.stdout.flush()
     except SceneError as error:
         print(error, file=sys.stderr)
         return REFUSED
     except SimulationError as error:
-        print(f"The run failed. {error}", file=sys.stderr)
+        _explain(f"The run failed. {error}", error)
         return FAILED
-    except MemoryError:
-        print("The run failed: it needs more memory than there is. Use a smaller scene.", file=sys.stderr)
+    except MemoryError as error:
+        _explain("The run failed: it needs more memory than there is. Use a smaller scene.", error)
         return FAILED
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+    except KeyboardInterrupt as error:
+        _explain("Interrupted.", error)
         return INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,17 +1,22 @@
 """`mime-warp run`."""
 
 import json
-import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mime_warp.cli.checkpointing import Checkpointer
 from mime_warp.cli.progress import progress_bar
-from mime_warp.errors import Refusal, SceneError
-from mime_warp.exporters import formats
-from mime_warp.exporters.staging import check_output, write_text
+from mime_warp.cli.stopping import abandonable
+from mime_warp.errors import SceneError, SimulationError, refuse
+from mime_warp.exporters.journal import journal_path
+from mime_warp.exporters.staging import Staging, check_distinct, check_output
 from mime_warp.importers.scene_file import read_scene
+from mime_warp.interrupts import heed_interrupt, uninterrupted
+from mime_warp.recording import Outputs, Recording
 from mime_warp.values import step_count, steps_in
 
 if TYPE_CHECKING:
@@ -19,56 +24,115 @@ if TYPE_CHECKING:
 
 
 def main(options: Namespace) -> None:
-    outputs = _checked_outputs(options)
-    scene = read_scene(options.scene, options.set)
-    duration = scene.duration if options.duration is None else options.duration
-    steps = steps_in(duration, scene.dt) if options.steps is None else step_count(options.steps)
-    _tell(f"Building {options.scene}. Kernels compile on their first use, and are cached.")
-    sim = scene.build(options.device, options.worlds)
+    outputs = Outputs(options.output, options.ports, options.preview)
+    _check_files(options, outputs)
+    with abandonable():
+        sim, done, steps = _prepare(options)
     start = sim.report()
-    _tell(f"Running {steps} steps on {start['device']}.", *start["notes"])
-    try:
-        with (
-            sim.record(usd=options.output, ports=options.ports, preview=options.preview),
-            progress_bar(steps) as advance,
-        ):
-            sim._step(steps, advance)
-    finally:
-        report = sim.report()
+    since = f", from step {done} of '{options.resume}'" if options.resume else ""
+    _tell(f"Running {steps - done} steps on {start['device']}{since}.", *start["notes"])
+    with uninterrupted(), ExitStack() as stack:
+        checkpointer = None
+        if options.checkpoint:
+            checkpointer = Checkpointer(sim, options.checkpoint, options.checkpoint_every, done)
+            stack.callback(checkpointer.journal.discard)
+        journal = checkpointer.journal if checkpointer else None
+        recording = Recording(sim, outputs, 0.0, done, resumed=options.resume, journal=journal)
         if options.report:
-            write_text(options.report, json.dumps(report, indent=2, ensure_ascii=False) + "\n")
-    _tell(*report["notes"][len(start["notes"]) :], _summary(sim, outputs))
+            stack.enter_context(_reporting(sim, options.report))
+        stack.enter_context(recording.running())
+        if recording.lacks_start:
+            _tell(
+                f"The recordings begin late: the earlier frames are not in '{journal_path(options.resume)}'."
+            )
+        if checkpointer:
+            stack.enter_context(checkpointer.running())
+        _step(sim, steps - done)
+    written = [*recording.written, *filter(None, (options.report, options.checkpoint))]
+    _tell(*sim.report()["notes"][len(start["notes"]) :], _summary(sim, written))
 
 
 def _tell(*lines: str) -> None:
     print(*lines, sep="\n", file=sys.stderr, flush=True)
 
 
-def _checked_outputs(options: Namespace) -> list[Path]:
-    """Refused before anything is built, so that a long run is never lost to a mistyped path."""
-    wanted = [
-        (options.output, formats.USD),
-        (options.ports, formats.PORTS),
-        (options.preview, formats.PICTURES),
-        (options.report, (".json",)),
-    ]
+def _check_files(options: Namespace, outputs: Outputs) -> None:
+    """Before anything is built, so that a long run is never lost to a mistyped path."""
+    files = outputs.files()
+    if options.report:
+        files["the report"] = options.report, (".json",)
+    if options.checkpoint:
+        files["the checkpoint"] = options.checkpoint, ()
     refusals = []
-    for path, suffixes in wanted:
+    for path, suffixes in files.values():
         try:
-            if path and check_output(path, suffixes) == Path(os.path.realpath(options.scene)):
-                refusals.append(
-                    Refusal("setting.invalid", None, f"'{path}' is the scene.", "Choose another name.")
-                )
+            check_output(path, suffixes)
         except SceneError as error:
             refusals += error.refusals
     if refusals:
         raise SceneError(refusals)
-    return [path for path, _ in wanted if path]
+    paths = {"the scene": options.scene} | {purpose: path for purpose, (path, _) in files.items()}
+    if options.checkpoint:
+        check_distinct(paths | {"the checkpoint's frames": check_output(journal_path(options.checkpoint))})
+        del paths["the checkpoint"]
+    check_distinct(paths | ({"the checkpoint to resume": options.resume} if options.resume else {}))
+    if (every := options.checkpoint_every) is not None and (every < 1 or not options.checkpoint):
+        fix = "Give it 1 or more, and name a file with --checkpoint."
+        raise refuse("setting.invalid", f"--checkpoint-every {every} would save nothing.", fix)
 
 
-def _summary(sim: "Simulation", outputs: list[Path]) -> str:
-    seconds = sim.report()["seconds"]["stepping"]
-    written = (
-        f"Wrote {', '.join(map(str, outputs))}." if outputs else "Nothing was written; see -o and --preview."
-    )
+def _prepare(options: Namespace) -> tuple["Simulation", int, int]:
+    """The simulation, the steps that it has taken since t = 0, and those that it is to have taken."""
+    scene = read_scene(options.scene, options.set)
+    duration = scene.duration if options.duration is None else options.duration
+    steps = steps_in(duration, scene.dt) if options.steps is None else step_count(options.steps)
+    _tell(f"Building {options.scene}. Kernels compile on their first use, and are cached.")
+    sim = scene.build(options.device, options.worlds)
+    if options.resume:
+        sim.restore(options.resume)
+    if (done := round(sim.time.max() / scene.dt)) > steps:
+        message = f"'{options.resume}' is at step {done}, and the run is to end at step {steps}."
+        raise refuse("setting.invalid", message, "Give more --steps or --duration: they count from t = 0.")
+    return sim, done, steps
+
+
+def _step(sim: "Simulation", steps: int) -> None:
+    with progress_bar(steps) as advance:
+
+        def stepped(count: int) -> None:
+            advance(count)
+            heed_interrupt()
+
+        sim._step(steps, stepped)
+
+
+@contextmanager
+def _reporting(sim: "Simulation", path: Path) -> Iterator[None]:
+    """Writes the report after the block. That of a run that was cut short replaces no other."""
+    staging = Staging(path)
+
+    def write() -> None:
+        with staging.committing():
+            staging.file.write_bytes(f"{json.dumps(sim.report(), indent=2, ensure_ascii=False)}\n".encode())
+
+    try:
+        yield
+        write()
+    except (SimulationError, KeyboardInterrupt) as error:
+        if staging.is_open:
+            staging.spare_target()
+            try:
+                write()
+                error.add_note(f"The report is in '{staging.target}'.")
+            except SimulationError as other:
+                error.add_note(str(other))
+        raise
+    finally:
+        staging.discard()
+
+
+def _summary(sim: "Simulation", files: list[Path]) -> str:
+    seconds, here = sim.report()["seconds"]["stepping"], Path.cwd()
+    names = ", ".join(str(file.relative_to(here) if file.is_relative_to(here) else file) for file in files)
+    written = f"Wrote {names}." if files else "Nothing was written; see -o and --preview."
     return f"Simulated {sim.time[0]:g} s in {seconds:.3g} s. {written}"

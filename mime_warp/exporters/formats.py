@@ -1,5 +1,5 @@
 """The extensions of each output, apart from the writers, which are slow to import."""
 
 USD = (".usda", ".usdc", ".usd", ".usdz")
-PORTS = (".npz",)
+PORTS = (".npz", ".csv")
 PICTURES = (".png", ".gif")

@@ -1,7 +1,7 @@
 """The plain data that a simulation hands to its exporters."""
 
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from dataclasses import dataclass, field
+from typing import Literal
 
 from mime_warp.arrays import Floats, Ints
 
@@ -37,6 +37,7 @@ class Layout:
     visuals: tuple[Visual, ...]
     up: Literal["y", "z"]
     frame_interval: float  # s of simulated time between frames
+    arrows: tuple[str, ...] = ()  # the ports that are drawn as arrows
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,4 @@ class Frame:
     time: float  # s. It rises from frame to frame; the last gap may be shorter than the frame interval
     moving: dict[str, Floats]  # by node name, for the one world that is drawn; see `Visual`
     ports: dict[str, Floats]  # by "<node>/<port>", each (worlds, copies, ...)
-
-
-class Writer(Protocol):
-    """An output file in the making. Nothing appears at its path, and nothing there changes, until `close`."""
-
-    def add(self, frame: Frame) -> None: ...
-
-    def close(self) -> None:
-        """Write the frames so far, replacing the file at the path in one move."""
-
-    def discard(self) -> None:
-        """Remove whatever was staged, and leave the path as it was."""
+    arrows: dict[str, Floats] = field(default_factory=dict)  # likewise; (n, 2, 3): tails in m, and vectors

@@ -15,6 +15,7 @@ from mime_warp.exporters.painter import Painter, Quality
 from mime_warp.exporters.placement import drawn_visuals, plane_poses
 from mime_warp.exporters.spool import Spool
 from mime_warp.exporters.staging import OutputPath, StagedWriter
+from mime_warp.interrupts import heed_interrupt
 
 STILL = Quality(1200, 900, probe_spacing=2, probe_rays=8)
 ANIMATED = Quality(560, 420, probe_spacing=4, probe_rays=3)
@@ -52,7 +53,10 @@ class PreviewWriter(StagedWriter):
         shown, delays = schedule([*(time for time, _ in earlier), self._last.time])
 
         def states() -> Iterator[Mapping[str, Floats]]:
-            yield from (self._spool.record(earlier[index][1]) for index in shown[:-1])
+            for index in shown[:-1]:
+                heed_interrupt()
+                yield self._spool.record(earlier[index][1])
+            heed_interrupt()
             yield self._last.moving
 
         layout = self._layout

@@ -1,20 +1,25 @@
 """Outputs that appear whole or not at all: each is built in a hidden folder beside its path."""
 
+import errno
 import os
 import shutil
 import tempfile
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from mime_warp.errors import SceneError, SimulationError, refuse
 from mime_warp.exporters.frames import Frame
+from mime_warp.exporters.scratch import PREFIX, Scratch
 
 OutputPath = str | os.PathLike[str]
-STAGING_PREFIX = ".mime-warp-"
 RESERVE_STEP = 256 << 10  # bytes
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+_recording: weakref.WeakValueDictionary[Path, "Staging"] = weakref.WeakValueDictionary()  # by target
 
 
 def check_output(path: OutputPath, suffixes: Collection[str] = ()) -> Path:
@@ -43,6 +48,31 @@ def check_output(path: OutputPath, suffixes: Collection[str] = ()) -> Path:
     return target
 
 
+def check_distinct(paths: Mapping[str, OutputPath]) -> None:
+    """Refuse two `paths` that lead to one file. Each is listed by what it is for."""
+    seen: dict[object, str] = {}
+    for purpose, path in paths.items():
+        real = os.path.realpath(path)
+        # A file that exists is known by its number, since its disk may ignore the case of names.
+        status = os.stat(real) if os.path.exists(real) else None
+        key = (status.st_dev, status.st_ino) if status and status.st_ino else os.path.normcase(real)
+        if (other := seen.setdefault(key, purpose)) != purpose:
+            message = f"'{path}' is both {other} and {purpose}."
+            raise refuse("setting.invalid", message, "Give each a name of its own.")
+
+
+def unused_path(folder: Path, stem: str, suffix: str = "") -> Path:
+    """The first of stem, stem-2, stem-3 and so on, each with `suffix`, that is not in `folder`."""
+    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+def flush_to_disk(file: Path) -> None:
+    """Or a power cut could swap an old file for an empty one."""
+    with file.open("r+b") as written:
+        os.fsync(written.fileno())
+
+
 def write_text(path: OutputPath, text: str) -> None:
     write_bytes(path, text.encode())
 
@@ -61,18 +91,22 @@ class Staging:
         self.target = check_output(path, suffixes)
         self.suffix = Path(path).suffix.lower()
         try:
-            self.folder = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=self.target.parent))
+            self._scratch = Scratch(self.target.parent)
         except OSError as error:
             raise _unwritable(path, _reason(error)) from None
+        self.folder = self._scratch.folder
         self.file = self.folder / f"output{self.suffix}"
         self._ballast = self.folder / "ballast"
         self._reserved = 0  # bytes
-        # As a finalizer, this also clears up after a writer that nobody closed.
-        self._remove = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
     @property
     def is_open(self) -> bool:
-        return self._remove.alive
+        return self._scratch.remove.alive
+
+    def spare_target(self) -> None:
+        """If there is a file at the target, keep it, and aim beside it instead."""
+        if self.target.exists():
+            self.target = unused_path(self.target.parent, f"{self.target.stem}.partial", self.suffix)
 
     def reserve(self, size: int) -> None:
         """Hold `size` bytes of the disk until `release`, so that a full disk still lets the output close."""
@@ -97,7 +131,8 @@ class Staging:
         try:
             yield
         except OSError as error:
-            raise SimulationError(f"Could not write '{self.target}': {_reason(error)}.") from error
+            fix = " Free some space, or write to another disk." if error.errno in NO_ROOM else ""
+            raise SimulationError(f"Could not write '{self.target}': {_reason(error)}.{fix}") from error
 
     @contextmanager
     def committing(self) -> Iterator[None]:
@@ -106,8 +141,7 @@ class Staging:
             with self.writing():
                 self.release()
                 yield
-                with self.file.open("r+b") as finished:
-                    os.fsync(finished.fileno())  # or a power cut could swap the old file for an empty one
+                flush_to_disk(self.file)
                 if self.target.exists():
                     shutil.copymode(self.target, self.file)
                 os.replace(self.file, self.target)
@@ -115,14 +149,19 @@ class Staging:
             self.discard()
 
     def discard(self) -> None:
-        self._remove()
+        self._scratch.remove()
 
 
 class StagedWriter(ABC):
-    """The life of a `Writer`. Once it is closed or discarded, doing either again does nothing."""
+    """An output file in the making. Nothing appears at its path, and nothing there changes, until `close`."""
 
     def __init__(self, path: OutputPath, suffixes: Collection[str]) -> None:
         self._staging = Staging(path, suffixes)
+        _recording[self.target] = self._staging
+
+    @property
+    def target(self) -> Path:
+        return self._staging.target
 
     def add(self, frame: Frame) -> None:
         if not self._staging.is_open:
@@ -130,11 +169,12 @@ class StagedWriter(ABC):
         with self._staging.writing():
             self._record(frame)
 
-    def close(self) -> None:
-        """Write the frames so far, replacing the file at the path in one move."""
-        if self._staging.is_open:
-            with self._staging.committing():
-                self._finish(self._staging.file)
+    def close(self, is_whole: bool) -> None:
+        """Write the frames so far, in one move. Only a whole run replaces a file; see `target`."""
+        with self._staging.committing():
+            if not is_whole:
+                self._staging.spare_target()
+            self._finish(self._staging.file)
 
     def discard(self) -> None:
         """Remove whatever was staged, and leave the path as it was."""
@@ -151,6 +191,8 @@ class StagedWriter(ABC):
 
 def _obstacle(target: Path) -> str | None:
     """Why `target` cannot be written, if it cannot. Other causes raise OSError."""
+    if (other := _recording.get(target)) and other.is_open:
+        return "it is being recorded to"
     if target.is_dir():
         return "it is a folder"
     if not target.parent.is_dir():
@@ -161,7 +203,7 @@ def _obstacle(target: Path) -> str | None:
         if not os.access(target, os.W_OK):
             return "it is read-only"
     # Permissions do not tell of a read-only disk or a name that is too long; trying does.
-    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=target.parent) as trial:
+    with tempfile.TemporaryDirectory(prefix=PREFIX, dir=target.parent) as trial:
         (Path(trial) / target.name).touch()
     return None
 

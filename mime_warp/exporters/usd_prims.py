@@ -16,20 +16,21 @@ FAR = 1000.0
 
 
 class Track(Protocol):
-    def sample(self, state: Floats, time: Usd.TimeCode) -> Floats:
-        """Author `state`, as a frame holds it, and return (2, 3) world bounds in m."""
+    attributes: list[Usd.Attribute]  # those that change with time
+
+    def sample(self, state: Floats) -> tuple[list[Any], Floats]:
+        """The attributes' values for `state`, as a frame holds it, and (2, 3) world bounds in m."""
 
 
 class Body:
     """One rigid or fixed copy: a mesh under a translation and an orientation, both in double precision."""
 
     def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> None:
-        self._translate, self._orient = _pose_ops(_shape(stage, path, visual, color))
+        self.attributes = _pose_attributes(_shape(stage, path, visual, color))
         self._corners = box_corners(_shape_bounds(visual))
 
-    def sample(self, state: Floats, time: Usd.TimeCode) -> Floats:
-        _set_pose(self._translate, self._orient, state[0], time)
-        return bounds(place(self._corners, state)[0])
+    def sample(self, state: Floats) -> tuple[list[Any], Floats]:
+        return _pose_values(state[0]), bounds(place(self._corners, state)[0])
 
 
 class Instances:
@@ -43,31 +44,26 @@ class Instances:
         self._instancer.CreateProtoIndicesAttr(_integers(np.zeros(len(visual.poses), np.int64)))
         self._corners = box_corners(_shape_bounds(visual))
         self._origin = _local_origin(self._instancer, visual)
+        self.attributes = [*instance_attributes(self._instancer), self._instancer.CreateExtentAttr()]
 
-    def sample(self, state: Floats, time: Usd.TimeCode) -> Floats:
-        self._instancer.GetPositionsAttr().Set(_points(state[:, :3] - self._origin), time)
-        # Vt's buffers put the real part last. USD prefers `orientationsf`; older readers know only halves.
-        turns = np.ascontiguousarray(state[:, [4, 5, 6, 3]])
-        self._instancer.GetOrientationsfAttr().Set(Vt.QuatfArray.FromNumpy(turns.astype(np.float32)), time)
-        self._instancer.GetOrientationsAttr().Set(Vt.QuathArray.FromNumpy(turns.astype(np.float16)), time)
+    def sample(self, state: Floats) -> tuple[list[Any], Floats]:
         box = bounds(place(self._corners, state).reshape(-1, 3))
-        self._instancer.GetExtentAttr().Set(_points(box - self._origin), time)
-        return box
+        poses = instance_values(state[:, :3] - self._origin, state[:, 3:])
+        return [*poses, _points(box - self._origin)], box
 
 
 class Deformable:
     """One mesh of sampled points, holding every copy in turn."""
 
     def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> None:
-        self._mesh = _mesh(stage, path, merged_triangles(visual), color)
-        self._origin = _local_origin(self._mesh, visual)
+        mesh = _mesh(stage, path, merged_triangles(visual), color)
+        self._origin = _local_origin(mesh, visual)
+        self.attributes = [mesh.CreatePointsAttr(), mesh.CreateExtentAttr()]
 
-    def sample(self, state: Floats, time: Usd.TimeCode) -> Floats:
+    def sample(self, state: Floats) -> tuple[list[Any], Floats]:
         points = state.reshape(-1, 3)
         box = bounds(points)
-        self._mesh.GetPointsAttr().Set(_points(points - self._origin), time)
-        self._mesh.GetExtentAttr().Set(_points(box - self._origin), time)
-        return box
+        return [_points(points - self._origin), _points(box - self._origin)], box
 
 
 class Planes:
@@ -78,17 +74,18 @@ class Planes:
         if len(visual.poses) != 1:
             UsdGeom.Xform.Define(stage, path)
             paths = [path.AppendChild(f"plane_{copy}") for copy in range(len(visual.poses))]
-        self._poses = visual.poses
-        self._planes = [UsdGeom.Plane.Define(stage, plane_path) for plane_path in paths]
-        for plane, pose in zip(self._planes, visual.poses, strict=True):
+        self._poses, self._paths = visual.poses, paths
+        for plane_path, pose in zip(paths, visual.poses, strict=True):
+            plane = UsdGeom.Plane.Define(stage, plane_path)
             plane.CreateAxisAttr(UsdGeom.Tokens.z)
             plane.CreateDisplayColorAttr(_points(np.array([color])))
-            _set_pose(*_pose_ops(plane), pose, Usd.TimeCode.Default())
+            set_pose(plane, pose)
 
-    def cover(self, box: Floats) -> None:
+    def cover(self, stage: Usd.Stage, box: Floats) -> None:
         """Make each plane a square that reaches under all of `box` (2, 3), with room to spare."""
         margin = 0.5 * float(np.linalg.norm(box[1] - box[0]))
-        for plane, pose, axes in zip(self._planes, self._poses, rotations(self._poses), strict=True):
+        for path, pose, axes in zip(self._paths, self._poses, rotations(self._poses), strict=True):
+            plane = UsdGeom.Plane.Get(stage, path)
             half = float(np.abs((box_corners(box) - pose[:3]) @ axes[:, :2]).max()) + margin
             plane.CreateWidthAttr(2.0 * half)
             plane.CreateLengthAttr(2.0 * half)
@@ -137,14 +134,37 @@ def _local_origin(prim: UsdGeom.Xformable, visual: Visual) -> Floats:
     return center
 
 
-def _pose_ops(prim: UsdGeom.Xformable) -> tuple[UsdGeom.XformOp, UsdGeom.XformOp]:
+def set_pose(prim: UsdGeom.Xformable, pose: Floats) -> None:
+    for attribute, value in zip(_pose_attributes(prim), _pose_values(pose), strict=True):
+        attribute.Set(value)
+
+
+def _pose_attributes(prim: UsdGeom.Xformable) -> list[Usd.Attribute]:
     double = UsdGeom.XformOp.PrecisionDouble
-    return prim.AddTranslateOp(double), prim.AddOrientOp(double)
+    return [prim.AddTranslateOp(double).GetAttr(), prim.AddOrientOp(double).GetAttr()]
 
 
-def _set_pose(translate: UsdGeom.XformOp, orient: UsdGeom.XformOp, pose: Floats, time: Usd.TimeCode) -> None:
-    translate.Set(Gf.Vec3d(*pose[:3].tolist()), time)
-    orient.Set(Gf.Quatd(*pose[3:].tolist()), time)
+def _pose_values(pose: Floats) -> list[Any]:
+    return [Gf.Vec3d(*pose[:3].tolist()), Gf.Quatd(*pose[3:].tolist())]
+
+
+def instance_attributes(instancer: UsdGeom.PointInstancer) -> list[Usd.Attribute]:
+    """USD prefers `orientationsf`; older readers know only the halves of `orientations`."""
+    return [
+        instancer.CreatePositionsAttr(),
+        instancer.CreateOrientationsfAttr(),
+        instancer.CreateOrientationsAttr(),
+    ]
+
+
+def instance_values(positions: Floats, quaternions: Floats) -> list[Any]:
+    """For `instance_attributes`."""
+    turns = np.ascontiguousarray(quaternions[:, [1, 2, 3, 0]])  # Vt's buffers put the real part last
+    return [
+        _points(positions),
+        Vt.QuatfArray.FromNumpy(turns.astype(np.float32)),
+        Vt.QuathArray.FromNumpy(turns.astype(np.float16)),
+    ]
 
 
 def _points(rows: Floats) -> Any:

@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -129,26 +128,6 @@ def test_bad_arguments_are_refused(arguments):
 
 def test_auto_takes_cuda_only_where_there_is_one():
     assert mw.Scene().build().report()["device"] == ("cuda:0" if wp.is_cuda_available() else "cpu")
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-def test_ctrl_c_leaves_the_frames_so_far():
-    arguments = [*COMMAND, "run", "scene.toml", "--steps", "100000000", "-o", "a.usdc", "--ports", "a.npz"]
-    # A test run in the background inherits a Ctrl-C that is ignored.
-    options = {
-        "stderr": subprocess.PIPE,
-        "text": True,
-        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    }
-    with subprocess.Popen(arguments, **options) as process:
-        try:
-            next(line for line in process.stderr if "s left" in line)
-            process.send_signal(signal.SIGINT)
-            assert process.wait(60) == 130
-        finally:
-            process.kill()
-    assert len(np.load("a.npz")["time"]) > 1
-    assert validation_errors("a.usdc") == []
 
 
 def test_a_terminal_gets_a_progress_bar(capsys, monkeypatch):

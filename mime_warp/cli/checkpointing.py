@@ -1,0 +1,72 @@
+"""The checkpoints of `mime-warp run`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mime_warp.errors import SimulationError
+from mime_warp.exporters.journal import Journal
+from mime_warp.exporters.staging import Staging
+
+if TYPE_CHECKING:
+    from mime_warp.simulation import Simulation
+
+INTERVAL = 60.0  # s between checkpoints, unless they go by steps
+
+
+class Checkpointer:
+    """Saves `sim`, now at step `steps`, `every` so many steps, and marks the frames in `journal`."""
+
+    def __init__(self, sim: "Simulation", path: Path, every: int | None, steps: int) -> None:
+        self.journal = Journal(path)
+        self._sim, self._path, self._every, self._steps = sim, path, every, steps
+        self._lags = sim._lags.copy()
+        self._saved_step: int | None = None
+        self._saved_at = time.monotonic()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Saves at the end too, and on Ctrl-C. After a failure, the checkpoint from before it stays."""
+        self._sim._watchers.append(self)
+        try:
+            yield
+            self._save()
+        except (KeyboardInterrupt, SimulationError) as error:
+            try:
+                if isinstance(error, KeyboardInterrupt):
+                    self._save()
+            except SimulationError as other:
+                error.add_note(str(other))
+            if self._saved_step is not None:
+                error.add_note(f"To go on from step {self._saved_step}, add --resume '{self._path}'.")
+            raise
+        finally:
+            self._sim._watchers.remove(self)
+
+    @property
+    def steps_to_go(self) -> int:
+        return self._every - self._steps % self._every if self._every else 1 << 62
+
+    def stepped(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps % self._every == 0 if self._every else time.monotonic() - self._saved_at > INTERVAL:
+            self._save()
+
+    def _save(self) -> None:
+        from mime_warp.checkpoints import save
+
+        has_failed_world = not np.array_equal(self._sim._lags, self._lags)
+        if self._saved_step == self._steps or has_failed_world:
+            return
+        staging = Staging(self._path)
+        with staging.committing():
+            try:
+                save(self._sim, staging.file)
+            except SimulationError as error:  # it names the scratch file
+                raise error.__cause__ or error from None
+            self.journal.mark(staging.file)
+        self._saved_step, self._saved_at = self._steps, time.monotonic()

@@ -1,0 +1,110 @@
+"""A run that is stopped and resumed writes the very files of one that was not."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mime_warp.cli import checkpointing
+from mime_warp.cli.main import main
+from mime_warp.exporters.journal import Journal
+
+SUFFIXES = (".usdc", ".npz", ".csv")
+SAVING = ["--checkpoint", "run.ck", "--checkpoint-every", "7"]
+
+
+def run(stem, steps=41):
+    outputs = ["-o", f"{stem}.usdc", "--ports", f"{stem}.npz", "--ports", f"{stem}.csv"]
+    return ["run", "scene.toml", "--device", "cpu", "--steps", str(steps), *outputs]
+
+
+def contents(stem):
+    return [Path(stem + suffix).read_bytes() for suffix in SUFFIXES]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_run_that_is_killed_and_resumed_ends_bit_identical():
+    for suffix in SUFFIXES:
+        Path(f"a{suffix}").write_text("precious")
+    command = [sys.executable, "-m", "mime_warp", *run("a", 100_000_000), *SAVING]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not (Path("run.ck").exists() and Path("run.ck.frames").stat().st_size > 8000):
+                with pytest.raises(subprocess.TimeoutExpired):
+                    process.wait(0.01)
+        finally:
+            process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert set(contents("a")) == {b"precious"}
+    assert any(Path().glob(".mime-warp-*"))
+    saved = int(np.load("run.ck")["clocks"][0])
+    assert saved > 0 and saved % 7 == 0
+    assert main([*run("a", saved + 31), "--resume", "run.ck"]) == 0
+    assert main(run("b", saved + 31)) == 0
+    assert contents("a") == contents("b")
+    assert np.ptp(np.load("a.npz")["dice/body.pose"][-10:], axis=0).max() > 1e-3
+    assert not any(Path().glob(".mime-warp-*/owner"))
+
+
+def test_resuming_after_ctrl_c_and_then_after_the_end(at_step, capsys):
+    assert main(run("b")) == main(run("c")) == 0
+    assert contents("b") == contents("c")
+    at_step(10, lambda _: signal.raise_signal(signal.SIGINT))
+    assert main([*run("a"), *SAVING]) == 130
+    assert "from step 11, add --resume 'run.ck'" in capsys.readouterr().err
+    assert main([*run("a", 23), "--resume", "run.ck", "--checkpoint", "other.ck"]) == 0
+    for _ in range(2):  # the second has no step left to take
+        assert main([*run("a"), "--resume", "other.ck", "--checkpoint", "other.ck"]) == 0
+        assert contents("a") == contents("b")
+    assert main([*run("a", 40), "--resume", "other.ck"]) == 2
+    assert main([*run("a", 50), "--resume", "other.ck", "--set", "nodes.dice.density=5"]) == 2
+    assert main([*run("a"), "--resume", "missing.ck"]) == 2
+    assert contents("a") == contents("b")
+
+
+@pytest.mark.parametrize("marks", [1, 2])
+def test_a_death_between_the_frames_and_their_checkpoint(monkeypatch, marks):
+    assert main([*run("a", 9), *SAVING]) == main(run("b")) == 0
+    mark, left = Journal.mark, list(range(marks))
+
+    def mark_and_die(journal, file):
+        mark(journal, file)
+        if not left.pop():
+            raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Journal, "mark", mark_and_die)
+        main([*run("a"), *SAVING, "--resume", "run.ck"])
+    assert np.load("run.ck")["clocks"][0] == (9, 14)[marks - 1]
+    assert main([*run("a"), "--resume", "run.ck"]) == 0
+    assert contents("a") == contents("b")
+
+
+@pytest.mark.parametrize("loss", ["missing", "cut short", "of another run"])
+def test_without_its_frames_a_resumed_run_says_so_and_keeps_the_first_part(capsys, loss):
+    assert main([*run("a", 9), *SAVING]) == main(run("b")) == 0
+    first, frames = contents("a"), Path("run.ck.frames")
+    if loss == "cut short":
+        os.truncate(frames, frames.stat().st_size - 1)
+    elif loss == "missing":
+        frames.unlink()
+    else:
+        assert main([*run("c", 9), "--checkpoint", "c.ck", "--set", "nodes.dice.density=5"]) == 0
+        Path("c.ck.frames").replace(frames)
+    assert main([*run("a"), "--resume", "run.ck"]) == 0
+    assert "recordings begin late" in capsys.readouterr().err
+    assert contents("a") == first
+    rest, whole = np.load("a.partial.npz"), np.load("b.npz")
+    assert rest["time"][0] == 0.09
+    assert all(np.array_equal(rest[key][1:], whole[key][5:]) for key in whole)
+
+
+def test_a_failure_leaves_the_checkpoint_from_before_it(at_step, monkeypatch):
+    monkeypatch.setattr(checkpointing, "INTERVAL", 0.0)
+    at_step(5, lambda sim: sim.array("push", "torque")[1].fill_(np.nan))
+    assert main([*run("a", 12), "--worlds", "2", "--checkpoint", "run.ck"]) == 1
+    assert np.load("run.ck")["clocks"].tolist() == [5, 5]
