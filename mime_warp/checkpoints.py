@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mime_warp.arrays import Bools, Floats, Ints
+from mime_warp.editing import settable, shown
 from mime_warp.errors import refuse
 from mime_warp.exporters.checkpoint import CheckpointFile, open_checkpoint, write_checkpoint
 from mime_warp.exporters.staging import OutputPath
@@ -48,6 +49,10 @@ def save(sim: "Simulation", path: OutputPath) -> None:
 
     def arrays() -> Iterator[tuple[str, NDArray[Any]]]:
         yield "clocks", stepper.clock.steps.numpy()
+        if sim._variants:
+            places = {each: place for place, each in enumerate(dict.fromkeys(sim._variants.of.flat))}
+            header["settings"] = [each.assignments for each in places]
+            yield "settings", np.vectorize(places.__getitem__, [np.int64])(sim._variants.of)
         for section, values in _durable(sim).items():
             header[section] = list(values)
             yield from ((f"{section}/{place}", each) for place, each in enumerate(values.values()))
@@ -95,6 +100,7 @@ def _signature(sim: "Simulation") -> str:
 @dataclass(frozen=True)
 class Saved:
     clocks: Ints
+    variants: Any  # as `Variants.of`; None if nothing was ever set
     state: dict[Key, Floats]
     tracks: dict[Key, Bools]
     holds: dict[Key, Floats]
@@ -162,6 +168,7 @@ def _read(sim: "Simulation", file: CheckpointFile) -> Saved:
     closest = header["report"]["min_distance"]
     return Saved(
         clocks=clocks,
+        variants=_variants(sim, file),
         **sections,
         counters=counters,
         closest=np.inf if closest is None else float(closest),
@@ -172,10 +179,26 @@ def _read(sim: "Simulation", file: CheckpointFile) -> Saved:
     )
 
 
+def _variants(sim: "Simulation", file: CheckpointFile) -> Any:
+    """The file holds what was set, not what followed from it, so that a later release derives that anew."""
+    if "settings" not in file.header:
+        return sim._variants and np.full_like(sim._variants.of, sim._variants.plain)
+    found = [
+        sim._own_settings().find([(settable(sim._scene, shown(keys)), value) for keys, value in assignments])
+        for assignments in file.header["settings"]
+    ]
+    return np.array(found, object)[file.array("settings", (3, sim._worlds), np.int64)]
+
+
 def _take_durable(sim: "Simulation", saved: Saved) -> None:
     """This alone leaves a simulation that can go on, as after `write`."""
     stepper, everywhere = sim._stepper, np.ones(sim._worlds, bool)
     sim.reset()
+    if saved.variants is not None:
+        sim._own_settings().take(saved.variants)
+        for group in stepper.groups.values():
+            for playback in group._playbacks.values():
+                playback.rewind(everywhere)
     sim._place(saved.state, everywhere)
     for (node, name), playing in saved.tracks.items():
         stepper.group_of(node)._playbacks[name].stop(node, ~playing)

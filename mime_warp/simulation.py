@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from mime_warp import checkpoints
 from mime_warp.arrays import Bools, Floats, Ints
+from mime_warp.editing import copy_of, for_each_world, settable
 from mime_warp.errors import SceneError, SimulationError, refuse, suggest
 from mime_warp.exporters.frames import Frame
 from mime_warp.exporters.staging import OutputPath
@@ -27,9 +28,11 @@ from mime_warp.solver.devices import choose_device
 from mime_warp.solver.plan import Plan
 from mime_warp.solver.stepper import Stepper
 from mime_warp.solver.storage import Block
+from mime_warp.solver.tuning import blocks_of
 from mime_warp.state import CollisionSurface, collision_surface, moving_parts, writable_ports
 from mime_warp.values import check_worlds, chosen_worlds, points_in, spread, step_count, steps_in
-from mime_warp.writing import Key, Writing
+from mime_warp.variants import Variants
+from mime_warp.writing import Key, write_state
 
 if TYPE_CHECKING:
     from mime_warp.scene import Scene
@@ -44,6 +47,8 @@ class Simulation:
         self._plan, self._settings = plan, scene._settings
         self._worlds = check_worlds(worlds, plan, self._settings.record_world)
         self._identity = identity_of(scene)  # now, since its files may change during the run
+        self._scene = copy_of(scene)
+        self._variants: Variants | None = None  # until something is set
         self._notes: list[str] = []  # beside those of the plan
         self._device = choose_device(device)
         self._stepper = Stepper(plan, self._device, self._worlds)
@@ -58,10 +63,8 @@ class Simulation:
         if self._stepper.mechanisms:
             self._stepper.mechanisms.refresh(np.ones(self._worlds, bool))
         self._start = {
-            (node, name): start.copy() if (start := block.read(node)[:1]).any() else np.zeros(())
-            for group in self._stepper.groups.values()
-            for name, block in group._blocks.items()
-            for node in group.nodes
+            key: start.copy() if (start := block.read(key[0])[:1]).any() else np.zeros(())
+            for key, block in blocks_of(self._stepper).items()
         }
         self._steps = 0
         self._lags = np.zeros(
@@ -189,12 +192,63 @@ class Simulation:
                         "setting.invalid", f"'{path}' has a quaternion of zeros.", "Give (w, x, y, z).", node
                     )
                 new[chosen, :, 3:] = unit(new[chosen, :, 3:])
-        Writing(self._plan, self._stepper, state, self._mask(chosen)).apply()
+        plans = self._variants.plans(chosen) if self._variants else [(self._plan, chosen)]
+        write_state([(plan, self._mask(own)) for plan, own in plans], self._stepper, state)
         self._forget(chosen)
+
+    def set(self, path: str, value: Any, worlds: ArrayLike | None = None) -> None:
+        """Change a physical setting by its `--set` path, with all that is derived from it, past any `reset`.
+
+        A setting of the start state moves a world that is still at its start, and others when they are reset.
+        """
+        chosen, keys = chosen_worlds(worlds, self._worlds), settable(self._scene, path)
+        node = self._plan.nodes[keys[1]] if keys[0] == "nodes" else None
+        values = for_each_world(self._scene, keys, value, len(chosen), len(node.names.joints) if node else 0)
+        with self._timing("build"):
+            variants, at_start = self._own_settings(), self._mask(chosen) & self._at_start()
+            proposed = variants.proposed(keys, values, chosen, at_start)
+            with uninterrupted():
+                self._take(proposed, at_start)
+                if (
+                    node
+                    and keys[2] in node.commands
+                    and isinstance(values[0] if values else None, list | float | int)
+                ):
+                    start = np.broadcast_to(self._start[keys[1], keys[2]], self.read(*keys[1:3]).shape)
+                    self.command(keys[1], keys[2], start[chosen], chosen)
+
+    def _own_settings(self) -> Variants:
+        self._variants = self._variants or Variants(self._scene, self._plan, self._stepper, self._start)
+        return self._variants
+
+    def _at_start(self) -> Bools:
+        """The worlds that have been neither stepped nor written to."""
+        marks: Bools = self._stepper.clock.steps.numpy() == 0
+        for (node, name), start in self._start.items():
+            if marks.any() and name in writable_ports(self._plan.nodes[node].ports):
+                marks &= _alike(self._stepper.read(node, name), start)
+        return marks
+
+    def _take(self, variants: Any, at_start: Bools) -> None:
+        """Worlds `at_start` move to their new one, but keep the commands that they were given."""
+        untouched = {key: _alike(self._stepper.read(*key), start) for key, start in self._start.items()}
+        stirred = self._own_settings().take(variants)
+        if at_start.any():
+            state = {}
+            for key, marks in untouched.items():
+                state[key] = values = self._stepper.read(*key)
+                values[marks] = np.broadcast_to(self._start[key], values.shape)[marks]
+            self._place(state, at_start)
+            if self._stepper.mechanisms:
+                self._stepper.mechanisms.restart(at_start)
+        if stirred.any():
+            self._forget(np.flatnonzero(stirred))
 
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Put the state, the commands and the clock back to the start."""
         chosen = chosen_worlds(worlds, self._worlds)
+        if self._variants:
+            self._variants.restart(chosen)
         self._place(self._start, self._mask(chosen))
         for group in self._stepper.groups.values():
             for playback in group._playbacks.values():
@@ -237,7 +291,7 @@ class Simulation:
         coupled = self._stepper.coupled
         totals = coupled.totals.numpy().tolist() if coupled else [0] * control.COUNTERS
         closest = float(coupled.outcome.closest.numpy().min()) if coupled else math.inf
-        notes = [*self._plan.notes, *self._notes]
+        notes = [*self._plan.notes, *self._notes, *(self._variants.notes() if self._variants else ())]
         unsettled, behind = self._stepper.mechanisms.troubles() if self._stepper.mechanisms else (0, {})
         notes += [
             f"'{node}': It fell behind its prescribed motion in {count} steps, so as not to crush anything."
@@ -321,3 +375,8 @@ class Simulation:
             yield
         finally:
             self._seconds[activity] += time.perf_counter() - started
+
+
+def _alike(values: Floats, start: Floats) -> Bools:
+    """(worlds,)."""
+    return np.asarray(np.all(values == start, axis=tuple(range(1, values.ndim))))

@@ -1,6 +1,6 @@
 """Sets the state of a running simulation: all of what is asked, or none."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,11 +14,34 @@ from mime_warp.geometry.poses import ORIGIN, compose, inverse, rotation_vector
 from mime_warp.graph.ports import FRAME_POSES, JOINT_POSITIONS, JOINT_VELOCITIES, POSE, POSITIONS, TWIST
 from mime_warp.solver.plan import Plan
 from mime_warp.solver.stepper import Stepper
+from mime_warp.solver.tuning import blocks_of
 from mime_warp.state import moving_parts, objections
 
 Key = tuple[str, str]  # a node, and its port
 PLACING = (POSE.name, POSITIONS.name, JOINT_POSITIONS.name)
 AGREEMENT = 1e-6  # rad, or of a mechanism's size: between a written value and what follows from the joints
+
+
+def write_state(plans: Sequence[tuple[Plan, Bools]], stepper: Stepper, values: Mapping[Key, Floats]) -> None:
+    """Each plan gives the geometry of the worlds that it marks. If any of them is refused, all are."""
+    if len(plans) == 1:
+        return Writing(plans[0][0], stepper, values, plans[0][1]).apply()
+    blocks, mechanisms = blocks_of(stepper), stepper.mechanisms
+    before = {key: stepper.read(*key) for key in blocks}
+    holds = dict(mechanisms.holds()) if mechanisms else {}
+    try:
+        for plan, worlds in plans:
+            own = {key: stepper.read(*key) for key in values}
+            for key, each in own.items():
+                each[worlds] = values[key][worlds]
+            Writing(plan, stepper, own, worlds).apply()
+    except BaseException:
+        for key, block in blocks.items():
+            block.write(key[0], before[key])
+        if mechanisms:
+            mechanisms.refresh(np.any([worlds for _, worlds in plans], axis=0))
+            mechanisms.take_holds(holds)
+        raise
 
 
 class Writing:

@@ -125,6 +125,12 @@ def state_of(sim):
     return np.hstack([sim.read(node, port).reshape(len(sim.time), -1) for node, port in ports.items()])
 
 
+def everything(sim):
+    """The clock, and all ports, commands and states: a row for each world."""
+    rows = (sim._stepper.read(*key) for key in sim._start)
+    return np.hstack([sim.time[:, None], *(each.reshape(len(each), each[0].size) for each in rows)])
+
+
 def codes(error):
     return [refusal.code for refusal in getattr(error, "value", error).refusals]
 

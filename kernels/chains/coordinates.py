@@ -31,7 +31,7 @@ def axis_of(pose: transform, axis: int) -> vec3:
 @wp.func(inline=True)
 def measure(chains: Chains, each: Coordinate, world: int, poses: wp.array2d[transform], near: f64) -> f64:
     """A gauged coordinate. Of its windings, the one that is `near`."""
-    gauge = chains.gauges[each.gauge]
+    gauge = chains.gauges[world, each.gauge]
     first = within(poses, world, gauge.links[0], gauge.first)
     second = within(poses, world, gauge.links[1], gauge.second)
     if gauge.type == LENGTH:
@@ -49,7 +49,7 @@ def gauge_at(
     chains: Chains, own: Mechanism, each: Coordinate, world: int, poses: wp.array2d[transform]
 ) -> None:
     """Find a gauged coordinate's Jacobian at the `poses` that the axes are for."""
-    gauge = chains.gauges[each.gauge]
+    gauge = chains.gauges[world, each.gauge]
     first = within(poses, world, gauge.links[0], gauge.first)
     second = within(poses, world, gauge.links[1], gauge.second)
     axis = axis_of(second, gauge.axis)
@@ -66,7 +66,7 @@ def gauge_at(
     for side in range(2):
         index = int(gauge.links[side])
         while index >= 0:
-            link = chains.links[index]
+            link = chains.links[world, index]
             for k in range(link.count):
                 entry = gauge.corner + link.freedom + k
                 rate = wp.dot(chains.axes[world, link.column + k], wrench)
@@ -89,7 +89,7 @@ def gauge_start(chains: Chains, own: Mechanism, each: Coordinate, world: int) ->
 def rate_of(chains: Chains, own: Mechanism, each: Coordinate, world: int, velocities: wp.array2d[f64]) -> f64:
     if each.gauge < 0:
         return each.multiplier * velocities[world, each.freedom]
-    corner = chains.gauges[each.gauge].corner
+    corner = chains.gauges[world, each.gauge].corner
     rate = f64(ZERO)
     for k in range(own.freedoms[0], own.freedoms[1]):
         rate += chains.jacobians[world, corner + k] * velocities[world, k]
@@ -103,7 +103,7 @@ def add_effort(
     if each.gauge < 0:
         forces[world, each.freedom] = forces[world, each.freedom] + each.multiplier * effort
         return
-    corner = chains.gauges[each.gauge].corner
+    corner = chains.gauges[world, each.gauge].corner
     for k in range(own.freedoms[0], own.freedoms[1]):
         forces[world, k] = forces[world, k] + chains.jacobians[world, corner + k] * effort
 
@@ -116,7 +116,7 @@ def add_stiffness(
         entry = entry_of(own, each.freedom, each.freedom)
         matrix[world, entry] = matrix[world, entry] + each.multiplier * each.multiplier * stiffness
         return
-    corner = chains.gauges[each.gauge].corner
+    corner = chains.gauges[world, each.gauge].corner
     for row in range(own.freedoms[0], own.freedoms[1]):
         scaled = stiffness * chains.jacobians[world, corner + row]
         if scaled != ZERO:
@@ -131,7 +131,7 @@ def add_stiffness(
 def find_curves(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
     """With the links placed `ahead` by these `velocities`. So a loop is closed at the end of the step."""
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         if each.gauge >= 0:
             straight = chains.values[world, index] + chains.dt * rate_of(chains, own, each, world, velocities)
             curve = measure(chains, each, world, chains.ahead, straight) - straight

@@ -65,7 +65,7 @@ def load_links(chains: Chains, own: Mechanism, world: int) -> None:
     """Fill in the lumps, and start each link's block with its resistance."""
     origin = chains.origins[world, own.index]
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         axes = wp.quat_to_matrix(chains.starts[world, index].q)
         lump = Lump()
         lump.center = chains.starts[world, index].p - origin + axes * link.center
@@ -76,7 +76,7 @@ def load_links(chains: Chains, own: Mechanism, world: int) -> None:
             chains.blocks[world, index] = mat66()
     has_twists = bool(False)
     for index in range(own.sites[0], wp.where(own.has_loads == 1, own.sites[1], 0)):
-        site = chains.sites[index]
+        site = chains.sites[world, index]
         if site.link < 0 or site.load_row[0] < 0:
             continue
         row = row_in(site.load_row, world)
@@ -105,7 +105,7 @@ def find_forces(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f
     """By Newton and Euler, at the `middle` velocities. Returns the square of the fastest spin."""
     fastest = f64(ZERO)
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         twist = joint_twist(chains, link, world, chains.middle)
         bias = vec6()
         if link.joint == FREE:
@@ -132,7 +132,7 @@ def find_forces(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f
         forces[world, k] = ZERO
     collect_wrenches(chains, own, world, forces)
     for index in range(own.coordinates[0], wp.where(own.has_loads == 1, own.coordinates[1], 0)):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         if each.applied[0] >= 0 and each.gauge < 0:
             effort = each.multiplier * chains.ports.applied_efforts[row_in(each.applied, world)]
             forces[world, each.freedom] = forces[world, each.freedom] + effort
@@ -149,7 +149,7 @@ def find_inertia(chains: Chains, own: Mechanism, world: int) -> bool:
     scale_matrix(own, world, ZERO, chains.inertial, chains.inertial)
     any_more = bool(False)
     for index in range(own.links[1] - 1, own.links[0] - 1, -1):
-        link = chains.links[index]
+        link = chains.links[world, index]
         lump = chains.lumps[world, index]
         tension = lump.tension + wp.sqrt(wp.length_sq(linear(lump.load)) * wp.length_sq(link.center))
         extra = wp.max(HALF * chains.dt * chains.dt * tension - SLACK * link.steadiness, ZERO)
@@ -178,7 +178,7 @@ def find_inertia(chains: Chains, own: Mechanism, world: int) -> bool:
     if own.has_resistance == 1:
         collect_blocks(chains, own, world, chains.inertial)
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         if each.armature > ZERO:
             armature = each.multiplier * each.multiplier * each.armature
             add_diagonal(own, world, each.freedom, armature / chains.dt, chains.inertial)

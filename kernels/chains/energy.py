@@ -29,7 +29,7 @@ def kinetic_energy(
     spread_twists(chains, own, world, velocities)
     energy = f64(ZERO)
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         pose = chains.ahead[world, index]
         arm = wp.transform_point(pose, link.center) - chains.origins[world, own.index]
         twist = twist_at(chains.twists[world, index], arm)

@@ -36,11 +36,11 @@ class Unknowns:
 @wp.func(inline=True)
 def step_of(chains: Chains, index: int, world: int, nodes: Nodes) -> vec6:
     """The velocity that takes a follower to where its link is `ahead`."""
-    link = chains.followers[index].link
+    link = chains.followers[world, index].link
     start = chains.starts[world, link]
     end = chains.ahead[world, link]
     turn = end.q * wp.quat_inverse(start.q)
-    arm = nodes.position[row_in(chains.followers[index].node, world)] - start.p
+    arm = nodes.position[row_in(chains.followers[world, index].node, world)] - start.p
     shift = end.p - start.p + wp.quat_rotate(turn, arm) - arm
     return joined(shift, rotation_vector(turn)) / chains.dt
 
@@ -50,7 +50,7 @@ def follow(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f6
     """Set the followers' trial velocities, exactly, so that what is verified is what is committed."""
     place_links(chains, own, world, velocities, chains.ahead)
     for index in range(own.followers[0], own.followers[1]):
-        node = row_in(chains.followers[index].node, world)
+        node = row_in(chains.followers[world, index].node, world)
         step = step_of(chains, index, world, nodes)
         nodes.trial[node] = wp.where(nodes.role[node] == LINKED, step, joined(linear(step), vec3()))
 
@@ -67,9 +67,9 @@ def spread_to_nodes(
 ) -> None:
     spread_twists(chains, own, world, change)
     for index in range(own.followers[0], own.followers[1]):
-        node = row_in(chains.followers[index].node, world)
+        node = row_in(chains.followers[world, index].node, world)
         twist = twist_at(
-            chains.twists[world, chains.followers[index].link], arm_of(chains, own, world, node, nodes)
+            chains.twists[world, chains.followers[world, index].link], arm_of(chains, own, world, node, nodes)
         )
         twists[node] = wp.where(nodes.role[node] == LINKED, twist, joined(linear(twist), vec3()))
 
@@ -86,8 +86,8 @@ def collect_from_nodes(
     for link in range(own.links[0], own.links[1]):
         chains.wrenches[world, link] = vec6()
     for index in range(own.followers[0], own.followers[1]):
-        link = chains.followers[index].link
-        node = row_in(chains.followers[index].node, world)
+        link = chains.followers[world, index].link
+        node = row_in(chains.followers[world, index].node, world)
         wrench = wrench_from(wrenches[node], arm_of(chains, own, world, node, nodes))
         chains.wrenches[world, link] = chains.wrenches[world, link] + wrench
     collect_wrenches(chains, own, world, forces)
@@ -102,7 +102,7 @@ def find_swings(
     The second derivative of an arm is at most its length times the square of the sum of the turns above it.
     """
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         moved = wp.abs(link.multiplier * change[world, link.freedom])
         if link.joint == BALL or link.joint == FREE:
             moved = wp.length(three_from(change, world, link.freedom + link.count - 3))
@@ -116,6 +116,8 @@ def find_swings(
 
 
 @wp.func(inline=True)
-def wander_of(chains: Chains, index: int, body: Body, swing: vec2) -> f64:
+def wander_of(chains: Chains, world: int, index: int, body: Body, swing: vec2) -> f64:
     """In m: a first part of a move stays within this of the straight way over the whole."""
-    return HALF * (swing[1] + swing[0] * swing[0] * (wp.length(chains.followers[index].pose.p) + body.radius))
+    return HALF * (
+        swing[1] + swing[0] * swing[0] * (wp.length(chains.followers[world, index].pose.p) + body.radius)
+    )

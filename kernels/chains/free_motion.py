@@ -142,7 +142,7 @@ def descend(chains: Chains, own: Mechanism, world: int) -> bool:
         turn = f64(ZERO)
         move = f64(ZERO)
         for index in range(own.links[0], wp.where(own.has_gauges == 1, own.links[1], 0)):
-            twist = chains.dt * joint_twist(chains, chains.links[index], world, chains.change)
+            twist = chains.dt * joint_twist(chains, chains.links[world, index], world, chains.change)
             turn = wp.max(turn, wp.length(angular(twist)))
             move = wp.max(move, wp.max(turn, wp.length(linear(twist)) / own.size))
         most = LARGEST_TURN / (ONE + f64(iteration) / f64(8.0))
@@ -186,8 +186,8 @@ def recover(chains: Chains, own: Mechanism, world: int, spin: f64) -> bool:
 @wp.kernel
 def predict(lanes: Lanes, clock: Clock, chains: Chains) -> None:
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         load_velocities(chains, own, world, chains.last)
         for k in range(own.freedoms[0], own.freedoms[1]):
             chains.free[world, k] = chains.last[world, k] + chains.trend[world, k]
@@ -210,7 +210,7 @@ def predict(lanes: Lanes, clock: Clock, chains: Chains) -> None:
         for k in range(own.freedoms[0], own.freedoms[1]):
             is_sound = is_sound and wp.abs(chains.free[world, k]) < f64(1e30)
         for index in range(own.coordinates[0], own.coordinates[1]):
-            each = chains.coordinates[index]
+            each = chains.coordinates[world, index]
             if each.crush > ZERO and chains.rows[world, each.rows[0]].side == 0:
                 chains.free[world, each.freedom] = chains.rows[world, each.rows[0]].goal
         if not is_sound:

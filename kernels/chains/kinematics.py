@@ -61,7 +61,7 @@ def place_links(
 ) -> None:
     """In the world, after a step at these `velocities`."""
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         pose = joint_motion(chains, link, world, velocities)
         if link.joint == BALL and link.multiplier < ZERO:
             pose = wp.transform_inverse(pose)
@@ -85,7 +85,7 @@ def find_axes(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[tran
     """Also takes the mechanism's origin, near enough that nothing cancels."""
     origin = vec3()
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         if index == own.links[0]:
             origin = poses[world, index].p
         arm = poses[world, index].p - origin
@@ -114,7 +114,9 @@ def place_start(chains: Chains, own: Mechanism, world: int) -> None:
     place_links(chains, own, world, chains.still, chains.starts)
     find_axes(chains, own, world, chains.starts)
     for index in range(own.links[0], wp.where(own.is_simple == 1, own.links[1], 0)):
-        chains.placed[world, index] = chains.ports.positions[row_in(chains.links[index].position, world)]
+        chains.placed[world, index] = chains.ports.positions[
+            row_in(chains.links[world, index].position, world)
+        ]
 
 
 @wp.func(inline=True)
@@ -122,7 +124,7 @@ def is_placed(chains: Chains, own: Mechanism, world: int) -> bool:
     """Whether what the last `place_start` found still holds."""
     holds = bool(own.is_simple == 1)
     for index in range(own.links[0], wp.where(holds, own.links[1], 0)):
-        position = chains.ports.positions[row_in(chains.links[index].position, world)]
+        position = chains.ports.positions[row_in(chains.links[world, index].position, world)]
         holds = holds and chains.placed[world, index] == position
     return holds
 
@@ -138,7 +140,7 @@ def joint_twist(chains: Chains, link: Link, world: int, velocities: wp.array2d[f
 @wp.func(inline=True)
 def spread_twists(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         twist = joint_twist(chains, link, world, velocities)
         if link.parent >= 0:
             twist += chains.twists[world, link.parent]
@@ -160,7 +162,7 @@ def wrench_from(wrench: vec6, arm: vec3) -> vec6:
 def collect_wrenches(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f64]) -> None:
     """Add what the links' wrenches do to `forces`. Each then holds those of all links below it too."""
     for index in range(own.links[1] - 1, own.links[0] - 1, -1):
-        link = chains.links[index]
+        link = chains.links[world, index]
         wrench = chains.wrenches[world, index]
         for k in range(link.count):
             force = wp.dot(chains.axes[world, link.column + k], wrench)
@@ -174,10 +176,10 @@ def add_column(
     chains: Chains, own: Mechanism, world: int, index: int, k: int, wrench: vec6, matrix: wp.array2d[f64]
 ) -> None:
     """To a symmetric matrix, what the `wrench` of a link's kth freedom does to its joint and those above."""
-    freedom = chains.links[index].freedom + k
+    freedom = chains.links[world, index].freedom + k
     above = int(index)
     while above >= 0:
-        other = chains.links[above]
+        other = chains.links[world, above]
         for j in range(other.count):
             value = wp.dot(chains.axes[world, other.column + j], wrench)
             entry = entry_of(own, freedom, other.freedom + j)
@@ -192,7 +194,7 @@ def add_column(
 def collect_blocks(chains: Chains, own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
     """Add J^T B J to `matrix`, for the symmetric block B of each link, by composite bodies."""
     for index in range(own.links[1] - 1, own.links[0] - 1, -1):
-        link = chains.links[index]
+        link = chains.links[world, index]
         block = chains.blocks[world, index]
         for k in range(link.count):
             wrench = block * chains.axes[world, link.column + k]
@@ -205,7 +207,7 @@ def collect_blocks(chains: Chains, own: Mechanism, world: int, matrix: wp.array2
 def load_velocities(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
     """From the ports, which hold the state."""
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         row = row_in(link.velocity, world)
         for k in range(link.count):
             if link.joint == FREE:

@@ -51,7 +51,7 @@ def room_to_limit(room: f64, stray: f64) -> f64:
 @wp.func(inline=True)
 def order_of(chains: Chains, each: Coordinate, world: int):  # type: ignore[no-untyped-def]
     """The coordinate's servo and its target, in SI units."""
-    servo = chains.servos[each.servo]
+    servo = chains.servos[world, each.servo]
     target = chains.targets[world, each.servo]
     if servo.mode != POSITION and chains.holds[world, each.servo] < HUGE and target == ZERO:
         servo.mode = POSITION
@@ -126,7 +126,7 @@ def set_rows(chains: Chains, own: Mechanism, world: int):  # type: ignore[no-unt
     is_sound = bool(True)
     any_acts = bool(False)
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         value = f64(ZERO)
         inertia = each.heft * rate_scale
         rigid = RIGID_LOOP * inertia
@@ -142,7 +142,7 @@ def set_rows(chains: Chains, own: Mechanism, world: int):  # type: ignore[no-unt
         slowest = -rate_scale * room_to_limit(value - each.lower, each.stray)
         fastest = rate_scale * room_to_limit(each.upper - value, each.stray)
         for place in range(each.rows[0], each.rows[1]):
-            kind = chains.kinds[place]
+            kind = chains.kinds[world, place]
             if kind == LOWER or kind == UPPER:
                 bound = wp.where(kind == LOWER, slowest, fastest)
                 side = wp.where(kind == LOWER, -1, 1)

@@ -19,14 +19,14 @@ def find_righting(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[
     for k in range(own.freedoms[0], own.freedoms[1]):
         chains.middle[world, k] = ZERO
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         if each.gauge < 0:
             continue
         force = f64(ZERO)
         for place in range(each.rows[0], each.rows[1]):
             row = chains.rows[world, place]
             force += wp.clamp(row.force, row.low, row.high)
-        gauge = chains.gauges[each.gauge]
+        gauge = chains.gauges[world, each.gauge]
         point = within(poses, world, gauge.links[0], gauge.first).p
         length = wp.max(
             wp.length(point - within(poses, world, gauge.links[1], gauge.second).p), f64(1e-6) * own.size
@@ -34,7 +34,7 @@ def find_righting(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[
         ends = wp.vec2i(gauge.links)
         while ends[0] != ends[1]:  # parents come first, so the later link is never above the other
             side = wp.where(ends[0] > ends[1], 0, 1)
-            link = chains.links[ends[side]]
+            link = chains.links[world, ends[side]]
             ends[side] = link.parent
             for k in range(link.count):
                 twist = twist_at(
@@ -74,8 +74,8 @@ def is_taut(chains: Chains, own: Mechanism, world: int) -> bool:
 def gauge_ahead(chains: Chains, own: Mechanism, world: int) -> None:
     """Take the Jacobians where the links and their axes now are."""
     for index in range(own.coordinates[0], own.coordinates[1]):
-        if chains.coordinates[index].gauge >= 0:
-            gauge_at(chains, own, chains.coordinates[index], world, chains.ahead)
+        if chains.coordinates[world, index].gauge >= 0:
+            gauge_at(chains, own, chains.coordinates[world, index], world, chains.ahead)
 
 
 @wp.func(inline=False)

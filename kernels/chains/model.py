@@ -1,4 +1,4 @@
-"""The tables of all mechanisms, which the worlds share, and each world's working memory.
+"""The tables of all mechanisms, and each world's working memory.
 
 Twists and wrenches are in the world's axes, about the mechanism's origin, so that they simply add up. A
 `wp.vec2i` that names a row of a port holds its row in the first world, or -1, and the rows between worlds.
@@ -207,14 +207,15 @@ class Row:
 class Chains:
     gravity: vec3
     dt: f64
-    mechanisms: wp.array[Mechanism]
-    links: wp.array[Link]
-    coordinates: wp.array[Coordinate]
-    gauges: wp.array[Gauge]
-    servos: wp.array[Servo]
-    kinds: wp.array[int]  # of the rows
-    sites: wp.array[Site]
-    followers: wp.array[Follower]
+    # By world, though the worlds share their memory until one has settings of its own
+    mechanisms: wp.array2d[Mechanism]
+    links: wp.array2d[Link]
+    coordinates: wp.array2d[Coordinate]
+    gauges: wp.array2d[Gauge]
+    servos: wp.array2d[Servo]
+    kinds: wp.array2d[int]  # of the rows
+    sites: wp.array2d[Site]
+    followers: wp.array2d[Follower]
     ports: Ports
     # By world and mechanism
     origins: wp.array2d[vec3]

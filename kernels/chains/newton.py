@@ -58,16 +58,22 @@ def place_of(own: Mechanism, world: int, islands: Islands) -> int:
 
 @wp.kernel
 def weigh_links(
-    lanes: Lanes, nodes: Nodes, islands: Islands, touches: Touches, contacts: Contacts, loads: wp.array[vec2]
+    lanes: Lanes,
+    nodes: Nodes,
+    islands: Islands,
+    touches: Touches,
+    contacts: Contacts,
+    most: wp.array[f64],
+    loads: wp.array[vec2],
 ) -> None:
-    """A drive may push with far more than a link's weight, so its load is what its contacts bear."""
+    """A drive may push with far more than a link weighs, so its load is what contacts bear, to `most`."""
     for place in share(lanes, wp.tid()):
         node = islands.nodes[place]
         if nodes.role[node] == LINKED and islands.states[islands.runs.of[place]].iterating == 1:
             load = f64(ZERO)
             for member in range(contacts.starts[node], contacts.starts[node + 1]):
                 load += touches.items[contacts.members[member] // contacts.slots].push
-            loads[place] = vec2(ONE, nodes.mass[node]) * wp.min(load, nodes.most_load)
+            loads[place] = vec2(ONE, nodes.mass[node]) * wp.min(load, most[nodes.body[node]])
 
 
 @wp.func(inline=True)
@@ -96,10 +102,10 @@ def add_tether(chains: Chains, own: Mechanism, world: int, restraint: f64, unkno
     if restraint == ZERO:
         return
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         for place in range(each.rows[0], each.rows[1]):
             row = chains.rows[world, place]
-            if chains.kinds[place] == DRIVE or chains.kinds[place] == PRESCRIBED:
+            if chains.kinds[world, place] == DRIVE or chains.kinds[world, place] == PRESCRIBED:
                 speed = wp.max(wp.abs(row.goal), own.tolerance / each.lever)
                 pull = wp.min(row.stiffness, wp.max(-row.low, row.high) / speed)
                 add_stiffness(chains, own, each, world, restraint * pull, unknowns.local)
@@ -117,12 +123,12 @@ def add_righting(
     """A contact's force rights each joint above it as that turns. A push counts as a pull, as for bodies."""
     copy_vector(own, world, chains.still, chains.middle)
     for index in range(own.followers[0], own.followers[1]):
-        node = row_in(chains.followers[index].node, world)
+        node = row_in(chains.followers[world, index].node, world)
         force = system.borne[node]
         arm = arm_of(chains, own, world, node, nodes)
-        above = int(wp.where(wp.length_sq(force) > ZERO, chains.followers[index].link, -1))
+        above = int(wp.where(wp.length_sq(force) > ZERO, chains.followers[world, index].link, -1))
         while above >= 0:
-            link = chains.links[above]
+            link = chains.links[world, above]
             for k in range(link.count):
                 axis = chains.axes[world, link.column + k]
                 velocity = linear(axis) + wp.cross(angular(axis), arm)
@@ -138,8 +144,8 @@ def assemble(
     lanes: Lanes, chains: Chains, unknowns: Unknowns, nodes: Nodes, islands: Islands, system: System
 ) -> None:
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0 or islands.states[island_of(own, world, islands)].iterating == 0:
             continue
         place_links(chains, own, world, unknowns.trial, chains.ahead)
@@ -163,7 +169,7 @@ def assemble(
         ):
             unknowns.local[world, entry] = unknowns.local[world, entry] + chains.inertial[world, entry]
         for index in range(own.coordinates[0], own.coordinates[1]):
-            each = chains.coordinates[index]
+            each = chains.coordinates[world, index]
             if each.crush > ZERO:  # it may have no mass, and have given way
                 add_diagonal(own, world, each.freedom, each.heft / chains.dt, unknowns.local)
         add_row_stiffness(chains, own, world, unknowns.local)
@@ -174,8 +180,8 @@ def assemble(
         for link in range(own.links[0], own.links[1]):
             chains.blocks[world, link] = mat66()
         for index in range(own.followers[0], own.followers[1]):
-            link = chains.followers[index].link
-            node = row_in(chains.followers[index].node, world)
+            link = chains.followers[world, index].link
+            node = row_in(chains.followers[world, index].node, world)
             block = block_from(system.blocks[node], arm_of(chains, own, world, node, nodes))
             chains.blocks[world, link] = chains.blocks[world, link] + block
         scale_matrix(own, world, ONE, unknowns.local, chains.factors)
@@ -184,7 +190,7 @@ def assemble(
         place = place_of(own, world, islands)
         system.sums[place] = system.sums[place] + precondition(chains, own, world, unknowns, nodes, system)
         for index in range(own.followers[0], own.followers[1]):
-            node = row_in(chains.followers[index].node, world)
+            node = row_in(chains.followers[world, index].node, world)
             system.direction[node] = system.preconditioned[node]
 
 
@@ -194,8 +200,8 @@ def multiply(
 ) -> None:
     """Also takes the new direction, which the followers have already."""
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0 or islands.states[island_of(own, world, islands)].solving == 0:
             continue
         island = islands.states[island_of(own, world, islands)]
@@ -216,8 +222,8 @@ def descend(
     lanes: Lanes, chains: Chains, unknowns: Unknowns, nodes: Nodes, islands: Islands, system: System
 ) -> None:
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0 or islands.states[island_of(own, world, islands)].solving == 0:
             continue
         length = islands.states[island_of(own, world, islands)].scale
@@ -234,18 +240,18 @@ def tally_changes(
 ) -> None:
     """Adds to the nodes' tallies what they do not see: its joints, and the rows that have yet to settle."""
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0 or islands.states[island_of(own, world, islands)].iterating == 0:
             continue
         stride = foresee_rows(chains, own, world, unknowns.trial, unknowns.solution)
         error = f64(ZERO)
         for index in range(own.coordinates[0], own.coordinates[1]):
-            each = chains.coordinates[index]
+            each = chains.coordinates[world, index]
             speed = wp.abs(rate_of(chains, own, each, world, unknowns.solution)) * each.lever
             for place in range(each.rows[0], each.rows[1]):
                 row = chains.rows[world, place]
-                kind = chains.kinds[place]
+                kind = chains.kinds[world, place]
                 if row.side != 0 or kind == SPRING:
                     continue
                 if kind == LOCK:
@@ -265,8 +271,8 @@ def tally_changes(
 @wp.kernel
 def take_strides(lanes: Lanes, chains: Chains, unknowns: Unknowns, islands: Islands, nodes: Nodes) -> None:
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0:
             continue
         stride = islands.states[island_of(own, world, islands)].stride

@@ -22,7 +22,7 @@ def guess_as_before(chains: Chains, own: Mechanism, world: int, unknowns: Unknow
     """Suppose that contact bears what it did in the last step, and so that only the rows' goals change."""
     copy_vector(own, world, chains.still, chains.change)
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         for place in range(each.rows[0], each.rows[1]):
             row = chains.rows[world, place]
             before = unknowns.committed[world, place]
@@ -49,20 +49,23 @@ def begin(
     nodes: Nodes,
 ) -> None:
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0 or clock.failed[world] == 1:
             continue
         is_supported = bool(False)
         for index in range(own.followers[0], own.followers[1]):
-            node = row_in(chains.followers[index].node, world)
+            node = row_in(chains.followers[world, index].node, world)
             is_supported = is_supported or supported[nodes.body[node]] == 1
             if nodes.role[node] == LINKED:
-                pose = chains.starts[world, chains.followers[index].link] * chains.followers[index].pose
+                pose = (
+                    chains.starts[world, chains.followers[world, index].link]
+                    * chains.followers[world, index].pose
+                )
                 nodes.position[node] = pose.p
                 nodes.orientation[node] = pose.q
         for index in range(own.coordinates[0], own.coordinates[1]):
-            each = chains.coordinates[index]
+            each = chains.coordinates[world, index]
             if each.crush > ZERO:
                 row = chains.rows[world, each.rows[0]]
                 chains.rows[world, each.rows[0]].low = wp.where(row.side < 0, row.low, row.force - each.crush)
@@ -81,8 +84,8 @@ def begin(
 @wp.kernel
 def shorten_guess(lanes: Lanes, chains: Chains, unknowns: Unknowns, islands: Islands, nodes: Nodes) -> None:
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0:
             continue
         island = islands.states[islands.label[row_in(own.body, world)]]
@@ -112,8 +115,8 @@ def aim(
 ) -> None:
     """Find where each link's move ends, and how its way there bends."""
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0 or clock.failed[world] == 1:
             continue
         span = moves[row_in(own.body, world)].span
@@ -121,7 +124,7 @@ def aim(
             go_partway(own, world, unknowns, HALF * f64(half) * span, chains.middle)
             place_links(chains, own, world, chains.middle, chains.ahead)
             for index in range(own.followers[0], own.followers[1]):
-                node = row_in(chains.followers[index].node, world)
+                node = row_in(chains.followers[world, index].node, world)
                 step = step_of(chains, index, world, nodes)
                 between = HALF * (nodes.safe[node] + step)
                 nodes.arcs[node].bow = nodes.dt * linear(nodes.arcs[node].end - between)
@@ -130,18 +133,18 @@ def aim(
             chains.middle[world, k] = chains.middle[world, k] - unknowns.safe[world, k]
         find_swings(chains, own, world, chains.middle, unknowns)
         for index in range(own.followers[0], own.followers[1]):
-            node = row_in(chains.followers[index].node, world)
-            swing = unknowns.swings[world, chains.followers[index].link]
+            node = row_in(chains.followers[world, index].node, world)
+            swing = unknowns.swings[world, chains.followers[world, index].link]
             nodes.arcs[node].turn = swing[0]
-            nodes.arcs[node].wander = wander_of(chains, index, bodies[nodes.body[node]], swing)
+            nodes.arcs[node].wander = wander_of(chains, world, index, bodies[nodes.body[node]], swing)
 
 
 @wp.kernel
 def advance(lanes: Lanes, chains: Chains, unknowns: Unknowns, islands: Islands, nodes: Nodes) -> None:
     """As `advance_nodes`."""
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] < 0:
             continue
         island = islands.states[islands.label[row_in(own.body, world)]]
@@ -158,8 +161,8 @@ def advance(lanes: Lanes, chains: Chains, unknowns: Unknowns, islands: Islands, 
 @wp.kernel
 def leave(lanes: Lanes, chains: Chains, unknowns: Unknowns, clock: Clock) -> None:
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body[0] >= 0 and may_commit(clock, world):
             copy_vector(own, world, unknowns.safe, chains.free)
             for place in range(own.rows[0], own.rows[1]):

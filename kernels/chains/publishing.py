@@ -31,7 +31,7 @@ def publish(chains: Chains, own: Mechanism, world: int) -> None:
     place_start(chains, own, world)
     spread_twists(chains, own, world, chains.free)
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         if each.position[0] < 0:
             continue
         if each.gauge >= 0:
@@ -41,7 +41,7 @@ def publish(chains: Chains, own: Mechanism, world: int) -> None:
         ports.positions[row_in(each.position, world)] = value
         ports.velocities[row_in(each.velocity, world)] = rate_of(chains, own, each, world, chains.free)
     for index in range(own.sites[0], own.sites[1]):
-        site = chains.sites[index]
+        site = chains.sites[world, index]
         if site.pose_row[0] < 0:
             continue
         pose = within(chains.starts, world, site.link, site.pose)
@@ -63,7 +63,7 @@ def publish(chains: Chains, own: Mechanism, world: int) -> None:
 def move_joints(chains: Chains, own: Mechanism, world: int) -> None:
     ports = chains.ports
     for index in range(own.links[0], own.links[1]):
-        link = chains.links[index]
+        link = chains.links[world, index]
         row = row_in(link.position, world)
         if link.joint == FREE:
             pose = joint_motion(chains, link, world, chains.free)
@@ -85,19 +85,19 @@ def publish_efforts(chains: Chains, own: Mechanism, world: int) -> bool:
     """Returns whether a kinematic joint fell behind."""
     is_behind = bool(False)
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         effort = f64(ZERO)
         for place in range(each.rows[0], wp.where(each.servo >= 0 or each.crush > ZERO, each.rows[1], 0)):
             row = chains.rows[world, place]
-            if chains.kinds[place] < SPRING:
+            if chains.kinds[world, place] < SPRING:
                 effort += wp.clamp(row.force, row.low, row.high)
-            if chains.kinds[place] == PRESCRIBED:
+            if chains.kinds[world, place] == PRESCRIBED:
                 lag = wp.abs(chains.free[world, each.freedom] - row.goal)
                 is_behind = is_behind or lag * each.lever > wp.max(
                     own.tolerance, BEHIND * own.size / chains.dt
                 )
         if each.servo >= 0:
-            servo = chains.servos[each.servo]
+            servo = chains.servos[world, each.servo]
             if servo.mode != POSITION and chains.targets[world, each.servo] != ZERO:
                 chains.holds[world, each.servo] = HUGE  # a target came through the live array
             if servo.result[0] >= 0:
@@ -111,8 +111,8 @@ def publish_efforts(chains: Chains, own: Mechanism, world: int) -> bool:
 def commit(lanes: Lanes, clock: Clock, chains: Chains) -> None:
     """The coupled solve has left its result in `free`."""
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if may_commit(clock, world):
             for k in range(own.freedoms[0], own.freedoms[1]):
                 chains.trend[world, k] = chains.free[world, k] - chains.last[world, k]
@@ -126,14 +126,14 @@ def commit(lanes: Lanes, clock: Clock, chains: Chains) -> None:
 def refresh(lanes: Lanes, chosen: wp.array[int], chains: Chains) -> None:
     """In the `chosen` worlds, whose state was set from outside."""
     for thread in share(lanes, wp.tid()):
-        world = thread // chains.mechanisms.shape[0]
-        own = chains.mechanisms[thread % chains.mechanisms.shape[0]]
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if chosen[world] == 0:
             continue
         load_velocities(chains, own, world, chains.free)
         copy_vector(own, world, chains.still, chains.trend)
         publish(chains, own, world)
         for index in range(own.coordinates[0], own.coordinates[1]):
-            each = chains.coordinates[index]
+            each = chains.coordinates[world, index]
             if each.gauge >= 0:
                 chains.values[world, index] = gauge_start(chains, own, each, world)

@@ -16,7 +16,7 @@ SHORTEST = f64(1e-12)  # of a step
 @wp.func(inline=True)
 def shortfall(chains: Chains, coordinate: int, place: int, world: int, rate: f64) -> f64:
     """How far a row's `rate` is below its goal."""
-    curve = wp.where(chains.kinds[place] == SPRING, ZERO, chains.curves[world, coordinate])
+    curve = wp.where(chains.kinds[world, place] == SPRING, ZERO, chains.curves[world, coordinate])
     return chains.rows[world, place].goal - curve - rate
 
 
@@ -30,7 +30,7 @@ def add_row_forces(
     chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], forces: wp.array2d[f64]
 ) -> None:
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         rate = rate_of(chains, own, each, world, velocities)
         effort = f64(ZERO)
         if each.gauge >= 0 and each.applied[0] >= 0:
@@ -43,7 +43,7 @@ def add_row_forces(
 @wp.func(inline=True)
 def add_row_stiffness(chains: Chains, own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         stiffness = f64(ZERO)
         for place in range(each.rows[0], each.rows[1]):
             if chains.rows[world, place].side == 0:
@@ -59,7 +59,7 @@ def foresee_rows(
     """Set each row's `force` and `entry` for a `change`, and return the share of it that may be taken."""
     stride = f64(ONE)
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         rate = rate_of(chains, own, each, world, velocities)
         gain = rate_of(chains, own, each, world, change)
         for place in range(each.rows[0], each.rows[1]):
@@ -83,7 +83,7 @@ def switch_rows(chains: Chains, own: Mechanism, world: int, velocities: wp.array
     """Once that `stride` has led to these `velocities`. Returns whether any row changed its side."""
     any_changed = bool(False)
     for index in range(own.coordinates[0], own.coordinates[1]):
-        each = chains.coordinates[index]
+        each = chains.coordinates[world, index]
         for place in range(each.rows[0], each.rows[1]):
             row = chains.rows[world, place]
             side = row.side

@@ -170,6 +170,8 @@ def linearise_touches(
                 touch.struck = 1
 
         row = surfaces.bodies[first].element
+        if tables.friction.shape[0] > tables.friction.shape[1]:  # each world has its own
+            row += surfaces.bodies[first].world * tables.friction.shape[1]
         column = surfaces.bodies[second].element
         touch.friction = tables.friction[row, column]
         touch.strength = tables.stiffness[row, column] * touch.gap * touch.gap

@@ -15,12 +15,16 @@ NEAR = f64(1e-3)  # of the distance that the tolerance allows: a pressed node th
 
 
 @wp.kernel
-def confine_trials(lanes: Lanes, bodies: wp.array[Body], islands: Islands, nodes: Nodes) -> None:
+def confine_trials(
+    lanes: Lanes, after_strides: int, bodies: wp.array[Body], islands: Islands, nodes: Nodes
+) -> None:
     """A node that has crossed its wall is put back on it, and is held there until the wall would pull."""
     for node in share(lanes, wp.tid()):
         body = nodes.body[node]
         if nodes.walls[node].shape == NO_WALL or islands.states[islands.label[body]].active == 0:
             continue
+        if after_strides == 1 and islands.states[islands.label[body]].stride == ZERO:
+            continue  # it waits for other islands, whose number of iterations must not matter
         wall = nodes.walls[node]
         move = nodes.dt * linear(nodes.trial[node])
         room = clearance(wall, move)

@@ -33,6 +33,7 @@ class _Table(Generic[Model]):
         self._names = [DEFAULT]
         self._default = default
         self._pairs: dict[tuple[str, str], Model] = {}
+        self._inherited: dict[tuple[str, str], set[str]] = {}  # what a file's pair took from the default
 
     def create(self, name: str) -> str:
         """Add a row, or find the one of that name. The result is the name, which nodes and `insert` take."""
@@ -53,6 +54,7 @@ class _Table(Generic[Model]):
             self._default = model
         else:
             self._pairs[min(first, second), max(first, second)] = model
+            self._inherited.pop((min(first, second), max(first, second)), None)
 
     def _listed(self, first: str, second: str) -> Model | None:
         return (

@@ -100,6 +100,19 @@ def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
         table[keys[-1]] = value
 
 
+def keys_of(path: str) -> list[str]:
+    """Of a dotted path, quoted as in TOML. The list is empty if it is no such path."""
+    try:
+        level: Any = tomllib.loads(f"{path}=0")
+    except ValueError:
+        return []
+    keys = []
+    while isinstance(level, dict) and len(level) == 1:
+        [(key, level)] = level.items()
+        keys.append(key)
+    return keys
+
+
 def _parse_assignment(assignment: str) -> tuple[list[str], Any]:
     keys, text = split_assignment(assignment)
     try:
@@ -112,15 +125,7 @@ def split_assignment(assignment: str) -> tuple[list[str], str]:
     """The keys of its path, and the text of its value."""
     for equals in re.finditer("=", assignment):  # a quoted key may hold one too
         path, text = assignment[: equals.start()], assignment[equals.end() :]
-        try:
-            level: Any = tomllib.loads(f"{path}=0")
-        except ValueError:
-            continue
-        keys = []
-        while isinstance(level, dict) and len(level) == 1:
-            [(key, level)] = level.items()
-            keys.append(key)
-        if keys:
+        if keys := keys_of(path):
             return keys, text
     fix = "Write it as in --set nodes.ball.density=500, and quote a name that has spaces or dots."
     raise refuse("setting.invalid", f"--set {assignment}: this is not path=value.", fix)

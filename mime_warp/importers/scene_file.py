@@ -48,6 +48,14 @@ def read_scene(path: Path, assignments: Iterable[str] = ()) -> Scene:
     return scene
 
 
+def read_contacts(table: Any, section: dict[str, Any]) -> None:
+    """Fill a contact table as from a file's [contact]."""
+    reader = _Reader(Path())
+    reader._fill(table, section, "contact")
+    if reader._refusals:
+        raise SceneError(reader._refusals)
+
+
 def _tables_of(path: Path) -> tuple[dict[str, Any], list[str]]:
     """Another format is translated into a scene file's tables, with notes on what they leave out."""
     if path.suffix.lower() in URDF_SUFFIXES:
@@ -206,6 +214,7 @@ class _Reader:
             else:
                 seen.add(frozenset(names))
                 self._insert(table, names, values, here)
+                table._inherited[min(names), max(names)] = {"friction", "stiffness"} - pair.keys()
 
     def _insert(self, table: Any, names: list[str], values: dict[str, Any], place: str) -> None:
         try:

@@ -20,7 +20,7 @@ from mime_warp.solver.stepper import Stepper
 WIDENED = {
     "Model.tables", "DragSystem._own", "DragSystem._laws",
     *(f"Chains.{name}" for name in ("mechanisms", "links", "coordinates", "gauges", "servos", "kinds")),
-    "Chains.sites", "Chains.followers",
+    "Chains.sites", "Chains.followers", "Mechanisms._shared",
 }  # fmt: skip
 # Large arrays that are constant, or that a step writes before it reads them. They would only fill the file.
 BULK = {

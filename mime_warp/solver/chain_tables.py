@@ -17,6 +17,7 @@ from mime_warp.solver.model import Model
 HUGE = 1e100
 STRAY = 1e-3  # rad, or of the mechanism's size
 JOLT = 100.0  # sizes that a kinematic joint in a loop has the force to jump by, in one step
+MOST_ROWS = 8  # of a coordinate
 NOWHERE = (-1, 0)
 JOINTS = {"hinge": model.HINGE, "slider": model.SLIDER, "ball": model.BALL, "free": model.FREE}
 GAUGES = {"shift": model.SHIFT, "tilt": model.TILT, "turn": model.TURN, "length": model.LENGTH}
@@ -44,6 +45,11 @@ class ChainTables:
         for mechanism in board.plan.mechanisms:
             self._add(mechanism)
 
+    @property
+    def row_room(self) -> int:
+        """A world's own settings may add rows, such as for a damping that was zero."""
+        return MOST_ROWS * len(self.coordinates)
+
     def count(self, table: str) -> int:
         return len(self._records[table])
 
@@ -53,7 +59,8 @@ class ChainTables:
             rows = self._records[name]
             columns = {key: [row[key] for row in rows] for key in (rows[0] if rows else ())}
             tables[name] = self._board.launch.records(struct, len(rows), **columns)
-        return tables | {"kinds": self._board.launch.upload(self.kinds, int)}
+        kinds = self.kinds + [-1] * (self.row_room - len(self.kinds))
+        return tables | {"kinds": self._board.launch.upload(kinds, int)}
 
     def row(self, port: Port, node: str, item: int | None) -> tuple[int, int]:
         """In the first world, and the rows between worlds."""

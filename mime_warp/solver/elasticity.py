@@ -1,5 +1,6 @@
 """The tets, triangles and hinges of all deformable bodies, and the fixed pattern of their stiffness."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from mime_warp.geometry.topology import area_vectors
 from mime_warp.kernels.algebra import f64, mat33, vec3
 from mime_warp.kernels.elastic import elements, tets, triangles
 from mime_warp.kernels.step.model import Stiffness
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.hinges import HingeSet
 from mime_warp.solver.launcher import Array, Launcher, blank_records, make
 from mime_warp.solver.model import Model, Placement
@@ -60,6 +62,12 @@ class Elasticity:
             part_starts=launch.upload(starts_of(block_of, len(keys)), int),
             parts=launch.upload(parts[np.argsort(block_of, kind="stable")], int),
         )
+
+    def constants(self, node_worlds: Ints) -> Iterator[Constant]:
+        for name, table in (("tets", self._tets), ("triangles", self._triangles)):
+            if len(table):
+                yield Constant(name, table, node_worlds[table.numpy()["nodes"][:, 0]])
+        yield from self._hinges.constants(node_worlds)
 
     def linearise(self) -> None:
         launch, given = self._launch, (self._nodes, self._islands)

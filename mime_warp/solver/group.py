@@ -1,7 +1,7 @@
 """The nodes of one kind, as their system sees them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ from mime_warp.graph.ports import Port
 from mime_warp.kernels.algebra import f64
 from mime_warp.kernels.step import ports
 from mime_warp.solver.board import Board, Slot, Team
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.coupled import CoupledSolve
+from mime_warp.solver.inventory import numbers_in
 from mime_warp.solver.launcher import Array
 from mime_warp.solver.playback import Playback
 from mime_warp.solver.points import Enrolment, FieldReading, Members
@@ -50,6 +52,7 @@ class Group:
         self._proposals: dict[str, tuple[Array, Array]] = {}  # each row's world, and its next value
         self._enrolments: dict[str, Enrolment] = {}
         self._fetches: list[Sum] = []
+        self._passed: list[Any] = []  # the numbers in a step's launches, which all worlds share
         self._inboxes: dict[Slot, Array] = {}
         fields = defaultdict(list)
         for slot, links in board.reads.items():
@@ -66,6 +69,7 @@ class Group:
 
     def launch(self, kernel: Any, threads: int, *arguments: Any) -> None:
         """Launch a Warp kernel on the simulation's device, as part of the step."""
+        self._passed += [threads, *numbers_in(arguments).values()]
         self._launch.plain(kernel, threads, *arguments)
 
     def values(self, source: Source, shape: tuple[int, ...] = ()) -> Array:
@@ -145,6 +149,11 @@ class Group:
             self._enrolments[port] = Enrolment(self._board, self._team, accepted[port])
         return self._enrolments[port].members
 
+    def _constants(self) -> Iterator[Constant]:
+        for key, block in self._kept.items():
+            if key[0] == "values":
+                yield Constant("values", block.array, block.worlds(self._team))
+
     def _known(self, what: str, name: str, names: Iterable[str]) -> str:
         if name not in (known := list(names)):
             message = f"The system of '{self._team[0]}' asks for the {what} '{name}', which its kind lacks."
@@ -222,6 +231,7 @@ class Group:
 
     def _fetch(self) -> None:
         """Bring its commands, its time and the state that it reads up to the start of the step."""
+        self._passed = []
         for playback in self._playbacks.values():
             playback.follow(self._clock)
         if "times" in self._kept:

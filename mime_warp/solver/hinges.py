@@ -1,5 +1,6 @@
 """The hinges of all shells."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from mime_warp.arrays import Floats, Ints, starts_of
 from mime_warp.geometry.bending import Bending, bending_of
 from mime_warp.kernels.algebra import f64, mat33, vec3
 from mime_warp.kernels.elastic import hinges
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.launcher import Array, Launcher, make
 from mime_warp.solver.model import Model
 
@@ -41,6 +43,11 @@ class HingeSet:
             moments=launch.zeros(self._count, f64),
         )
         stiffness.bending, stiffness.bent = (launch.zeros(model.node_count, kind) for kind in (mat33, vec3))
+
+    def constants(self, node_worlds: Ints) -> Iterator[Constant]:
+        if self._count:
+            worlds = node_worlds[self._hinges.items.numpy()["nodes"][:, 0]]
+            yield Constant("hinges", self._hinges.couplings, worlds)
 
     def linearise(self) -> None:
         if self._count:

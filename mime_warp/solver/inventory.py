@@ -12,6 +12,7 @@ from mime_warp.settings import Settings
 from mime_warp.solver.launcher import Array
 from mime_warp.solver.systems import System
 
+Number = int | float | np.number | ctypes.Array
 PLAIN_DATA = ("Launcher", "Plan", "PlannedNode", "Part", "Placement", "Command", "ChainTables")
 LIBRARIES = {"mime_warp", "warp", "numpy", "scipy", *sys.stdlib_module_names}
 
@@ -21,7 +22,7 @@ def walk(root: Any, skipped: Collection[str] = ()) -> Iterator[tuple[str, Any]]:
     seen: dict[int, Any] = {}
 
     def visit(path: str, value: Any) -> Iterator[tuple[str, Any]]:
-        if isinstance(value, wp.array | int | float | np.number | ctypes.Array):
+        if isinstance(value, wp.array | Number):
             yield path, value
         elif id(value) in seen:
             return
@@ -49,6 +50,11 @@ def _members(value: Any) -> tuple[str, Mapping[str, Any]] | None:
     if (is_ours or is_users or isinstance(value, System)) and hasattr(value, "__dict__"):
         return kind.__name__, vars(value)
     return None
+
+
+def numbers_in(root: Any, skipped: Collection[str] = ()) -> dict[str, Any]:
+    """By path: those in no array, with Warp's vectors and matrices."""
+    return {path: each for path, each in walk(root, skipped) if isinstance(each, Number)}
 
 
 def span_of(array: Array) -> tuple[int, int]:

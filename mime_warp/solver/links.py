@@ -61,10 +61,8 @@ class Links:
         self._run(passes.leave, self._clock)
 
     def weigh(self, islands: Any, contacts: ContactSet, loads: Array) -> None:
-        nodes = self._model.nodes
-        self._launch(
-            newton.weigh_links, len(nodes.arcs), nodes, islands, contacts.touches, contacts.contacts, loads
-        )
+        nodes, given = self._model.nodes, (contacts.touches, contacts.contacts, self._model.most_loads)
+        self._launch(newton.weigh_links, len(nodes.arcs), nodes, islands, *given, loads)
 
     def assemble(self, islands: Any, system: Any) -> None:
         self._run(newton.assemble, self._model.nodes, islands, system)

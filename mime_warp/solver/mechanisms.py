@@ -14,6 +14,7 @@ from mime_warp.kernels.algebra import f64, mat66, vec3, vec6
 from mime_warp.kernels.chains import free_motion, model, publishing
 from mime_warp.solver.board import Board, Team
 from mime_warp.solver.chain_tables import HUGE, ChainTables
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.coupled import CoupledSolve
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import Array, make
@@ -48,11 +49,14 @@ class Mechanisms:
             sources = np.array([block.indices(NodeReference(s.node))[:, 0, s.item] for _, s in own])
             places = np.add.outer([place for place, _ in own], len(servos) * np.arange(board.worlds))
             self._orders.append(Sum(self._launch, block.array, sources.ravel(), targets, places.ravel()))
+        self._shared = tables.uploaded()  # empty once each world has its own
         self._chains = chains = self._allocate()
         chains.targets = targets.reshape((board.worlds, len(servos))) if servos else chains.holds
         self._threads = board.worlds * len(board.plan.mechanisms)
         self._chosen = self._launch.zeros(board.worlds, int)
         self._driven = [each for each in tables.coordinates if each.servo]
+        starts = [each.position if each.servo and each.servo.holding else HUGE for each in self._driven]
+        self._first_holds = self._launch.upload(np.tile(starts, (board.worlds, 1)), f64)
         self.expects_loads = False
         self._write_start()
         self.rewind(np.ones(board.worlds, bool))
@@ -75,7 +79,7 @@ class Mechanisms:
             (tables.columns, {"axes": vec6}),
             (coordinates, {"values": f64, "curves": f64}),
             (len(tables.servos), {"holds": f64}),
-            (len(tables.kinds), {"rows": model.Row}),
+            (tables.row_room, {"rows": model.Row}),
             (tables.jacobians, {"jacobians": f64}),
             (tables.entries, {"inertial": f64, "factors": f64}),
             (
@@ -95,7 +99,18 @@ class Mechanisms:
         }
         conditions = board.plan.conditions
         constants = {"gravity": vec3(*conditions.gravity), "dt": conditions.dt}
-        return make(model.Chains, ports=make(model.Ports, **rows), **constants, **tables.uploaded(), **arrays)
+        arrays |= {name: _for_all(table, board.worlds) for name, table in self._shared.items()}
+        return make(model.Chains, ports=make(model.Ports, **rows), **constants, **arrays)
+
+    def constants(self) -> Iterator[Constant]:
+        """Gives each world its own tables."""
+        shared, self._shared = self._shared, {}
+        for name, table in shared.items():
+            if table.size:
+                rows = np.tile(table.numpy(), (self._board.worlds, 1))
+                setattr(self._chains, name, wp.array(rows, dtype=table.dtype, device=table.device))
+                yield Constant(name, getattr(self._chains, name))
+        yield Constant("holds", self._first_holds)
 
     def _write_start(self) -> None:
         starts: dict[tuple[str, str], Any] = {}
@@ -143,14 +158,21 @@ class Mechanisms:
     def expect_loads(self) -> None:
         """Read the ports of loads from now on, even where no node delivers any."""
         self.expects_loads = True
-        table = self._chains.mechanisms.numpy().copy()
+        mechanisms = self._shared.get("mechanisms", self._chains.mechanisms)
+        table = mechanisms.numpy().copy()
         table["has_loads"] = 1
-        wp.copy(self._chains.mechanisms, wp.array(table, dtype=model.Mechanism, device=self._launch.device))
+        mechanisms.assign(table)
 
     def rewind(self, worlds: Bools) -> None:
         """Let the servos that had no target hold their start again."""
-        starts = [each.position if each.servo and each.servo.holding else HUGE for each in self._driven]
-        self._set_holds(worlds[:, None], starts)
+        if self._driven:
+            self._set_holds(worlds[:, None], self._first_holds.numpy())
+
+    def restart(self, worlds: Bools) -> None:
+        """Likewise, but only those that have not been commanded."""
+        if self._driven:
+            idle = self._chains.holds.numpy() < HUGE
+            self._set_holds(worlds[:, None] & idle, self._first_holds.numpy())
 
     def commanded(self, node: str, worlds: Bools) -> None:
         if any(own := [each.node == node and each.holding is not None for each in self._tables.servos]):
@@ -196,10 +218,12 @@ class Mechanisms:
     def openings(self, worlds: Bools) -> Iterator[tuple[str, int, float]]:
         """After `refresh`: each joint that a loop no longer meets, a world in which, and by how much."""
         sizes = {c: each.size for each in self._board.plan.mechanisms for c in each.coordinates if c.locked}
-        values = self._chains.values.numpy() if sizes else None
+        if not sizes:
+            return
+        values, locks = self._chains.values.numpy(), self._chains.coordinates.numpy()["lower"]
         for place, each in enumerate(self._tables.coordinates):
-            if values is not None and each.locked:
-                errors = np.abs(values[:, place] - each.position) * each.lever * worlds
+            if each.locked:
+                errors = np.abs(values[:, place] - locks[:, place]) * each.lever * worlds
                 if errors.max() > 1e-5 * sizes[each]:
                     yield each.node, int(errors.argmax()), float(errors.max())
 
@@ -218,6 +242,14 @@ class Mechanisms:
             if count
         }
         return int(counts[:, 0].max()), behind
+
+
+def _for_all(table: Array, worlds: int) -> Array:
+    """(worlds, rows), all in the memory of `table`."""
+    if not table.size:
+        return wp.zeros((worlds, 0), dtype=table.dtype, device=table.device)
+    shape, strides = (worlds, len(table)), (0, *table.strides)
+    return wp.array(ptr=table.ptr, dtype=table.dtype, shape=shape, strides=strides, device=table.device)
 
 
 def _prescriber(mechanism: Mechanism) -> str:

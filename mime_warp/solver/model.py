@@ -1,6 +1,6 @@
 """Lays out the bodies, nodes and surfaces of all worlds on the device."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from mime_warp.kernels.rigid.walls import Wall
 from mime_warp.kernels.step import model
 from mime_warp.solver.carrying import carried_by, spared_pairs
 from mime_warp.solver.conditions import Conditions, Scales, crushing_force
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.launcher import Array, Launcher, blank_records, make
 from mime_warp.solver.parts import Part
 
@@ -82,13 +83,27 @@ class Model:
         self.bodies = self._bodies(scales, elements, subscenes)
         self.nodes = self._nodes(conditions.dt)
         self.crush = crushing_force(parts, scales)
-        self.nodes.most_load = 10.0 * self.crush
+        # N, by body: more than any link could bear
+        self.most_loads = launch.upload(np.full(self.body_count * self.has_links, 10.0 * self.crush), f64)
         self.surfaces = self._surfaces(min(each.gap for each in scales.values()))
         moving = [placement for placement in self.placements.values() if placement.part.moves]
         self.vertex_owners = self._owners(moving, [len(p.part.surface.vertices) for p in moving])
         self.job_owners = self._owners(
             moving, [len(p.part.surface.triangles) * p.part.collides for p in moving]
         )
+
+    def node_worlds(self) -> Ints:
+        return np.asarray(self.nodes.body.numpy() // self.bodies_per_world)
+
+    def constants(self) -> Iterator[Constant]:
+        """Gives each world its own rows of the contact table."""
+        for name in ("friction", "stiffness"):
+            rows = np.tile(getattr(self.tables, name).numpy(), (self.worlds, 1))
+            setattr(self.tables, name, self._launch.upload(rows, f64))
+            yield Constant(name, getattr(self.tables, name))
+        yield from (Constant("bodies", self.bodies), Constant("most_loads", self.most_loads))
+        for name in ("mass", "position", "orientation"):
+            yield Constant(name, getattr(self.nodes, name), self.node_worlds())
 
     def _number(self, parts: Mapping[str, Part]) -> dict[str, Placement]:
         bodies, nodes, vertices, jobs, branches = (Numbering() for _ in range(5))

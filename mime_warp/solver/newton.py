@@ -48,14 +48,15 @@ class Newton:
         """An island whose verified velocities need no change is no longer active after this."""
         self._launch.clear(self._iterating)
         self._launch(newton.begin_iterating, self._model.body_count, self._grouping.islands, self._iterating)
-        self._confine()
+        self._confine(after_strides=0)
         self._launch.repeat(self._iterating, self._iterate)
 
-    def _confine(self) -> None:
+    def _confine(self, after_strides: int) -> None:
         model = self._model
         self._launch(
             confinement.confine_trials,
             len(model.nodes.walls),
+            after_strides,
             model.bodies,
             self._grouping.islands,
             model.nodes,
@@ -113,7 +114,7 @@ class Newton:
         self._cages.bend(system.solution)
         launch(newton.take_strides, model.node_count, islands, system.solution, model.nodes)
         self._links.take_strides(islands)
-        self._confine()
+        self._confine(after_strides=1)
         launch(forces.update_forces, contacts.used, islands, contacts.contacts, contacts.touches)
         launch(control.count, 1, control.NEWTON_ITERATIONS, self._counters)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from mime_warp.arrays import Bools, Floats
+from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.kernels.algebra import f64
 from mime_warp.kernels.step.ports import Tracks, follow_tracks
 from mime_warp.solver.commands import Track, samples_of, start_of
@@ -35,7 +35,7 @@ class Playback:
                 ) + np.array([0, len(when)])
                 times.append(np.tile(when, len(samples)))
                 values.append(samples.reshape(-1, samples.shape[2]))
-        self._playing = self._written.copy()
+        self._playing, self._starting = self._written.copy(), self._written.copy()
         self._tracks = make(
             Tracks,
             world=launch.upload(self._worlds, int),
@@ -61,6 +61,12 @@ class Playback:
         rows, worlds = self._block.rows[node], self._block.shapes[node][0]
         return np.bincount(self._worlds[rows], self._playing[rows, 1], worlds) > 0
 
+    def leave_out(self, node: str, worlds: Ints, is_left_out: bool) -> None:
+        """Whether `rewind` is to pass over the track of `node` in those `worlds`."""
+        rows = self._block.rows[node]
+        own = np.isin(self._worlds[rows], worlds)
+        self._starting[rows][own] = 0 if is_left_out else self._written[rows][own]
+
     def rewind(self, worlds: Bools) -> None:
-        self._playing = np.where(worlds[self._worlds, None], self._written, self._playing)
+        self._playing = np.where(worlds[self._worlds, None], self._starting, self._playing)
         self._tracks.samples.assign(self._playing)

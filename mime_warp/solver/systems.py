@@ -1,8 +1,10 @@
 """What a kind adds to the step. All nodes of a kind share one system, and so one launch per stage."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # checking a scene does not import Warp
+    from mime_warp.solver.constants import Constant
     from mime_warp.solver.group import Group
     from mime_warp.solver.points import Points
 
@@ -27,6 +29,10 @@ class System:
 
     def advance(self) -> None:
         """Once the deliveries are summed: work out the next state."""
+
+    def _constants(self) -> Iterable["Constant"]:
+        """Its arrays, beside `group.values`, that `sim.set` may change."""
+        return ()
 
     def _commit(self) -> None:
         """After the coupled solve: take its result, in the worlds where `may_commit` holds."""

@@ -1,11 +1,6 @@
 import numpy as np
 import pytest
-from scenes import magnetic_scene, matter_scene, mixed_scene, robot_scene
-
-
-def everything(sim):
-    """All ports, commands and states, and the clocks."""
-    return np.concatenate([sim.time, *(sim._stepper.read(*key).ravel() for key in sim._start)])
+from scenes import everything, magnetic_scene, matter_scene, mixed_scene, robot_scene
 
 
 def counts(sim):

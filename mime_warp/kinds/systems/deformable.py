@@ -1,6 +1,6 @@
 """The system of bodies whose vertices move one by one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mime_warp.kernels.algebra import f64, vec3
 from mime_warp.kernels.elastic import vertices
 from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
 from mime_warp.kernels.step.model import Bias
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import make
 from mime_warp.solver.parts import Part
@@ -65,6 +66,9 @@ class DeformableSystem(System):
         self._moments = launch.zeros(self._count, Tally)
         self._bodies = launch.upload(group._numbers("bodies"), int)
         self._wrenches = group.port(CONTACT_WRENCH.name)
+
+    def _constants(self) -> Iterator[Constant]:
+        yield Constant("mass", self._vertices.mass, self._vertices.world.numpy().copy())
 
     def advance(self) -> None:
         self.group._launch(

@@ -1,5 +1,7 @@
 """The systems of buoyancy and drag."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import warp as wp
 
@@ -16,7 +18,8 @@ from mime_warp.graph.ports import (
 from mime_warp.kernels.algebra import vec3
 from mime_warp.kernels.fluids import loads, surfaces
 from mime_warp.kinds.drag import outer_triangles
-from mime_warp.kinds.systems.meshes import linked_cells
+from mime_warp.kinds.systems.meshes import linked_cells, worlds_of
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import make
 from mime_warp.solver.systems import System
@@ -44,6 +47,14 @@ class DragSystem(System):
             loads.Resistance, len(matrices), matrix=matrices, is_round=list(map(_is_round, matrices))
         )
 
+    def _constants(self) -> Iterator[Constant]:
+        """Gives each world its own matrices."""
+        group, laws = self.group, len(self._own)
+        self._laws.assign((self._laws.numpy() + laws * worlds_of(group, lambda _: 1)).astype(np.int32))
+        rows = np.tile(self._own.numpy(), group._board.worlds)
+        self._own = wp.array(rows, dtype=loads.Resistance, device=self._own.device)
+        yield Constant("drag", self._own)
+
     def deliver(self) -> None:
         group = self.group
         given = group.read(POSE.name), self._laws, self._own, group.command("flow")
@@ -58,6 +69,9 @@ class MeshBuoyancySystem(System):
         super().__init__(group)
         forces = [np.tile(group.prepared[name], (group._board.row_count(name), 1)) for name in group.nodes]
         self._forces = group._launch.upload(np.concatenate(forces), vec3)
+
+    def _constants(self) -> Iterator[Constant]:
+        yield Constant("forces", self._forces, worlds_of(self.group, lambda n: len(self.group.prepared[n])))
 
     def deliver(self) -> None:
         self.group._launch.copy(self._forces, self.group.outbox(NODAL_FORCE.name))

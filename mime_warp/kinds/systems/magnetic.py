@@ -1,5 +1,6 @@
 """The systems of magnetic fields, and of the magnets that feel them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from mime_warp.arrays import starts_of
 from mime_warp.graph.ports import APPLIED_WRENCH, FLUX_DENSITY, GRADIENT, MOMENT, NODAL_FORCE, POSE, POSITIONS
 from mime_warp.kernels.algebra import pose7, vec3
 from mime_warp.kernels.fields import dipoles, magnetization, magnets, rotating
-from mime_warp.kinds.systems.meshes import linked_cells
+from mime_warp.kinds.systems.meshes import linked_cells, worlds_of
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import make
 from mime_warp.solver.points import Points, body_copies
@@ -131,6 +133,10 @@ class MagnetizationSystem(System):
             starts=launch.upload(starts_of(corners.flat[used], self._count), int),
             corners=launch.upload(used[np.argsort(corners.flat[used], kind="stable")], int),
         )
+
+    def _constants(self) -> Iterator[Constant]:
+        worlds = worlds_of(self.group, lambda name: len(self.group.prepared[name].corners))
+        yield Constant("matter", self._matter.elements, worlds)
 
     def deliver(self) -> None:
         group, matter = self.group, self._matter

@@ -9,6 +9,12 @@ from mime_warp.solver.group import Group
 from mime_warp.solver.parts import Part
 
 
+def worlds_of(group: Group, count_of: Callable[[str], int]) -> Ints:
+    """The world of each row of an array that has `count_of` a node's name for each of the group's."""
+    counts = [group._board.plan.nodes[name].copies * count_of(name) for name in group.nodes]
+    return np.concatenate([np.arange(group._board.worlds).repeat(count) for count in counts])
+
+
 def linked_cells(group: Group, cells_of: Callable[[str, Part], Ints]) -> tuple[Ints, int]:
     """The cells of the bodies that the laws are `on`, by the rows of their links, and the count of rows.
 

@@ -1,5 +1,7 @@
 """The system of rigid bodies."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mime_warp.graph.ports import APPLIED_WRENCH, BACKGROUND_LOAD, CONFINEMENT, POSE, RESISTANCE, TWIST
@@ -7,6 +9,7 @@ from mime_warp.kernels.algebra import mat66, vec3, vec6
 from mime_warp.kernels.rigid import coupling, free_motion, walls
 from mime_warp.kernels.step.model import Bias
 from mime_warp.kinds.systems.touched import Touched
+from mime_warp.solver.constants import Constant
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import Array, make
 
@@ -65,6 +68,10 @@ class RigidSystem(Touched):
         }
         rows = {name: np.array(column)[places] for name, column in columns.items()}
         return group._launch.records(walls.Wall, group.rows, **rows)
+
+    def _constants(self) -> Iterator[Constant]:
+        if len(self._rigid.walls):
+            yield Constant("walls", self._rigid.walls, self._rigid.world.numpy().copy())
 
     def advance(self) -> None:
         launch, rows, clock = self.group._launch, self.group.rows, self.group._clock
