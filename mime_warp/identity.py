@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import BaseModel
 
+from mime_warp.errors import SceneError
 from mime_warp.geometry.meshes import TetMesh, TriMesh
 from mime_warp.graph.references import NodeReference
+from mime_warp.reading import read_bytes
 from mime_warp.scene_settings import PLACES
 from mime_warp.settings import Settings, node_path
 
@@ -54,7 +56,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return [*value.shape, _digest((value + 0.0).astype("<f8").tobytes())]
     if isinstance(value, Path):  # a file may move, and its lines may end otherwise
-        return _digest(value.read_bytes().replace(b"\r\n", b"\n")) if value.is_file() else None
+        try:
+            return _digest(read_bytes(value).replace(b"\r\n", b"\n"))
+        except SceneError:  # a folder, or a file that a user's kind is yet to write
+            return None
     if isinstance(value, NodeReference):
         return [value.node, value.copy, value.frame, value.joint]
     if isinstance(value, TriMesh | TetMesh):

@@ -34,6 +34,17 @@ def remembering(known: Answers) -> Iterator[Answers]:
         _memory.reset(token)
 
 
+@contextmanager
+def noting() -> Iterator[Answers]:
+    """Yields the answers that are used within, whether they come from the disk or are remembered."""
+    known, outer = _memory.get() or ({}, {})
+    with remembering(known) as used:
+        try:
+            yield used
+        finally:
+            outer.update(used)
+
+
 def recalled(question: Hashable, ask_disk: Callable[[], T]) -> T:
     if not (memory := _memory.get()):
         return ask_disk()

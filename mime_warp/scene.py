@@ -16,6 +16,7 @@ from mime_warp.graph.tables import ContactTabular, SubsceneTabular
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.things import Touchable
 from mime_warp.planning import make_plan
+from mime_warp.reading import noting
 from mime_warp.scene_settings import SceneSettings
 from mime_warp.settings import SettingsError
 from mime_warp.solver.conditions import STANDARD_GRAVITY, Conditions
@@ -97,10 +98,11 @@ class Scene:
     def build(self, device: str = "auto", worlds: int = 1) -> "Simulation":
         """Check the scene, then compile it for `device`: "auto", "cpu", "cuda" or "cuda:N"."""
         started = time.perf_counter()
-        plan = self._plan()
+        with noting() as files:
+            plan = self._plan()
         from mime_warp.simulation import Simulation
 
-        return Simulation(self, plan, device, worlds, started)
+        return Simulation(self, files, plan, device, worlds, started)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .toml or .json file that loads to an equal scene."""

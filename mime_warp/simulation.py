@@ -22,6 +22,7 @@ from mime_warp.identity import identity_of
 from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control
 from mime_warp.looks import link_poses
+from mime_warp.reading import Answers, remembering
 from mime_warp.recording import Outputs, Recording, Watcher
 from mime_warp.settings import LARGEST, SettingsError
 from mime_warp.solver.devices import choose_device
@@ -43,11 +44,14 @@ LAUNCH_SECONDS = 0.05  # a launch cannot be interrupted, so each takes about thi
 class Simulation:
     """Made by `Scene.build`. `worlds=` takes indices or a mask, and by default means all."""
 
-    def __init__(self, scene: "Scene", plan: Plan, device: str, worlds: int, started: float) -> None:
+    def __init__(
+        self, scene: "Scene", files: Answers, plan: Plan, device: str, worlds: int, started: float
+    ) -> None:
         self._plan, self._settings = plan, scene._settings
         self._worlds = check_worlds(worlds, plan, self._settings.record_world)
-        self._identity = identity_of(scene)  # now, since its files may change during the run
-        self._scene = copy_of(scene)
+        self._scene, self._files = copy_of(scene), files  # as at the build: both may change during the run
+        with remembering(files):
+            self._identity = identity_of(scene)
         self._variants: Variants | None = None  # until something is set
         self._notes: list[str] = []  # beside those of the plan
         self._device = choose_device(device)
@@ -204,7 +208,7 @@ class Simulation:
         chosen, keys = chosen_worlds(worlds, self._worlds), settable(self._scene, path)
         node = self._plan.nodes[keys[1]] if keys[0] == "nodes" else None
         values = for_each_world(self._scene, keys, value, len(chosen), len(node.names.joints) if node else 0)
-        with self._timing("build"):
+        with self._timing("build"), remembering(self._files):
             variants, at_start = self._own_settings(), self._mask(chosen) & self._at_start()
             proposed = variants.proposed(keys, values, chosen, at_start)
             with uninterrupted():
@@ -267,7 +271,8 @@ class Simulation:
 
     def restore(self, path: OutputPath) -> None:
         """Go on from a checkpoint of the same scene, with as many worlds."""
-        checkpoints.restore(self, path)
+        with remembering(self._files):
+            checkpoints.restore(self, path)
 
     def surface(self, world: int = 0) -> CollisionSurface:
         """The collision surface now."""
