@@ -1,11 +1,13 @@
 """Which prims are bodies, and which collide or are only drawn for each."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
+from mime_warp.errors import SceneError
 from mime_warp.importers.usd.shapes import TYPES, Form, read_form
 from mime_warp.importers.usd.stage import Stage, lineage
 
@@ -71,9 +73,10 @@ class Bodies:
 
     def _holder(self, prim: Usd.Prim, owner: Usd.Prim | None) -> Usd.Prim | None:
         """Editors also put the CollisionAPI on an Xform, for all the geometry under it."""
+        is_shape = prim.GetTypeName() in (*TYPES, "Plane")
         for each in lineage(prim):
             if each.HasAPI(UsdPhysics.CollisionAPI):
-                return each if each == prim or not each.IsA(UsdGeom.Gprim) else None
+                return each if each == prim or (is_shape and not each.IsA(UsdGeom.Gprim)) else None
             if each == owner:
                 break
         return None
@@ -89,6 +92,8 @@ class Bodies:
         elif holder is None:
             if _is_shown(stage, prim):
                 self.visuals.setdefault(owner, []).append(prim)
+        elif prim.IsA(UsdGeom.Mesh) and not len(stage.get(prim, "faceVertexCounts", ())):
+            stage.note("Colliders whose meshes have no faces are left out", prim)
         else:
             collides = bool(stage.get(holder, "physics:collisionEnabled"))
             if "PhysxTriggerAPI" in holder.GetPrimTypeInfo().GetAppliedAPISchemas():
@@ -118,12 +123,12 @@ class Bodies:
     def _draw(self, owner: Usd.Prim | None, prims: list[Usd.Prim]) -> None:
         is_bare = owner in self.dynamic and not self.dynamic[owner]
         for prim in prims:
-            if is_bare and prim.GetTypeName() in TYPES:
-                self._stage.note("These are drawn, but touch nothing without a PhysicsCollisionAPI", prim)
-                with self._stage.findings.gathering():
+            remark = "Geometry with no PhysicsCollisionAPI is not simulated or drawn"
+            if is_bare:
+                with suppress(SceneError):  # a fault in what is only drawn stops no run
                     self._add(Collider(prim, prim, owner, self._form(prim, prim), False, is_visual=True))
-            else:
-                self._stage.note("Geometry with no PhysicsCollisionAPI is not simulated or drawn", prim)
+                    remark = "These are drawn, but touch nothing without a PhysicsCollisionAPI"
+            self._stage.note(remark, prim)
 
     def _note_unused(self) -> None:
         stage = self._stage

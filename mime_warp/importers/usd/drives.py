@@ -52,7 +52,11 @@ class Drives:
     def _target(self, prim: Usd.Prim, weights: Mapping[str, float]) -> Any:
         """The weighted sum of those attributes: a number, or a track if any is animated."""
         stage = self._stage
-        codes = Usd.Attribute.GetUnionedTimeSamples([prim.GetAttribute(name) for name in weights])
+        attributes = [prim.GetAttribute(name) for name in weights]
+        for each in attributes:
+            if not each.GetNumTimeSamples():
+                stage.get(prim, each.GetName())  # which notes a spline
+        codes = Usd.Attribute.GetUnionedTimeSamples(attributes)
         start = stage.start.GetValue()
         codes = [start, *(code for code in codes if code > start)]
         values = [

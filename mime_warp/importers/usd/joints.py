@@ -153,7 +153,8 @@ def _state(stage: Stage, joint: Joint, position: float) -> dict[str, float]:
     stated = freedom.unit * float(stage.finite(joint.prim, prefix + "position", 0.0))
     if freedom.type == "hinge":
         wanted = np.clip(stated if is_stated else position, freedom.low, freedom.high)
-        position += math.tau * round((wanted - position) / math.tau)
+        turns = position + math.tau * (round((wanted - position) / math.tau) + np.array([0, -1, 1]))
+        position = float(turns[np.argmin(np.abs(np.clip(turns, freedom.low, freedom.high) - turns))])
     slack = ROUNDING * (1.0 if freedom.type == "hinge" else max(abs(position), joint.own.reach, stage.metre))
     if is_stated and abs(stated - position) > slack:
         remark = "These joints start as their bodies are placed, and not at their `state` position"

@@ -45,6 +45,11 @@ def _unopened(path: Path, error: Exception) -> SceneError:
     if data.startswith(tuple(mark for mark, _ in MARKS)) or b"\0" in data[:2]:
         cause = "begins with a byte order mark" if data.startswith(codecs.BOM_UTF8) else "is not UTF-8"
         return unreadable(path, f"it {cause}, which USD forbids", "Save it as UTF-8 with no such mark.")
+    # The rest of such a message is the name of a rule in USD's grammar.
+    if place := re.search(rf"{re.escape(path.name)}:(\d+):(\d+): parse error", str(error)):
+        line = b"".join(data.split(b"\n")[int(place[1]) - 1 :][:1]).decode(errors="replace").strip()[:80]
+        problem = f"line {place[1]} cannot be parsed from column {place[2]}: {line or 'the file ends there'}"
+        return unreadable(path, problem, "Mend that line, or a bracket or a quote before it.")
     return usd_error(path, error)
 
 

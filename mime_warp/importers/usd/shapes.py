@@ -138,15 +138,15 @@ def hull(points: Floats) -> TriMesh | None:
 
 
 def _mesh(stage: Stage, prim: Usd.Prim) -> TriMesh:
-    points = np.array(stage.get(prim, "points", ()), float).reshape(-1, 3)
-    counts, corners, holes = (
-        np.array(stage.get(prim, name, ()), np.int64)
-        for name in ("faceVertexCounts", "faceVertexIndices", "holeIndices")
-    )
-    kept = (counts >= 3) & ~np.isin(np.arange(len(counts)), holes)
-    if (counts < 3).any():
-        stage.note("Faces with fewer than three corners are left out", prim)
     try:
+        points = np.array(stage.get(prim, "points", ()), float).reshape(-1, 3)
+        counts, corners, holes = (
+            np.array(stage.get(prim, name, ()), np.int64)
+            for name in ("faceVertexCounts", "faceVertexIndices", "holeIndices")
+        )
+        kept = (counts >= 3) & ~np.isin(np.arange(len(counts)), holes)
+        if (counts < 3).any():
+            stage.note("Faces with fewer than three corners are left out", prim)
         if (counts < 0).any() or counts.sum() != len(corners):
             raise ValueError("`faceVertexCounts` do not add up to the number of `faceVertexIndices`")
         if not kept.any():

@@ -1,0 +1,270 @@
+"""A stage's bodies: their shapes, places and masses, against closed forms and USD's own utilities."""
+
+import math
+
+import numpy as np
+import pytest
+from pxr import Gf, Usd, UsdGeom, UsdPhysics
+from scipy.spatial.transform import Rotation
+from stages import BODY, COLLIDER, SOLID, cube, load, mesh, notes, physics, prim, write
+
+import mime_warp as mw
+from mime_warp.geometry.rotations import place, rotations
+
+OUTLINE = [(2, 0), (2, 1), (1, 1), (1, 2), (0, 2), (0, 0)]  # an L, whose first corner cannot see all others
+L_POINTS = [(x, y, z) for z in (0, 1) for x, y in OUTLINE]
+L_FACES = [
+    [5, 4, 3, 2, 1, 0],
+    [6, 7, 8, 9, 10, 11],
+    *([k, (k + 1) % 6, (k + 1) % 6 + 6, k + 6] for k in range(6)),
+]
+
+
+def weighed(scene, name):
+    """The mass, and the centre and inertia in the world."""
+    part = scene._plan().nodes[name].part
+    axes = rotations(part.poses)[0]
+    return part.masses[0], part.poses[0, :3], axes @ part.inertia @ axes.T
+
+
+def surface(scene, name):
+    part = scene._plan().nodes[name].part
+    return mw.TriMesh(place(part.surface.vertices, part.poses)[0], part.surface.triangles, orient=1)
+
+
+def material(name, *lines, **values):
+    return prim("Material", name, "Material", physics(**values), *lines)
+
+
+@pytest.mark.parametrize("axis", "XYZ")
+@pytest.mark.parametrize(
+    ("kind", "radii", "volume", "center", "axial", "length"),
+    [
+        ("Cylinder", "radius = 1", 3 * math.pi, 0, 1.5 * math.pi, 3),
+        ("Capsule", "radius = 1", 13 / 3 * math.pi, 0, (1.5 + 8 / 15) * math.pi, 5),
+        ("Cone", "radius = 1", math.pi, -0.75, 0.3 * math.pi, 3),
+        ("Cylinder_1", "radiusTop = 1\ndouble radiusBottom = 0", math.pi, 0.75, 0.3 * math.pi, 3),
+    ],
+)
+def test_round_shapes_weigh_as_the_exact_ones(tmp_path, axis, kind, radii, volume, center, axial, length):
+    sizes = f'double {radii}\ndouble height = 3\nuniform token axis = "{axis}"'
+    scene = load(tmp_path, prim(kind, "it", SOLID, sizes))
+    mass, middle, inertia = weighed(scene, "it")
+    along = np.eye(3)["XYZ".index(axis)]
+    assert (mass, along @ inertia @ along) == pytest.approx((1000 * volume, 1000 * axial))
+    assert middle == pytest.approx(center * along)
+    assert np.ptp(surface(scene, "it").vertices, axis=0) == pytest.approx(2 + (length - 2) * along)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_box_under_any_transforms_is_where_usd_draws_it(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+
+    def anywhere():
+        scale = rng.uniform(0.5, 2, 3) * rng.choice([-1, 1], 3)
+        return {"at": rng.normal(size=3), "turn": rng.uniform(-180, 180, 3), "scale": scale}
+
+    body = prim("Xform", "body", BODY, cube("box", COLLIDER, size=2, **anywhere()), **anywhere())
+    path = write(tmp_path, prim("Xform", "top", "", body, **anywhere()), head="metersPerUnit = 0.1")
+    stage = Usd.Stage.Open(str(path))
+    matrix = 0.1 * np.array(
+        UsdGeom.XformCache().GetLocalToWorldTransform(stage.GetPrimAtPath("/top/body/box"))
+    )
+    linear, scene = matrix[:3, :3].T, mw.load(path)
+    mass, center, inertia = weighed(scene, "body")
+    squares = mass / 3 * linear @ linear.T
+    assert mass == pytest.approx(8000 * abs(np.linalg.det(linear)))
+    assert center == pytest.approx(matrix[3, :3])
+    assert inertia == pytest.approx(np.trace(squares) * np.eye(3) - squares)
+    corners = (surface(scene, "body").vertices - center) @ np.linalg.inv(linear).T
+    assert np.abs(corners) == pytest.approx(1)
+    assert surface(scene, "body").volume == pytest.approx(mass / 1000)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_compound_weighs_what_usd_computes(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+
+    def some(**values):
+        return physics(**{name: value for name, value in values.items() if rng.random() < 0.4})
+
+    sizes, places = rng.uniform(1, 3, (3, 3)), rng.normal(size=(3, 3))
+    boxes = [
+        cube(
+            f"box{k}",
+            f"{COLLIDER} MaterialBindingAPI",
+            some(mass=rng.uniform(1, 9), density=rng.uniform(1, 9)),
+            "rel material:binding:physics = </lead>" * (k == 0),
+            size=1,
+            at=places[k],
+            scale=sizes[k],
+        )
+        for k in range(3)
+    ]
+    body = prim("Xform", "body", BODY, some(mass=20.0, density=3.0), *boxes)
+    path = write(
+        tmp_path, material("lead", density=7), body, head="metersPerUnit = 0.1\nkilogramsPerUnit = 0.5"
+    )
+
+    def describe(collider):
+        size, about = sizes[int(collider.GetName()[-1])], UsdPhysics.RigidBodyAPI.MassInformation()
+        about.volume, about.localRot, about.centerOfMass = size.prod(), Gf.Quatf(1), Gf.Vec3f(0)
+        about.inertia = Gf.Matrix3f(Gf.Vec3f(*(size.prod() / 12 * (size @ size - size**2))))
+        about.localPos = Gf.Vec3f(*places[int(collider.GetName()[-1])])
+        return about
+
+    stage = Usd.Stage.Open(str(path))
+    theirs = UsdPhysics.RigidBodyAPI(stage.GetPrimAtPath("/body")).ComputeMassProperties(describe)
+    mass, center, inertia = weighed(mw.load(path), "body")
+    assert mass == pytest.approx(0.5 * theirs[0], rel=1e-5)
+    assert center == pytest.approx(0.1 * np.array(theirs[2]), abs=1e-6)
+    assert np.linalg.eigvalsh(inertia) == pytest.approx(0.005 * np.sort(theirs[1]), rel=1e-4)
+
+
+def test_a_given_centre_is_scaled_and_a_given_inertia_is_only_turned(tmp_path):
+    turn = Rotation.from_euler("z", 30, degrees=True)
+    given = physics(
+        mass=2,
+        centerOfMass=(1, 0, 0),
+        diagonalInertia=(2e-6, 3e-6, 4e-6),
+        principalAxes=tuple(np.roll(turn.as_quat(), 1)),
+    )
+    mass, center, inertia = weighed(load(tmp_path, cube("it", SOLID, given, turn=(0, 0, 90), scale=3)), "it")
+    axes = Rotation.from_euler("z", 120, degrees=True).as_matrix()
+    assert (mass, *center) == pytest.approx((2, 0, 3, 0))
+    assert 1e6 * inertia == pytest.approx(axes @ np.diag([2, 3, 4]) @ axes.T, abs=1e-6)
+
+
+def test_a_density_is_inherited_and_a_parents_mass_overrides(tmp_path):
+    pair = prim("Xform", "pair", "Mass", physics(mass=4), *(cube(k, COLLIDER, physics(mass=9)) for k in "ab"))
+    body = prim("Xform", "body", BODY, pair, cube("c", COLLIDER, size=1, at=(5, 0, 0)))
+    mass, center, _ = weighed(load(tmp_path, prim("Xform", "top", "Mass", physics(density=6), body)), "body")
+    assert (mass, center[0]) == pytest.approx((10, 3))
+
+
+@pytest.mark.parametrize("scale", [1, (-1, 1, 1)])
+@pytest.mark.parametrize("hand", ["leftHanded", "rightHanded"])
+def test_concave_polygons_of_either_hand_need_no_repair(tmp_path, hand, scale):
+    faces = [face[:: -1 if hand == "leftHanded" else 1] for face in L_FACES]
+    scene = load(
+        tmp_path, mesh("it", SOLID, L_POINTS, faces, f'uniform token orientation = "{hand}"', scale=scale)
+    )
+    skin = surface(scene, "it")
+    a, b, c = skin.vertices[skin.triangles].transpose(1, 0, 2)
+    assert (skin.volume, np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2) == pytest.approx((3, 14))
+    assert not notes(scene)
+
+
+@pytest.mark.parametrize(
+    ("approximation", "volume", "is_noted"),
+    [
+        ("none", 3, False),
+        ("convexHull", 3.5, False),
+        ("boundingCube", 4, False),
+        ("boundingSphere", 4.5 * math.pi, False),
+        ("convexDecomposition", 3, True),
+        ("sdf", 3, True),
+    ],
+)
+def test_approximations(tmp_path, approximation, volume, is_noted):
+    shape = mesh("it", f"{SOLID} MeshCollision", L_POINTS, L_FACES, physics(approximation=approximation))
+    scene = load(tmp_path, shape)
+    assert weighed(scene, "it")[0] == pytest.approx(1000 * volume)
+    assert (f"in place of its {approximation}: /it" in notes(scene)) == is_noted
+
+
+def test_a_mesh_with_a_hole_collides_as_a_surface(tmp_path):
+    scene = load(tmp_path, mesh("cup", SOLID, L_POINTS, L_FACES, "int[] holeIndices = [1]"))
+    assert weighed(scene, "cup")[0] == pytest.approx(3500)
+    assert not scene.nodes["cup:collider"].shape.closed
+    assert "weigh as their hulls: /cup" in notes(scene)
+
+
+def test_instances_of_a_referenced_file_are_bodies_of_their_own(tmp_path):
+    geometry = prim("Xform", "geometry", "", cube("box", COLLIDER))
+    write(tmp_path, prim("Xform", "prop", "", prim("Xform", "base", BODY, geometry)), name="prop.usda")
+    meta = "instanceable = true\nreferences = @./prop.usda@</prop>"
+    scene = load(tmp_path, *(prim("Xform", f"p{k}", meta=meta, at=(k, 0, 0), scale=k) for k in (1, 2)))
+    assert list(scene.nodes) == ["p1/base", "p2/base"]
+    assert [weighed(scene, name)[0] for name in scene.nodes] == pytest.approx([1, 8])
+    assert weighed(scene, "p2/base")[1] == pytest.approx([2, 0, 0])
+
+
+def test_a_collision_api_on_an_xform_covers_its_geometry_but_not_a_body_within(tmp_path):
+    inner = prim("Xform", "inner", BODY, physics(mass=5), cube("shown", ""), at=(0, 0, 1))
+    scene = load(tmp_path, prim("Xform", "outer", SOLID, cube("a", ""), cube("b", "", at=(1, 0, 0)), inner))
+    assert (weighed(scene, "outer")[0], weighed(scene, "inner")[0]) == pytest.approx((2, 5))
+    assert scene.nodes["a"].collide and not scene.nodes["inner"].collide
+    assert "drawn, but touch nothing without a PhysicsCollisionAPI: /outer/inner/shown" in notes(scene)
+
+
+def test_a_visual_mesh_gives_its_colour_and_nothing_else(tmp_path):
+    shown = cube("shown", "", "color3f[] primvars:displayColor = [(1, 0, 0.5)]", size=9)
+    scene = load(tmp_path, prim("Xform", "body", BODY, shown, cube("hidden", COLLIDER)))
+    assert weighed(scene, "body")[0] == pytest.approx(1)
+    assert scene.nodes["body"].color == (1, 0, 0.5)
+    assert "not simulated or drawn: /body/shown" in notes(scene)
+
+
+def test_kinematic_and_disabled_bodies_are_fixed(tmp_path):
+    animated = "double3 xformOp:translate.timeSamples = {0: (3, 0, 0), 9: (4, 0, 0)}"
+    animated += '\nuniform token[] xformOpOrder = ["xformOp:translate"]'
+    scene = load(
+        tmp_path,
+        cube("belt", SOLID, physics(kinematicEnabled=True, velocity=(1, 0, 0)), animated),
+        cube("off", SOLID, physics(rigidBodyEnabled=False)),
+    )
+    assert [node.kind for node in scene.nodes.values()] == ["static", "static"]
+    assert surface(scene, "belt").center_of_mass == pytest.approx([3, 0, 0])
+    for said in (
+        "a drive: /belt",
+        "at the start: /belt",
+        "`physics:velocity` has no effect: /belt",
+        ": /off",
+    ):
+        assert said in notes(scene)
+
+
+def test_a_bare_body_is_usds_stand_in(tmp_path):
+    scene = load(tmp_path, prim("Xform", "bare", BODY), head="kilogramsPerUnit = 3")
+    mass, _, inertia = weighed(scene, "bare")
+    assert (mass, *np.diag(inertia)) == pytest.approx((3, 0.012, 0.012, 0.012))
+    for said in ("weigh one unit: /bare", "no `metersPerUnit`", "no `upAxis`"):
+        assert said in notes(scene)
+
+
+def test_flight_follows_local_velocities_and_each_scenes_gravity(tmp_path):
+    thrown = physics(velocity=(100, 0, 0), angularVelocity=(90, 0, 0))
+    sim = load(
+        tmp_path,
+        prim("PhysicsScene", "moon", "", physics(gravityDirection=(-2, 0, 0), gravityMagnitude=160)),
+        prim("PhysicsScene", "earth"),
+        cube("thrown", SOLID, thrown, size=10, turn=(0, 0, 90)),
+        cube("dropped", SOLID, physics(simulationOwner="</earth>"), size=10),
+        cube("afloat", SOLID, "bool physxRigidBody:disableGravity = true", size=10, at=(0, 0, 99)),
+        head='metersPerUnit = 0.01\nupAxis = "Y"',
+    ).build()
+    sim.run(0.1)
+    twists = {name: sim.read(name, "body.twist")[0, 0] for name in ("thrown", "dropped", "afloat")}
+    assert twists["thrown"] == pytest.approx([-0.16, 1, 0, 0, math.pi / 2, 0], abs=1e-6)
+    assert twists["dropped"] == pytest.approx([0, -0.981, 0, 0, 0, 0], abs=1e-6)
+    assert twists["afloat"] == pytest.approx(np.zeros(6), abs=1e-6)
+
+
+def test_a_box_slides_on_a_plane_with_the_mean_of_two_frictions(tmp_path):
+    bound = f"{SOLID} MaterialBindingAPI", "rel material:binding = </ice>", physics(velocity=(2, 0, 0))
+    floor = prim("Plane", "plane", "Collision", 'uniform token axis = "Y"', turn=(90, 0, 0))
+    sim = load(
+        tmp_path,
+        material("ice", dynamicFriction=0.125, staticFriction=0.125),
+        material("wood", dynamicFriction=0.375, staticFriction=0.5, restitution=0.5),
+        prim("Xform", "ground", "MaterialBindingAPI", "rel material:binding:physics = </wood>", floor),
+        cube("box", *bound, at=(0, 0, 0.05)),
+    ).build()
+    speeds = []
+    for _ in range(2):
+        sim.run(0.2)
+        speeds.append(sim.read("box", "body.twist")[0, 0, 0])
+    assert (speeds[0] - speeds[1]) / 0.2 == pytest.approx(0.25 * 9.81, rel=0.01)
+    said = "\n".join(sim.report()["notes"])
+    assert "inelastic: /wood" in said and "static one: /wood" in said and "/ice" not in said
