@@ -54,6 +54,12 @@ def recalled(question: Hashable, ask_disk: Callable[[], T]) -> T:
     return answer
 
 
+def remember(path: Path) -> None:
+    """For a file that a library reads by itself."""
+    if _memory.get() and path.is_file():
+        read_bytes(path)
+
+
 def unreadable(path: Path, problem: str, fix: str) -> SceneError:
     return refuse("file.unreadable", f"Cannot read '{path}': {problem}.", fix)
 

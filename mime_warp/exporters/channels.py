@@ -38,6 +38,14 @@ def components(channel: Channel, shape: tuple[int, ...]) -> Iterator[Component]:
             yield Component(row, name, channel.row_units[index] if channel.row_units else units)
 
 
+def headings(path: str, channel: Channel, shape: tuple[int, ...]) -> Iterator[str]:
+    """Of the numbers, shaped (copies, ...), that the port at `path` has in one world."""
+    own = list(components(channel, shape[1:]))
+    for copy in range(shape[0]):
+        stem = f"{path}[{copy}]" if shape[0] > 1 else path
+        yield from (f"{stem}{row}{name} [{units or 1}]" for row, name, units in own)
+
+
 def _within_row(channel: Channel, shape: tuple[int, ...]) -> list[tuple[str, str]]:
     sorts, halves = channel.units.split("; "), SPLIT.get(channel.units, ())
     if halves and shape == (sum(map(len, halves)),):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mime_warp.exporters import formats
-from mime_warp.exporters.channels import Channel, components, distinct
+from mime_warp.exporters.channels import Channel, distinct, headings
 from mime_warp.exporters.frames import Frame
 from mime_warp.exporters.staging import OutputPath, StagedWriter
 
@@ -42,15 +42,16 @@ class CsvWriter(StagedWriter):
     def _headings(self, frame: Frame) -> Iterator[str]:
         yield from ("time [s]", "world")
         for key, channel in self._channels.items():
-            _, copies, *shape = frame.ports[key].shape
-            own = list(components(channel, tuple(shape)))
-            for copy in range(copies):
-                stem = f"{key}[{copy}]" if copies > 1 else key
-                yield from (f"{stem}{row}{name} [{units or 1}]" for row, name, units in own)
+            yield from headings(key, channel, frame.ports[key].shape[1:])
         yield "format"
 
     def _finish(self, file: Path) -> None:
         os.truncate(file, self._whole_bytes)
+
+
+def text_cell(text: str) -> str:
+    """As it stands between commas, so that a spreadsheet takes it for text."""
+    return _quoted(_as_text(text))
 
 
 def _as_text(heading: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pxr import Pcp, Sdf, Tf, Usd
 
 from mime_warp.errors import SceneError
-from mime_warp.reading import MARKS, read_bytes, unreadable
+from mime_warp.reading import MARKS, read_bytes, remember, unreadable
 from mime_warp.robots.findings import Findings
 
 
@@ -18,6 +18,7 @@ def open_stage(path: Path, findings: Findings) -> Usd.Stage:
         for layer in stage.GetUsedLayers():
             if not (layer.dirty or layer.anonymous):
                 layer.Reload()
+                remember(Path(layer.realPath))
     except (Tf.ErrorException, UnicodeError) as error:
         raise _unopened(path, error) from None
     for fault in stage.GetCompositionErrors():
