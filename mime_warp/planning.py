@@ -24,7 +24,8 @@ from mime_warp.graph.resolving import Attachment, Names, Resolver
 from mime_warp.graph.wiring import EXCLUSIVE_KINDS, check_wiring, connected, describe
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Draft
-from mime_warp.limits import ELEMENTS, check_limit
+from mime_warp.kinds.things import Thing
+from mime_warp.limits import COPIES, ELEMENTS, check_limit
 from mime_warp.robots.trees import Tree
 from mime_warp.settings import Problem, node_path, refusals_of
 from mime_warp.solver.conditions import Conditions, derive_scales
@@ -37,6 +38,7 @@ T = TypeVar("T")
 
 def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collection[str] = ()) -> Plan:
     """Raises all refusals together. `refused` names further nodes, whose settings were refused already."""
+    _check_bodies(given)
     refusals: list[Refusal] = []
     trees = _each(given, lambda _, node: node._tree(), refusals)
     nodes, attachments = _resolved(given, trees, _blamed(refusals, refused), refusals)
@@ -99,6 +101,12 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
     }
     attachments = [a for a in attachments if all(k.setting != a.setting for k in _links(ports[a.node]))]
     return Plan(planned, eased, assembly.mechanisms, frames, attachments, conditions, scales, tuple(notes))
+
+
+def _check_bodies(nodes: Mapping[str, Kind]) -> None:
+    """Before any is placed. A node that is past the limit on its own is refused by name, later."""
+    counts = (node.copies() for node in nodes.values() if isinstance(node, Thing))
+    check_limit("The bodies of all nodes", sum(count for count in counts if count <= COPIES), COPIES)
 
 
 def _each(

@@ -1,6 +1,8 @@
 """Reads users' files, in the encodings that editors really save."""
 
 import codecs
+import os
+import unicodedata
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -64,8 +66,17 @@ def unreadable(path: Path, problem: str, fix: str) -> SceneError:
     return refuse("file.unreadable", f"Cannot read '{path}': {problem}.", fix)
 
 
+def as_on_disk(path: Path) -> Path:
+    """macOS stores an accent apart from its letter, and editors join them; either spelling finds the file."""
+    if os.path.exists(path) or str(path).isascii() or path == path.parent:
+        return path
+    folder = as_on_disk(path.parent)
+    spellings = (folder / unicodedata.normalize(form, path.name) for form in ("NFC", "NFD"))
+    return next((each for each in spellings if os.path.exists(each)), path)
+
+
 def read_bytes(path: Path) -> bytes:
-    return recalled(path, lambda: _from_disk(path))
+    return recalled(path, lambda: _from_disk(as_on_disk(path)))
 
 
 def _from_disk(path: Path) -> bytes:

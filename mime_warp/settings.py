@@ -111,9 +111,7 @@ def numbers(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
     except ValueError:
         array = np.array(None)
     if array.dtype.kind not in "iuf" or (shapes and not any(_fits(array.shape, shape) for shape in shapes)):
-        comma = isinstance(value, str) and "," in value
-        hint = " Write a decimal point, not a comma, and no quotes." if comma else ""
-        raise invalid(f"{_shown(value)} is not {wanted}.", f"Give {wanted}.{hint}")
+        raise invalid(f"{_shown(value)} is not {wanted}.", f"Give {wanted}.{_comma_hint(array, shapes)}")
     array = array.astype(np.float64)
     if not (np.abs(array) <= LARGEST).all():
         raise invalid(
@@ -121,6 +119,15 @@ def numbers(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
         )
     array.flags.writeable = False
     return array
+
+
+def _comma_hint(array: Any, shapes: tuple[tuple[int, ...], ...]) -> str:
+    if array.dtype.kind == "U" and any(re.search(r"\d,\d", text) for text in array.flat):
+        return " Write a decimal point, not a decimal comma, and no quotes."
+    lengths = [shape[-1] for shape in shapes if shape and shape[-1] > 0]
+    if array.dtype.kind in "iuf" and array.ndim and any(n < array.shape[-1] <= 2 * n for n in lengths):
+        return " A decimal comma makes two numbers of one; write a decimal point."
+    return ""
 
 
 def constant(*values: float) -> Floats:

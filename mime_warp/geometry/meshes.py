@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import refuse
-from mime_warp.geometry import topology, winding
+from mime_warp.geometry import repairs, topology, winding
 from mime_warp.geometry.mass import MassProperties, enclosed_by, summed_over
 from mime_warp.limits import ELEMENTS, check_limit
 from mime_warp.settings import LARGEST
 
-FLAT = 1e-12  # a volume below this share of the cube of its size is no volume
-SEAM = 2e-7  # of the mesh's size: the two sides of a seam may differ by float32's rounding
+FLAT = 1e-12  # a volume below this share of the cube of its size is no volume, and an area likewise
+OVERLAP = "Its shells overlap, and there the volume of a solid counts twice."
 
 
 class _Mesh:
@@ -83,21 +83,15 @@ class TriMesh(_Mesh):
 
     def __init__(self, vertices: ArrayLike, triangles: ArrayLike, orient: ArrayLike | None = None) -> None:
         points, cells = _checked(vertices, triangles, 3, "triangle")
-        notes = []
+        notes: list[str] = []
         if orient is not None:
             cells = winding.flipped(cells, _signs(orient, len(cells)) < 0)
-        count = len(points)
-        points, cells = _sewn(points, cells)
-        if len(points) < count:
-            notes.append(f"Merged {count} vertices into {len(points)} by their positions.")
-        if collapsed := len(cells) - len(_with_area(cells)):
-            notes.append(f"Left out {collapsed} triangles that name one vertex twice.")
-            cells = _with_area(cells)
-        if not len(cells):
-            raise refuse("mesh.degenerate", "No triangle has three different corners.", "Check the indices.")
+        points, cells = _mended(points, cells, notes)
         self.closed = not len(topology.open_edges(cells))
         if orient is None:
             cells = self._put_right(points, cells, notes)
+        if self.closed and winding.shells_overlap(points, cells):
+            notes.append(OVERLAP)
         self.vertices, self.triangles, self.notes = _frozen(points), _frozen(cells), tuple(notes)
 
     def _put_right(self, points: Floats, cells: Ints, notes: list[str]) -> Ints:
@@ -140,7 +134,7 @@ class TetMesh(_Mesh):
         self.notes = (f"Turned {negative.sum()} tets that had a negative volume.",) if negative.any() else ()
         self.vertices = _frozen(points)
         self.tets = _frozen(np.where(negative[:, None], cells[:, [0, 2, 1, 3]], cells))
-        self.triangles = _frozen(topology.tet_surface(self.tets))
+        self.triangles = _frozen(repairs.without_inner_walls(points, topology.tet_surface(self.tets)))
         self.closed = True
 
     @cached_property
@@ -151,6 +145,7 @@ class TetMesh(_Mesh):
 def _checked(vertices: ArrayLike, cells: ArrayLike, corners: int, name: str) -> tuple[Floats, Ints]:
     points, indices = _rows(vertices, 3, "vertices"), _rows(cells, corners, f"{name}s")
     check_limit(f"The mesh's {name}s", len(indices), ELEMENTS)
+    check_limit("The mesh's vertices", len(points), 3 * ELEMENTS)
     if (bad := np.flatnonzero(~(np.abs(points) <= LARGEST).all(axis=1))).size:
         message = f"Vertex {bad[0]}, counting from 0, is at {points[bad[0]].tolist()}."
         raise refuse("setting.invalid", message, "Give every vertex a finite position.")
@@ -180,23 +175,21 @@ def _signs(orient: ArrayLike, count: int) -> Ints:
     return np.broadcast_to(signs, count).astype(np.int64)
 
 
-def _sewn(points: Floats, cells: Ints) -> tuple[Floats, Ints]:
-    """Join the seams along which a file repeats its vertices. A closed mesh stays as it is."""
-    if not (holes := len(topology.open_edges(_with_area(cells)))):
-        return points, cells
-    exact = topology.weld(points, cells)
-    rim = np.unique(left := topology.open_edges(_with_area(exact[1])))
-    if len(rim):
-        snapped = exact[0].copy()
-        snapped[rim] = topology.snap(snapped[rim], SEAM * float(np.linalg.norm(np.ptp(points, axis=0))))
-        near = topology.weld(snapped, exact[1])
-        if len(near[0]) < len(snapped) and len(topology.open_edges(_with_area(near[1]))) < len(left):
-            return near
-    return exact if len(left) < holes else (points, cells)
-
-
-def _with_area(triangles: Ints) -> Ints:
-    return triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+def _mended(points: Floats, cells: Ints, notes: list[str]) -> tuple[Floats, Ints]:
+    count = len(points)
+    points, cells = repairs.sewn(points, cells)
+    if len(points) < count:
+        notes.append(f"Merged {count} vertices into {len(points)} by their positions.")
+    if collapsed := len(cells) - len(cells := repairs.uncollapsed(cells)):
+        notes.append(f"Left out {collapsed} triangles that name one vertex twice.")
+    if flat := len(repairs.slivers(points, cells, FLAT)[0]):
+        notes.append(f"Dissolved {flat} triangles that have no area.")
+        cells = repairs.without_slivers(points, cells, FLAT)
+    if not len(cells):
+        raise refuse("mesh.degenerate", "No triangle has any area.", "Check the indices, and the scale.")
+    if repeats := len(cells) - len(cells := repairs.without_repeats(cells)):
+        notes.append(f"Left out {repeats} triangles that repeat others.")
+    return points, cells
 
 
 def _frozen(array: np.ndarray) -> Any:

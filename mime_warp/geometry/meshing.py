@@ -4,7 +4,7 @@ import numpy as np
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.geometry.topology import compact, tet_volumes, weld
-from mime_warp.limits import ELEMENTS, check_limit
+from mime_warp.limits import ELEMENTS, SEGMENTS, check_limit
 
 # A cell's corners are numbered by their bits (x, y, z). Neighbouring cells mirror this, to match faces.
 CELL_TETS = np.array([[0, 3, 5, 6], [1, 0, 3, 5], [2, 0, 3, 6], [4, 0, 5, 6], [7, 3, 5, 6]])
@@ -21,11 +21,14 @@ def block(size: Floats, cells: Ints) -> tuple[Floats, Ints]:
     return _positive((nodes / cells - 0.5) * size, numbers[:, CELL_TETS].reshape(-1, 4))
 
 
-def disc(segments: int, rings: int, domed: bool = False) -> tuple[Floats, Ints]:
-    """Points (n, 2) and triangles of the unit disc. If `domed`, they are even once lifted to a hemisphere."""
+def disc(segments: int, rings: int, layers: float, domed: bool = False) -> tuple[Floats, Ints]:
+    """Points (n, 2) and triangles of the unit disc. If `domed`, they are even once lifted to a hemisphere.
+
+    It is refused if that many `layers` of it would be too many tets.
+    """
     from scipy.spatial import Delaunay
 
-    check_limit("The shape's triangles", float(segments) * rings, ELEMENTS)
+    check_limit("The shape's tets", 3.0 * layers * segments * rings, ELEMENTS)
     flat, points = [np.zeros((1, 2))], [np.zeros((1, 2))]
     for ring in range(1, rings + 1):
         radius = np.sin(0.5 * np.pi * ring / rings) if domed else ring / rings
@@ -37,13 +40,9 @@ def disc(segments: int, rings: int, domed: bool = False) -> tuple[Floats, Ints]:
 
 def circle(segments: int) -> Floats:
     """(segments, 2) points of the unit circle, counter-clockwise from +x."""
-    check_limit("The shape's segments", segments, ELEMENTS)
+    check_limit("The shape's segments", segments, SEGMENTS)
     angles = 2.0 * np.pi * np.arange(segments) / segments
     return np.stack([np.cos(angles), np.sin(angles)], axis=1)
-
-
-def check_sweep(layers: float, triangles: Ints) -> None:
-    check_limit("The shape's tets", 3.0 * layers * len(triangles), ELEMENTS)
 
 
 def sweep(layers: Floats, triangles: Ints) -> tuple[Floats, Ints]:

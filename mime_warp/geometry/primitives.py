@@ -75,9 +75,8 @@ class Cylinder(SolidPrimitive):
 
     def _cut(self, fine: bool) -> tuple[Floats, Ints]:
         rings = max(1, round(self.resolution / 8)) if fine else 1
-        section, triangles = meshing.disc(self.resolution, rings)
         layers = math.ceil(0.7 * rings * self.height / self.radius) if fine else 1
-        meshing.check_sweep(layers, triangles)
+        section, triangles = meshing.disc(self.resolution, rings, layers)
         heights = self.height * np.linspace(-0.5, 0.5, layers + 1)[:, None]
         return meshing.sweep(meshing.stack(self.radius * section, heights), triangles)
 
@@ -102,14 +101,13 @@ class Capsule(SolidPrimitive):
 
     def _cut(self, fine: bool) -> tuple[Floats, Ints]:
         rings = max(1, round(self.resolution / 4))
-        section, triangles = meshing.disc(self.resolution, rings, domed=True)
-        dome = self.radius * np.sqrt(np.maximum(1.0 - np.vecdot(section, section), 0.0))
-        dome[-self.resolution :] = 0.0  # exactly, so that the layers of a dome share their rim
         half = max(0.5 * self.height - self.radius, 0.0)
         half = half if half > 1e-6 * self.radius else 0.0
         steps = max(1, rings // 2) if fine else 1
         layers = math.ceil(2.0 * steps * half / self.radius) if fine else int(half > 0.0)
-        meshing.check_sweep(layers + 2 * steps, triangles)
+        section, triangles = meshing.disc(self.resolution, rings, layers + 2 * steps, domed=True)
+        dome = self.radius * np.sqrt(np.maximum(1.0 - np.vecdot(section, section), 0.0))
+        dome[-self.resolution :] = 0.0  # exactly, so that the layers of a dome share their rim
         top = half + np.arange(1, steps + 1)[:, None] / steps * dome
         middle = np.linspace(-half, half, layers + 1)[:, None] + 0.0 * dome
         heights = np.concatenate([-top[::-1], middle, top])
@@ -150,8 +148,7 @@ class Torus(SolidPrimitive):
 
     def _cut(self, fine: bool) -> tuple[Floats, Ints]:
         rings = max(1, round(self.resolution / 12)) if fine else 1
-        section, triangles = meshing.disc(self.resolution, rings)
-        meshing.check_sweep(self.resolution, triangles)
+        section, triangles = meshing.disc(self.resolution, rings, self.resolution)
         around = meshing.circle(self.resolution)[np.arange(self.resolution + 1) % self.resolution]
         layers = np.empty((len(around), len(section), 3))
         layers[..., :2] = around[:, None] * (self.major_radius + self.minor_radius * section[:, :1])

@@ -5,6 +5,7 @@ import numpy as np
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.geometry.topology import area_vectors, components, edge_numbers, sides
 
+OVERLAP_PROBES = 64
 NESTING_PROBES = 16  # points of a shell that must all lie inside another for it to count as enclosed
 
 
@@ -63,3 +64,23 @@ def inside_out(vertices: Floats, triangles: Ints, shells: Ints) -> Bools:
                 turn[shell] = volumes[outer] < 0.0
                 break
     return turn[shells]
+
+
+def shells_overlap(vertices: Floats, triangles: Ints) -> bool:
+    """Whether a sample of points just within a closed surface finds one that it encloses twice."""
+    pieces = components(len(vertices), sides(triangles))[triangles[:, 0]]
+    if (pieces == pieces[0]).all():
+        return False
+    order = np.argsort(pieces, kind="stable")
+    pieces, triangles = np.unique(pieces[order], return_inverse=True)[1], triangles[order]
+    corners, firsts = vertices[triangles], np.flatnonzero(np.diff(pieces, prepend=-1))
+    lows = np.minimum.reduceat(corners.min(axis=1), firsts)
+    highs = np.maximum.reduceat(corners.max(axis=1), firsts)
+    sample = np.unique(np.linspace(0, len(triangles) - 1, OVERLAP_PROBES).astype(int))
+    normals = area_vectors(vertices, triangles[sample])
+    depths = 1e-4 * normals / np.sqrt(np.linalg.norm(normals, axis=1, keepdims=True))
+    for probe in corners[sample].mean(axis=1) - depths:
+        around = ((lows < probe) & (probe < highs)).all(axis=1)
+        if around.sum() > 1 and winding_numbers(probe[None], corners[around[pieces]])[0] > 1.5:
+            return True
+    return False

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from mime_warp.errors import SceneError, refuse, suggest
+from mime_warp.limits import NESTING
 from mime_warp.reading import read_bytes, read_text, unreadable
 
 RIG_SUFFIXES = (".rig", ".rigz")
 SUFFIXES = (".toml", ".json", *RIG_SUFFIXES)
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*){{{NESTING}}}""")
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -28,19 +30,32 @@ def read_document(path: Path) -> dict[str, Any]:
         text = read_text(path)
     if not text.strip():
         raise unreadable(path, "it is empty", "Start from one of `mime-warp example`.")
+    too_deep = refuse(
+        "limit.exceeded", f"'{path}' nests more than {NESTING} deep.", "Flatten its lists and tables."
+    )
+    if suffix == ".toml" and _LONG_KEY.search(text):  # tomllib's time grows with the square of a key's parts
+        raise too_deep
     try:
         document = tomllib.loads(text) if suffix == ".toml" else json.loads(text, object_pairs_hook=_unique)
     except SceneError:
         raise
     except RecursionError:
-        raise refuse(
-            "limit.exceeded", f"'{path}' nests too deeply.", "Flatten its lists and tables."
-        ) from None
+        raise too_deep from None
     except ValueError as error:
         raise _syntax_error(path, text, str(error)) from None
     if not isinstance(document, dict):
         raise unreadable(path, "it is not a table of settings", "Put the scene between { and }.")
+    if _nests_too_deeply(document):
+        raise too_deep
     return document
+
+
+def _nests_too_deeply(document: dict[str, Any]) -> bool:
+    level: list[Any] = [document]
+    for _ in range(NESTING):
+        members = (item for each in level for item in (each.values() if isinstance(each, dict) else each))
+        level = [item for item in members if isinstance(item, dict | list)]
+    return bool(level)
 
 
 def is_rig(path: Path, document: dict[str, Any]) -> bool:
@@ -61,13 +76,14 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _syntax_error(path: Path, text: str, detail: str) -> SceneError:
-    place = re.search(r"line (\d+)", detail)
-    line = text.split("\n")[int(place[1]) - 1].strip()[:80] if place else ""
+    place = re.search(r"line (\d+),? column (\d+)", detail)
+    start = max(int(place[2]) - 60, 0) if place else 0  # all of a JSON file may be one line
+    line = text.split("\n")[int(place[1]) - 1][start:].strip()[:80] if place else ""
     if twice := re.match(r"Cannot declare \('nodes', (['\"])([^'\"]*)\1\) twice", detail):
         message = f"The node '{twice[2]}' is declared again{f', on line {place[1]}' if place else ''}."
         return refuse("node.duplicate", message, "Choose another name.", twice[2])
     fix = "Mend that line."
-    if re.search(r"[=:]\s*-?\d+,\d", line):
+    if re.search(r"[=:]\s*-?\d+,\d|\d,0\d", line):
         fix = "Write a decimal point, not a decimal comma."
     elif line.startswith(("//", "/*", "```")):
         fix = "Remove that line; the format has no such comments or fences."

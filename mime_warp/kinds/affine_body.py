@@ -40,6 +40,7 @@ class AffineBody(ShapedThing):
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = mesh_of(self.shape)
+        self._check_elements(len(mesh.triangles), "triangles")
         solid = mass_of(self.shape, mesh)
         # Four equal masses with the body's second moments have its whole mass matrix.
         squares, axes = np.linalg.eigh(

@@ -8,7 +8,10 @@ from pydantic import PlainValidator, model_validator
 
 from mime_warp.arrays import Bools, Floats
 from mime_warp.chains.pieces import Piece, PinnedVertices
+from mime_warp.errors import refuse
+from mime_warp.geometry.primitives import Primitive
 from mime_warp.geometry.rotations import place
+from mime_warp.geometry.shapes import AnyShape
 from mime_warp.graph.ports import CONTACT_WRENCH, NODAL_FORCE, NODAL_RESISTANCE, POSITIONS, VELOCITIES, Ports
 from mime_warp.graph.references import FrameReference
 from mime_warp.kinds.things import ShapedThing
@@ -25,6 +28,8 @@ from mime_warp.settings import (
     numbers,
 )
 from mime_warp.solver.parts import Part, Surface
+from mime_warp.start.crossing import shown_point
+from mime_warp.start.meetings import self_crossings, self_touches
 
 
 class Pin(Settings):
@@ -71,7 +76,7 @@ class Deformable(ShapedThing):
     pins: tuple[Pin, ...] = ()
     """Held vertices: `{ box = [low, high] }` in the world at the start, or `{ vertices }`; and a `mount`."""
     self_collide: Flag = True
-    """Whether its surface touches itself."""
+    """Whether its surface touches itself. Unless given, it is off for a mesh that starts tangled."""
 
     def ports(self) -> Ports:
         return Ports(
@@ -91,12 +96,29 @@ class Deformable(ShapedThing):
     def _shear_modulus(self) -> float:
         return self.young / (2.0 * (1.0 + self.poisson))
 
-    def _deformable_part(self, surface: Surface, **rest: Any) -> Part:
+    def _deformable_part(
+        self, shape: AnyShape, surface: Surface, notes: tuple[str, ...], **rest: Any
+    ) -> Part:
+        self._check_elements(len(surface.vertices), "vertices")
         poses = self._poses()
         positions = place(surface.vertices, poses)
         pinned = np.zeros(positions.shape[:2], bool)
         for number, pin in enumerate(self.pins):
             pinned |= pin._holds(positions, number)
+        tangle = self.collide and self.self_collide and not isinstance(shape, Primitive) and _tangle(surface)
+        if tangle and "self_collide" in self.model_fields_set:
+            raise refuse("start.intersecting", f"{tangle}.", "Mend its mesh, or set self_collide = false.")
+        if tangle:
+            notes += (f"{tangle}, so it does not collide with itself. Mend its mesh if it should.",)
+        self_collide = self.self_collide and not tangle
         return self._part_of(
-            "deformable", surface, poses, pinned=pinned, self_collide=self.self_collide, **rest
+            "deformable", surface, poses, pinned=pinned, self_collide=self_collide, notes=notes, **rest
         )
+
+
+def _tangle(surface: Surface) -> str:
+    """Where the surface meets itself at rest, if it does. Contact could never part it there."""
+    for verb, find in (("passes through", self_crossings), ("touches", self_touches)):
+        for point in find(surface)[:1]:
+            return f"Its mesh {verb} itself at {shown_point(point)} in its own coordinates"
+    return ""

@@ -100,6 +100,7 @@ class RigidInertial(ShapedThing):
         center = solid.center if self.center_of_mass is None else np.array(self.center_of_mass)
         surface, notes = Surface(), mesh.notes if mesh else ()
         if mesh:
+            self._check_elements(self.collide * len(mesh.triangles), "triangles")
             surface = Surface(*compact(mesh.vertices - center, mesh.triangles), solid.volume)
         small, middle, large = np.linalg.eigvalsh(inertia)
         if large > (small + middle) * (1.0 + 1e-9):

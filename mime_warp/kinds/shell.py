@@ -3,10 +3,10 @@ from typing import Annotated
 import numpy as np
 
 from mime_warp.errors import refuse
+from mime_warp.geometry.repairs import slivers, without_slivers
 from mime_warp.geometry.shapes import Shape, mesh_of
-from mime_warp.geometry.topology import area_vectors, sides
+from mime_warp.geometry.topology import area_vectors
 from mime_warp.kinds.deformable import Deformable
-from mime_warp.limits import ELEMENTS, check_limit
 from mime_warp.settings import Positive, number_that
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Fabric, Part, Surface
@@ -30,20 +30,22 @@ class Shell(Deformable):
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = mesh_of(self.shape)
-        check_limit("The triangles of all its copies", len(mesh.triangles) * self.copies(), ELEMENTS)
-        areas = np.linalg.norm(area_vectors(mesh.vertices, mesh.triangles), axis=1)
-        squares = (np.diff(mesh.vertices[sides(mesh.triangles)], axis=1) ** 2).sum(axis=2).reshape(-1, 3)
-        if (flat := np.flatnonzero(2.0 * areas <= SLIVER * squares.max(axis=1))).size:
-            message = f"{len(flat)} triangles have no area; the first is number {flat[0]}, counting from 0."
-            raise refuse(
-                "mesh.degenerate", message, "Mesh the surface again, or dissolve them in a mesh editor."
-            )
-        shares = np.bincount(mesh.triangles.ravel(), areas.repeat(3), len(mesh.vertices)) / 3.0
+        self._check_elements(len(mesh.triangles), "triangles")
+        triangles, notes = mesh.triangles, mesh.notes
+        if thin := len(slivers(mesh.vertices, triangles, SLIVER)[0]):
+            triangles = without_slivers(mesh.vertices, triangles, SLIVER)
+            notes += (f"Dissolved {thin} triangles that are too thin to have a stiffness.",)
+            if not len(triangles) or len(slivers(mesh.vertices, triangles, SLIVER)[0]):
+                message = f"{thin} triangles have next to no area, and cannot be dissolved."
+                raise refuse("mesh.degenerate", message, "Mesh the surface again, more evenly.")
+        areas = np.linalg.norm(area_vectors(mesh.vertices, triangles), axis=1)
+        shares = np.bincount(triangles.ravel(), areas.repeat(3), len(mesh.vertices)) / 3.0
         plate = self.young / (1.0 - self.poisson**2)
         return self._deformable_part(
-            Surface(mesh.vertices, mesh.triangles),
+            self.shape,
+            Surface(mesh.vertices, triangles),
             masses=self.density * self.thickness * shares,
             lame=(self._shear_modulus(), self.poisson * plate),
             fabric=Fabric(self.thickness, self.poisson, plate * self.thickness**3 / 12.0, self.strain_limit),
-            notes=mesh.notes,
+            notes=notes,
         )

@@ -5,7 +5,6 @@ from mime_warp.geometry.meshes import TetMesh
 from mime_warp.geometry.shapes import Shape, mass_of, mesh_of
 from mime_warp.geometry.topology import tet_volumes
 from mime_warp.kinds.deformable import Deformable
-from mime_warp.limits import ELEMENTS, check_limit
 from mime_warp.settings import Positive, invalid
 from mime_warp.solver.conditions import Conditions
 from mime_warp.solver.parts import Part, Surface
@@ -29,12 +28,13 @@ class SoftBody(Deformable):
         elif self.cell_size:
             fix = "Remove it. A primitive takes `cells` or `resolution`."
             raise invalid("the shape has its tets already.", fix, "cell_size")
-        check_limit("The tets of all its copies", len(mesh.tets) * self.copies(), ELEMENTS)
+        self._check_elements(len(mesh.tets), "tets")
         shares = np.bincount(
             mesh.tets.ravel(), tet_volumes(mesh.vertices, mesh.tets).repeat(4), len(mesh.vertices)
         )
         shear = self._shear_modulus()
         return self._deformable_part(
+            self.shape,
             Surface(mesh.vertices, mesh.triangles, volume),
             masses=self.density * volume * shares / shares.sum(),
             tets=mesh.tets,

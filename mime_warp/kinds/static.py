@@ -20,6 +20,7 @@ class Static(ShapedThing):
 
     def _part(self, conditions: Conditions) -> Part:
         mesh = mesh_of(self.shape)
+        self._check_elements(self.collide * len(mesh.triangles), "triangles")
         return self._part_of(
             "fixed", Surface(*compact(mesh.vertices, mesh.triangles)), self._poses(), notes=mesh.notes
         )

@@ -10,7 +10,7 @@ from mime_warp.arrays import Floats
 from mime_warp.geometry.rotations import unit
 from mime_warp.graph.tables import DEFAULT
 from mime_warp.kinds.base import Kind
-from mime_warp.limits import COPIES, check_limit
+from mime_warp.limits import COPIES, ELEMENTS, check_limit
 from mime_warp.settings import (
     PER_COPY,
     Color,
@@ -84,6 +84,11 @@ class Thing(Touchable):
 
     def copies(self) -> int:
         return math.prod(self.grid.count) if self.grid else max(self._rows().values(), default=1)
+
+    def _check_elements(self, count: int, what: str) -> None:
+        """Before any copy of `count` elements is made."""
+        check_limit("Its copies", self.copies(), COPIES)
+        check_limit(f"The {what} of all its copies", count * self.copies(), ELEMENTS)
 
     def _positions(self) -> Floats:
         """(copies, 3) m."""

@@ -8,6 +8,7 @@ import numpy as np
 from mime_warp.errors import SceneError
 from mime_warp.geometry.files import build_mesh, read_contents
 from mime_warp.geometry.formats.contents import Contents, Piece
+from mime_warp.geometry.meshes import OVERLAP
 from mime_warp.geometry.topology import compact
 from mime_warp.robots.findings import Findings
 from mime_warp.robots.packages import MeshFinder
@@ -64,8 +65,10 @@ class MeshStore:
 
     def _repaired(self, path: Path, contents: Contents) -> Skin:
         mesh = build_mesh(path, contents, 1.0, None)
-        # Every STL file needs its vertices merged.
-        repairs = [note for note in mesh.notes[len(contents.notes) :] if not note.startswith("Merged")]
+        # Every STL file needs its vertices merged, and a link's mass does not come from its mesh.
+        repairs = [
+            note for note in mesh.notes[len(contents.notes) :] if not note.startswith(("Merged", OVERLAP))
+        ]
         if repairs:
             subject = f"'{path.name}' ({' '.join(repairs).rstrip('.')})"
             self._findings.note("Collision meshes were put right", subject)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from mime_warp.errors import SceneError
-from mime_warp.reading import read_text, recalled
+from mime_warp.reading import as_on_disk, read_text, recalled
 
 # Each variable lists folders; packages lie in the subfolder that is given beside it.
 ROS_VARIABLES = {
@@ -55,8 +55,8 @@ class MeshFinder:
         name = re.sub(r"^(?:file://)?\$\(find\s+([^\s)]+)\s*\)", r"package://\1", name)
         for spelling in dict.fromkeys((name, unquote(name))):
             for found in self._candidates(spelling):
-                if os.path.isfile(found.path):
-                    return found._replace(path=found.path.parent.resolve() / found.path.name)
+                if os.path.isfile(path := as_on_disk(found.path)):
+                    return found._replace(path=path.parent.resolve() / path.name)
         return None
 
     def _candidates(self, name: str) -> Iterator[Found]:

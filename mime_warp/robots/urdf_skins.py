@@ -6,7 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from mime_warp.errors import refuse
+from mime_warp.geometry.files import millimetre_length
 from mime_warp.geometry.formats.contents import Color
+from mime_warp.limits import ELEMENTS, check_limit
 from mime_warp.robots.findings import listed
 from mime_warp.robots.mesh_store import MeshStore, UnusableError
 from mime_warp.robots.trees import Skin
@@ -56,7 +58,7 @@ def read_skins(
 
 class _SkinReader:
     def __init__(self, robot: Element, meshes: MeshStore) -> None:
-        self._meshes = meshes
+        self._meshes, self._triangles = meshes, 0
         self._colors: dict[str, Color] = {}
         visuals = [visual for link in robot.all("link") for visual in link.all("visual")]
         for material in (each for holder in (robot, *visuals) for each in holder.all("material")):
@@ -90,6 +92,11 @@ class _SkinReader:
             scale = np.broadcast_to(shape.numbers("scale", (3, 1), (1.0,)), 3).tolist()
             if all(scale):
                 unscaled = self._meshes.skins(shape.text("filename"), role == "collision")
+                self._triangles += sum(len(skin.triangles) for skin in unscaled)
+                check_limit("The triangles of the robot's meshes", self._triangles, ELEMENTS)
+                if scale == [1.0] * 3 and any(millimetre_length(s.vertices, s.triangles) for s in unscaled):
+                    remark = 'Meshes look like millimetres; if so, give them scale="0.001 0.001 0.001"'
+                    shape.findings.note(remark, f"'{shape.text('filename')}'")
                 return [_scaled(skin, scale) for skin in unscaled]
         elif skin := read_primitive(shape, SEGMENTS[role]):
             return [skin]

@@ -8,11 +8,11 @@ from pathlib import Path
 from xml.parsers import expat
 
 from mime_warp.errors import SceneError, refuse
+from mime_warp.limits import NESTING
 from mime_warp.reading import read_text, unreadable
 from mime_warp.robots.findings import Findings
 from mime_warp.settings import LARGEST
 
-DEEPEST = 100  # elements within each other; a robot needs about ten
 XACRO_FIX = "Expand it first, as in `xacro robot.urdf.xacro > robot.urdf`; `pip install xacro` provides that."
 
 # ROS takes a declaration that is not first, and `--` in a comment; expat takes neither.
@@ -111,8 +111,8 @@ def parse_robot(path: Path) -> Element:
         element = Element(findings, tag, attributes, parser.CurrentLineNumber, owner)
         if tag.startswith("xacro:"):
             raise element.refusal("this is a xacro file, not yet a URDF", XACRO_FIX, "file.unreadable")
-        if len(stack) > DEEPEST:
-            problem = f"elements are nested more than {DEEPEST} deep"
+        if len(stack) > NESTING:
+            problem = f"elements are nested more than {NESTING} deep"
             raise element.refusal(problem, "Put every link and joint directly in <robot>.", "limit.exceeded")
         stack[-1].children.append(element)
         stack.append(element)
@@ -124,6 +124,7 @@ def parse_robot(path: Path) -> Element:
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: stack.pop()
     parser.EntityDeclHandler = entity
+    parser.specified_attributes = True  # a declared default would be copied into every element
     try:
         parser.Parse(_PASSED_OVER.sub(_line_ends, text), True)
     except expat.ExpatError as error:

@@ -47,7 +47,7 @@ def overlap_refusal(
     return Refusal(
         CODE,
         (first if first.part.moves else second).owner,
-        f"{first.label(rows[0, 0])} and {second.label(rows[0, 1])} {problem} at {_shown(points[0])}"
+        f"{first.label(rows[0, 0])} and {second.label(rows[0, 1])} {problem} at {shown_point(points[0])}"
         + (f", and so do {more} more pairs of their copies." if more else "."),
         "Move them apart, or keep them from colliding with `collide`, `subscene` or `contact_element`.",
     )
@@ -70,7 +70,7 @@ def _enclosed(inner: Batch, outer: Batch, rows: Ints) -> Iterator[Refusal]:
     )
     for index in np.flatnonzero(winding_numbers(local[pair, probe], corners) > 0.5)[:1]:
         own, other = rows[pair[index]]
-        where = _shown(probes[pair[index], probe[index]])
+        where = shown_point(probes[pair[index], probe[index]])
         yield Refusal(
             CODE,
             inner.owner,
@@ -82,9 +82,9 @@ def _enclosed(inner: Batch, outer: Batch, rows: Ints) -> Iterator[Refusal]:
 def _self_crossing(batch: Batch, may_touch: MayTouch) -> Iterator[Refusal]:
     if batch.part.self_collide and may_touch(batch.part, batch.part):
         for point in place(self_crossings(batch.surface), batch.poses[:1])[0, :1]:
-            message = f"{batch.label(0)} passes through itself at {_shown(point)}."
+            message = f"{batch.label(0)} passes through itself at {shown_point(point)}."
             yield Refusal(CODE, batch.node, message, "Mend its mesh, or set self_collide = false.")
 
 
-def _shown(point: Floats) -> str:
+def shown_point(point: Floats) -> str:
     return f"({', '.join(f'{round(x, 12) + 0.0:.6g}' for x in point)})"

@@ -8,8 +8,10 @@ import numpy as np
 from mime_warp.arrays import Floats, Ints
 from mime_warp.geometry.rotations import rotations
 from mime_warp.geometry.trees import build_tree, overlapping
+from mime_warp.limits import CONTACTS, check_limit
 from mime_warp.solver.parts import Part, Surface
 
+PROBES = 16  # bodies whose neighbours are counted, to estimate those of all
 MayTouch = Callable[[Part, Part], bool]
 
 
@@ -79,6 +81,10 @@ def _near_boxes(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence
     highs = np.concatenate([boxes[index][1] + margins[index] for index in shaped])
     owner = np.repeat(shaped, [len(batches[index].poses) for index in shaped])
     row = np.concatenate([np.arange(len(batches[index].poses)) for index in shaped])
+    if len(lows) ** 2 > CONTACTS:  # copies in one place would all pair up, and fill the memory
+        probes = np.linspace(0, len(lows) - 1, PROBES).astype(int)
+        nearby = np.median([((lows <= highs[k]) & (highs >= lows[k])).all(axis=1).sum() - 1 for k in probes])
+        check_limit("The pairs of bodies that start overlapping", 0.5 * nearby * len(lows), CONTACTS)
     one, other = overlapping(build_tree(lows, highs), lows, highs)
     one, other = one[one < other], other[one < other]
     keys = owner[one] * len(batches) + owner[other]

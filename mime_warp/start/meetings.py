@@ -6,8 +6,10 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
+from mime_warp.geometry.repairs import SEAM
 from mime_warp.geometry.rotations import place, rotations
-from mime_warp.geometry.trees import overlapping
+from mime_warp.geometry.topology import edges
+from mime_warp.geometry.trees import build_tree, overlapping
 from mime_warp.solver.parts import Surface
 from mime_warp.start import features
 from mime_warp.start.crowd import Batch
@@ -153,7 +155,31 @@ def self_crossings(surface: Surface) -> Floats:
     corners = surface.vertices[surface.triangles]
     own, theirs = overlapping(surface.tree, corners.min(axis=1), corners.max(axis=1))
     rows, side = np.nonzero(surface.representatives[own, 3:])
-    edges, triangles = surface.triangles[own[rows, None], SIDES[side]], surface.triangles[theirs[rows]]
-    apart = (edges[:, :, None] != triangles[:, None]).all(axis=(1, 2))
-    crosses, where = features.pierces(surface.vertices[edges[apart]], surface.vertices[triangles[apart]])
+    lines, triangles = surface.triangles[own[rows, None], SIDES[side]], surface.triangles[theirs[rows]]
+    apart = (lines[:, :, None] != triangles[:, None]).all(axis=(1, 2))
+    crosses, where = features.pierces(surface.vertices[lines[apart]], surface.vertices[triangles[apart]])
     return where[crosses]
+
+
+def self_touches(surface: Surface) -> Floats:
+    """(k, 3): where features that share no vertex lie on one another, to within float32's rounding."""
+    reach, points = SEAM * surface.size, surface.vertices
+    lines = edges(surface.triangles)
+    ends = points[lines]
+    line_tree = build_tree(ends.min(axis=1), ends.max(axis=1))
+    found = []
+    for own, theirs, tree, nearest in (
+        (surface.used[:, None], surface.triangles, surface.tree, features.vertex_triangle),
+        (lines, lines, line_tree, features.edge_edge),
+    ):
+        for chunk in np.split(own, range(CHUNK, len(own), CHUNK)):
+            one, other = overlapping(
+                tree, points[chunk].min(axis=1) - reach, points[chunk].max(axis=1) + reach
+            )
+            apart = (chunk[one, :, None] != theirs[other, None]).all(axis=(1, 2))
+            stencils = points[np.hstack([chunk[one[apart]], theirs[other[apart]]])]
+            weights, split = nearest(stencils), own.shape[1]
+            between = np.einsum("kv,kvx->kx", weights, stencils - stencils[:, :1])
+            where = np.einsum("kv,kvx->kx", weights[:, :split], stencils[:, :split])
+            found.append(where[np.linalg.norm(between, axis=1) <= reach])
+    return np.concatenate(found)

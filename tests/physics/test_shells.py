@@ -198,9 +198,13 @@ def test_a_cloth_holds_on_a_slope_and_slides_on_a_steeper_one():
     assert speed(0.4) == pytest.approx(0.5 * G * (1 - 2 * 0.4) / 5**0.5, rel=0.05)
 
 
-def test_triangles_with_no_area_are_refused():
-    mesh = mw.TriMesh([(0, 0, 0), (1, 0, 0), (2, 0, 0), (0, 1, 0)], [(0, 1, 3), (0, 2, 1)], orient=1)
-    assert refusal_of({"cloth": mw.Shell(shape=mesh)}).code == "mesh.degenerate"
+def test_triangles_with_next_to_no_area_are_dissolved():
+    mesh = mw.TriMesh([(0, 0, 0), (1, 0, 0), (2, 1e-8, 0), (0, 1, 0)], [(0, 1, 3), (0, 2, 1)], orient=1)
+    plan = scene_of({"cloth": mw.Shell(shape=mesh)})._plan()
+    assert "Dissolved 1" in plan.notes[0]
+    assert plan.parts["cloth"].masses.sum() == pytest.approx(0.5)
+    needle = mw.TriMesh(mesh.vertices, [(0, 2, 1)])
+    assert refusal_of({"cloth": mw.Shell(shape=needle)}).code == "mesh.degenerate"
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 import json
 
-import meshio
-import numpy as np
 import pytest
 import trimesh
+from mesh_files import CUBE, sample
 from scenes import codes
 
 import mime_warp as mw
@@ -12,7 +11,6 @@ REFUSED = {
     "tri/circle_lines.obj": "mesh.degenerate",
     "tri/polylines.obj": "mesh.degenerate",
 }
-CUBE = trimesh.creation.box((1, 2, 3))
 
 
 def test_the_public_meshes(shared):
@@ -20,7 +18,7 @@ def test_the_public_meshes(shared):
     for name, facts in (expected["tri"] | expected["tet"]).items():
         path = shared / "files" / name
         if name in REFUSED:
-            with pytest.raises(mw.SceneError, match=path.name) as error:
+            with pytest.raises(mw.SceneError, match=f"{path.name}.* no triangles") as error:
                 mw.load_mesh(path)
             assert codes(error) == [REFUSED[name]]
             continue
@@ -34,6 +32,8 @@ def test_the_public_meshes(shared):
             assert mesh.volume == pytest.approx(facts["abs_volume"], rel=1e-5), name
             continue
         assert len(mesh.triangles) == facts["triangles"], name
+        judged = trimesh.Trimesh(mesh.vertices, mesh.triangles, process=False)
+        assert judged.area == pytest.approx(facts["area"], rel=1e-5), name
         assert len(mesh.vertices) in (facts["vertices"], facts["merged_vertices"]), name
         if facts["watertight"] and facts["winding_consistent"]:
             assert mesh.volume == pytest.approx(abs(facts["volume"]), rel=1e-5), name
@@ -43,36 +43,14 @@ def test_the_public_meshes(shared):
             assert not mesh.closed, name
 
 
-def sample(folder, suffix):
-    """A solid of volume 6, as text."""
-    path = folder / f"sample{suffix}"
-    if suffix in (".msh", ".vtk"):
-        mesh = meshio.Mesh(np.vstack([np.zeros(3), np.diag([3.0, 3.0, 4.0])]), [("tetra", [[0, 1, 2, 3]])])
-        mesh.write(path, "gmsh22" if suffix == ".msh" else "vtk", binary=False)
-    else:
-        CUBE.export(
-            path, **{".stl": {"file_type": "stl_ascii"}, ".ply": {"encoding": "ascii"}}.get(suffix, {})
-        )
-    return path
+@pytest.mark.parametrize("name", ["a.obj", "4.1.msh"])
+def test_a_mirrored_solid_keeps_a_positive_volume(tmp_path, name):
+    assert mw.load_mesh(sample(tmp_path, name), scale=(1, -2, 1)).volume == pytest.approx(12)
 
 
-@pytest.mark.parametrize("suffix", [".obj", ".stl", ".ply", ".msh", ".vtk"])
-@pytest.mark.parametrize(("encoding", "ending"), [("utf-8-sig", "\n"), ("utf-8", "\r\n"), ("utf-16", "\r\n")])
-def test_text_as_editors_save_it(tmp_path, suffix, encoding, ending):
-    plain = sample(tmp_path, suffix)
-    saved = tmp_path / f"pièce 2{suffix.upper()}"
-    saved.write_bytes(plain.read_text().replace("\n", ending).encode(encoding))
-    assert mw.load_mesh(saved) == mw.load_mesh(plain)
-    assert mw.load_mesh(saved, scale=(1, -2, 1)).volume == pytest.approx(12)
-
-
-@pytest.mark.parametrize("suffix", [".stl", ".ply", ".msh", ".vtk"])
-def test_a_file_cut_short_is_refused(tmp_path, suffix):
-    path = sample(tmp_path, suffix)
-    path.write_bytes(path.read_bytes()[: int(0.85 * path.stat().st_size)])
-    with pytest.raises(mw.SceneError, match=path.name) as error:
-        mw.load_mesh(path)
-    assert codes(error) in (["file.unreadable"], ["mesh.degenerate"])
+def test_two_solids_that_share_corners_stay_closed(shared):
+    mesh = mw.load_mesh(shared / "files/tri/two_objects.obj")
+    assert (len(mesh.vertices), mesh.closed, mesh.volume) == (12, True, pytest.approx(1 + 1 / 6))
 
 
 def test_a_binary_stl_that_begins_with_solid(tmp_path):

@@ -1,0 +1,119 @@
+"""Files as editors and other languages' computers save them."""
+
+import json
+import re
+import unicodedata
+
+import pytest
+from mesh_files import CUBE, TEXT_FORMATS, sample
+from scenes import codes, pendulum_urdf
+
+import mime_warp as mw
+
+SAVINGS = [("utf-8-sig", "\n"), ("utf-8", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("cp1252", "\r")]
+NAME = "2 bras é"
+RIG = {
+    "rig": "1.0.0",
+    "document": {"defaultUnit": "m"},
+    "entities": [
+        {
+            "id": NAME,
+            "components": {
+                "rig.spatial.transform": {"position": [0.0, 1.5, 0.0]},
+                "rig.sim.rigidbody": {"bodyType": "dynamic", "mass": 2.5},
+                "rig.sim.collider": {"kind": "sphere", "radius": 1.0},
+            },
+        }
+    ],
+}
+TOML = f"""[nodes."{NAME}"]
+kind = "rigid_inertial"
+shape = "mes pièces/pièce 1.stl"
+position = [0.0, 1.5, 0.0]
+mass = 2.5
+"""
+
+
+def as_whole_numbers(text):
+    def shortest(match):
+        return f"{float(match[0]):g}"
+
+    head, _, body = text.partition("\n") if text.startswith(("# vtk", "<?xml")) else ("", "", text)
+    return f"{head}\n{re.sub(r'(?<![0-9.])[0-9][.]0+(e[+]00)?(?![0-9e.])', shortest, body)}".lstrip()
+
+
+@pytest.mark.parametrize("name", TEXT_FORMATS)
+def test_a_text_mesh_is_the_same_however_it_is_saved(tmp_path, name):
+    plain = mw.load_mesh(sample(tmp_path, name))
+    assert plain.volume == pytest.approx(6)
+    texts = {file.suffix: file.read_text() for file in tmp_path.iterdir()}
+    (folder := tmp_path / "mes pièces").mkdir()
+    for encoding, ending in SAVINGS:
+        for suffix, text in texts.items():
+            text = text if name == "4.0.msh" else as_whole_numbers(text)
+            text = re.sub("written by|created by|geometry_0", "pièce", text).replace("\n", ending)
+            (folder / f"pièce 2{suffix.upper()}").write_bytes(text.encode(encoding))
+        assert mw.load_mesh(folder / f"pièce 2.{name.rpartition('.')[2].upper()}") == plain, encoding
+
+
+@pytest.mark.parametrize("name", TEXT_FORMATS)
+def test_a_decimal_comma_in_a_mesh_is_named_with_its_line(tmp_path, name):
+    path = sample(tmp_path, name)
+    lines = path.read_text().split("\n")
+    number = next(k for k, line in enumerate(lines) if re.search(r"(^|[\s>-])1\.50*(e\+00)?(\s|$)", line))
+    lines[number] = lines[number].replace("1.5", "1,5")
+    path.write_text("\n".join(lines))
+    with pytest.raises(mw.SceneError, match=f"line {number + 1} has a decimal comma") as error:
+        mw.load_mesh(path)
+    assert codes(error) == ["file.unreadable"]
+
+
+def document(folder, suffix):
+    (folder / "mes pièces").mkdir()
+    CUBE.export(folder / "mes pièces" / "pièce 1.stl")
+    if suffix == ".urdf":
+        mesh = '<collision><geometry><mesh filename="mes pièces/pièce 1.stl"/></geometry></collision>'
+        text = pendulum_urdf(folder).read_text().replace("</inertial>", f"</inertial>{mesh}")
+        return text.replace('"bob"', f'"{NAME}"').replace('"2"', '"2.5"').replace("0.5 0 0", "0.0 1.5 0.0")
+    body = {
+        "kind": "rigid_inertial",
+        "shape": "mes pièces/pièce 1.stl",
+        "position": [0.0, 1.5, 0.0],
+        "mass": 2.5,
+    }
+    tables = RIG if suffix == ".rig" else {"nodes": {NAME: body}}
+    return TOML if suffix == ".toml" else json.dumps(tables, indent=1, ensure_ascii=False)
+
+
+def bodies_of(path):
+    plan = mw.load(path)._plan()
+    return {name: (part.poses.tolist(), part.surface.vertices.tolist()) for name, part in plan.parts.items()}
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".json", ".urdf", ".rig"])
+def test_a_scene_is_the_same_however_it_is_saved(tmp_path, suffix):
+    text, path = document(tmp_path, suffix), tmp_path / f"ma scène{suffix}"
+    path.write_text(text, "utf-8")
+    plain = bodies_of(path)
+    assert NAME in "".join(plain)
+    assert as_whole_numbers(text) != text
+    for encoding, ending in SAVINGS:
+        path.write_bytes(as_whole_numbers(text).replace("\n", ending).encode(encoding))
+        assert bodies_of(path) == plain, encoding
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".json", ".urdf", ".rig"])
+@pytest.mark.parametrize(("point", "comma"), [("2.5", "2,5"), ("1.5", "1,5"), ("1.5", "1,05")])
+def test_a_decimal_comma_in_a_scene_is_named(tmp_path, suffix, point, comma):
+    (path := tmp_path / f"a{suffix}").write_text(document(tmp_path, suffix).replace(point, comma), "utf-8")
+    with pytest.raises(mw.SceneError, match="decimal comma"):
+        mw.load(path)
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".urdf"])
+def test_an_accent_may_be_stored_apart_from_its_letter(tmp_path, suffix):
+    (path := tmp_path / f"a{suffix}").write_text(document(tmp_path, suffix), "utf-8")
+    plain = bodies_of(path)
+    for file in (tmp_path / "mes pièces" / "pièce 1.stl", tmp_path / "mes pièces"):
+        file.rename(file.with_name(unicodedata.normalize("NFD", file.name)))
+    assert bodies_of(path) == plain
