@@ -37,7 +37,8 @@ def _parser() -> argparse.ArgumentParser:
     check = command(
         "check", "show a scene's wiring, derived settings and notes, or all that is wrong with it"
     )
-    for each in (run, check):
+    sweep = command("sweep", "run a scene at every combination of some settings, and write one table")
+    for each in (run, check, sweep):
         each.add_argument(
             "scene",
             type=Path,
@@ -70,13 +71,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--checkpoint-every", type=int, metavar="N", help="every N steps instead")
     run.add_argument("--resume", type=Path, metavar="FILE", help="go on from a checkpoint")
-    length = run.add_mutually_exclusive_group()
-    length.add_argument("--steps", type=int, metavar="N", help="in place of the scene's duration")
-    length.add_argument("--duration", type=float, metavar="S", help="in seconds, in place of the scene's")
+    for length in (run.add_mutually_exclusive_group(), sweep.add_mutually_exclusive_group()):
+        length.add_argument("--steps", type=int, metavar="N", help="in place of the scene's duration")
+        length.add_argument("--duration", type=float, metavar="S", help="in seconds, in place of the scene's")
     run.add_argument(
         "--device", default="auto", metavar="auto|cpu|cuda[:N]", help="auto takes CUDA if it can"
     )
     run.add_argument("--worlds", type=int, default=1, metavar="N", help="independent copies of the scene")
+
+    _add_sweep_options(sweep)
 
     inspect = command("inspect", "describe a mesh or a URDF file")
     inspect.add_argument("file", type=Path, metavar="FILE")
@@ -89,6 +92,30 @@ def _parser() -> argparse.ArgumentParser:
     example.add_argument("name", nargs="?", metavar="NAME")
     example.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
     return parser
+
+
+def _add_sweep_options(sweep: argparse.ArgumentParser) -> None:
+    sweep.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.csv", help="the table")
+    sweep.add_argument(
+        "--vary",
+        action="append",
+        required=True,
+        metavar="PATH=VALUES",
+        help="as in nodes.ball.density=500,1000, or =first:last:count; repeatable",
+    )
+    sweep.add_argument(
+        "--measure",
+        action="append",
+        default=[],
+        metavar="NODE/PORT[:mean|:min|:max]",
+        help="repeatable; by default, the recorded ports at the end",
+    )
+    sweep.add_argument("--device", default="cpu", metavar="auto|cpu|cuda[:N]", help="by default, cpu")
+    sweep.add_argument("--worlds", type=int, default=64, metavar="N", help="the most points in a batch")
+    sweep.add_argument("--threads", type=int, metavar="N", help="for each batch; by default, its share")
+    place = sweep.add_mutually_exclusive_group()
+    place.add_argument("--processes", type=int, metavar="N", help="by default, one for each core")
+    place.add_argument("--ray", metavar="ADDRESS", help="run on a Ray cluster: HOST:PORT, or auto")
 
 
 def _explain(summary: str, error: BaseException) -> None:

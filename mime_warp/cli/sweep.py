@@ -1,0 +1,72 @@
+"""`mime-warp sweep`."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import closing
+
+from mime_warp.cli.progress import progress_bar
+from mime_warp.errors import SimulationError, refuse
+from mime_warp.exporters.staging import check_output
+from mime_warp.pipelines.batches import Wishes
+from mime_warp.pipelines.grid import Grid
+from mime_warp.pipelines.pools import LocalPool, Pool
+from mime_warp.pipelines.ray_pool import RayPool
+from mime_warp.pipelines.sweep import Sweep
+from mime_warp.pipelines.table import write_table
+from mime_warp.values import step_count, steps_in
+
+
+def main(options: Namespace) -> None:
+    _check(options)
+    grid, wishes = Grid(options.vary), Wishes(options.measure, options.steps, options.duration)
+    sweep = Sweep(options.scene, options.set, grid, wishes, options.output)
+    total, done = len(grid.points), len(sweep.results)
+    print(f"Sweeping {total} points{f', of which {done} were done before' if done else ''}.", file=sys.stderr)
+    if done < total:
+        with closing(_pool(options)) as pool:
+            try:
+                with progress_bar(total - done, "points") as advance:
+                    sweep.run(pool, options.worlds, options.device, lambda n: _threads(options, n), advance)
+            except BaseException as error:
+                if sweep.results:
+                    write_table(options.output, grid, sweep.results)
+                    error.add_note(f"Wrote '{options.output}' so far. The same command resumes.")
+                raise
+    write_table(options.output, grid, sweep.results)
+    if bad := [point for point in grid.points if sweep.results[point].status != "ok"]:
+        first = f"{' '.join(grid.assignments(bad[0]))}: {sweep.results[bad[0]].message}"
+        raise SimulationError(
+            f"{len(bad)} of {total} points did; '{options.output}' has them all. With {first}"
+        )
+    print(f"Wrote '{options.output}'.", file=sys.stderr)
+
+
+def _check(options: Namespace) -> None:
+    check_output(options.output, (".csv",))
+    for name in ("worlds", "processes", "threads"):
+        if (count := getattr(options, name)) is not None and count < 1:
+            raise refuse("setting.invalid", f"--{name} is {count}.", "Give 1 or more.")
+    step_count(options.steps or 0)
+    steps_in(options.duration or 0.0, 1.0)
+    if options.device != "cpu" and not (options.ray and options.device == "cuda"):
+        from mime_warp.solver.devices import choose_device
+
+        options.device = choose_device(options.device)
+
+
+def _pool(options: Namespace) -> Pool:
+    if options.ray is None:
+        alone = options.device != "cpu"  # processes would take turns on the one GPU
+        return LocalPool(options.processes or (1 if alone else max(1, _cores() // (options.threads or 1))))
+    print(f"Waiting for a worker of the Ray cluster at '{options.ray}'.", file=sys.stderr, flush=True)
+    return RayPool(options.ray, options.threads or 1, options.device)
+
+
+def _threads(options: Namespace, at_once: int) -> int:
+    share: int = options.threads or (1 if options.ray else max(1, _cores() // at_once))
+    return share
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

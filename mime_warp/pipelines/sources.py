@@ -1,0 +1,69 @@
+"""A sweep's scenes, each with the files that it reads."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mime_warp.errors import SceneError
+from mime_warp.geometry.files import read_contents
+from mime_warp.geometry.shapes import MeshFile
+from mime_warp.importers.scene_file import read_scene
+from mime_warp.kinds.base import Kind
+from mime_warp.reading import Answers, read_bytes, remembering
+from mime_warp.scene import Scene
+
+
+class Source(NamedTuple):
+    scene: Scene
+    files: Answers  # all that building it reads
+    digests: dict[str, str]  # of all that it came from, by paths from its folder, so that this can be moved
+
+
+class Sources:
+    """Files are read once, so that an edit during a sweep spares its later points. Only USD reads anew."""
+
+    def __init__(self, path: Path, assignments: Sequence[str]) -> None:
+        self._path, self._assignments = path, assignments
+        self._folder = Path(os.path.realpath(path.parent))
+        self._answers: Answers = {}
+        self._of_nodes: dict[tuple[Any, ...], Answers] = {}
+        self._digests: dict[Path, str] = {}
+
+    def read(self, assignments: Sequence[str]) -> Source:
+        with remembering(self._answers) as documents:
+            scene = read_scene(self._path, [*self._assignments, *assignments])
+        files: Answers = {}
+        for node in scene.nodes.values():
+            files |= self._files_of(node)
+        paths = (path for path in documents | files if isinstance(path, Path))
+        return Source(scene, files, {self._name(path): self._digest(path) for path in paths})
+
+    def _files_of(self, node: Kind) -> Answers:
+        shape = getattr(node, "shape", None)
+        mesh = shape.file if isinstance(shape, MeshFile) else None
+        key = mesh, *(getattr(node, name, None) for name in (*node._paths, "collide"))
+        if key not in self._of_nodes:
+            # What is wrong is told, in its place, when the point is built.
+            with remembering(self._answers) as files, suppress(SceneError):
+                node._tree()
+                if mesh:
+                    read_contents(mesh)
+            self._of_nodes[key] = files
+        return self._of_nodes[key]
+
+    def are_unchanged(self, digests: Mapping[str, str]) -> bool:
+        return all(self._digest(self._folder / name) == digest for name, digest in digests.items())
+
+    def _name(self, path: Path) -> str:
+        whole = Path(os.path.realpath(path.parent), path.name)
+        return os.path.relpath(whole, self._folder) if whole.anchor == self._folder.anchor else str(whole)
+
+    def _digest(self, path: Path) -> str:
+        if path not in self._digests:
+            self._digests[path] = ""
+            with remembering(self._answers), suppress(SceneError):
+                self._digests[path] = hashlib.sha256(read_bytes(path)).hexdigest()
+        return self._digests[path]

@@ -1,0 +1,140 @@
+"""Runs every point of a grid: it forms batches, hands them out, and splits those that go wrong."""
+
+import hashlib
+import json
+import math
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mime_warp.errors import SceneError
+from mime_warp.pipelines.batches import Batch, Result, Wishes, result_of, run_batch, settable
+from mime_warp.pipelines.grid import Grid, Point
+from mime_warp.pipelines.ledger import Ledger
+from mime_warp.pipelines.measures import Measures
+from mime_warp.pipelines.pools import Lost, Pool
+from mime_warp.pipelines.sources import Source, Sources
+from mime_warp.reading import remembering
+
+SAMPLES = 16  # of the points, or of an axis's values, that are tried before all are taken to be refused
+ATTEMPTS = 3  # of a lone point whose process dies
+
+
+class Ticket(NamedTuple):
+    points: Sequence[Point]
+    attempt: int = 1
+
+
+class Sweep:
+    """`results` starts with what earlier runs toward the same `table` finished."""
+
+    def __init__(self, scene: Path, fixed: Sequence[str], grid: Grid, wishes: Wishes, table: Path) -> None:
+        self._grid, self._wishes = grid, wishes
+        self._sources, self._ledger = Sources(scene, fixed), Ledger(table)
+        self._identity = [metadata.version("mime-warp"), scene.name, fixed, wishes]
+        self._sound = self._sound_point()
+        known = self._ledger.results(self._sources.are_unchanged)
+        self.results = {point: known[key] for point in grid.points if (key := self._key(point)) in known}
+
+    def _key(self, point: Point) -> str:
+        text = json.dumps([self._identity, self._grid.assignments(point)])
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+    def _sound_point(self) -> Point:
+        """A mistake that all points share, such as a misspelt path, is refused before any is run."""
+        errors = []
+        for point in _sample(self._grid.points):
+            try:
+                scene, files, _ = self._source(point)
+                with remembering(files):
+                    Measures(self._wishes.measures, scene._plan(), scene._settings)
+                return point
+            except SceneError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def run(
+        self,
+        pool: Pool,
+        worlds: int,
+        device: str,
+        threads: Callable[[int], int],
+        advance: Callable[[int], None],
+    ) -> None:
+        """A batch has at most `worlds`. `threads` gives each one's share, when so many run at once."""
+        left = [point for point in self._grid.points if point not in self.results]
+        size = min(worlds, math.ceil(len(left) / pool.capacity))
+        batched = self._batched_paths(pool, device, threads(1)) if size > 1 else set()
+        queue = deque(self._tickets(left, batched, size))
+        share, busy = threads(min(len(queue), pool.capacity)), 0
+        while queue or busy:
+            done = len(self.results)
+            if queue and busy < pool.capacity:
+                ticket = queue.popleft()
+                try:
+                    scene, files, digests = self._source(ticket.points[0])
+                    batch = Batch(scene, files, self._changes(ticket.points), self._wishes, device, share)
+                    pool.submit((ticket, digests), run_batch, batch)
+                    busy += 1
+                except SceneError as error:
+                    self.results[ticket.points[0]] = result_of(error)
+                    queue.extendleft([Ticket(ticket.points[1:])] if ticket.points[1:] else [])
+            else:
+                (ticket, digests), outcome = pool.wait()
+                busy -= 1
+                queue.extend(self._settle(ticket, outcome, digests))
+            advance(len(self.results) - done)
+
+    def _source(self, point: Point) -> Source:
+        return self._sources.read(self._grid.assignments(point))
+
+    def _changes(self, points: Sequence[Point]) -> list[dict[str, Any]]:
+        """How each differs from the first."""
+        return [
+            {
+                axis.path: axis.values[index]
+                for axis, index, first in zip(self._grid.axes, point, points[0], strict=True)
+                if index != first
+            }
+            for point in points
+        ]
+
+    def _batched_paths(self, pool: Pool, device: str, threads: int) -> set[str]:
+        """Only a simulation knows what its worlds can differ in, so a worker is asked."""
+        changes = [{axis.path: value} for axis in self._grid.axes for value in _sample(axis.values)]
+        scene, files, _ = self._source(self._sound)
+        pool.submit(None, settable, Batch(scene, files, changes, self._wishes, device, threads))
+        _, paths = pool.wait()
+        return paths if isinstance(paths, set) else set()
+
+    def _tickets(self, points: Sequence[Point], batched: Collection[str], size: int) -> list[Ticket]:
+        alike: dict[Point, list[Point]] = {}
+        for point in points:
+            own = (i for axis, i in zip(self._grid.axes, point, strict=True) if axis.path not in batched)
+            alike.setdefault(tuple(own), []).append(point)
+        return [Ticket(each[i : i + size]) for each in alike.values() for i in range(0, len(each), size)]
+
+    def _settle(self, ticket: Ticket, outcome: Any, digests: dict[str, str]) -> list[Ticket]:
+        """Keep a batch's results, and return what has to be run again."""
+        points = ticket.points
+        if not isinstance(outcome, list):
+            if half := len(points) // 2:
+                return [Ticket(points[:half]), Ticket(points[half:])]
+            if isinstance(outcome, Lost):
+                if ticket.attempt < ATTEMPTS:
+                    return [Ticket(points, ticket.attempt + 1)]
+                outcome = Result("failed", f"Its process died {ATTEMPTS} times ({outcome.cause}).")
+            outcome = [outcome]
+        results = {point: result for point, result in zip(points, outcome, strict=True) if result}
+        self.results |= results
+        if good := {self._key(point): each for point, each in results.items() if each.status == "ok"}:
+            self._ledger.add(good, digests)
+        return [Ticket([point]) for point in points if point not in results]
+
+
+def _sample(items: Sequence[Any]) -> list[Any]:
+    """A few, from the first to the last."""
+    indices = (round(i * (len(items) - 1) / (SAMPLES - 1)) for i in range(SAMPLES))
+    return [items[index] for index in dict.fromkeys(indices)]
