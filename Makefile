@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint cuda wheel benchmark
+.PHONY: demo test lint cuda wheel reference benchmark
 
 demo: $(VENV)/has-product
 	mkdir -p out
@@ -27,6 +27,9 @@ cuda: $(VENV)/has-product
 # With FRESH=1, it installs the wheel and the git URL, with all that they need, into empty environments.
 wheel: $(VENV)/has-product
 	$(BIN)/python .ci/check_wheel.py $(if $(FRESH),--fresh)
+
+reference: $(VENV)/has-product
+	$(BIN)/python docs/write_reference.py docs/reference.md
 
 benchmark: $(VENV)/has-test $(VENV)/has-benchmark
 	$(BIN)/python benchmarks/pile.py

@@ -17,6 +17,8 @@ from mime_warp.graph.extensions import load_failures
 from mime_warp.graph.references import NodeReference
 from mime_warp.kinds.registry import all_kinds, find_kind, unknown_kind_fix
 
+COMMAND = "A command: it takes a track too, and can be set while running."
+
 
 def main(options: Namespace) -> None:
     if options.kind is None:
@@ -25,31 +27,44 @@ def main(options: Namespace) -> None:
         return
     if not (kind := find_kind(options.kind)):
         raise refuse("kind.unknown", f"There is no kind '{options.kind}'.", unknown_kind_fix(options.kind))
+    print(f"{kind.kind} ({class_name(kind)}): {cleandoc(kind.__doc__ or '')}\n\nSettings")
+    print_columns(setting_rows(kind))
+    if kind._commands():
+        print(f"  * {COMMAND}")
+    if ports := port_rows(kind):
+        print("\nPorts")
+        print_columns((verb, ", ".join(names)) for verb, names in ports.items())
+
+
+def class_name(kind: Any) -> str:
     home = "mw" if getattr(mime_warp, kind.__name__, None) is kind else kind.__module__
-    print(f"{kind.kind} ({home}.{kind.__name__}): {cleandoc(kind.__doc__ or '')}\n\nSettings")
+    return f"{home}.{kind.__name__}"
+
+
+def setting_rows(kind: Any) -> list[tuple[str, str, str]]:
+    """Each name, with * on a command, its default and its meaning. The kind's own come first."""
     kind.model_rebuild()
     fields = sorted(kind.model_fields.items(), key=lambda item: item[0] not in kind.__annotations__)
-    print_columns(
+    return [
         (name + "*" * (name in kind._commands()), _default(field), field.description or "")
         for name, field in fields
-    )
-    if kind._commands():
-        print("  * A command: it takes a track too, and can be set while running.")
+    ]
+
+
+def port_rows(kind: Any) -> dict[str, list[str]]:
+    """The names of what it publishes, accepts, reads and delivers, with its default settings."""
+    kind.model_rebuild()
     try:
-        ports = kind.model_construct(**{name: _stand_in(field) for name, field in fields}).ports()
+        ports = kind.model_construct(**{name: _stand_in(f) for name, f in kind.model_fields.items()}).ports()
     except Exception:  # its ports go by settings that only a scene can give; `check` shows them
-        return
-    print("\nPorts")
-    own = {"publishes": ports.publishes, "accepts": ports.accepts}
-    linked = {
+        return {}
+    verbs = {
+        "publishes": ports.publishes,
+        "accepts": ports.accepts,
         "reads": [link.port for link in ports.reads],
         "delivers": [link.port for link in ports.delivers],
     }
-    print_columns(
-        (verb, ", ".join(dict.fromkeys(port.name for port in each)))
-        for verb, each in (own | linked).items()
-        if each
-    )
+    return {verb: list(dict.fromkeys(port.name for port in each)) for verb, each in verbs.items() if each}
 
 
 def _summary(kind: type) -> str:

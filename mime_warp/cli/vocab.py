@@ -20,7 +20,11 @@ def main(options: Namespace) -> None:
     sys.stderr.writelines(f"{failure}\n" for failure in load_failures())
 
 
+def shape_of(entry: Entry) -> str:
+    return "reserved" if entry.shape is None else " x ".join(map(str, entry.shape)) or "scalar"
+
+
 def _facts(entry: Entry) -> str:
-    shape = "reserved" if entry.shape is None else " x ".join(map(str, entry.shape)) or "scalar"
+    shape = shape_of(entry)
     magnitude = "" if entry.magnitude is None else f" | typically {entry.magnitude:g}"
     return f"{entry.kind} | units: {entry.units or 'none'} | frame: {entry.frame} | shape: {shape}{magnitude}"

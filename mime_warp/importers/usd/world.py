@@ -33,6 +33,9 @@ class World:
         stage, down = self._stage, 0.0 - np.eye(3)["XYZ".index(self._up)]
         if scene is None:
             return STANDARD_GRAVITY * down
+        if stage.get(scene, "gravity") is not None:
+            remark = "`gravity` is not in the schema; give `physics:gravityDirection` and `gravityMagnitude`"
+            stage.note(remark, scene)
         direction = stage.finite(scene, "physics:gravityDirection", down)
         magnitude = STANDARD_GRAVITY  # which any negative one asks for
         if stage.numbers(scene, "physics:gravityMagnitude", 0.0) >= 0.0:
