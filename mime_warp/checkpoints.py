@@ -13,6 +13,7 @@ from mime_warp.editing import settable, shown
 from mime_warp.errors import refuse
 from mime_warp.exporters.checkpoint import CheckpointFile, open_checkpoint, write_checkpoint
 from mime_warp.exporters.staging import OutputPath
+from mime_warp.identity import digests_of, identity_of
 from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control
 from mime_warp.limits import CONTACTS, STEPS
@@ -40,7 +41,8 @@ def save(sim: "Simulation", path: OutputPath) -> None:
     stepper, report = sim._stepper, sim.report()
     mechanisms = stepper.mechanisms
     header: dict[str, Any] = {
-        "scene": sim._identity,
+        "scene": identity_of(sim._scene),
+        "files": digests_of(sim._files),
         "worlds": sim._worlds,
         "report": {key: report[key] for key in ("steps", "min_distance", *COUNTERS)},
         "behind": mechanisms.troubles()[1] if mechanisms else {},
@@ -126,8 +128,12 @@ def restore(sim: "Simulation", path: OutputPath) -> None:
 
 
 def _check_scene(sim: "Simulation", file: CheckpointFile) -> None:
-    theirs, ours = file.header["scene"], sim._identity
-    if differing := [key for key in {**ours, **theirs} if theirs.get(key) != ours.get(key)]:
+    theirs, ours = file.header["scene"], identity_of(sim._scene)
+    differing = [key for key in {**ours, **theirs} if theirs.get(key) != ours.get(key)]
+    for name, own in digests_of(sim._files).items():  # another release may read more of them, or fewer
+        saved = set(file.header["files"].get(name, ()))
+        differing += [] if saved <= set(own) or saved >= set(own) else [f"the file '{name}'"]
+    if differing:
         more = f" and {len(differing) - 5} more" if len(differing) > 5 else ""
         message = (
             f"The checkpoint '{file.path}' is of another scene: {', '.join(differing[:5])}{more} "
@@ -165,6 +171,9 @@ def _read(sim: "Simulation", file: CheckpointFile) -> Saved:
         rooms = {name: int(cache["rooms"][name]) for name in caches.buffers(sim._stepper)}
         if not all(0 < room <= 2 * CONTACTS for room in rooms.values()):
             raise ValueError("its buffers are out of range")
+        for place, layout in enumerate(cache["arrays"].values()):
+            if layout["stored"] and not file.has(f"cache/{place}"):
+                raise ValueError(f"it lacks cache/{place}")
     closest = header["report"]["min_distance"]
     return Saved(
         clocks=clocks,

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from mime_warp.errors import SceneError
 from mime_warp.geometry.meshes import TetMesh, TriMesh
 from mime_warp.graph.references import NodeReference
-from mime_warp.reading import read_bytes
+from mime_warp.reading import Answers, read_bytes
 from mime_warp.scene_settings import PLACES
 from mime_warp.settings import Settings, node_path
 
@@ -42,6 +42,19 @@ def identity_of(scene: "Scene") -> dict[str, str]:
     }
 
 
+def digests_of(files: Answers) -> dict[str, list[str]]:
+    """Of the files that a build has read, such as a robot's meshes, by their bare names."""
+    digests: dict[str, list[str]] = {}
+    for path, data in files.items():
+        if isinstance(path, Path) and isinstance(data, bytes):
+            digests.setdefault(path.name, []).append(_file_digest(data))
+    return digests
+
+
+def _file_digest(data: bytes) -> str:
+    return _digest(data.replace(b"\r\n", b"\n"))  # git may change how lines end
+
+
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
@@ -55,9 +68,9 @@ def _plain(value: Any) -> Any:
         return float(value) + 0.0
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return [*value.shape, _digest((value + 0.0).astype("<f8").tobytes())]
-    if isinstance(value, Path):  # a file may move, and its lines may end otherwise
+    if isinstance(value, Path):  # a file may move
         try:
-            return _digest(read_bytes(value).replace(b"\r\n", b"\n"))
+            return _file_digest(read_bytes(value))
         except SceneError:  # a folder, or a file that a user's kind is yet to write
             return None
     if isinstance(value, NodeReference):

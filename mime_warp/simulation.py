@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,6 @@ from mime_warp.exporters.staging import OutputPath
 from mime_warp.geometry.rotations import unit
 from mime_warp.graph.ports import FRAME_POSES, POSE
 from mime_warp.graph.resolving import Names
-from mime_warp.identity import identity_of
 from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control
 from mime_warp.looks import link_poses
@@ -38,6 +38,8 @@ from mime_warp.writing import Key, write_state
 if TYPE_CHECKING:
     from mime_warp.scene import Scene
 
+UNCONVERGED = "free of intersection, but too slow. Try a smaller dt."
+LOOK_EVERY = 64  # steps between looks at convergence, where a look costs more than a step
 LAUNCH_SECONDS = 0.05  # a launch cannot be interrupted, so each takes about this long
 
 
@@ -50,8 +52,6 @@ class Simulation:
         self._plan, self._settings = plan, scene._settings
         self._worlds = check_worlds(worlds, plan, self._settings.record_world)
         self._scene, self._files = copy_of(scene), files  # as at the build: both may change during the run
-        with remembering(files):
-            self._identity = identity_of(scene)
         self._variants: Variants | None = None  # until something is set
         self._notes: list[str] = []  # beside those of the plan
         self._device = choose_device(device)
@@ -74,6 +74,7 @@ class Simulation:
         self._lags = np.zeros(
             self._worlds, np.int64
         )  # how many steps each world's clock is behind that count
+        self._has_warned = False
         self._stride = 1  # steps in a launch
         self._watchers: list[Watcher] = []
 
@@ -87,8 +88,23 @@ class Simulation:
         if type(steps) is int and steps == 1 and not (self._watchers or self._stepper.coupled):
             if self._advance(1):  # such a step can take less time than holding back an interrupt does
                 self._raise_failure()
+            if not self._steps % LOOK_EVERY:
+                self._warn_if_unconverged()
         else:
             self._step(steps, lambda _: None)
+            self._warn_if_unconverged()
+
+    def _warn_if_unconverged(self) -> None:
+        """Once, since the report has the count."""
+        if not self._has_warned and self._unconverged():
+            self._has_warned = True
+            message = f"A step did not converge: {UNCONVERGED} `sim.report()` counts such steps."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+    def _unconverged(self) -> int:
+        coupled, mechanisms = self._stepper.coupled, self._stepper.mechanisms
+        count = int(coupled.totals.numpy()[control.UNCONVERGED_STEPS]) if coupled else 0
+        return min(count + (mechanisms.troubles()[0] if mechanisms else 0), self._steps)
 
     def _step(self, steps: int, progress: Callable[[int], None]) -> None:
         left, any_failed = step_count(steps), False
@@ -266,7 +282,7 @@ class Simulation:
 
     def save(self, path: OutputPath) -> None:
         """Write a checkpoint of all worlds. An earlier file there is replaced in one move, or not at all."""
-        with self._timing("output"):
+        with self._timing("output"), remembering(self._files):
             checkpoints.save(self, path)
 
     def restore(self, path: OutputPath) -> None:
@@ -297,15 +313,13 @@ class Simulation:
         totals = coupled.totals.numpy().tolist() if coupled else [0] * control.COUNTERS
         closest = float(coupled.outcome.closest.numpy().min()) if coupled else math.inf
         notes = [*self._plan.notes, *self._notes, *(self._variants.notes() if self._variants else ())]
-        unsettled, behind = self._stepper.mechanisms.troubles() if self._stepper.mechanisms else (0, {})
+        behind = self._stepper.mechanisms.troubles()[1] if self._stepper.mechanisms else {}
         notes += [
             f"'{node}': It fell behind its prescribed motion in {count} steps, so as not to crush anything."
             for node, count in behind.items()
         ]
-        if unconverged := min(totals[control.UNCONVERGED_STEPS] + unsettled, self._steps):
-            notes.append(
-                f"{unconverged} steps did not converge: free of intersection, but too slow. Try a smaller dt."
-            )
+        if unconverged := self._unconverged():
+            notes.append(f"{unconverged} steps did not converge: {UNCONVERGED}")
         return {
             "device": self._device,
             "steps": self._steps,

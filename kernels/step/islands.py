@@ -74,8 +74,17 @@ def isolate(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], labels:
 
 
 @wp.kernel
+def mark_busy(lanes: Lanes, bodies: wp.array[Body], islands: Islands, busy: wp.array[int]) -> None:
+    """Mark the worlds that have an active island."""
+    for index in share(lanes, wp.tid()):
+        if islands.states[index].active == 1:
+            busy[bodies[index].world] = 1
+
+
+@wp.kernel
 def spread_labels(
     lanes: Lanes,
+    busy: wp.array[int],
     bodies: wp.array[Body],
     neighbours: Neighbours,
     labels: wp.array[int],
@@ -83,6 +92,9 @@ def spread_labels(
     changed: wp.array[int],
 ) -> None:
     for index in share(lanes, wp.tid()):
+        if busy[bodies[index].world] == 0:
+            lowered[index] = labels[index]
+            continue
         label = wp.min(labels[index], labels[bodies[index].leader])
         kin = int(wp.where(bodies[index].leader == index, bodies[index].kin, -1))
         while kin >= 0:

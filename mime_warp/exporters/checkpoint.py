@@ -60,6 +60,9 @@ class CheckpointFile:
         if name := self._archive.testzip():
             raise ValueError(f"{name} fails its checksum")
 
+    def has(self, name: str) -> bool:
+        return f"{name}.npy" in self._archive.namelist()
+
     def array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         """Read-only. It must have that shape and type, so a file cannot ask for more memory than the run."""
         wanted = np.dtype(dtype)

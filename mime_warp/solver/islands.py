@@ -23,7 +23,7 @@ class Grouping:
             runs=make(Segments, of=launch.zeros(nodes, int), spans=launch.zeros(bodies, wp.vec2i)),
         )
         self.tallies = launch.zeros(nodes, Tally)
-        self._alone = launch.upload(model.leaders, int)
+        self._busy = launch.zeros(model.worlds, int)
         self._committed = launch.upload(model.leaders, int)
         self._lowered = launch.zeros(bodies, int)
         self._keys, self._order = launch.zeros(2 * bodies, int), launch.zeros(2 * bodies, int)
@@ -32,6 +32,7 @@ class Grouping:
         self._changed = launch.zeros(1, int)
 
     def regroup(self, neighbours: Any) -> None:
+        """A world that is done keeps its islands, so that the passes of others leave no trace in it."""
         launch, model, labels = self._launch, self._model, self.islands.label
 
         def spread() -> None:
@@ -39,6 +40,7 @@ class Grouping:
             launch(
                 islands.spread_labels,
                 model.body_count,
+                self._busy,
                 model.bodies,
                 neighbours,
                 labels,
@@ -47,7 +49,9 @@ class Grouping:
             )
             launch.copy(self._lowered, labels)
 
-        launch.copy(self._alone, labels)
+        launch.clear(self._busy)
+        launch(islands.mark_busy, model.body_count, model.bodies, self.islands, self._busy)
+        launch(islands.isolate, model.body_count, model.bodies, self._busy, labels)
         spread()
         launch.repeat(self._changed, spread)
         self._order_nodes()
