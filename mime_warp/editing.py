@@ -76,8 +76,9 @@ def for_each_world(scene: "Scene", keys: Keys, value: Any, worlds: int, joints: 
         return [value] * worlds
     rank, takes_copies = _form_of(scene, keys, array, joints)
     leading = array.ndim - rank
-    if leading <= 0:
+    if leading < 0:
         return [value] * worlds
+    array = array if leading else array[None]
     if leading > 2 or len(array) not in (1, worlds):
         own = array.shape[leading:]
         message = f"{shown(keys)}: a value shaped {array.shape} does not fit."
@@ -90,6 +91,12 @@ def for_each_world(scene: "Scene", keys: Keys, value: Any, worlds: int, joints: 
             message = f"{shown(keys)}: the copies of a node share this setting."
             raise refuse("setting.invalid", message, "Give one for each world, or make a node of each copy.")
         array = array[:, 0]
+    if (
+        takes_copies
+        and array.ndim == rank + 1
+        and (copies := scene.nodes[keys[1]]._rows().get(keys[2], 1)) > 1
+    ):
+        array = array[:, None].repeat(copies, axis=1)  # its rows may be all that makes the copies
     rows: list[Any] = np.broadcast_to(array, (worlds, *array.shape[1:])).tolist()
     return rows
 

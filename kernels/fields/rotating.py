@@ -34,9 +34,10 @@ def direction_of(heading: vec3, axis: vec3) -> vec3:
 def evaluate(lanes: Lanes, fields: Rotating, rows: wp.array[wp.vec2i], flux: wp.array[vec3]) -> None:
     for point in share(lanes, wp.tid()):
         row = rows[point][0]
-        flux[point] = fields.magnitude[row] * direction_of(
-            fields.heading[row], wp.normalize(fields.axis[row])
-        )
+        # Normalising turns NaN into zero. This carries it to the reader, whose world then fails.
+        poison = ZERO * (fields.frequency[row] + wp.length_sq(fields.axis[row]))
+        direction = direction_of(fields.heading[row], wp.normalize(fields.axis[row]))
+        flux[point] = (fields.magnitude[row] + poison) * direction
 
 
 @wp.kernel

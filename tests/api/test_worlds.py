@@ -40,7 +40,7 @@ def test_each_world_matches_its_solo_run_whatever_befalls_the_others(make):
         sim.step(2 * steps)
     assert error.value.worlds == [3]
     assert sim.time[3] < sim.time[1] < sim.time[0]
-    assert node == "coils" or np.array_equal(sim.read(body, "body.pose")[3], good)
+    assert np.array_equal(sim.read(body, "body.pose")[3], good)
     passes = set()
     for world in (1, 0, 2):  # the first finds it fresh
         if world != 1:
