@@ -5,10 +5,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from pxr import Gf, Usd, UsdPhysics
 from scipy.special import ellipk
-from stages import BODY, COLLIDER, SOLID, WEIGHTLESS, cube, joint, load, notes, physics, prim
+from stages import BODY, COLLIDER, SOLID, WEIGHTLESS, cube, joint, load, notes, physics, prim, write
 
 import mime_warp as mw
+from mime_warp.geometry.rotations import unit
 
 AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")
 
@@ -283,3 +285,42 @@ def test_a_door_on_a_kinematic_frame_meets_it_only_if_told_to(tmp_path, collides
         tmp_path, frame, cube("b", at=(1, 0, 0)), joint("Revolute", "j", collisionEnabled=collides, **ends)
     )
     assert kept_apart(scene, "ab") == (set() if collides else {"ab"})
+
+
+def test_robots_on_one_table_meet_each_other_and_the_floor(tmp_path):
+    def robot(name, y):
+        ends = {"body0": "</world/t>", "body1": f"</world/{name}_root/{name}>", "localPos0": (0, y, 0)}
+        flag = "bool physxArticulation:enabledSelfCollisions = false"
+        parts = flag, cube(name, at=(0, y, 0)), joint("Revolute", "j", **ends)
+        return prim("Xform", f"{name}_root", "ArticulationRoot", *parts)
+
+    hung = cube("c", at=(0, 3, 0)), joint("Revolute", "k", body0="</world>", body1="</world/c>")
+    fixed = cube("t", COLLIDER), cube("f", COLLIDER, at=(0, 0, -1))
+    scene = load(tmp_path, prim("Xform", "world", "", robot("a", 1), robot("b", 2), *hung, *fixed))
+    assert kept_apart(scene, "abcft") == {"at", "bt"}
+
+
+def test_usds_own_parser_agrees_on_joints_between_scaled_prims_within_bodies(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def anywhere():
+        return {"at": rng.normal(size=3), "turn": rng.uniform(-180, 180, 3), "scale": rng.uniform(0.5, 2)}
+
+    prims = []
+    for k, axis in enumerate("XYZ"):
+        frame = {"localPos1": tuple(rng.normal(size=3)), "localRot1": tuple(unit(rng.normal(size=4)))}
+        prims += [
+            prim("Xform", f"b{k}", BODY, prim("Xform", "site", **anywhere()), **anywhere()),
+            joint("Revolute", f"j{k}", body1=f"</b{k}/site>", axis=axis, **frame),
+        ]
+    path = write(tmp_path, *prims)
+    scene, parsed = (
+        mw.load(path),
+        UsdPhysics.UsdPhysicsLoadStageFromPrimRange(Usd.Stage.Open(str(path)), ["/"]),
+    )
+    hinges = parsed[UsdPhysics.ObjectType.RevoluteJoint][1]
+    assert len(hinges) == 3
+    for hinge in hinges:
+        node, axis = scene.nodes[hinge.primPath.name], Gf.Vec3f.Axis(int(hinge.axis))
+        assert node.anchor_a == pytest.approx(tuple(hinge.localPose1Position), abs=1e-5)
+        assert node.axis == pytest.approx(tuple(hinge.localPose1Orientation.Transform(axis)), abs=1e-5)

@@ -1,6 +1,6 @@
 """Materials and the filters of collisions, as contact elements and their table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations_with_replacement, product
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ SELF_COLLISION = ("physxArticulation:enabledSelfCollisions", "newton:selfCollisi
 
 # Some colliders: the "links" of an articulation, all "under" a prim, or those "on" it, which leaves out
 # the bodies within it.
-Tag = tuple[str, Usd.Prim]
+Tag = tuple[str, Hashable]
 
 
 class _Surface(NamedTuple):
@@ -41,11 +41,12 @@ class Contacts:
         self._colliders = [each for each in bodies.colliders if each.collides]
         self._read_groups()
         self._linked = Sets()  # bodies, and the fixed things that they are joined to
-        for joint in joints:
-            ends = [subtree_of(end, bodies) for end in joint.ends]
-            if all(ends) and joint.freedom.type not in ("distance", "free"):
+        self._articulations = Sets()  # dynamic bodies alone: two robots may stand on one table
+        for joint in (joint for joint in joints if joint.freedom.type not in ("distance", "free")):
+            if all(ends := [subtree_of(end, bodies) for end in joint.ends]):
                 self._linked.join(*ends)
-        self._links = {root: self._links_of(root) for root in stage.having(UsdPhysics.ArticulationRootAPI)}
+            if all(end.body for end in joint.ends) and not joint.is_excluded:
+                self._articulations.join(*ends)
         self._apart = {frozenset(pair) for pair in (*self._filtered(), *self._joined(joints))}
         self._spare_overlaps(joints)
 
@@ -86,30 +87,32 @@ class Contacts:
         inverted = {merged[group] for group in groups if stage.get(group, "physics:invertFilteredGroups")}
         self._inverted = {group for group in groups if merged[group] in inverted}
 
-    def _links_of(self, root: Usd.Prim) -> set[Any]:
-        """The sets of `_linked` in an articulation. Its root is a link, a joint, or a prim above them."""
+    def _articulations_of(self, root: Usd.Prim) -> set[Tag]:
+        """A root is a link, a joint, or a prim above one or more articulations."""
         stage, named = self._stage, []
         for prim in Usd.PrimRange(root, Usd.TraverseInstanceProxies()):
             if prim.IsA(UsdPhysics.Joint):
                 named += stage.targets(prim, "physics:body0") + stage.targets(prim, "physics:body1")
             elif prim.HasAPI(UsdPhysics.RigidBodyAPI):
                 named.append(prim)
-        return {self._linked.find(body) for body in map(self._bodies.mover, named) if body}
+        return {("links", self._articulations.find(body)) for body in map(self._bodies.mover, named) if body}
 
-    def _tag(self, prim: Usd.Prim) -> Tag:
+    def _tags(self, prim: Usd.Prim) -> set[Tag]:
+        """What a filtered pair means by a prim."""
         if self._bodies.owner(prim):
-            return "on", prim
-        return "links" if prim in self._links else "under", prim
+            return {("on", prim)}
+        is_root = prim.HasAPI(UsdPhysics.ArticulationRootAPI)
+        return self._articulations_of(prim) if is_root else {("under", prim)}
 
     def _filtered(self) -> Iterator[tuple[Tag, Tag]]:
         stage = self._stage
         for prim in stage.having(UsdPhysics.FilteredPairsAPI):
             for other in stage.targets(prim, "physics:filteredPairs"):
-                yield self._tag(prim), self._tag(other)
-        for root in self._links:
+                yield from product(self._tags(prim), self._tags(other))
+        for root in stage.having(UsdPhysics.ArticulationRootAPI):
             flags = [stage.get(root, name, True) for name in SELF_COLLISION]
             if not all(flags):
-                yield ("links", root), ("links", root)
+                yield from ((tag, tag) for tag in self._articulations_of(root))
 
     def _joined(self, joints: Sequence[Joint]) -> Iterator[tuple[Tag, Tag]]:
         """A joint's node keeps two dynamic bodies apart by itself."""
@@ -134,7 +137,9 @@ class Contacts:
         mechanisms: dict[Any, list[Collider]] = {}
         for each in self._colliders:
             if each.form:
-                mechanisms.setdefault(self._linked.find(self._whole(each)), []).append(each)
+                mechanisms.setdefault(
+                    self._linked.find(self._bodies.owner(each.prim) or each.holder), []
+                ).append(each)
 
         def may_touch(first: Collider, second: Collider) -> bool:
             pair = frozenset((first.body, second.body))
@@ -147,17 +152,13 @@ class Contacts:
                 self._stage.findings.note(remark, f"{first.prim.GetPath()} with {second.prim.GetPath()}")
                 self._apart.add(frozenset((("on", first.prim), ("on", second.prim))))
 
-    def _whole(self, collider: Collider) -> Usd.Prim:
-        return self._bodies.owner(collider.prim) or collider.prim
-
     def _surfaces(self) -> dict[Collider, _Surface]:
         used = {tag for pair in self._apart for tag in pair}
         surfaces = {}
         for each in self._colliders:
             tags = {("on", prim) for prim in self._carriers(each)}
             tags |= {("under", prim) for prim in lineage(each.prim)}
-            linked = self._linked.find(self._whole(each))
-            tags |= {("links", root) for root, links in self._links.items() if linked in links}
+            tags.add(("links", self._articulations.find(each.body)))
             path = each.holder.GetPath()
             surfaces[each] = _Surface(
                 *self._friction(each.material),

@@ -34,6 +34,7 @@ class Joint:
     ends: tuple[End, End]
     freedom: Freedom
     collides: bool
+    is_excluded: bool  # from any articulation
 
     @property
     def own(self) -> End:
@@ -58,12 +59,12 @@ def read_joints(stage: Stage, bodies: Bodies) -> list[Joint]:
             if ends[0].body == ends[1].body:
                 stage.note("Joints within one body, or with no dynamic body, are left out", prim)
                 continue
-            stage.get(prim, "physics:excludeFromArticulation")  # loops are found without it
             limits = [stage.numbers(prim, f"physics:break{each}", math.inf) for each in ("Force", "Torque")]
             if np.isfinite(limits).any():
                 stage.note("Joints never break, whatever their `breakForce` and `breakTorque`", prim)
             collides = bool(stage.get(prim, "physics:collisionEnabled"))
-            joints.append(Joint(prim, ends, read_freedom(stage, prim), collides))
+            is_excluded = bool(stage.get(prim, "physics:excludeFromArticulation"))
+            joints.append(Joint(prim, ends, read_freedom(stage, prim), collides, is_excluded))
     return joints
 
 
@@ -91,11 +92,12 @@ def _end(stage: Stage, bodies: Bodies, joint: Usd.Prim, side: int) -> End:
 
 
 def subtree_of(end: End, bodies: Bodies) -> Usd.Prim | None:
-    """What a joint keeps from colliding: the body that its end is on, or else the prim that it names."""
+    """What a joint keeps from colliding: the body or the collider that its end is on, but no mere Xform."""
     if end.prim is None:
         return None
-    disabled = (each for each in lineage(end.prim) if each.HasAPI(UsdPhysics.RigidBodyAPI))
-    return bodies.owner(end.prim) or next(disabled, end.prim)
+    apis = UsdPhysics.RigidBodyAPI, UsdPhysics.CollisionAPI
+    fixed = (each for api in apis for each in lineage(end.prim) if each.HasAPI(api))
+    return bodies.owner(end.prim) or next(fixed, None)
 
 
 def joint_node(stage: Stage, joint: Joint, names: Mapping[Usd.Prim, str]) -> dict[str, Any]:
