@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
 from scipy.spatial.transform import Rotation
-from stages import BODY, COLLIDER, SOLID, cube, load, mesh, notes, physics, prim, write
+from stages import BODY, COLLIDER, SI, SOLID, WEIGHTLESS, cube, joint, load, mesh, notes, physics, prim, write
 
 import mime_warp as mw
 from mime_warp.geometry.rotations import place, rotations
 
+LAG = 1  # steps: a track is read at the start of each
 OUTLINE = [(2, 0), (2, 1), (1, 1), (1, 2), (0, 2), (0, 0)]  # an L, whose first corner cannot see all others
 L_POINTS = [(x, y, z) for z in (0, 1) for x, y in OUTLINE]
 L_FACES = [
@@ -206,23 +207,58 @@ def test_a_visual_mesh_gives_its_colour_and_nothing_else(tmp_path):
     assert "not simulated or drawn: /body/shown" in notes(scene)
 
 
-def test_kinematic_and_disabled_bodies_are_fixed(tmp_path):
-    animated = "double3 xformOp:translate.timeSamples = {0: (3, 0, 0), 9: (4, 0, 0)}"
-    animated += '\nuniform token[] xformOpOrder = ["xformOp:translate"]'
+def animated(**ops):
+    lines = [f"double3 xformOp:{op}.timeSamples = {samples}" for op, samples in ops.items()]
+    return "\n".join([*lines, f"uniform token[] xformOpOrder = {[f'xformOp:{op}' for op in ops]}"])
+
+
+def test_still_kinematic_bodies_and_disabled_ones_are_fixed(tmp_path):
     scene = load(
         tmp_path,
-        cube("belt", SOLID, physics(kinematicEnabled=True, velocity=(1, 0, 0)), animated),
-        cube("off", SOLID, physics(rigidBodyEnabled=False)),
+        cube("belt", SOLID, physics(kinematicEnabled=True, velocity=(1, 0, 0))),
+        cube("off", SOLID, physics(rigidBodyEnabled=False), animated(translate={0: (3, 0, 0), 9: (4, 0, 0)})),
     )
     assert [node.kind for node in scene.nodes.values()] == ["static", "static"]
-    assert surface(scene, "belt").center_of_mass == pytest.approx([3, 0, 0])
-    for said in (
-        "a drive: /belt",
-        "at the start: /belt",
-        "`physics:velocity` has no effect: /belt",
-        ": /off",
-    ):
+    assert surface(scene, "off").center_of_mass == pytest.approx([3, 0, 0])
+    for said in ("from its start: /off", "`physics:velocity` has no effect: /belt", "by themselves: /off"):
         assert said in notes(scene)
+
+
+@pytest.mark.parametrize("turn", [(10, 20, 750), (70, -100, 200)])
+def test_a_kinematic_body_plays_its_animation_and_carries_what_is_joined_to_it(tmp_path, turn):
+    motion = animated(translate={0: (1, 0, 0), 20: (2, -1, 0.5)}, rotateXYZ={0: (10, 20, 30), 20: turn})
+    weld = joint("Fixed", "weld", body0="</hand>", body1="</load>", localPos0=(0, 0.5, 0))
+    start = Rotation.from_euler("xyz", (10, 20, 30), degrees=True).apply((0, 0.5, 0)) + np.array((1, 0, 0))
+    path = write(
+        tmp_path,
+        prim("Xform", "hand", BODY, physics(kinematicEnabled=True), motion, cube("palm", COLLIDER, at=0.2)),
+        cube("load", at=start, turn=(10, 20, 30)),
+        weld,
+        head=f"{SI}\ntimeCodesPerSecond = 100",
+    )
+    sim, stage = mw.load(path).build(), Usd.Stage.Open(str(path))
+    assert sim.report()["notes"] == []
+    for code in (7, 14, 20):
+        sim.step(code + LAG - round(100 * sim.time[0]))
+        matrix = UsdGeom.XformCache(code).GetLocalToWorldTransform(stage.GetPrimAtPath("/hand"))
+        skin = sim.surface()
+        palm = skin.vertices[np.unique(skin.triangles[skin.owner == skin.owners.index("palm")])]
+        assert palm.mean(axis=0) == pytest.approx(tuple(matrix.Transform((0.2, 0.2, 0.2))), abs=1e-3)
+        assert sim.read("load", "body.pose")[0, 0, :3] == pytest.approx(
+            tuple(matrix.Transform((0, 0.5, 0))), abs=1e-3
+        )
+
+
+def test_a_kinematic_body_pushes(tmp_path):
+    motion = animated(translate={0: (-0.2, 0, 0), 12: (0.3, 0, 0)})
+    sim = load(
+        tmp_path,
+        WEIGHTLESS,
+        cube("ram", SOLID, physics(kinematicEnabled=True), motion, size=0.2),
+        cube("puck"),
+    ).build()
+    sim.run(0.4)
+    assert sim.read("puck", "body.twist")[0, 0, 0] == pytest.approx(1, rel=0.1)
 
 
 def test_a_bare_body_is_usds_stand_in(tmp_path):

@@ -26,7 +26,7 @@ class Collider:
 
 
 class Bodies:
-    """`dynamic` has each dynamic body's colliders. Kinematic and disabled bodies are part of the world."""
+    """`dynamic` has each dynamic body's colliders. `animated` are the kinematic bodies that move."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
@@ -40,6 +40,11 @@ class Bodies:
             for prim in stage.prims
             if prim in self._enabled and not stage.get(prim, "physics:kinematicEnabled")
         }
+        self.animated = [
+            prim
+            for prim in stage.prims
+            if prim in self._enabled and prim not in self.dynamic and stage.is_animated(prim)
+        ]
         self.colliders: list[Collider] = []
         self.visuals: dict[Usd.Prim | None, list[Usd.Prim]] = {}  # by `owner`
         self._refuse_instancers()
@@ -92,7 +97,7 @@ class Bodies:
         elif holder is None:
             if _is_shown(stage, prim):
                 self.visuals.setdefault(owner, []).append(prim)
-        elif prim.IsA(UsdGeom.Mesh) and not len(stage.get(prim, "faceVertexCounts", ())):
+        elif prim.IsA(UsdGeom.Mesh) and not np.size(stage.get(prim, "faceVertexCounts", ())):
             stage.note("Colliders whose meshes have no faces are left out", prim)
         else:
             collides = bool(stage.get(holder, "physics:collisionEnabled"))
@@ -106,7 +111,7 @@ class Bodies:
         stage = self._stage
         linear, position = stage.transform(prim)
         if prim.IsA(UsdGeom.Plane):
-            if self.mover(prim):
+            if self.mover(prim) or self.owner(prim) in self.animated:
                 raise stage.refusal(prim, "a Plane is endless, and cannot move.", "Use a Cube or a Mesh.")
             return None
         if np.linalg.matrix_rank(linear) < 3:
@@ -139,13 +144,11 @@ class Bodies:
         for prim in stage.having(UsdPhysics.RigidBodyAPI):
             if prim not in self._enabled:
                 stage.note("Disabled bodies do not move by themselves", prim)
-            elif prim not in self.dynamic:
-                stage.note(
-                    "Kinematic bodies stay where they are; to move one, use a joint with a drive", prim
-                )
+        remark = "Only a kinematic body's animation is played; these take their places from its start"
         for prim in (*self.dynamic, *(collider.prim for collider in self.colliders)):
-            if stage.is_animated(prim):
-                stage.note("Animated transforms give only the place at the start", prim)
+            owner = self.owner(prim)
+            if stage.is_animated(prim, owner if owner in self.animated else None):
+                stage.note(remark, prim)
 
 
 def _is_shown(stage: Stage, prim: Usd.Prim) -> bool:

@@ -1,7 +1,7 @@
 """Joints as nodes, in m and radians. USD counts a position of body1 relative to body0."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,9 +11,9 @@ from pxr import Usd, UsdPhysics
 from mime_warp.arrays import Floats
 from mime_warp.errors import suggest
 from mime_warp.geometry.poses import inverse, pose_of, rotation_vector, turned
-from mime_warp.importers.rig.placements import WORLD
 from mime_warp.importers.usd.colliders import Bodies
 from mime_warp.importers.usd.freedoms import Freedom, read_freedom
+from mime_warp.importers.usd.motions import Carrier
 from mime_warp.importers.usd.stage import Stage, lineage, orthogonal, quaternion
 
 ROUNDING = 1e-4  # rad, or that share of a joint's size
@@ -100,29 +100,29 @@ def subtree_of(end: End, bodies: Bodies) -> Usd.Prim | None:
     return bodies.owner(end.prim) or next(fixed, None)
 
 
-def joint_node(stage: Stage, joint: Joint, names: Mapping[Usd.Prim, str]) -> dict[str, Any]:
-    """`names` has those of the bodies' nodes."""
+def joint_node(
+    stage: Stage, joint: Joint, carrier_of: Callable[[Usd.Prim | None], Carrier]
+) -> dict[str, Any]:
     freedom, a = joint.freedom, joint.own
     is_swapped = a is joint.ends[0]  # only `b` can be the world
     b = joint.ends[is_swapped]
-    placement = stage.placement(a.body)
+    own, other = carrier_of(a.prim), carrier_of(b.prim)
     node: dict[str, Any] = {
         "kind": "joint",
         "type": freedom.type,
-        "a": names[a.body],
-        "b": names.get(b.body),
-        "anchor_a": placement.from_world(a.point).tolist(),
+        "a": own.name,
+        "b": other.name,
+        "anchor_a": own.from_world(a.point),
         "collide_connected": joint.collides,
     }
     node |= {
         key: limit for key, limit in (("min", freedom.low), ("max", freedom.high)) if abs(limit) < math.inf
     }
     if freedom.type == "distance":
-        other = stage.placement(b.body) if b.body else WORLD
-        return node | {"anchor_b": other.from_world(b.point).tolist()}
+        return node | {"anchor_b": other.from_world(b.point)}
     position = _position(stage, joint)
     if freedom.type in ("hinge", "slider"):
-        axis = turned(inverse(placement.pose), -joint.direction if is_swapped else joint.direction)
+        axis = turned(inverse(own.pose), -joint.direction if is_swapped else joint.direction)
         node |= {"axis": axis.tolist(), **_state(stage, joint, position)}
     return node
 

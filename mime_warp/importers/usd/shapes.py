@@ -114,7 +114,8 @@ def _round(stage: Stage, prim: Usd.Prim, kind: str) -> Form:
     end = Sphere(radius=1.0)._mesh(False).vertices if is_capsule else ring
     half = np.array([0.0, 0.0, 0.5 * height])
     mesh = hull(np.concatenate([bottom * end - half, top * end + half]))
-    assert mesh
+    if mesh is None:
+        raise stage.refusal(prim, "it is too thin to be a solid.", "Mend its sizes.", "mesh.degenerate")
     return _unmoved(mesh, None if is_capsule else _frustum(bottom, top, height))
 
 
@@ -157,7 +158,7 @@ def _mesh(stage: Stage, prim: Usd.Prim) -> TriMesh:
     except SceneError as error:
         fault = error.refusals[0]
         raise stage.refusal(prim, fault.message, fault.fix, fault.code) from None
-    except ValueError as error:
+    except (ValueError, TypeError, OverflowError) as error:
         fix = "Export it again, or give it active = false."
         raise stage.refusal(prim, f"its mesh is unusable: {error}.", fix, "mesh.degenerate") from None
     for note in mesh.notes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -133,9 +134,10 @@ class Stage:
             self.note(f"`{name}` names a prim that does not exist", prim, str(path))
         return [target for target in found.values() if target]
 
-    def transform(self, prim: Usd.Prim) -> tuple[Floats, Floats]:
-        """To the world: a linear map (3, 3) with no unit, and a position (3,) in m."""
-        matrix = np.array(self._transforms.GetLocalToWorldTransform(prim)).T
+    def transform(self, prim: Usd.Prim, code: float | None = None) -> tuple[Floats, Floats]:
+        """To the world, by default at the start: a map (3, 3) with no unit, and a position in m."""
+        cache = self._transforms if code is None else UsdGeom.XformCache(code)
+        matrix = np.array(cache.GetLocalToWorldTransform(prim)).T
         if not (np.abs(matrix) < LARGEST).all():
             raise self.refusal(prim, "its transform is not finite.", "Mend its xformOps, or a parent's.")
         return matrix[:3, :3], self.metre * matrix[:3, 3]
@@ -148,8 +150,9 @@ class Stage:
             axes = axes * MIRRORS[np.argmin(np.diag(axes))]
         return Placement(pose_of(position, quaternion(axes)), self.metre * axes.T @ linear)
 
-    def is_animated(self, prim: Usd.Prim) -> bool:
-        carriers = filter(None, map(UsdGeom.Xformable, lineage(prim)))
+    def is_animated(self, prim: Usd.Prim, within: Usd.Prim | None = None) -> bool:
+        """Relative to the ancestor `within`, or to the world."""
+        carriers = filter(None, map(UsdGeom.Xformable, takewhile(lambda each: each != within, lineage(prim))))
         return any(each.TransformMightBeTimeVarying() for each in carriers)
 
     def note_unread(self) -> None:

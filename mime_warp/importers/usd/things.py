@@ -7,7 +7,7 @@ import numpy as np
 from pxr import Usd
 
 from mime_warp.arrays import Floats
-from mime_warp.geometry.poses import ORIGIN, compose, inverse
+from mime_warp.geometry.poses import compose, inverse
 from mime_warp.geometry.rotations import axes_of, unit
 from mime_warp.importers.rig.mass import Lump
 from mime_warp.importers.rig.model import Nodes
@@ -15,6 +15,7 @@ from mime_warp.importers.rig.placements import pose_settings
 from mime_warp.importers.rig.shapes import Shape
 from mime_warp.importers.usd.colliders import Bodies, Collider
 from mime_warp.importers.usd.looks import color_of
+from mime_warp.importers.usd.motions import Carrier
 from mime_warp.importers.usd.stage import Stage, orthogonal
 from mime_warp.importers.usd.world import World
 
@@ -57,7 +58,7 @@ class Things:
             nodes[f"{name}:gravity"] = {"kind": "wrench", "on": name, "force": force.tolist()}
         return nodes
 
-    def collider_node(self, collider: Collider, mount: str | None) -> dict[str, Any]:
+    def collider_node(self, collider: Collider, mount: Carrier) -> dict[str, Any]:
         stage = self._stage
         if collider.form is None:
             linear, position = stage.transform(collider.prim)
@@ -67,10 +68,9 @@ class Things:
             node = {"kind": "half_space", "position": position.tolist(), "normal": normal.tolist()}
             return node | self._surface(collider)
         pose = stage.placement(collider.prim).pose
-        frame = stage.placement(collider.body).pose if collider.body else ORIGIN
         return {
-            **({"kind": "part", "mount": mount} if mount else {"kind": "static"}),
-            **pose_settings(compose(inverse(frame), pose)),
+            **({"kind": "part", "mount": mount.name} if mount.name else {"kind": "static"}),
+            **pose_settings(compose(inverse(mount.pose), pose)),
             "shape": _shape_at(collider, pose).setting,
             **self._surface(collider),
         }

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pxr import Tf, UsdUtils
+from pxr import Tf, Usd, UsdUtils
 
 from mime_warp.importers.rig.model import Nodes
 from mime_warp.importers.usd.colliders import Bodies
@@ -11,6 +11,7 @@ from mime_warp.importers.usd.contacts import Contacts
 from mime_warp.importers.usd.drives import Drives
 from mime_warp.importers.usd.joints import joint_node, read_joints
 from mime_warp.importers.usd.mass import body_lump
+from mime_warp.importers.usd.motions import FIXED, Carrier, motion_nodes
 from mime_warp.importers.usd.names import node_names
 from mime_warp.importers.usd.opening import usd_error
 from mime_warp.importers.usd.stage import Stage
@@ -50,22 +51,29 @@ def _tables(stage: Stage) -> dict[str, Any]:
     things, drives = Things(stage, world, bodies, elements), Drives(stage, joints, lumps)
     joints = [joint for joint in joints if joint.freedom.type != "free"]
     loose = [each for each in bodies.colliders if not is_own_shape(each, bodies)]
-    names = node_names(bodies.dynamic, (), "body")
-    joint_names = node_names((joint.prim for joint in joints), names.values(), "joint")
-    loose_names = node_names(
-        (each.prim for each in loose), [*names.values(), *joint_names.values()], "collider"
-    )
+    names = node_names([*bodies.dynamic, *bodies.animated], (), "body")
+    moving = [names[body] for body in bodies.dynamic]
+    joint_names = node_names((joint.prim for joint in joints), moving, "joint")
+    loose_names = node_names((each.prim for each in loose), [*moving, *joint_names.values()], "collider")
     nodes: Nodes = {}
+    carriers = {body: Carrier(names[body], stage.placement(body).pose) for body in bodies.dynamic}
+    for body in bodies.animated:
+        segments, carriers[body] = motion_nodes(stage, body, names[body])
+        nodes |= segments
+
+    def carrier_of(prim: Usd.Prim | None) -> Carrier:
+        return carriers.get(bodies.owner(prim), FIXED) if prim else FIXED
+
     for body, lump in lumps.items():
         with findings.gathering():
             nodes |= things.body_nodes(body, names[body], lump)
     for each in loose:
         with findings.gathering():
-            nodes[loose_names[each.prim]] = things.collider_node(each, names.get(each.body))
+            nodes[loose_names[each.prim]] = things.collider_node(each, carrier_of(each.prim))
     for joint in joints:
         with findings.gathering():
             name = joint_names[joint.prim]
-            nodes[name] = joint_node(stage, joint, names) | drives.ball_spring(joint)
+            nodes[name] = joint_node(stage, joint, carrier_of) | drives.ball_spring(joint)
             if drive := drives.node(joint, name):
                 nodes[f"{name}:drive"] = drive
     findings.raise_refusals()
