@@ -1,6 +1,6 @@
 """Bodies, robots and magnetic fields, in contact that never intersects.
 
-`__all__` and `extend` are the public API.
+`__all__`, `extend` and `pipelines.gym` are the public API.
 """
 
 from importlib import import_module

@@ -44,6 +44,7 @@ class Variant:
     untracked: frozenset[Key] = frozenset()  # the commands that are constant, in place of a track
     plan: Plan | None = None  # if its geometry differs
     notes: tuple[str, ...] = ()
+    moot: tuple[str, ...] = ()  # the built scene's notes that do not hold for it
 
 
 class Variants:
@@ -83,6 +84,7 @@ class Variants:
             frozenset(_tracks(self._plan).keys() - _tracks(plan).keys()),
             _geometry_of(plan, self._plan) if shapes else None,
             tuple(note for note in plan.notes if note not in self._plan.notes),
+            tuple(note for note in self._plan.notes if note not in plan.notes),
         )
 
     def _plus(self, variant: Variant, keys: Keys, value: Any) -> Variant:
@@ -147,6 +149,12 @@ class Variants:
         plans = {id(each.plan): each.plan for each in self.of[STARTED, worlds]}
         numbers = np.array([id(each.plan) for each in self.of[STARTED, worlds]])
         return [(plan or self._plan, worlds[numbers == number]) for number, plan in plans.items()]
+
+    def notes_of(self, world: int, reported: Sequence[str]) -> list[str]:
+        """A report's notes, as they would be were this world alone."""
+        variant = self.of[WANTED, world]
+        others = {*variant.moot, *self.notes()}
+        return [*variant.notes, *(note for note in reported if note not in others)]
 
     def notes(self) -> list[str]:
         worlds = defaultdict(list)

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import numpy as np
-
 from mime_warp.arrays import Floats
 from mime_warp.errors import SceneError, SimulationError
 from mime_warp.pipelines.measures import Measures
@@ -83,11 +81,8 @@ def run_batch(batch: Batch) -> list[Result | None]:
         left -= steps
         if not left or len(failures) == len(taken):
             break
-    notes, columns = " ".join(sim.report()["notes"]), measures.columns()
-    return [
-        (failures.get(world) or Result("ok", notes, len(taken), _row(columns, world))) if is_taken else None
-        for world, is_taken in enumerate(taken)
-    ]
+    results = _results(sim, measures.columns()) | failures
+    return [results[world] if is_taken else None for world, is_taken in enumerate(taken)]
 
 
 def _built(batch: Batch, worlds: int) -> "Simulation":
@@ -119,5 +114,10 @@ def _step(sim: "Simulation", steps: int) -> dict[int, Result]:
     return {}
 
 
-def _row(columns: Mapping[str, Floats], world: int) -> dict[str, float]:
-    return {heading: np.asarray(values[world]).item() for heading, values in columns.items()}
+def _results(sim: "Simulation", columns: Mapping[str, Floats]) -> dict[int, Result]:
+    results, reported, worlds = {}, sim.report()["notes"], len(sim.time)
+    for world in range(worlds):
+        notes = sim._variants.notes_of(world, reported) if sim._variants else reported
+        values = {heading: float(column[world]) for heading, column in columns.items()}
+        results[world] = Result("ok", " ".join(notes), worlds, values)
+    return results

@@ -93,7 +93,11 @@ class Episodes:
             alike.setdefault(tuple((path, np.shape(start[path])) for path in start), []).append(world)
         for worlds in alike.values():
             state = {}
-            for path in starts[worlds[0]]:
+            for path in sorted(starts[worlds[0]], key=self._is_setting, reverse=True):
+                if self._is_setting(path):
+                    for world in worlds:
+                        self.sim.set(path, starts[world][path], [world])
+                    continue
                 node, name = split_port(path)
                 values = np.array([starts[world][path] for world in worlds])
                 # Rank decides what a value means, so the axis of worlds must not pass for one of the port's.
@@ -105,6 +109,10 @@ class Episodes:
                     state[path] = values
             if state:
                 self.sim.write(state, worlds)
+
+    def _is_setting(self, path: str) -> bool:
+        """A quoted name in a setting's path may hold a slash, but its last key does not."""
+        return "/" not in str(path).rpartition('"')[2].rpartition("'")[2]
 
     def advance(self, actions: ArrayLike, live: Bools) -> Transition:
         """Worlds that are not `live` are about to be reset: they take no action, and earn nothing."""

@@ -4,8 +4,8 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, Protocol
@@ -61,7 +61,8 @@ class LocalPool:
         context = multiprocessing.get_context("spawn")  # neither threads nor CUDA outlive a fork
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs,))
-        process.start()
+        with _deaf_to_ctrl_c():  # which it inherits, so that the driver alone answers
+            process.start()
         theirs.close()
         self._processes[ours] = process
         return ours
@@ -87,8 +88,17 @@ class LocalPool:
             self._stop(pipe)
 
 
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver answers it
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows it was not inherited
     threading.Thread(target=_end_with_driver, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:

@@ -103,7 +103,12 @@ class Sweep:
 
     def _batched_paths(self, pool: Pool, device: str, threads: int) -> set[str]:
         """Only a simulation knows what its worlds can differ in, so a worker is asked."""
-        changes = [{axis.path: value} for axis in self._grid.axes for value in _sample(axis.values)]
+        changes = [
+            {axis.path: value}
+            for axis, own in zip(self._grid.axes, self._sound, strict=True)
+            for value in _sample(axis.values)
+            if value != axis.values[own]
+        ]
         scene, files, _ = self._source(self._sound)
         pool.submit(None, settable, Batch(scene, files, changes, self._wishes, device, threads))
         _, paths = pool.wait()

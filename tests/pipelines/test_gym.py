@@ -117,6 +117,15 @@ def test_an_axis_of_no_length_fails_its_own_world_alone():
     assert observations[1, 7] == pytest.approx(0.1)
 
 
+def test_a_start_may_draw_a_setting():
+    task = replace(PLAIN, start=lambda rng: {"push/torque": 0, "nodes.puck.mass": rng.uniform(1, 2)})
+    envs = SceneVectorEnv(puck(), task, 3)
+    for first in (0, 3):
+        envs.reset(seed=first)
+        masses = np.array([np.random.default_rng(first + world).uniform(1, 2) for world in range(3)])
+        assert envs.step(np.ones((3, 2)))[0][:, 7] == pytest.approx(0.2 / masses)
+
+
 def test_one_number_in_a_start_fills_its_own_worlds_port():
     task = replace(TASK, start=lambda rng: {"puck/body.twist": rng.normal()})
     twists = SceneVectorEnv(puck(), task, 6).reset(seed=0)[0][:, 7:]

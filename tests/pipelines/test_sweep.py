@@ -1,5 +1,6 @@
 import os
 import pickle
+import re
 import shutil
 import signal
 import subprocess
@@ -82,6 +83,30 @@ def test_a_block_slides_as_coulomb_says_with_or_without_batches(pool, worlds):
     expected = [speed - friction * 9.81 * 0.5 for friction in (0.1, 0.3) for speed in (2, 3)]
     assert column(SPEED, float) == pytest.approx(expected, abs=0.02)
     assert column("worlds", int) == [worlds] * 4
+
+
+def test_a_setting_that_worlds_share_keeps_no_other_from_being_batched(pool):
+    varied = "nodes.puck.grid.count=[1,1,1],[2,1,1]", f"{DENSITY}=1,2,3"
+    assert sweep(*varied, more=["--set=nodes.puck.grid.spacing=[2,0,0]"]) == 0
+    assert column("worlds", int) == [3] * 6
+
+
+def test_each_point_of_a_batch_has_its_own_notes(pool):
+    coils = '--set=nodes.coils={kind="uniform_rotating", magnitude=1}'
+    assert sweep("nodes.coils.frequency=5,0.1,2", more=[coils]) == 0
+    assert column("worlds", int) == [3] * 3
+    assert [re.findall(r"turn takes (\d)", note or "") for note in column("message")] == [["2"], [], ["5"]]
+
+
+def test_a_stage_is_run_again_when_a_layer_of_it_changes(pool):
+    Path("scene.usda").write_text("#usda 1.0\n(subLayers = [@body.usda@]\nmetersPerUnit = 1)\n")
+    for speed in (1, 2):
+        Path("body.usda").write_text(
+            '#usda 1.0\ndef Sphere "puck" (apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"])\n'
+            f"{{\nvector3f physics:velocity = ({speed}, 0, 0)\n}}\n"
+        )
+        assert main(["sweep", "scene.usda", "-o", "out.csv", "--vary=world.dt=0.1", "--steps=1"]) == 0
+        assert column(SPEED, float) == pytest.approx([speed])
 
 
 def test_statistics_over_the_frames(pool):
@@ -225,3 +250,13 @@ def test_a_mistake_is_refused_before_anything_is_run(arguments, words, capsys):
     assert sweep(more=arguments.split()) == 2
     assert words in capsys.readouterr().err
     assert sorted(os.listdir()) == ["puck.obj", "scene.toml"]
+
+
+def test_the_manuals_commands(pool):
+    page = (Path(__file__).parents[2] / "docs" / "pipelines.md").read_text("utf-8")
+    [commands] = re.findall(r"```sh\n(.*?)```", page, re.S)
+    for line in commands.replace("\\\n", "").splitlines():
+        assert main(line.split()[1:]) == 0
+    os.rename("speeds.csv", "out.csv")
+    speeds = np.reshape(column("mean screw/body.twist.vx [m/s]", float), (4, 2))
+    assert (np.diff(speeds, axis=0) > 0).all()
