@@ -15,6 +15,7 @@ OUTPUTS = {
     ".usdz": "-o run.usdz",
     ".npz": "--ports run.npz",
     ".csv": "--ports run.csv",
+    ".mcap": "--ports run.mcap",
     ".gif": "--preview run.gif",
     "checkpoint": "--ports run.npz --checkpoint run.ck",
 }

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,13 @@ class SimulationError(RuntimeError):
 def refuse(code: str, message: str, fix: str, node: str | None = None) -> SceneError:
     """An error that holds a single refusal, ready to raise."""
     return SceneError([Refusal(code, node, message, fix)])
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    """Refuse unless `module`, which comes with an optional `extra`, is installed."""
+    if find_spec(module) is None:
+        message = f"{purpose} needs the package `{module}`, which is not installed."
+        raise refuse("setting.invalid", message, f"Run: pip install 'mime-warp[{extra}]'")
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

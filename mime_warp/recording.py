@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from mime_warp.errors import SimulationError
+from mime_warp.arrows import Arrows
+from mime_warp.bags import bag_joints, bag_ports, bag_poses
+from mime_warp.errors import SimulationError, refuse, require_extra
 from mime_warp.exporters import formats
 from mime_warp.exporters.frames import Frame, Layout
 from mime_warp.exporters.journal import History, Journal, find_history
@@ -36,6 +38,18 @@ class Outputs:
     usd: OutputPath | None = None
     ports: Sequence[OutputPath] = ()
     preview: OutputPath | None = None
+    arrows: Sequence[str] = ()  # ports to draw in the stage
+
+    def check(self) -> None:
+        """Refuse what can be refused without a scene."""
+        files = self.files()
+        for path, suffixes in files.values():
+            check_output(path, suffixes)
+        check_distinct({purpose: path for purpose, (path, _) in files.items()})
+        if any(Path(path).suffix.lower() == ".mcap" for path in self.ports):
+            require_extra("ros", "mcap_ros2", "Writing a ROS 2 bag")
+        if self.arrows and self.usd is None:
+            raise refuse("setting.invalid", "Arrows are drawn in a stage.", "Name one, with -o or usd=.")
 
     def files(self) -> dict[str, tuple[OutputPath, tuple[str, ...]]]:
         """By what each is for: its path, and the extensions that it may have."""
@@ -70,7 +84,7 @@ class Recording:
         self._sim, self._outputs, self._resumed, self._journal = sim, outputs, resumed, journal
         self._start, self._steps, self._every = start, steps, sim._settings.record_every
         self._framed = -1  # the step of the last frame
-        self._ports: list[str] = []  # that some writer needs
+        self._ports: dict[str, None] = {}  # that some writer needs
         self._writers: list[StagedWriter] = []
         self._preview: StagedWriter | None = None  # the last of them
 
@@ -92,11 +106,8 @@ class Recording:
                 self._close(failure)
 
     def _open(self) -> None:
-        files = self._outputs.files()
-        for path, suffixes in files.values():
-            check_output(path, suffixes)
-        check_distinct({purpose: path for purpose, (path, _) in files.items()})
-        if not files:
+        self._outputs.check()
+        if not self._outputs.files():
             return
         try:
             self._make_writers()
@@ -116,7 +127,9 @@ class Recording:
         """A large library is imported only if it is wanted: USD alone takes a good part of a second."""
         sim, outputs = self._sim, self._outputs
         plan, settings = sim._plan, sim._settings
-        layout = Layout(tuple(visuals_of(plan)), settings.up, settings.dt * self._every)
+        visuals = tuple(visuals_of(plan))
+        self._arrows = Arrows(sim, outputs.arrows, visuals)
+        layout = Layout(visuals, settings.up, settings.dt * self._every, self._arrows.sets)
         if outputs.usd is not None:
             from mime_warp.exporters.usd import UsdWriter
 
@@ -131,9 +144,15 @@ class Recording:
 
     def _port_writer(self, path: OutputPath, layout: Layout) -> StagedWriter:
         plan, chosen = self._sim._plan, self._sim._settings.record_ports
+        if (suffix := Path(path).suffix.lower()) == ".mcap":
+            from mime_warp.exporters.ports_mcap import McapWriter
+
+            poses, joints = bag_poses(plan), bag_joints(plan)
+            self._ports |= dict.fromkeys(bag_ports(poses, joints))
+            return McapWriter(path, poses, joints, self._sim._settings.record_world)
         channels = channels_of(plan, published_states(plan) if chosen is None else list(chosen))
-        self._ports = list(dict.fromkeys([*self._ports, *channels]))
-        if Path(path).suffix.lower() == ".csv":
+        self._ports |= dict.fromkeys(channels)
+        if suffix == ".csv":
             return CsvWriter(path, channels)
         return NpzWriter(path, channels, layout.frame_interval)
 
@@ -157,7 +176,8 @@ class Recording:
 
     def _frame(self) -> Frame:
         """Time runs on through a reset, so that episodes follow one another."""
-        return self._sim._frame(self._start + self._steps * self._sim._settings.dt, self._ports)
+        frame = self._sim._frame(self._start + self._steps * self._sim._settings.dt, list(self._ports))
+        return replace(frame, arrows=self._arrows.now(frame.moving))
 
     def _add_frame(self) -> None:
         if self._writers and self._framed != self._steps:

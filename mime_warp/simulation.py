@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -301,9 +301,11 @@ class Simulation:
         usd: OutputPath | None = None,
         ports: OutputPath | None = None,
         preview: OutputPath | None = None,
+        arrows: str | Sequence[str] = (),
     ) -> Iterator[None]:
         """Record the steps taken within the block. The files appear when it ends, even by an error."""
-        outputs = Outputs(usd, () if ports is None else (ports,), preview)
+        drawn = [arrows] if isinstance(arrows, str) else arrows
+        outputs = Outputs(usd, () if ports is None else (ports,), preview, drawn)
         with Recording(self, outputs, float(self.time[self._settings.record_world])).running():
             yield
 

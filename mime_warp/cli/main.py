@@ -59,8 +59,15 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         action="append",
         default=[],
-        metavar="OUT.npz|.csv",
+        metavar="OUT.npz|.csv|.mcap",
         help="the recorded ports; repeatable",
+    )
+    run.add_argument(
+        "--arrows",
+        action="append",
+        default=[],
+        metavar="[NODE/]PORT",
+        help="draw a field or contact.wrench in the stage; repeatable",
     )
     run.add_argument("--report", type=Path, metavar="OUT.json", help="timings, iteration counts and notes")
     run.add_argument(
@@ -80,6 +87,17 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--worlds", type=int, default=1, metavar="N", help="independent copies of the scene")
 
     _add_sweep_options(sweep)
+
+    plot = command("plot", "draw recorded ports against time")
+    plot.add_argument("file", type=Path, metavar="RUN.npz", help="from run --ports")
+    plot.add_argument(
+        "names", nargs="*", metavar="NAME", help="as in ball, body.pose or ball/body.pose.z; all by default"
+    )
+    plot.add_argument(
+        "-o", "--output", type=Path, metavar="OUT.png|.svg|.pdf", help="RUN.ports.png by default"
+    )
+    plot.add_argument("--world", type=int, default=0, metavar="N", help="the first by default")
+    plot.add_argument("--copy", type=int, metavar="N", help="several by default")
 
     inspect = command("inspect", "describe a mesh or a URDF file")
     inspect.add_argument("file", type=Path, metavar="FILE")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def main(options: Namespace) -> None:
-    outputs = Outputs(options.output, options.ports, options.preview)
+    outputs = Outputs(options.output, options.ports, options.preview, options.arrows)
     _check_files(options, outputs)
     with abandonable():
         sim, done, steps = _prepare(options)
@@ -71,6 +71,7 @@ def _check_files(options: Namespace, outputs: Outputs) -> None:
             refusals += error.refusals
     if refusals:
         raise SceneError(refusals)
+    outputs.check()
     paths = {"the scene": options.scene} | {purpose: path for purpose, (path, _) in files.items()}
     if options.checkpoint:
         check_distinct(paths | {"the checkpoint's frames": check_output(journal_path(options.checkpoint))})

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
+from mime_warp.arrays import Floats
+
 # By a port's units, where they are of two sorts: the names of its numbers, and which sort each has.
 SPLIT = {
     "m; 1": (("x", "y", "z"), ("qw", "qx", "qy", "qz")),
@@ -26,6 +28,15 @@ class Component(NamedTuple):
     row: str  # ".name" or "[index]"; empty if the port has no rows
     name: str  # ".x" or "[index]"; empty for a scalar
     units: str
+
+
+class Panel(NamedTuple):
+    """Components in the same units, to be drawn against time."""
+
+    title: str
+    units: str
+    labels: list[str]  # of the lines; several may share one
+    values: Floats  # (frames, lines)
 
 
 def components(channel: Channel, shape: tuple[int, ...]) -> Iterator[Component]:

@@ -1,9 +1,11 @@
 """The plain data that a simulation hands to its exporters."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mime_warp.arrays import Floats, Ints
+
+ROOT_FRAME = "world"  # of a bag
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,41 @@ class Visual:
 
 
 @dataclass(frozen=True)
+class ArrowSet:
+    """A port that is drawn as arrows."""
+
+    name: str  # "<node>/<port>"
+    count: int
+    units: str  # sets with the same are drawn to one scale
+    length: float  # m: of the longest of those, in the whole run
+    box: Floats  # (2, 3) m: about where they are at the start
+
+
+class BagPoses(NamedTuple):
+    """The copies or the frames of a node, in a bag."""
+
+    names: list[str]
+    node: str
+    port: str | None  # "<node>/<port>" of the poses; None if a frame has them in `moving`
+
+
+class BagJoint(NamedTuple):
+    """Each number is a constant, or is in a "<node>/<port>" at a row."""
+
+    name: str
+    position: tuple[str, int]
+    velocity: tuple[str, int] | float
+    effort: tuple[str, int] | float
+
+
+@dataclass(frozen=True)
 class Layout:
     """What stays the same through a recording."""
 
     visuals: tuple[Visual, ...]
     up: Literal["y", "z"]
     frame_interval: float  # s of simulated time between frames
-    arrows: tuple[str, ...] = ()  # the ports that are drawn as arrows
+    arrows: tuple[ArrowSet, ...] = ()
 
 
 @dataclass(frozen=True)

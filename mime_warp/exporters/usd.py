@@ -29,6 +29,7 @@ PACKAGE_BYTES = 4000 << 20  # a .usdz cannot pass 4 GiB
 # Upper estimates of the disk that a byte of float64 or int64 data takes, in each form.
 BINARY_GROWTH = 2
 TEXT_GROWTH = 5
+STUDIO_BYTES = 8192  # counted for the camera and the lights
 NODE_BYTES = 2048  # counted for each node, beside its arrays
 SAMPLE_BYTES = 32  # and for each sample
 
@@ -48,7 +49,8 @@ class UsdWriter(StagedWriter):
     def __init__(self, path: OutputPath, layout: Layout) -> None:
         super().__init__(path, formats.USD)
         self._scene = UsdScene(layout)
-        self._scene_bytes = NODE_BYTES + sum(
+        self._scene_bytes = STUDIO_BYTES + sum(NODE_BYTES + 64 * a.count for a in layout.arrows)
+        self._scene_bytes += sum(
             NODE_BYTES
             + v.vertices.nbytes
             + v.triangles.nbytes
@@ -68,7 +70,7 @@ class UsdWriter(StagedWriter):
         if abs(code - round(code)) < 1e-4:  # a clock that adds up steps drifts off the whole numbers
             code = float(round(code))
         with _usd_errors():
-            samples = self._scene.sample(frame)
+            samples = self._scene.sample(code, frame)
             arrays = (*frame.moving.values(), *frame.arrows.values())
             size = sum(array.nbytes for array in arrays) + SAMPLE_BYTES * len(samples)
             self._make_room(size)

@@ -37,19 +37,15 @@ class Instances:
     """Rigid or fixed copies: a point instancer with one prototype."""
 
     def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> None:
-        self._instancer = UsdGeom.PointInstancer.Define(stage, path)
-        prototypes = UsdGeom.Scope.Define(stage, path.AppendChild("Prototypes"))
-        shape = _shape(stage, prototypes.GetPath().AppendChild("shape"), visual, color)
-        self._instancer.CreatePrototypesRel().AddTarget(shape.GetPath())
-        self._instancer.CreateProtoIndicesAttr(_integers(np.zeros(len(visual.poses), np.int64)))
+        instancer, _ = define_instancer(stage, path, visual, color, len(visual.poses))
         self._corners = box_corners(_shape_bounds(visual))
-        self._origin = _local_origin(self._instancer, visual)
-        self.attributes = [*instance_attributes(self._instancer), self._instancer.CreateExtentAttr()]
+        self._origin = local_origin(instancer, _start_bounds(visual))
+        self.attributes = [*instance_attributes(instancer), instancer.CreateExtentAttr()]
 
     def sample(self, state: Floats) -> tuple[list[Any], Floats]:
         box = bounds(place(self._corners, state).reshape(-1, 3))
         poses = instance_values(state[:, :3] - self._origin, state[:, 3:])
-        return [*poses, _points(box - self._origin)], box
+        return [*poses, vec3_array(box - self._origin)], box
 
 
 class Deformable:
@@ -57,13 +53,13 @@ class Deformable:
 
     def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> None:
         mesh = _mesh(stage, path, merged_triangles(visual), color)
-        self._origin = _local_origin(mesh, visual)
+        self._origin = local_origin(mesh, _start_bounds(visual))
         self.attributes = [mesh.CreatePointsAttr(), mesh.CreateExtentAttr()]
 
     def sample(self, state: Floats) -> tuple[list[Any], Floats]:
         points = state.reshape(-1, 3)
         box = bounds(points)
-        return [_points(points - self._origin), _points(box - self._origin)], box
+        return [vec3_array(points - self._origin), vec3_array(box - self._origin)], box
 
 
 class Planes:
@@ -78,8 +74,8 @@ class Planes:
         for plane_path, pose in zip(paths, visual.poses, strict=True):
             plane = UsdGeom.Plane.Define(stage, plane_path)
             plane.CreateAxisAttr(UsdGeom.Tokens.z)
-            plane.CreateDisplayColorAttr(_points(np.array([color])))
-            set_pose(plane, pose)
+            plane.CreateDisplayColorAttr(vec3_array(np.array([color])))
+            _set_pose(plane, pose)
 
     def cover(self, stage: Usd.Stage, box: Floats) -> None:
         """Make each plane a square that reaches under all of `box` (2, 3), with room to spare."""
@@ -89,7 +85,7 @@ class Planes:
             half = float(np.abs((box_corners(box) - pose[:3]) @ axes[:, :2]).max()) + margin
             plane.CreateWidthAttr(2.0 * half)
             plane.CreateLengthAttr(2.0 * half)
-            plane.CreateExtentAttr(_points(np.array([[-half, -half, 0.0], [half, half, 0.0]])))
+            plane.CreateExtentAttr(vec3_array(np.array([[-half, -half, 0.0], [half, half, 0.0]])))
 
 
 def define_track(stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> Track:
@@ -101,19 +97,31 @@ def define_track(stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color)
     return Instances(stage, path, visual, color)
 
 
+def define_instancer(
+    stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color, count: int
+) -> tuple[UsdGeom.PointInstancer, UsdGeom.Mesh]:
+    """Of `count` instances of the visual's shape, which is returned too."""
+    instancer = UsdGeom.PointInstancer.Define(stage, path)
+    prototypes = UsdGeom.Scope.Define(stage, path.AppendChild("Prototypes"))
+    shape = _shape(stage, prototypes.GetPath().AppendChild("shape"), visual, color)
+    instancer.CreatePrototypesRel().AddTarget(shape.GetPath())
+    instancer.CreateProtoIndicesAttr(_integers(np.zeros(count, np.int64)))
+    return instancer, shape
+
+
 def _mesh(stage: Usd.Stage, path: Sdf.Path, triangles: Ints, color: Color) -> UsdGeom.Mesh:
     mesh = UsdGeom.Mesh.Define(stage, path)
     mesh.CreateFaceVertexCountsAttr(_integers(np.full(len(triangles), 3)))
     mesh.CreateFaceVertexIndicesAttr(_integers(triangles.ravel()))
     mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
-    mesh.CreateDisplayColorAttr(_points(np.array([color])))
+    mesh.CreateDisplayColorAttr(vec3_array(np.array([color])))
     return mesh
 
 
 def _shape(stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> UsdGeom.Mesh:
     mesh = _mesh(stage, path, visual.triangles, color)
-    mesh.CreatePointsAttr(_points(visual.vertices))
-    mesh.CreateExtentAttr(_points(_shape_bounds(visual)))
+    mesh.CreatePointsAttr(vec3_array(visual.vertices))
+    mesh.CreateExtentAttr(vec3_array(_shape_bounds(visual)))
     if visual.motion == "fixed":
         mesh.CreateDoubleSidedAttr(True)
     return mesh
@@ -124,9 +132,13 @@ def _shape_bounds(visual: Visual) -> Floats:
     return bounds(visual.vertices) if len(visual.vertices) else np.zeros((2, 3))
 
 
-def _local_origin(prim: UsdGeom.Xformable, visual: Visual) -> Floats:
+def _start_bounds(visual: Visual) -> Floats:
+    return bounds(place(box_corners(_shape_bounds(visual)), visual.poses).reshape(-1, 3))
+
+
+def local_origin(prim: UsdGeom.Xformable, box: Floats) -> Floats:
     """Where the prim's float32 points are measured from: the world's origin, unless that is far away."""
-    low, high = bounds(place(box_corners(_shape_bounds(visual)), visual.poses).reshape(-1, 3))
+    low, high = box
     center = 0.5 * (low + high)
     if np.linalg.norm(center) <= FAR * np.linalg.norm(high - low):
         return np.zeros(3)
@@ -134,7 +146,7 @@ def _local_origin(prim: UsdGeom.Xformable, visual: Visual) -> Floats:
     return center
 
 
-def set_pose(prim: UsdGeom.Xformable, pose: Floats) -> None:
+def _set_pose(prim: UsdGeom.Xformable, pose: Floats) -> None:
     for attribute, value in zip(_pose_attributes(prim), _pose_values(pose), strict=True):
         attribute.Set(value)
 
@@ -161,13 +173,13 @@ def instance_values(positions: Floats, quaternions: Floats) -> list[Any]:
     """For `instance_attributes`."""
     turns = np.ascontiguousarray(quaternions[:, [1, 2, 3, 0]])  # Vt's buffers put the real part last
     return [
-        _points(positions),
+        vec3_array(positions),
         Vt.QuatfArray.FromNumpy(turns.astype(np.float32)),
         Vt.QuathArray.FromNumpy(turns.astype(np.float16)),
     ]
 
 
-def _points(rows: Floats) -> Any:
+def vec3_array(rows: Floats) -> Any:
     return Vt.Vec3fArray.FromNumpy(np.ascontiguousarray(rows, dtype=np.float32).reshape(-1, 3))
 
 

@@ -59,6 +59,7 @@ def test_any_name_stays_text_and_gets_a_prim_of_its_own(tmp_path):
     assert [prim.GetMetadata("displayName") for prim in stage.GetDefaultPrim().GetChildren()] == [
         *names,
         "point",
+        None,  # the materials
     ]
     assert [np.load(tmp_path / "run.npz")[f"{name}/body.pose"][0, 0, 0, 0] for name in names] == list(
         range(6)

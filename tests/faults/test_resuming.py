@@ -13,12 +13,13 @@ from mime_warp.cli import checkpointing
 from mime_warp.cli.main import main
 from mime_warp.exporters.journal import Journal
 
-SUFFIXES = (".usdc", ".npz", ".csv")
+SUFFIXES = (".usdc", ".npz", ".csv", ".mcap")
 SAVING = ["--checkpoint", "run.ck", "--checkpoint-every", "7"]
 
 
 def run(stem, steps=41):
     outputs = ["-o", f"{stem}.usdc", "--ports", f"{stem}.npz", "--ports", f"{stem}.csv"]
+    outputs += ["--ports", f"{stem}.mcap", "--arrows", "contact.wrench"]
     return ["run", "scene.toml", "--device", "cpu", "--steps", str(steps), *outputs]
 
 

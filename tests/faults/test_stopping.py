@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pxr import Usd
+from rosbags.rosbag2 import Reader
 from usd_checks import validation_errors
 
 import mime_warp as mw
@@ -161,11 +162,13 @@ def test_a_disk_that_is_really_full():
         "--checkpoint-every",
         "8",
     ]
+    command += ["--ports", "a.mcap"]
     done = subprocess.run([*private, script, "sh", *command], capture_output=True, text=True)
     assert done.returncode == 1
     assert "no space left on device" in done.stderr and "Traceback" not in done.stderr
-    assert sorted(os.listdir()) == ["a.ck", "a.ck.frames", *FILES, "disk", "scene.toml"]
-    counts = frames_in("a")
+    assert sorted(os.listdir()) == ["a.ck", "a.ck.frames", *sorted([*FILES, "a.mcap"]), "disk", "scene.toml"]
+    with Reader(Path("a.mcap")) as bag:
+        counts = (*frames_in("a"), len(list(bag.messages())))
     assert min(counts) > 3 and np.ptp(counts) <= 1
 
 

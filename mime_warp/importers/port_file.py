@@ -1,0 +1,91 @@
+"""Reads chosen numbers from an .npz of ports, without holding the rest in memory."""
+
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from mime_warp.arrays import Floats
+from mime_warp.errors import SceneError, refuse
+from mime_warp.exporters.channels import Channel
+from mime_warp.exporters.ports_npz import FORMAT
+from mime_warp.graph.extensions import find_entry
+from mime_warp.limits import FILE_BYTES, check_limit
+from mime_warp.reading import read_bytes, unreadable
+
+BLOCK_BYTES = 4 << 20
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, ValueError, TypeError)
+
+
+class PortFile:
+    """`shapes` has each "<node>/<port>" as (frames, worlds, copies, ...)."""
+
+    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
+        self._path, self._archive = path, archive
+        about = json.loads(archive.comment) if archive.comment.startswith(b"{") else {}
+        if (version := about.get("format", FORMAT)) != FORMAT:
+            message = f"'{path}' has format {version!r}, and this release reads {FORMAT}."
+            raise refuse("setting.invalid", message, "Upgrade mime-warp.")
+        if "time.npy" not in archive.namelist():
+            raise ValueError("it has no `time`")
+        self.time = self.columns("time", [0])[:, 0]  # (frames,) s
+        self.shapes = {}
+        for key in (name.removesuffix(".npy") for name in archive.namelist() if "/" in name):
+            with archive.open(f"{key}.npy") as member:
+                self.shapes[key] = shape = self._header(member)[0]
+            if len(shape) < 3 or shape[0] != len(self.time):
+                raise ValueError(f"'{key}' is not shaped (frames, worlds, copies, ...)")
+
+    def channel(self, key: str) -> Channel:
+        """As it was recorded, or else as the vocabulary has it now."""
+        if comment := self._archive.getinfo(f"{key}.npy").comment:
+            return Channel(
+                **{k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(comment).items()}
+            )
+        entry = find_entry(key.rpartition("/")[2])
+        return Channel(entry.units, entry.frame, entry.shape or ()) if entry else Channel("?", "none", ())
+
+    def columns(self, key: str, places: Sequence[int]) -> Floats:
+        """(frames, places), where a place is an index into one frame's flattened numbers."""
+        with self._archive.open(f"{key}.npy") as member:
+            shape, dtype = self._header(member)
+            width = math.prod(shape[1:])
+            check_limit(f"The bytes to plot from '{self._path}'", 8 * shape[0] * len(places), FILE_BYTES)
+            stride, blocks = max(1, BLOCK_BYTES // (width * dtype.itemsize)), [np.empty((0, len(places)))]
+            for first in range(0, shape[0], stride):
+                count = min(stride, shape[0] - first)
+                block = np.frombuffer(member.read(count * width * dtype.itemsize), dtype)
+                blocks.append(block.reshape(count, width)[:, places])
+        return np.concatenate(blocks)
+
+    def _header(self, member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
+        read = npy.read_array_header_1_0 if npy.read_magic(member) == (1, 0) else npy.read_array_header_2_0
+        shape, is_fortran, dtype = read(member)
+        if is_fortran or dtype.kind not in "fiu":
+            raise ValueError("it holds an array that is not of plain numbers, in C order")
+        check_limit(
+            f"The bytes in a frame of '{self._path}'", math.prod(shape[1:]) * dtype.itemsize, FILE_BYTES
+        )
+        return shape, dtype
+
+
+@contextmanager
+def open_ports(path: Path) -> Iterator[PortFile]:
+    """Whatever the block finds missing or malformed is refused as damage."""
+    if not path.is_file():
+        read_bytes(path)  # refuses it, with the reason
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield PortFile(path, archive)
+    except SceneError:
+        raise
+    except DAMAGE as error:
+        problem = f"it is not a whole .npz of ports ({error})"
+        raise unreadable(path, problem, "Record one with: mime-warp run SCENE --ports run.npz") from None
