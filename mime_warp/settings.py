@@ -111,7 +111,7 @@ def numbers(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
     except ValueError:
         array = np.array(None)
     if array.dtype.kind not in "iuf" or (shapes and not any(_fits(array.shape, shape) for shape in shapes)):
-        raise invalid(f"{_shown(value)} is not {wanted}.", f"Give {wanted}.{_comma_hint(array, shapes)}")
+        raise invalid(f"{_shown(value)} is not {wanted}.", f"Give {wanted}.{_number_hint(array, shapes)}")
     array = array.astype(np.float64)
     if not (np.abs(array) <= LARGEST).all():
         raise invalid(
@@ -121,9 +121,11 @@ def numbers(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
     return array
 
 
-def _comma_hint(array: Any, shapes: tuple[tuple[int, ...], ...]) -> str:
+def _number_hint(array: Any, shapes: tuple[tuple[int, ...], ...]) -> str:
     if array.dtype.kind == "U" and any(re.search(r"\d,\d", text) for text in array.flat):
         return " Write a decimal point, not a decimal comma, and no quotes."
+    if array.dtype.kind == "U" and any(re.fullmatch(r"[-+]?[\d.]+", text) for text in array.flat):
+        return " Write numbers with no quotes."
     lengths = [shape[-1] for shape in shapes if shape and shape[-1] > 0]
     if array.dtype.kind in "iuf" and array.ndim and any(n < array.shape[-1] <= 2 * n for n in lengths):
         return " A decimal comma makes two numbers of one; write a decimal point."

@@ -104,6 +104,8 @@ def read_contents(path: Path) -> Contents:
     data = read_bytes(path)
     if suffix not in SUFFIXES:
         raise unreadable(path, f"'{suffix}' is not a mesh format known here", f"Use {', '.join(SUFFIXES)}.")
+    if not data.strip():
+        raise unreadable(path, "it is empty", "Export the file again.")
     try:
         # Libraries print their complaints, and raise whatever their parsing runs into.
         with contextlib.redirect_stderr(io.StringIO()), np.errstate(all="ignore"):

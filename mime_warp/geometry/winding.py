@@ -6,6 +6,7 @@ from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.geometry.topology import area_vectors, components, edge_numbers, sides
 
 OVERLAP_PROBES = 64
+OVERLAP_EFFORT = 2_000_000  # probes times triangles, so that a large mesh has fewer
 NESTING_PROBES = 16  # points of a shell that must all lie inside another for it to count as enclosed
 
 
@@ -76,7 +77,8 @@ def shells_overlap(vertices: Floats, triangles: Ints) -> bool:
     corners, firsts = vertices[triangles], np.flatnonzero(np.diff(pieces, prepend=-1))
     lows = np.minimum.reduceat(corners.min(axis=1), firsts)
     highs = np.maximum.reduceat(corners.max(axis=1), firsts)
-    sample = np.unique(np.linspace(0, len(triangles) - 1, OVERLAP_PROBES).astype(int))
+    probes = min(OVERLAP_PROBES, 2 + OVERLAP_EFFORT // len(triangles))
+    sample = np.unique(np.linspace(0, len(triangles) - 1, probes).astype(int))
     normals = area_vectors(vertices, triangles[sample])
     depths = 1e-4 * normals / np.sqrt(np.linalg.norm(normals, axis=1, keepdims=True))
     for probe in corners[sample].mean(axis=1) - depths:

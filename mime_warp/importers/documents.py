@@ -89,6 +89,8 @@ def _syntax_error(path: Path, text: str, detail: str) -> SceneError:
         fix = "Remove that line; the format has no such comments or fences."
     elif line.startswith(("}", "]")) and detail.startswith("Expecting"):
         fix = "Look for a comma after the last item before it, or a bracket too many or too few."
+    elif "\N{NO-BREAK SPACE}" in line:
+        fix = "It has a no-break space, as text from a web page does. Type an ordinary one."
     elif "\\" in line:
         fix = "In a path, write / in place of \\."
     return unreadable(path, f"{detail}{f': {line}' if line else ''}", fix)

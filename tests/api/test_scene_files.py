@@ -157,9 +157,11 @@ def test_all_mistakes_of_a_file_are_told_together(tmp_path):
         ("a.json", '{"nodes": {"a": {"kind": "static"}, "a": {"kind": "static"}}}', "node.duplicate", "'a'"),
         ("a.json", "[" * 100_000, "limit.exceeded", "nests"),
         ("a.toml", "\n", "file.unreadable", "empty"),
+        ("a.toml", "format =\N{NO-BREAK SPACE}1", "file.unreadable", "no-break space"),
+        ("a.toml", "[world]\ndt = '0.5'", "setting.invalid", "no quotes"),
         ("a.json", "[]", "file.unreadable", "table"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_file_that_cannot_be_read(tmp_path, name, text, code, told):
     (tmp_path / name).write_text(text)

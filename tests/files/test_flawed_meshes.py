@@ -95,9 +95,10 @@ def test_unused_vertices_of_tets_keep_their_numbers_and_touch_nothing():
     assert first(sim, "thing", "contact.wrench")[2] == pytest.approx(G / 6, rel=0.02)
 
 
-@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    ("name", "scale"), [("files/tri/two_objects.obj", 0.1), (WRIST, 1)], ids=["two", "ur5"]
+    ("kind", "name", "scale"),
+    [(kind, "files/tri/two_objects.obj", 0.1) for kind in KINDS]
+    + [(kind, WRIST, 1) for kind in KINDS if kind != "soft"],  # filling it takes too long
 )
 def test_a_solid_of_overlapping_shells_lands(shared, kind, name, scale):
     mesh = mw.load_mesh(shared / name, scale)

@@ -91,6 +91,13 @@ def test_a_binary_header_that_claims_a_billion(tmp_path, name, pattern, claim):
     assert "1,000,000,000" in refused(mw.load_mesh, changed(tmp_path / name, pattern, claim)).message
 
 
+def test_a_collada_polygon_that_claims_a_billion_corners(tmp_path):
+    path = sample(tmp_path, "a.dae")
+    text = path.read_text().replace("<p>", f"<vcount>{'3 ' * 11}{BILLION}</vcount><p>")
+    path.write_text(text.replace("triangles", "polylist"))
+    assert "promise 1,000,000,033 corners" in refused(mw.load_mesh, path).message
+
+
 def test_an_obj_that_names_vertex_a_billion_and_a_grid_of_as_many(tmp_path):
     assert (
         "line"

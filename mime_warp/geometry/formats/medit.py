@@ -35,7 +35,7 @@ def read_medit(data: bytes) -> Contents:
         if not key[0].isalpha() or re.fullmatch(OTHER_CELLS, key):
             raise stream.fault(f"'{word[:40]}' where the name of a known section belongs")
         if key not in ("dimension", "vertices", *SECTIONS):
-            stream.skip_to(rb"\s[A-Z][A-Za-z]")
+            stream.skip_to(rb"\s[A-Za-z]")
             continue
         [count] = stream.counts([stream.word()])
         if key == "dimension":

@@ -40,6 +40,8 @@ def read_ply(data: bytes) -> Contents:
     if not points.keys() >= {"x", "y", "z"}:
         raise ValueError("it has no vertices with x, y and z")
     vertices = np.column_stack([points[axis][0] for axis in "xyz"]).astype(np.float64)
+    if faces and not faces.keys() & {"vertex_indices", "vertex_index"}:
+        raise ValueError("its faces have no 'vertex_indices'")
     none = np.empty(0, np.int64)
     corners, sizes = faces.get("vertex_indices") or faces.get("vertex_index") or (none, none)
     counts = {name: count for name, count, _ in elements}
