@@ -101,6 +101,7 @@ def test_a_missing_file_is_refused_unless_its_prim_is_inactive(tmp_path, capfd):
         (b"#usda 1.0\n\ndef Cube {\n", "line 3 .*: def Cube {"),
         (b"\xef\xbb\xbf#usda 1.0\n", "byte order mark"),
         ("#usda 1.0\n".encode("utf-16"), "not UTF-8"),
+        (b"#usda 1.0\rdef Cube {\r}", "CR alone"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (b"PXR-USDC\xff\xfe" + bytes(range(200)), "USD says"),
     ],

@@ -93,6 +93,6 @@ class Drives:
             lump = summed([lump for body, lump in self._lumps.items() if sides.find(body) == side])
             axis = joint.direction
             arm = np.cross(axis, lump.center - joint.own.point)
-            turning = axis @ lump.inertia @ axis + lump.mass * arm @ arm
+            turning = float(axis @ lump.inertia @ axis + lump.mass * arm @ arm)
             give += 1.0 / (turning if joint.freedom.type == "hinge" else lump.mass)
-        return float(1.0 / give)
+        return 1.0 / give

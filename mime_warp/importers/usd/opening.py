@@ -46,6 +46,8 @@ def _unopened(path: Path, error: Exception) -> SceneError:
     if data.startswith(tuple(mark for mark, _ in MARKS)) or b"\0" in data[:2]:
         cause = "begins with a byte order mark" if data.startswith(codecs.BOM_UTF8) else "is not UTF-8"
         return unreadable(path, f"it {cause}, which USD forbids", "Save it as UTF-8 with no such mark.")
+    if data.startswith(b"#usda") and b"\r" in data and b"\n" not in data:
+        return unreadable(path, "its lines end in CR alone, which USD forbids", "Save it with LF or CRLF.")
     # The rest of such a message is the name of a rule in USD's grammar.
     if place := re.search(rf"{re.escape(path.name)}:(\d+):(\d+): parse error", str(error)):
         line = b"".join(data.split(b"\n")[int(place[1]) - 1 :][:1]).decode(errors="replace").strip()[:80]
