@@ -204,6 +204,10 @@ def _obstacle(built: Plan, plan: Plan) -> str | None:
     tracks = _tracks(built)
     if any(track != tracks.get(key) for key, track in _tracks(plan).items()):
         return "the worlds share their tracks"
+    for mechanism, other in zip(built.mechanisms, plan.mechanisms, strict=False):
+        for link, new in zip(mechanism.links, other.links, strict=False):
+            if link.root and link.root != new.root:
+                return f"'{link.root.node}' must stay the heaviest of the free bodies that it is jointed with"
     for name, part in plan.parts.items():
         own = built.parts[name]
         if part.collides != own.collides or not np.array_equal(part.surface.vertices, own.surface.vertices):

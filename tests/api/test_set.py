@@ -224,6 +224,14 @@ def test_a_write_goes_by_each_worlds_own_joints():
     assert sim.read("pivot", ANGLES).ravel() == pytest.approx([np.pi / 2] * 2)
 
 
+def test_a_free_linkage_keeps_its_heaviest_body():
+    nodes = {name: mw.RigidInertial(mass=mass, inertia=(1, 1, 1)) for name, mass in (("a", 1), ("b", 2))}
+    sim = scene_of(nodes | {"hinge": mw.Joint(type="hinge", a="a", b="b")}).build()
+    sim.set("nodes.a.mass", 1.5)
+    with pytest.raises(mw.SceneError, match="'b' must stay the heaviest"):
+        sim.set("nodes.a.mass", 3)
+
+
 @pytest.fixture(scope="module")
 def under_way():
     sim = on_floor(
