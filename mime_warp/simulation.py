@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from mime_warp import checkpoints
 from mime_warp.arrays import Bools, Floats, Ints
-from mime_warp.editing import copy_of, for_each_world, settable
+from mime_warp.editing import copy_of
 from mime_warp.errors import SceneError, SimulationError, refuse, suggest
 from mime_warp.exporters.frames import Frame
 from mime_warp.exporters.staging import OutputPath
@@ -33,6 +33,7 @@ from mime_warp.solver.tuning import blocks_of
 from mime_warp.state import CollisionSurface, collision_surface, moving_parts, writable_ports
 from mime_warp.values import check_worlds, chosen_worlds, points_in, spread, step_count, steps_in
 from mime_warp.variants import Variants
+from mime_warp.varying import set_value
 from mime_warp.writing import Key, write_state
 
 if TYPE_CHECKING:
@@ -221,48 +222,12 @@ class Simulation:
 
         A setting of the start state moves a world that is still at its start, and others when they are reset.
         """
-        chosen, keys = chosen_worlds(worlds, self._worlds), settable(self._scene, path)
-        node = self._plan.nodes[keys[1]] if keys[0] == "nodes" else None
-        values = for_each_world(self._scene, keys, value, len(chosen), len(node.names.joints) if node else 0)
         with self._timing("build"), remembering(self._files):
-            variants, at_start = self._own_settings(), self._mask(chosen) & self._at_start()
-            proposed = variants.proposed(keys, values, chosen, at_start)
-            with uninterrupted():
-                self._take(proposed, at_start)
-                if (
-                    node
-                    and keys[2] in node.commands
-                    and isinstance(values[0] if values else None, list | float | int)
-                ):
-                    start = np.broadcast_to(self._start[keys[1], keys[2]], self.read(*keys[1:3]).shape)
-                    self.command(keys[1], keys[2], start[chosen], chosen)
+            set_value(self, path, value, chosen_worlds(worlds, self._worlds))
 
     def _own_settings(self) -> Variants:
         self._variants = self._variants or Variants(self._scene, self._plan, self._stepper, self._start)
         return self._variants
-
-    def _at_start(self) -> Bools:
-        """The worlds that have been neither stepped nor written to."""
-        marks: Bools = self._stepper.clock.steps.numpy() == 0
-        for (node, name), start in self._start.items():
-            if marks.any() and name in writable_ports(self._plan.nodes[node].ports):
-                marks &= _alike(self._stepper.read(node, name), start)
-        return marks
-
-    def _take(self, variants: Any, at_start: Bools) -> None:
-        """Worlds `at_start` move to their new one, but keep the commands that they were given."""
-        untouched = {key: _alike(self._stepper.read(*key), start) for key, start in self._start.items()}
-        stirred = self._own_settings().take(variants)
-        if at_start.any():
-            state = {}
-            for key, marks in untouched.items():
-                state[key] = values = self._stepper.read(*key)
-                values[marks] = np.broadcast_to(self._start[key], values.shape)[marks]
-            self._place(state, at_start)
-            if self._stepper.mechanisms:
-                self._stepper.mechanisms.restart(at_start)
-        if stirred.any():
-            self._forget(np.flatnonzero(stirred))
 
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Put the state, the commands and the clock back to the start."""
@@ -396,8 +361,3 @@ class Simulation:
             yield
         finally:
             self._seconds[activity] += time.perf_counter() - started
-
-
-def _alike(values: Floats, start: Floats) -> Bools:
-    """(worlds,)."""
-    return np.asarray(np.all(values == start, axis=tuple(range(1, values.ndim))))
