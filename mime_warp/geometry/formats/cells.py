@@ -28,7 +28,7 @@ class Family(IntEnum):
 
 
 CORNERS = np.array([0, 3, 3, 3, 4, 4, 5, 6, 8])  # by family; polygons and strips may have more
-FACES = {
+FACES: dict[Family, list[tuple[int, ...]]] = {
     Family.PYRAMID: [(0, 3, 2, 1), (0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)],
     Family.WEDGE: [(0, 2, 1), (3, 4, 5), (0, 1, 4, 3), (1, 2, 5, 4), (2, 0, 3, 5)],
     Family.HEXAHEDRON: [(0, 3, 2, 1), (4, 5, 6, 7), (0, 1, 5, 4), (1, 2, 6, 5), (2, 3, 7, 6), (3, 0, 4, 7)],

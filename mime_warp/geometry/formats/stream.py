@@ -84,7 +84,7 @@ class Stream:
         if self.byte_order:
             sizes = [np.dtype(code).itemsize * width for code, width in columns]
             check_promise(count, (len(self.data) - self.position) // max(sum(sizes), 1), what, limit)
-            table = np.frombuffer(self.data, np.uint8, count * sum(sizes), self.position)
+            table: Any = np.frombuffer(self.data, np.uint8, count * sum(sizes), self.position)
             self.position += len(table)
         else:
             sizes = [width for _, width in columns]
