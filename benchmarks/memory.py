@@ -39,7 +39,10 @@ def tumbling(nodes, copies):
 
 
 # Many small samples strain a stage in one way, and few large ones in another.
-SCENES = {"10 nodes": (tumbling(10, 1), 2000), "1,000 copies": (tumbling(1, 1000), 200)}
+SCENES = {
+    "10 nodes": (tumbling(10, 1), 1000, (".usdc", ".csv", ".mcap", ".gif")),
+    "1,000 copies": (tumbling(1, 1000), 600, ("none", ".usdc", ".usda", ".usdz", ".npz", "checkpoint")),
+}
 
 
 def peak_bytes(scene, steps, arguments):
@@ -65,8 +68,8 @@ def peak_bytes(scene, steps, arguments):
 
 if __name__ == "__main__":
     print(f"{'scene':14}{'output':12}{'frames':>8}{'peak MB':>9}{'frames':>8}{'peak MB':>9}")
-    for name, (scene, steps) in SCENES.items():
-        peak_bytes(scene, 1, OUTPUTS[".gif"])  # compiling takes more memory than running
-        for output in sys.argv[1:] or OUTPUTS:
+    for name, (scene, steps, outputs) in SCENES.items():
+        peak_bytes(scene, 1, OUTPUTS[outputs[-1]])  # compiling takes more memory than running
+        for output in outputs:
             peaks = [f"{n:8}{peak_bytes(scene, n, OUTPUTS[output]) / 1e6:9.0f}" for n in (steps, 10 * steps)]
             print(f"{name:14}{output:12}{''.join(peaks)}", flush=True)

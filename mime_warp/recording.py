@@ -112,7 +112,8 @@ class Recording:
         try:
             self._make_writers()
             if self._steps:
-                history = self._resumed and find_history(self._resumed, self._frame())
+                choice = self._every, self._sim._settings.record_world
+                history = self._resumed and find_history(self._resumed, choice, self._frame())
                 self.lacks_start = not history
                 if history:
                     self._replay(history)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mime_warp.errors import SimulationError
+from mime_warp.errors import SceneError, SimulationError
 from mime_warp.exporters.journal import Journal
 from mime_warp.exporters.staging import Staging
 
@@ -22,7 +22,7 @@ class Checkpointer:
     """Saves `sim`, now at step `steps`, `every` so many steps, and marks the frames in `journal`."""
 
     def __init__(self, sim: "Simulation", path: Path, every: int | None, steps: int) -> None:
-        self.journal = Journal(path)
+        self.journal = Journal(path, (sim._settings.record_every, sim._settings.record_world))
         self._sim, self._path, self._every, self._steps = sim, path, every, steps
         self._lags = sim._lags.copy()
         self._saved_step: int | None = None
@@ -57,11 +57,18 @@ class Checkpointer:
             self._save()
 
     def _save(self) -> None:
-        from mime_warp.checkpoints import save
-
         has_failed_world = not np.array_equal(self._sim._lags, self._lags)
         if self._saved_step == self._steps or has_failed_world:
             return
+        try:
+            self._write()
+        except SceneError as error:  # the path was good at the start, so the fault is no longer the input's
+            raise SimulationError(error.refusals[0].message) from None
+        self._saved_step, self._saved_at = self._steps, time.monotonic()
+
+    def _write(self) -> None:
+        from mime_warp.checkpoints import save
+
         staging = Staging(self._path)
         with staging.committing():
             try:
@@ -69,4 +76,3 @@ class Checkpointer:
             except SimulationError as error:  # it names the scratch file
                 raise error.__cause__ or error from None
             self.journal.mark(staging.file)
-        self._saved_step, self._saved_at = self._steps, time.monotonic()

@@ -82,7 +82,8 @@ def _panels(file: PortFile, key: str, options: Namespace) -> Iterator[Panel]:
         title += (
             _share(len(shown_copies), copies, "copies") if options.copy is None else f", copy {options.copy}"
         )
-    title += _share(len(shown_rows), len(rows), "rows")
+    if not is_by_row or len(shown_rows) < len(rows):
+        title += _share(len(shown_rows), len(rows), "rows")
     for units in dict.fromkeys(each.units for _, each in numbers):
         own = {index: each for index, (_, each) in enumerate(numbers) if each.units == units}
         labels = [

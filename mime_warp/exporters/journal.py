@@ -1,6 +1,7 @@
 """The frames of a run, kept beside its checkpoint, so that the recordings of a resumed run are whole.
 
-The file holds MAGIC, two marks, a line of JSON with the shapes of a frame's arrays, and then the frames.
+The file holds MAGIC, two marks, a line of JSON, and then the frames. The JSON has the shapes of a frame's
+arrays, and the `choice` of steps and world that were recorded.
 A mark says how many frames belong to the checkpoint with a given digest. There are two, since a run may
 be killed after it marks a new checkpoint and before that replaces the last.
 """
@@ -24,6 +25,7 @@ MARKS = struct.Struct("<32sQ32sQ")
 GROUPS = ("moving", "ports", "arrows")  # a frame's tables of arrays
 
 Mark = tuple[bytes, int]
+Choice = tuple[int, int]  # record.every and record.world, which a checkpoint leaves free to change
 
 
 def journal_path(checkpoint: Path) -> Path:
@@ -33,7 +35,8 @@ def journal_path(checkpoint: Path) -> Path:
 class Journal:
     """Takes frames. Until the first `mark` it is staged, and the journal of an earlier run stays as it is."""
 
-    def __init__(self, checkpoint: Path) -> None:
+    def __init__(self, checkpoint: Path, choice: Choice) -> None:
+        self._choice = choice
         self._staging = Staging(journal_path(checkpoint))
         self._spool: Spool | None = None
         self._last: Mark = (b"", 0)
@@ -42,7 +45,11 @@ class Journal:
         arrays = _arrays(frame)
         with self._staging.writing():
             if self._spool is None:
-                head = MAGIC + bytes(MARKS.size) + _shapes_line(arrays)
+                about = {
+                    "choice": self._choice,
+                    "shapes": {key: array.shape for key, array in arrays.items()},
+                }
+                head = MAGIC + bytes(MARKS.size) + f"{json.dumps(about)}\n".encode()
                 self._staging.file.write_bytes(head)
                 self._spool = Spool(self._staging.file, len(head))
             self._spool.append(arrays)
@@ -91,7 +98,7 @@ class History:
             yield Frame(float(record["time"]), **groups)
 
 
-def find_history(checkpoint: Path, like: Frame) -> History | None:
+def find_history(checkpoint: Path, choice: Choice, like: Frame) -> History | None:
     """None, unless the journal is whole, is that of this checkpoint, and has the arrays of a frame `like`."""
     path, wanted = journal_path(checkpoint), _arrays(like)
     try:
@@ -99,13 +106,16 @@ def find_history(checkpoint: Path, like: Frame) -> History | None:
             if file.read(len(MAGIC)) != MAGIC:
                 return None
             marks = MARKS.unpack(file.read(MARKS.size))
-            shapes = {key: tuple(map(int, shape)) for key, shape in json.loads(file.readline())}
+            about = json.loads(file.readline())
+            if tuple(about["choice"]) != choice:
+                return None
+            shapes = {key: tuple(map(int, shape)) for key, shape in dict(about["shapes"]).items()}
             spool = Spool(path, file.tell())
         digest = _digest(checkpoint)
         count = dict([marks[:2], marks[2:]]).get(digest, 0)
         spool.lay_out(shapes)
         is_whole = count > 0 and spool.offset(count) <= path.stat().st_size
-    except (OSError, ValueError, TypeError, struct.error):
+    except (OSError, ValueError, TypeError, KeyError, struct.error):
         return None
     fits = all(shapes.get(key) == array.shape for key, array in wanted.items())
     return History(spool, (digest, count), list(wanted)) if is_whole and fits else None
@@ -114,10 +124,6 @@ def find_history(checkpoint: Path, like: Frame) -> History | None:
 def _arrays(frame: Frame) -> dict[str, Floats]:
     grouped = {f"{group}/{name}": array for group in GROUPS for name, array in getattr(frame, group).items()}
     return {"time": np.array(frame.time), **grouped}
-
-
-def _shapes_line(arrays: dict[str, Floats]) -> bytes:
-    return json.dumps([[key, array.shape] for key, array in arrays.items()]).encode() + b"\n"
 
 
 def _digest(file: Path) -> bytes:

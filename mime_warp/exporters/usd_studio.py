@@ -1,5 +1,7 @@
 """What a renderer needs beyond the shapes: materials, a camera and lights."""
 
+from dataclasses import replace
+
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdShade
 
@@ -7,14 +9,14 @@ from mime_warp.arrays import Floats
 from mime_warp.exporters.camera import HALF_HEIGHT, Camera, viewpoints
 from mime_warp.exporters.frames import Frame, Layout
 from mime_warp.exporters.framing import body_boxes, frame_run
-from mime_warp.exporters.placement import drawn_visuals, plane_poses
+from mime_warp.exporters.placement import bounds, box_corners, drawn_visuals, plane_poses
 from mime_warp.geometry.rotations import rotations, unit
 
 # Outside /World, so that a stage that refers to the recording keeps its own.
 CAMERA, LIGHTS = Sdf.Path("/Camera"), Sdf.Path("/Lights")
 ASPECT = 4.0 / 3.0
 FOCAL_LENGTH = 0.5  # in tenths of a metre, as USD has it
-MOST_GLIMPSES = 64  # of the run, from which the camera is aimed
+MOST_GLIMPSES = 32  # of the run, from which the camera is aimed
 
 
 def bind_materials(stage: Usd.Stage, scope: Sdf.Path) -> None:
@@ -43,7 +45,11 @@ class Studio:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._moving, self._fixed = drawn_visuals(layout)
+        moving, self._fixed = drawn_visuals(layout)
+        # A rigid body's box stands in for its mesh, which would be slow to place so often.
+        self._moving = [
+            replace(v, vertices=box_corners(bounds(v.vertices))) if v.motion == "rigid" else v for v in moving
+        ]
         self._glimpses: list[tuple[float, Floats]] = []  # a time code, and the bodies' boxes
         self._stride, self._frames_seen = 1, 0
         self._last = 0.0, Frame(0.0, {}, {})

@@ -104,6 +104,20 @@ def test_without_its_frames_a_resumed_run_says_so_and_keeps_the_first_part(capsy
     assert all(np.array_equal(rest[key][1:], whole[key][5:]) for key in whole)
 
 
+def test_frames_of_other_steps_are_not_joined_on():
+    assert main([*run("a", 9), *SAVING]) == 0
+    assert main([*run("b", 15), "--resume", "run.ck", "--set", "record.every=5"]) == 0
+    assert np.load("b.npz")["time"] == pytest.approx([0.09, 0.1, 0.15])
+
+
+def test_a_checkpoint_that_can_no_longer_be_written_fails_the_run(at_step, capsys):
+    Path("saves").mkdir()
+    at_step(9, lambda _: Path("saves/run.ck").unlink() or Path("saves/run.ck").mkdir())
+    assert main([*run("a"), "--checkpoint", "saves/run.ck", "--checkpoint-every", "7"]) == 1
+    assert "it is a folder" in capsys.readouterr().err
+    assert np.load("a.npz")["time"][-1] == pytest.approx(0.14)
+
+
 def test_a_failure_leaves_the_checkpoint_from_before_it(at_step, monkeypatch):
     monkeypatch.setattr(checkpointing, "INTERVAL", 0.0)
     at_step(5, lambda sim: sim.array("push", "torque")[1].fill_(np.nan))
