@@ -27,8 +27,9 @@ def run(*command: str | Path, folder: Path) -> str:
 
 
 def sources() -> list[str]:
-    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", folder=ROOT)
-    return [name for name in listed.split("\0") if (ROOT / name).is_file()]
+    files = (file for folder in ("mime_warp", *INSIDE_THE_PACKAGE) for file in (ROOT / folder).rglob("[!.]*"))
+    names = [file.relative_to(ROOT).as_posix() for file in files if file.is_file() and file.suffix != ".pyc"]
+    return ["pyproject.toml", "README.md", "LICENSE", *names]
 
 
 def build_wheel(scratch: Path) -> Path:

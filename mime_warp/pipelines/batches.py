@@ -64,7 +64,7 @@ def run_batch(batch: Batch) -> list[Result | None]:
     """A result for each world, or None for one that needs a scene of its own."""
     with remembering(batch.files):
         sim = _built(batch, len(batch.changes))
-        taken = [_takes(sim, world, change) for world, change in enumerate(batch.changes)]
+        taken = _differentiate(sim, batch.changes)
     if any(batch.changes):
         sim.reset()
     scene, wishes = batch.scene, batch.wishes
@@ -88,6 +88,16 @@ def run_batch(batch: Batch) -> list[Result | None]:
 def _built(batch: Batch, worlds: int) -> "Simulation":
     batch.scene._settings = batch.scene._settings.model_copy(update={"record_world": 0})  # none is recorded
     return batch.scene.build(batch.device, worlds)
+
+
+def _differentiate(sim: "Simulation", changes: Sequence[Mapping[str, Any]]) -> list[bool]:
+    """Whether each world took its changes. Path by path, worlds that are alike so far are planned once."""
+    taken = [True] * len(changes)
+    for path in dict.fromkeys(path for change in sorted(changes, key=len, reverse=True) for path in change):
+        for world, change in enumerate(changes):
+            if taken[world] and path in change:
+                taken[world] = _takes(sim, world, {path: change[path]})
+    return taken
 
 
 def _takes(sim: "Simulation", world: int, change: Mapping[str, Any]) -> bool:

@@ -60,7 +60,8 @@ class SceneEnv(Env):
         if not self._has_begun:
             raise ResetNeeded("Call `reset` before `step`.")
         transition = self._episodes.advance(np.asarray(action)[None], np.ones(1, bool))
-        reward, terminated, truncated, failed = (each.item() for each in transition)
+        reward = float(transition.rewards[0])
+        terminated, truncated, failed = (bool(each[0]) for each in transition[1:])
         return self._episodes.observations.read()[0], reward, terminated, truncated, {"failed": failed}
 
 

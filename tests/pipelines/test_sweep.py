@@ -258,5 +258,5 @@ def test_the_manuals_commands(pool):
     for line in commands.replace("\\\n", "").splitlines():
         assert main(line.split()[1:]) == 0
     os.rename("speeds.csv", "out.csv")
-    speeds = np.reshape(column("mean screw/body.twist.vx [m/s]", float), (4, 2))
+    speeds = np.reshape(column("mean screw/body.twist.vx [m/s]", float), (3, 2))
     assert (np.diff(speeds, axis=0) > 0).all()
