@@ -1,43 +1,45 @@
-"""Shows which kernels a scene's steps spend their time in, on the CPU."""
+"""Shows which kernels a scene's steps spend their time in. `mime-warp run --stages` is coarser."""
 
 import argparse
-import time
 from collections import Counter
 from unittest import mock
 
-import warp as wp
-
 import mime_warp as mw
+from mime_warp.solver.launcher import Launcher
 
 
-def main():
+def timed(method, name=None):
+    def launch(launcher, *arguments, **options):
+        if launcher.stopwatch:
+            launcher.stopwatch.enter(
+                name or f"{arguments[0].func.__module__.split('.')[-1]}.{arguments[0].key}"
+            )
+        return method(launcher, *arguments, **options)
+
+    return launch
+
+
+def profile(scene, skip, steps, rows=16, **options):
+    """Each launch is a stage, which adds about 0.3 us to it."""
+    methods = {name: timed(getattr(Launcher, name), name) for name in ("sort", "scan", "copy")}
+    idle = {"stage": lambda launcher, name: name or launcher.stopwatch.enter(name)}
+    with mock.patch.multiple(Launcher, __call__=timed(Launcher.__call__), **methods, **idle):
+        sim = scene.build(stages=True, **options)
+        sim.step(skip)
+        before = Counter(sim.report()["stages"])
+        sim.step(steps)
+    seconds = Counter(sim.report()["stages"]) - before
+    print(f"{'kernel':44}{'ms a step':>10}{'share':>7}")
+    for name, spent in [("all", seconds.total()), *seconds.most_common(rows)]:
+        print(f"{name:44}{1e3 * spent / steps:10.2f}{spent / seconds.total():7.0%}")
+    return sim
+
+
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scene")
     parser.add_argument("--skip", type=int, default=50, help="steps to take first")
     parser.add_argument("--steps", type=int, default=10)
-    options = parser.parse_args()
-    sim = mw.load(options.scene).build("cpu")
-    sim.step(options.skip)
-    seconds, calls, prepare = Counter(), Counter(), wp.launch
-
-    def timed(kernel, *arguments, **rest):
-        command = prepare(kernel, *arguments, record_cmd=True, **rest)
-        started = time.perf_counter()
-        command.launch()
-        seconds[kernel.key] += time.perf_counter() - started
-        calls[kernel.key] += 1
-
-    # Outside a capture, the same code launches each kernel at once.
-    with (
-        mock.patch.object(wp, "launch", timed),
-        mock.patch.object(wp, "capture_launch", lambda _: sim._stepper._run()),
-    ):
-        sim.step(options.steps)
-    print(f"{'kernel':24}{'ms a step':>10}{'share':>7}{'launches a step':>17}")
-    for name, spent in seconds.most_common(16):
-        milliseconds, launches = 1e3 * spent / options.steps, calls[name] / options.steps
-        print(f"{name:24}{milliseconds:10.2f}{spent / seconds.total():7.0%}{launches:17.1f}")
-
-
-if __name__ == "__main__":
-    main()
+    parser.add_argument("--threads", type=int, default=1)
+    given = parser.parse_args()
+    profile(mw.load(given.scene), given.skip, given.steps, threads=given.threads)

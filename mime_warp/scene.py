@@ -95,14 +95,19 @@ class Scene:
             return error.refusals
         return []
 
-    def build(self, device: str = "auto", worlds: int = 1) -> "Simulation":
-        """Check the scene, then compile it for `device`: "auto", "cpu", "cuda" or "cuda:N"."""
+    def build(
+        self, device: str = "auto", worlds: int = 1, *, threads: int | None = None, stages: bool = False
+    ) -> "Simulation":
+        """Check the scene, then compile it for `device`: "auto", "cpu", "cuda" or "cuda:N".
+
+        On the CPU it uses up to `threads`, by default one for each core. With `stages` the report times each.
+        """
         started = time.perf_counter()
         with noting() as files:
             plan = self._plan()
         from mime_warp.simulation import Simulation
 
-        return Simulation(self, files, plan, device, worlds, started)
+        return Simulation(self, files, plan, device, worlds, threads, stages, started)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .toml or .json file that loads to an equal scene."""

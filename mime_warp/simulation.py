@@ -31,7 +31,15 @@ from mime_warp.solver.stepper import Stepper
 from mime_warp.solver.storage import Block
 from mime_warp.solver.tuning import blocks_of
 from mime_warp.state import CollisionSurface, collision_surface, moving_parts, writable_ports
-from mime_warp.values import check_worlds, chosen_worlds, points_in, spread, step_count, steps_in
+from mime_warp.values import (
+    check_threads,
+    check_worlds,
+    chosen_worlds,
+    points_in,
+    spread,
+    step_count,
+    steps_in,
+)
 from mime_warp.variants import Variants
 from mime_warp.varying import set_value
 from mime_warp.writing import Key, write_state
@@ -48,7 +56,15 @@ class Simulation:
     """Made by `Scene.build`. `worlds=` takes indices or a mask, and by default means all."""
 
     def __init__(
-        self, scene: "Scene", files: Answers, plan: Plan, device: str, worlds: int, started: float
+        self,
+        scene: "Scene",
+        files: Answers,
+        plan: Plan,
+        device: str,
+        worlds: int,
+        threads: int | None,
+        stages: bool,
+        started: float,
     ) -> None:
         self._plan, self._settings = plan, scene._settings
         self._worlds = check_worlds(worlds, plan, self._settings.record_world)
@@ -56,7 +72,7 @@ class Simulation:
         self._variants: Variants | None = None  # until something is set
         self._notes: list[str] = []  # beside those of the plan
         self._device = choose_device(device)
-        self._stepper = Stepper(plan, self._device, self._worlds)
+        self._stepper = Stepper(plan, self._device, self._worlds, check_threads(threads), stages)
         self._seconds = {
             "build": time.perf_counter() - started,
             "compile": 0.0,
@@ -289,8 +305,10 @@ class Simulation:
             notes.append(f"{unconverged} steps did not converge: {UNCONVERGED}")
         return {
             "device": self._device,
+            "threads": self._stepper.threads,
             "steps": self._steps,
             "seconds": dict(self._seconds),
+            "stages": self._stepper.stages(),
             "collision_passes": totals[control.PASSES],
             "newton_iterations": totals[control.NEWTON_ITERATIONS],
             "linear_iterations": totals[control.LINEAR_ITERATIONS],

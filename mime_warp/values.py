@@ -70,6 +70,15 @@ def _is_whole(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
+def check_threads(threads: Any) -> int | None:
+    if threads is None:
+        return None
+    if isinstance(threads, bool) or not isinstance(threads, int | np.integer) or threads < 1:
+        fix = "Give a whole number from 1, or leave it out for one on each core."
+        raise refuse("setting.invalid", f"There cannot be {threads!r} threads.", fix)
+    return int(threads)
+
+
 def check_worlds(worlds: Any, plan: Plan, recorded: int) -> int:
     if not _is_whole(worlds) or worlds < 1:
         raise refuse(

@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from mime_warp.solver.crew import Crew
+from mime_warp.solver.launcher import Launcher
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -11,6 +14,14 @@ def shared():
     if not (SHARED / "files").is_dir():
         pytest.skip("the public test files are not at ../shared")
     return SHARED
+
+
+@pytest.fixture
+def shared_out(monkeypatch):
+    """Even the smallest launch is shared among the threads."""
+    monkeypatch.setattr(Launcher, "grain", 2)
+    monkeypatch.setattr(Launcher, "workload", 1)
+    monkeypatch.setattr(Crew, "patient", True)
 
 
 def pytest_addoption(parser):

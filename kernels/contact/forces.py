@@ -18,7 +18,7 @@ from mime_warp.kernels.algebra import (
 )
 from mime_warp.kernels.contact.law import Law, respond
 from mime_warp.kernels.contact.touches import Contacts, Touches
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, LINKED, Nodes
 
@@ -94,9 +94,10 @@ def linearise_forces(
     lanes: Lanes, nodes: Nodes, turns: wp.array[mat33], islands: Islands, touches: Touches, contacts: Contacts
 ) -> None:
     """`turns` holds each node's rotation over the step, less the identity."""
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         contacts.acting[index] = -1
-        island = contacts.links[index].island
+        island = contacts.islands[index]
         if island < 0 or islands.states[island].iterating == 0:
             continue
         link = contacts.links[index]
@@ -156,8 +157,9 @@ def linearise_forces(
 @wp.kernel
 def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], contacts: Contacts) -> None:
     """What each contact adds to the energy's slope and curvature at its island's stride, beyond its model."""
-    for index in share(lanes, wp.tid()):
-        island = contacts.links[index].island
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
+        island = contacts.islands[index]
         if island < 0 or islands.states[island].searching == 0:
             continue
         stride = islands.states[island].stride
@@ -191,8 +193,9 @@ def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], conta
 
 @wp.kernel
 def update_forces(lanes: Lanes, islands: Islands, contacts: Contacts, touches: Touches) -> None:
-    for index in share(lanes, wp.tid()):
-        island = contacts.links[index].island
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
+        island = contacts.islands[index]
         if island < 0 or islands.states[island].stride == ZERO:
             continue
         push = contacts.probes[index].push

@@ -101,15 +101,25 @@ def find_earliest(lanes: Lanes, finds: wp.array[Find], contacts: Contacts, nodes
 
 @wp.kernel
 def anchor_touches(
-    lanes: Lanes, surfaces: Surfaces, nodes: Nodes, islands: Islands, touches: Touches, contacts: Contacts
+    lanes: Lanes,
+    closing: int,
+    surfaces: Surfaces,
+    nodes: Nodes,
+    islands: Islands,
+    touches: Touches,
+    contacts: Contacts,
 ) -> None:
-    """Measure each contact from the poses at the start of the step."""
+    """Measure contacts from the step's first poses: those of active islands, or all if `closing`."""
     for index in share(lanes, wp.tid()):
         contacts.acting[index] = -1
+        contacts.islands[index] = -1
         if touches.keys[index][0] < 0:
-            contacts.links[index].island = -1
             continue
         stencil = touches.items[index].stencil
+        island = island_of(surfaces, islands, stencil)
+        if islands.states[island].active == 0 and closing == 0:
+            continue
+        contacts.islands[index] = island
         link = Link()
         link.nodes = contacts.links[index].nodes
         origin = nodes.position[link.nodes[0]]
@@ -130,7 +140,6 @@ def anchor_touches(
         link.second_arm = wp.quat_rotate(nodes.orientation[link.nodes[1]], arms[1])
         link.point = origin + places[0] + link.first_arm
         link.offset = places[0] + link.first_arm + places[1] + link.second_arm
-        link.island = island_of(surfaces, islands, stencil)
         first = stencil.bodies[0]
         second = stencil.bodies[1]
         link.firmness = ONE / (give_of(surfaces.bodies[first]) + give_of(surfaces.bodies[second]))

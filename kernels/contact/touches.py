@@ -53,7 +53,6 @@ class Link:
     second_arm: vec3
     offset: vec3  # m: the weighted sum of the vertices at the step's start
     point: vec3  # m: where the first side touches, at the step's start
-    island: int  # -1 once the contact is forgotten
     firmness: f64  # N/m: how the two bodies resist a push here within a step
     stick_speed: f64  # m/s
     speaker: int  # the slot whose node counts it toward the island's sums
@@ -95,6 +94,7 @@ class Contacts:
     laws: wp.array[Law]
     springs: wp.array[Spring]
     probes: wp.array[Probe]
+    islands: wp.array[int]  # the contact's island if that is active, else -1
     acting: wp.array[int]  # the contact's island if it exerts a force now, else -1
     slots: int  # of a link that can be in use: 2, or 4 if there are soft bodies
     members: wp.array[int]  # contact * slots + slot, sorted by node

@@ -7,7 +7,7 @@ from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
 from mime_warp.kernels.rigid.rotation import turn_by
-from mime_warp.kernels.step.model import Body, Clock, Nodes, may_commit
+from mime_warp.kernels.step.model import HELD, Body, Clock, Nodes, may_commit
 
 wp.set_module_options({"enable_backward": False})
 
@@ -18,6 +18,8 @@ class Outcome:
 
     wrench: wp.array[vec6]  # [N; N m] in the last step, about where its first node ended
     supported: wp.array[int]  # 1 if a contact then bore load
+    gripped: wp.array[int]  # 1 if all such contacts had friction
+    grounded: wp.array[int]  # 1 if one was with what is held
     fresh: wp.array[int]  # 1 if its world took that step
     closest: wp.array[f64]  # m: the least distance of any of its contacts so far
 
@@ -62,8 +64,11 @@ def tally_members(
             point -= HALF * touch.lag * wp.cross(spin, arm)
         wrench = joined(force, wp.cross(point - origin, force))
         segments.of[place] = body
+        loaded = wp.where(touch.push > ZERO, ONE, ZERO)
+        slippery = wp.where(touch.friction == ZERO, loaded, ZERO)
+        held = nodes.role[link.nodes[0]] == HELD or nodes.role[link.nodes[1]] == HELD
         tallies[place] = tally_of(
-            wrench, vec4(wp.where(touch.push > ZERO, ONE, ZERO), -touch.distance, ZERO, ZERO)
+            wrench, vec4(loaded, -touch.distance, slippery, wp.where(held, loaded, ZERO))
         )
 
 
@@ -87,6 +92,8 @@ def total_wrenches(
             outcome.closest[index] = wp.min(outcome.closest[index], -total.peaks[1])
         outcome.wrench[index] = total.sums
         outcome.supported[index] = int(total.peaks[0])
+        outcome.gripped[index] = int(total.peaks[0] - total.peaks[2])
+        outcome.grounded[index] = int(total.peaks[3])
 
 
 @wp.kernel

@@ -3,7 +3,7 @@
 import warp as wp
 
 from mime_warp.kernels.algebra import ONE, f64, linear, mat33, vec3, vec6
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Nodes, Stiffness
 
@@ -39,7 +39,8 @@ def island_at(nodes: Nodes, islands: Islands, node: int) -> int:
 def gather_elements(
     lanes: Lanes, islands: Islands, elements: Elements, nodes: Nodes, stiffness: Stiffness
 ) -> None:
-    for node in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        node = listed(lanes, rank)
         if islands.states[island_at(nodes, islands, node)].iterating == 0:
             continue
         force = vec3()
@@ -56,7 +57,8 @@ def gather_elements(
 
 @wp.kernel
 def gather_limits(lanes: Lanes, elements: Elements, nodes: Nodes) -> None:
-    for node in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        node = listed(lanes, rank)
         limit = f64(ONE)
         for place in range(elements.corner_starts[node], elements.corner_starts[node + 1]):
             limit = wp.min(limit, elements.limits[elements.corners[place] // 4])

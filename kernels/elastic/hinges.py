@@ -7,7 +7,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import ONE, ZERO, f64, linear, mat33, vec3, vec6
 from mime_warp.kernels.elastic.elements import edge_of, island_at
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Nodes, Stiffness
 
@@ -65,7 +65,8 @@ def fold_of(edge: vec3, first: vec3, second: vec3):  # type: ignore[no-untyped-d
 
 @wp.kernel
 def linearise_hinges(lanes: Lanes, nodes: Nodes, islands: Islands, hinges: Hinges) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         corners = hinges.items[index].nodes
         if islands.states[islands.label[hinges.items[index].body]].iterating == 0:
             continue
@@ -86,7 +87,8 @@ def linearise_hinges(lanes: Lanes, nodes: Nodes, islands: Islands, hinges: Hinge
 def rate_hinges(
     lanes: Lanes, nodes: Nodes, islands: Islands, direction: wp.array[vec6], hinges: Hinges
 ) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         corners = hinges.items[index].nodes
         if islands.states[islands.label[hinges.items[index].body]].solving == 1:
             rate = f64(ZERO)
@@ -97,7 +99,8 @@ def rate_hinges(
 
 @wp.kernel
 def find_moments(lanes: Lanes, hinges: Hinges) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         moment = f64(ZERO)
         coupling = hinges.couplings[index]
         for k in range(COUPLED):
@@ -116,7 +119,8 @@ def resisted(hinges: Hinges, node: int) -> vec3:
 
 @wp.kernel
 def gather_hinges(lanes: Lanes, islands: Islands, hinges: Hinges, nodes: Nodes, stiffness: Stiffness) -> None:
-    for node in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        node = listed(lanes, rank)
         if islands.states[island_at(nodes, islands, node)].iterating == 0:
             continue
         nodes.force[node] = nodes.force[node] - resisted(hinges, node)
@@ -131,6 +135,7 @@ def gather_hinges(lanes: Lanes, islands: Islands, hinges: Hinges, nodes: Nodes, 
 def multiply_hinges(
     lanes: Lanes, nodes: Nodes, islands: Islands, hinges: Hinges, stiffness: Stiffness
 ) -> None:
-    for node in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        node = listed(lanes, rank)
         if islands.states[island_at(nodes, islands, node)].solving == 1:
             stiffness.bent[node] = resisted(hinges, node)

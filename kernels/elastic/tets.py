@@ -5,7 +5,7 @@ import warp as wp
 from mime_warp.kernels.algebra import ONE, THREE, ZERO, f64, linear, mat33, vec2, vec3, vec6
 from mime_warp.kernels.elastic.elements import PAIRS, Elements, edge_of
 from mime_warp.kernels.elastic.neo_hookean import curvature_block, curvature_of, stress
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Nodes
 
@@ -43,7 +43,8 @@ def gradient_of(gradients: mat33, corner: int) -> vec3:
 def linearise_tets(
     lanes: Lanes, nodes: Nodes, islands: Islands, tets: wp.array[Tet], elements: Elements
 ) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         tet = tets[index]
         if islands.states[islands.label[nodes.body[tet.nodes[0]]]].iterating == 0:
             continue
@@ -93,7 +94,8 @@ def limit_tets(
     elements: Elements,
 ) -> None:
     """For the move from the trial velocities by `change` or, if that is empty, from the safe ones to them."""
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         corners = tets[index].nodes
         elements.limits[index] = ONE
         if islands.states[islands.label[nodes.body[corners[0]]]].active == 0:

@@ -15,7 +15,7 @@ from mime_warp.kernels.elastic.membrane import (
     response,
     stretch_of,
 )
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.step.islands import HARSH, Islands
 from mime_warp.kernels.step.model import Nodes
 
@@ -58,7 +58,8 @@ def linearise_triangles(
     elements: Elements,
 ) -> None:
     """`normals` keeps the triangles' from one iteration to the next."""
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         triangle = triangles[index]
         corners = triangle.nodes
         island = island_at(nodes, islands, corners[0])
@@ -94,7 +95,8 @@ def limit_triangles(
     elements: Elements,
 ) -> None:
     """As `limit_tets`. The greater stretch is convex along a move, so its ends tell all."""
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         triangle = triangles[index]
         corners = triangle.nodes
         elements.limits[triangle.element] = ONE

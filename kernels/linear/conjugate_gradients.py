@@ -5,7 +5,7 @@ import warp as wp
 from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, joined, linear, vec2, vec3
 from mime_warp.kernels.contact.forces import relative_velocity
 from mime_warp.kernels.contact.touches import Contacts
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.linear.system import System, precondition
 from mime_warp.kernels.rigid.walls import wall_matrix
@@ -27,7 +27,8 @@ MOST_PRODUCTS = wp.constant(2000)
 
 @wp.kernel
 def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solving: wp.array[int]) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         islands.states[index].solving = 0
         if islands.states[index].iterating == 1:
             total = total_sums(sums, islands.runs.spans[index])
@@ -53,7 +54,8 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
 def multiply_contacts(
     lanes: Lanes, islands: Islands, contacts: Contacts, system: System, forces: wp.array[vec3]
 ) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         island = contacts.acting[index]
         if island >= 0 and islands.states[island].solving == 1:
             forces[index] = contacts.springs[index].matrix * relative_velocity(
@@ -71,7 +73,8 @@ def multiply_nodes(
     forces: wp.array[vec3],
     system: System,
 ) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         node = islands.nodes[place]
         system.sums[place] = vec2()
         if islands.states[islands.runs.of[place]].solving == 0 or nodes.role[node] == HELD:
@@ -103,7 +106,8 @@ def multiply_nodes(
 
 @wp.kernel
 def choose_lengths(lanes: Lanes, sums: wp.array[vec2], islands: Islands) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         if islands.states[index].solving == 1:
             curvature = total_sums(sums, islands.runs.spans[index])[0]
             islands.states[index].scale = wp.where(
@@ -113,7 +117,8 @@ def choose_lengths(lanes: Lanes, sums: wp.array[vec2], islands: Islands) -> None
 
 @wp.kernel
 def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         island = islands.runs.of[place]
         node = islands.nodes[place]
         system.sums[place] = vec2()
@@ -128,7 +133,8 @@ def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System) -> Non
 
 @wp.kernel
 def judge_residuals(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solving: wp.array[int]) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         if islands.states[index].solving == 1:
             total = total_sums(sums, islands.runs.spans[index])
             products = islands.states[index].products + 1
@@ -146,7 +152,8 @@ def judge_residuals(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_so
 
 @wp.kernel
 def redirect(lanes: Lanes, islands: Islands, system: System) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         island = islands.runs.of[place]
         if islands.states[island].solving == 1:
             node = islands.nodes[place]

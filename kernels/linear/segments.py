@@ -7,7 +7,7 @@ A `fold_` kernel leaves the result for each chunk of a run in the chunk's first 
 import warp as wp
 
 from mime_warp.kernels.algebra import vec2, vec4, vec6
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 
 wp.set_module_options({"enable_backward": False})
 
@@ -64,7 +64,8 @@ def join_sums(sums: wp.array[vec2], first: int, end: int, stride: int) -> vec2:
 
 @wp.kernel
 def fold_tallies(lanes: Lanes, segments: Segments, tallies: wp.array[Tally]) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         end = chunk_end(segments, place)
         if end > place + 1:
             tallies[place] = join_tallies(tallies, place, end, 1)
@@ -72,7 +73,8 @@ def fold_tallies(lanes: Lanes, segments: Segments, tallies: wp.array[Tally]) -> 
 
 @wp.kernel
 def fold_sums(lanes: Lanes, segments: Segments, sums: wp.array[vec2]) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         end = chunk_end(segments, place)
         if end > place + 1:
             sums[place] = join_sums(sums, place, end, 1)

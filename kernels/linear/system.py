@@ -24,7 +24,7 @@ from mime_warp.kernels.algebra import (
     vec6,
 )
 from mime_warp.kernels.contact.touches import Contacts, Entry
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.rigid.walls import NO_WALL, wall_matrix
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, LINKED, PINNED, TURNING, Body, Nodes, Stiffness
@@ -105,7 +105,8 @@ def assemble(
     system: System,
 ) -> None:
     """Gather each node's force and diagonal block, and list the contacts that act on it."""
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         if islands.states[islands.runs.of[place]].iterating == 0:
             continue
         node = islands.nodes[place]

@@ -56,6 +56,7 @@ class Islands:
     nodes: wp.array[int]  # in the order of their islands
     places: wp.array[int]  # (bodies,) of each one's first among `nodes`
     runs: Segments  # over `nodes`
+    moving: int  # how many bodies move
 
 
 @wp.func

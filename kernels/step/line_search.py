@@ -8,7 +8,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import HALF, ONE, ZERO, f64, vec2
 from mime_warp.kernels.contact.touches import Contacts
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.step.islands import Islands
 
@@ -20,7 +20,8 @@ MOST_PROBES = wp.constant(12)
 
 @wp.kernel
 def gather_probes(lanes: Lanes, islands: Islands, contacts: Contacts, sums: wp.array[vec2]) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         if islands.states[islands.runs.of[place]].searching == 0:
             continue
         node = islands.nodes[place]
@@ -36,7 +37,8 @@ def gather_probes(lanes: Lanes, islands: Islands, contacts: Contacts, sums: wp.a
 def refine_strides(
     lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_searching: wp.array[int]
 ) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         if islands.states[index].searching == 0:
             continue
         island = islands.states[index]

@@ -37,6 +37,7 @@ class Body:
     subscene: int
     pinned: int
     driven: int  # 1 if no force moves it
+    carried: int  # 1 if a mechanism moves any of it
     leader: int  # the first body of its mechanism, or itself
     kin: int  # the next of those, or -1
     grain: f64  # m: the size of its triangles. Of two bodies, the finer searches the other's tree

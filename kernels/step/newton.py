@@ -17,7 +17,7 @@ from mime_warp.kernels.algebra import (
     vec4,
     vec6,
 )
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_sums, total_tally
 from mime_warp.kernels.linear.system import System
 from mime_warp.kernels.rigid.rotation import turn_by
@@ -34,7 +34,10 @@ LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
 
 
 @wp.kernel
-def begin_iterating(lanes: Lanes, islands: Islands, any_iterating: wp.array[int]) -> None:
+def begin_iterating(
+    lanes: Lanes, islands: Islands, any_iterating: wp.array[int], stale: wp.array[int]
+) -> None:
+    """`stale` says that the shortlists no longer hold."""
     for index in share(lanes, wp.tid()):
         active = islands.states[index].active
         if islands.states[index].sweeping == 1 and islands.states[index].blocked == 0:
@@ -46,6 +49,14 @@ def begin_iterating(lanes: Lanes, islands: Islands, any_iterating: wp.array[int]
             islands.states[index].refresh = willingness(solves) * willingness(solves)
             islands.states[index].solves = solves + 1
             any_iterating[0] = 1
+            stale[0] = 1
+
+
+@wp.kernel
+def halt_strides(lanes: Lanes, islands: Islands) -> None:
+    """Before islands leave the shortlist."""
+    for rank in share(lanes, wp.tid()):
+        islands.states[listed(lanes, rank)].stride = ZERO
 
 
 @wp.kernel
@@ -57,7 +68,8 @@ def turn_nodes(
     turns: wp.array[mat33],
     loads: wp.array[vec2],
 ) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         if islands.states[islands.runs.of[place]].iterating == 0:
             continue
         node = islands.nodes[place]
@@ -71,7 +83,8 @@ def turn_nodes(
 
 @wp.kernel
 def weigh_islands(lanes: Lanes, loads: wp.array[vec2], islands: Islands) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         if islands.states[index].iterating == 1:
             total = total_sums(loads, islands.runs.spans[index])
             islands.states[index].load = total[0]
@@ -87,7 +100,8 @@ def tally_changes(
     islands: Islands,
     tallies: wp.array[Tally],
 ) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         if islands.states[islands.runs.of[place]].iterating == 0:
             continue
         node = islands.nodes[place]
@@ -118,8 +132,10 @@ def choose_strides(
     islands: Islands,
     any_iterating: wp.array[int],
     any_searching: wp.array[int],
+    stale: wp.array[int],
 ) -> None:
-    for index in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        index = listed(lanes, rank)
         islands.states[index].stride = ZERO
         if islands.states[index].iterating == 0:
             continue
@@ -132,6 +148,7 @@ def choose_strides(
         if total.sums[5] > ZERO or settled:
             islands.states[index].active = 0
             islands.states[index].iterating = 0
+            stale[0] = 1
             continue
         island.stride = -total.peaks[1]
         if island.solves > 2 * PATIENCE and island.restraint < f64(0.1):
@@ -152,6 +169,7 @@ def choose_strides(
             island.solves, FIRST_ITERATIONS, MOST_ITERATIONS
         ):
             island.iterating = 0
+            stale[0] = 1
         else:
             any_iterating[0] = 1
         islands.states[index] = island
@@ -159,7 +177,8 @@ def choose_strides(
 
 @wp.kernel
 def take_strides(lanes: Lanes, islands: Islands, change: wp.array[vec6], nodes: Nodes) -> None:
-    for place in share(lanes, wp.tid()):
+    for rank in share(lanes, wp.tid()):
+        place = listed(lanes, rank)
         island = islands.runs.of[place]
         stride = islands.states[island].stride
         if stride > ZERO:

@@ -34,13 +34,14 @@ class Progress:
 
 @wp.kernel
 def begin_nodes(
-    lanes: Lanes, clock: Clock, bodies: wp.array[Body], supported: wp.array[int], nodes: Nodes
+    lanes: Lanes, islands: Islands, bodies: wp.array[Body], supported: wp.array[int], nodes: Nodes
 ) -> None:
     """`trial` holds the last velocity, which is the better guess for what something holds up."""
     for node in share(lanes, wp.tid()):
         body = nodes.body[node]
-        if nodes.role[node] == HELD or clock.failed[bodies[body].world] == 1:
+        if nodes.role[node] == HELD:
             nodes.free[node] = vec6()
+        if nodes.role[node] == HELD or islands.states[islands.label[body]].active == 0:
             nodes.trial[node] = vec6()
         elif supported[body] == 0 and bodies[body].pinned == 0:
             nodes.trial[node] = nodes.free[node]

@@ -85,6 +85,10 @@ def _parser() -> argparse.ArgumentParser:
         "--device", default="auto", metavar="auto|cpu|cuda[:N]", help="auto takes CUDA if it can"
     )
     run.add_argument("--worlds", type=int, default=1, metavar="N", help="independent copies of the scene")
+    run.add_argument(
+        "--threads", type=int, metavar="N", help="on the CPU, at most; by default one for each core"
+    )
+    run.add_argument("--stages", action="store_true", help="break the report's time down by stage")
 
     _add_sweep_options(sweep)
 

@@ -29,8 +29,9 @@ def main(options: Namespace) -> None:
     with abandonable():
         sim, done, steps = _prepare(options)
     start = sim.report()
+    threads = f" with {start['threads']} threads" if start["threads"] > 1 else ""
     since = f", from step {done} of '{options.resume}'" if options.resume else ""
-    _tell(f"Running {steps - done} steps on {start['device']}{since}.", *start["notes"])
+    _tell(f"Running {steps - done} steps on {start['device']}{threads}{since}.", *start["notes"])
     with uninterrupted(), ExitStack() as stack:
         checkpointer = None
         if options.checkpoint:
@@ -77,6 +78,8 @@ def _check_files(options: Namespace, outputs: Outputs) -> None:
         check_distinct(paths | {"the checkpoint's frames": check_output(journal_path(options.checkpoint))})
         del paths["the checkpoint"]
     check_distinct(paths | ({"the checkpoint to resume": options.resume} if options.resume else {}))
+    if options.stages and not options.report:
+        raise refuse("setting.invalid", "--stages would time them for nothing.", "Name a file with --report.")
     if (every := options.checkpoint_every) is not None and (every < 1 or not options.checkpoint):
         fix = "Give it 1 or more, and name a file with --checkpoint."
         raise refuse("setting.invalid", f"--checkpoint-every {every} would save nothing.", fix)
@@ -88,7 +91,7 @@ def _prepare(options: Namespace) -> tuple["Simulation", int, int]:
     duration = scene.duration if options.duration is None else options.duration
     steps = steps_in(duration, scene.dt) if options.steps is None else step_count(options.steps)
     _tell(f"Building {options.scene}. Kernels compile on their first use, and are cached.")
-    sim = scene.build(options.device, options.worlds)
+    sim = scene.build(options.device, options.worlds, threads=options.threads, stages=options.stages)
     if options.resume:
         sim.restore(options.resume)
     if (done := round(sim.time.max() / scene.dt)) > steps:

@@ -12,6 +12,9 @@ from mime_warp.kernels.contact.law import Law
 from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
 from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.model import Model
+from mime_warp.solver.shortlists import Shortlist
+
+SEARCH_COST = 4  # see `Launcher`
 
 
 class ContactSet:
@@ -39,8 +42,7 @@ class ContactSet:
         self.outcome: Any = make(
             wrenches.Outcome,
             wrench=launch.zeros(bodies, vec6),
-            supported=launch.zeros(bodies, int),
-            fresh=launch.zeros(bodies, int),
+            **{name: launch.zeros(bodies, int) for name in ("supported", "gripped", "grounded", "fresh")},
             closest=launch.upload(np.full(bodies, np.inf), f64),
         )
         self.room = 0
@@ -66,6 +68,8 @@ class ContactSet:
         contacts.links, contacts.springs = zeros(room, touches.Link), zeros(room, touches.Spring)
         contacts.laws, contacts.probes = zeros(room, Law), zeros(room, touches.Probe)
         contacts.acting, contacts.entries = zeros(room, int), zeros(members, touches.Entry)
+        contacts.islands = zeros(room, int)
+        self.busy = Shortlist(self._launch, self._islands, contacts.islands, False, self.needed)
         contacts.members, self._keys = zeros(2 * members, int), zeros(2 * members, int)
         self._runs.of, self._tallies = zeros(members, int), zeros(members, Tally)
 
@@ -85,6 +89,7 @@ class ContactSet:
         """List what the search found, and give each node the time of its first impact."""
         launch, model = self._launch, self._model
         self._search(1, neighbours, self._finds)
+        launch.stage("contacts")
         launch(
             linking.adopt_finds,
             self.used,
@@ -100,7 +105,14 @@ class ContactSet:
     def _search(self, filling: int, neighbours: Any, finds: Array) -> None:
         given = self._model.surfaces, neighbours, self._islands, self._before
         self._launch(
-            search.search, self._model.job_count, filling, *given, self._jobs, self.touches.starts, finds
+            search.search,
+            self._model.job_count,
+            filling,
+            *given,
+            self._jobs,
+            self.touches.starts,
+            finds,
+            cost=SEARCH_COST,
         )
 
     def _list_members(self) -> None:
@@ -119,12 +131,13 @@ class ContactSet:
         self._launch(linearising.renew_trust, self.used, self.touches)
         self._anchor()
 
-    def _anchor(self) -> None:
-        given = self._model.surfaces, self._model.nodes, self._islands, self.touches
+    def _anchor(self, closing: int = 0) -> None:
+        given = closing, self._model.surfaces, self._model.nodes, self._islands, self.touches
         self._launch(linking.anchor_touches, self.used, *given, self.contacts)
 
     def commit(self, clock: Any) -> None:
         launch, model = self._launch, self._model
+        self._anchor(closing=1)
         members = Used(len(self._tallies), self.contacts.starts[model.node_count :])
         launch(wrenches.span_members, model.body_count, model.bodies, self.contacts, self._runs)
         given = model.bodies, model.nodes, self.touches, self.contacts

@@ -16,6 +16,7 @@ from mime_warp.solver.launcher import Array, Launcher
 from mime_warp.solver.links import Links
 from mime_warp.solver.model import Model
 from mime_warp.solver.newton import Newton
+from mime_warp.solver.sleep import Sleep
 
 GROWTH = 1.5  # of a buffer, over what it was short of
 
@@ -32,6 +33,7 @@ class CoupledSolve:
         self._newton = Newton(
             launch, model, self._grouping, self._contacts, clock, self._counters, self.links
         )
+        self._sleep = Sleep(launch, model, self._grouping)
         self._progress = launch.zeros(model.body_count, passes.Progress)
         self._going, self._fits, self._shortened = (launch.zeros(1, int) for _ in range(3))
         self._forgotten = launch.zeros(model.worlds, int)
@@ -41,15 +43,16 @@ class CoupledSolve:
         """Leaves the result in `nodes.safe` and `outcome`, unless the clock is halted."""
         launch, model, islands = self._launch, self.model, self._grouping.islands
         launch.clear(self._counters)
+        launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands)
+        self._sleep.judge(self._clock, self.outcome)
         launch(
             passes.begin_nodes,
             model.node_count,
-            self._clock,
+            islands,
             model.bodies,
             self.outcome.supported,
             model.nodes,
         )
-        launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands)
         self.links.begin(self.outcome.supported)
         if model.has_soft:
             self._newton.elasticity.limit()
@@ -71,6 +74,7 @@ class CoupledSolve:
 
     def _collide(self) -> None:
         launch, broad = self._launch, self._broad
+        launch.stage("pairs of bodies")
         launch.clear(self._going)
         launch(control.count, 1, control.PASSES, self._counters)
         launch(
@@ -98,6 +102,7 @@ class CoupledSolve:
         launch.clear(self._shortened)
         launch(passes.share_spans, model.body_count, grouping.islands, broad.moves, self._shortened)
         launch.when(self._shortened, self._sweep)
+        launch.stage("search")
         broad.place_rigid_vertices()
         self._contacts.count(broad.neighbours)
         launch(control.check_room, 1, self._contacts.needed, self._contacts.room, self._clock, self._fits)
@@ -118,8 +123,10 @@ class CoupledSolve:
         launch(kernel, model.body_count, grouping.tallies, grouping.islands)
 
     def _commit(self) -> None:
+        self._launch.stage("commit")
         self._contacts.commit(self._clock)
         self._grouping.commit()
+        self._sleep.commit()
         self.links.leave()
         self._launch(control.add_counters, 1, self._counters, self._contacts.needed, self.totals)
 
@@ -137,10 +144,12 @@ class CoupledSolve:
                 buffer.make_room(int(GROWTH * needed))
         self.resume()
 
+    def wake(self, worlds: Bools) -> None:
+        self._forgotten.assign(worlds.astype(np.int32))
+        self._sleep.wake(self._forgotten)
+
     def resume(self, forget: Bools | None = None) -> None:
         """Go back to the last whole step. The worlds that `forget` marks lose their contacts and friction."""
-        self._forgotten.assign(
-            np.zeros(self.model.worlds, np.int32) if forget is None else forget.astype(np.int32)
-        )
+        self.wake(np.zeros(self.model.worlds, bool) if forget is None else forget)
         self._grouping.resume(self._forgotten)
         self._contacts.resume(self._forgotten)

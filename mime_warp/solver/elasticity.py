@@ -16,6 +16,7 @@ from mime_warp.solver.constants import Constant
 from mime_warp.solver.hinges import HingeSet
 from mime_warp.solver.launcher import Array, Launcher, blank_records, make
 from mime_warp.solver.model import Model, Placement
+from mime_warp.solver.shortlists import Shortlist
 
 
 class Elasticity:
@@ -30,12 +31,22 @@ class Elasticity:
         self._triangles = wp.array(thin, dtype=triangles.Triangle, device=launch.device)
         self._normals = launch.zeros(len(thin), vec3)
         self._node_count = model.node_count if len(solid) + len(thin) else 0
-        self._limited = len(thin) if (thin["fabric"]["limit"] < 1e100).any() else 0
+        self._limited = bool((thin["fabric"]["limit"] < 1e100).any())
         corners = np.concatenate(
             [solid["nodes"], np.pad(thin["nodes"], ((0, 0), (0, 1)), constant_values=-1)]
         )
         self._lay_out(corners.astype(np.int64), model.node_count)
-        self._hinges = HingeSet(launch, model, islands, self.stiffness)
+        owners = model.nodes.body.numpy()
+        self._busy_tets, self._busy_triangles, self._busy_nodes = (
+            Shortlist(launch, islands, launch.upload(each, int), are_bodies=True)
+            for each in (
+                owners[solid["nodes"][:, 0]],
+                owners[thin["nodes"][:, 0]],
+                owners[: self._node_count],
+            )
+        )
+        self._hinges = HingeSet(launch, model, islands, self.stiffness, self._busy_nodes)
+        self.shortlists = [self._busy_tets, self._busy_triangles, self._busy_nodes, *self._hinges.shortlists]
 
     def _lay_out(self, corners: Ints, node_count: int) -> None:
         """`corners` is (elements, 4), with -1 for a triangle's last."""
@@ -71,10 +82,10 @@ class Elasticity:
 
     def linearise(self) -> None:
         launch, given = self._launch, (self._nodes, self._islands)
-        launch(tets.linearise_tets, len(self._tets), *given, self._tets, self._elements)
+        launch(tets.linearise_tets, self._busy_tets.extent, *given, self._tets, self._elements)
         launch(
             triangles.linearise_triangles,
-            len(self._triangles),
+            self._busy_triangles.extent,
             *given,
             self._triangles,
             self._normals,
@@ -82,7 +93,7 @@ class Elasticity:
         )
         launch(
             elements.gather_elements,
-            self._node_count,
+            self._busy_nodes.extent,
             self._islands,
             self._elements,
             self._nodes,
@@ -97,10 +108,12 @@ class Elasticity:
     def limit(self, change: Array | None = None) -> None:
         """Set each node's `limit` for the move from trial by `change`, or without one from safe to trial."""
         launch, given = self._launch, (self._nodes, self._islands, change)
-        launch(tets.limit_tets, len(self._tets), *given, self._tets, self._elements)
-        launch(triangles.limit_triangles, self._limited, *given, self._triangles, self._elements)
+        solid, thin, nodes = (each.whole if change is None else each.extent for each in self.shortlists[:3])
+        launch(tets.limit_tets, solid, *given, self._tets, self._elements)
+        if self._limited:
+            launch(triangles.limit_triangles, thin, *given, self._triangles, self._elements)
         if len(self._tets) or self._limited:
-            launch(elements.gather_limits, self._node_count, self._elements, self._nodes)
+            launch(elements.gather_limits, nodes, self._elements, self._nodes)
 
 
 def _copied(table: Any, corners: Ints, placement: Placement) -> Any:

@@ -12,18 +12,21 @@ from mime_warp.kernels.elastic import hinges
 from mime_warp.solver.constants import Constant
 from mime_warp.solver.launcher import Array, Launcher, make
 from mime_warp.solver.model import Model
+from mime_warp.solver.shortlists import Shortlist
 
 
 class HingeSet:
     """With no hinges it launches nothing."""
 
-    def __init__(self, launch: Launcher, model: Model, islands: Any, stiffness: Any) -> None:
+    def __init__(
+        self, launch: Launcher, model: Model, islands: Any, stiffness: Any, busy_nodes: Shortlist
+    ) -> None:
         from scipy import sparse
 
         self._launch, self._nodes, self._islands, self._stiffness = launch, model.nodes, islands, stiffness
         bendings = _bendings(model)
         self._count = sum(len(each.hinges) for each in bendings)
-        self._node_count = model.node_count if self._count else 0
+        self.shortlists: list[Shortlist] = []
         if not self._count:
             return
         corners = np.concatenate([each.hinges for each in bendings])
@@ -32,6 +35,8 @@ class HingeSet:
             "body": model.nodes.body.numpy()[corners[:, 0]],
             "rest": np.concatenate([b.angles for b in bendings]),
         }
+        self._busy = Shortlist(launch, islands, launch.upload(own["body"], int), are_bodies=True)
+        self._busy_nodes, self.shortlists = busy_nodes, [self._busy]
         self._hinges = make(
             hinges.Hinges,
             items=launch.records(hinges.Hinge, self._count, nodes=corners, **own),
@@ -52,11 +57,11 @@ class HingeSet:
     def linearise(self) -> None:
         if self._count:
             launch = self._launch
-            launch(hinges.linearise_hinges, self._count, self._nodes, self._islands, self._hinges)
-            launch(hinges.find_moments, self._count, self._hinges)
+            launch(hinges.linearise_hinges, self._busy.extent, self._nodes, self._islands, self._hinges)
+            launch(hinges.find_moments, self._busy.extent, self._hinges)
             launch(
                 hinges.gather_hinges,
-                self._node_count,
+                self._busy_nodes.extent,
                 self._islands,
                 self._hinges,
                 self._nodes,
@@ -66,9 +71,9 @@ class HingeSet:
     def multiply(self, direction: Array) -> None:
         if self._count:
             launch, given = self._launch, (self._nodes, self._islands)
-            launch(hinges.rate_hinges, self._count, *given, direction, self._hinges)
-            launch(hinges.find_moments, self._count, self._hinges)
-            launch(hinges.multiply_hinges, self._node_count, *given, self._hinges, self._stiffness)
+            launch(hinges.rate_hinges, self._busy.extent, *given, direction, self._hinges)
+            launch(hinges.find_moments, self._busy.extent, self._hinges)
+            launch(hinges.multiply_hinges, self._busy_nodes.extent, *given, self._hinges, self._stiffness)
 
 
 def _rows_of(form: Any) -> tuple[Ints, Floats]:

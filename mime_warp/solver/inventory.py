@@ -13,7 +13,7 @@ from mime_warp.solver.launcher import Array
 from mime_warp.solver.systems import System
 
 Number = int | float | np.number | ctypes.Array
-PLAIN_DATA = ("Launcher", "Plan", "PlannedNode", "Part", "Placement", "Command", "ChainTables")
+PLAIN_DATA = ("Launcher", "Replay", "Plan", "PlannedNode", "Part", "Placement", "Command", "ChainTables")
 LIBRARIES = {"mime_warp", "warp", "numpy", "scipy", *sys.stdlib_module_names}
 
 

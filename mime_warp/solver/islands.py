@@ -6,7 +6,7 @@ import warp as wp
 
 from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
 from mime_warp.kernels.step import islands
-from mime_warp.solver.launcher import Array, Launcher, make
+from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.model import Model
 
 
@@ -16,6 +16,7 @@ class Grouping:
         bodies, nodes = model.body_count, model.node_count
         self.islands: Any = make(
             islands.Islands,
+            moving=sum(each.bodies.size for each in model.placements.values() if each.part.moves),
             label=launch.zeros(bodies, int),
             states=launch.zeros(bodies, islands.Island),
             nodes=launch.zeros(nodes, int),
@@ -78,9 +79,9 @@ class Grouping:
             self.islands,
         )
 
-    def fold(self) -> None:
+    def fold(self, places: int | Used | None = None) -> None:
         """Prepare `tallies` for totals by island."""
-        self._launch(fold_tallies, self._model.node_count, self.islands.runs, self.tallies)
+        self._launch(fold_tallies, places or self._model.node_count, self.islands.runs, self.tallies)
 
     def commit(self) -> None:
         self._launch.copy(self.islands.label, self._committed)

@@ -1,6 +1,6 @@
 """The one way in which the step reaches the device, so that one captured graph serves the CPU and CUDA."""
 
-import os
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,9 +9,16 @@ import warp as wp
 from numpy.typing import ArrayLike
 
 from mime_warp.kernels.lanes import Lanes
+from mime_warp.kernels.step.meeting import meet
+from mime_warp.solver.crew import Crew, usable_cores
+from mime_warp.solver.stopwatch import Stopwatch
 
 Array = Any  # a Warp array; its stubs do not describe views, structs or generic element types
 MOST_THREADS = 1 << 20
+# On the CPU, in indices of a cheap kernel.
+GRAIN = 256  # a launch of fewer is not shared among workers
+WORKLOAD = 2048  # the largest launch must have this many for each worker
+RUNS = 8  # that each worker takes of a costly launch, whose cost is seldom even
 
 
 class Used(NamedTuple):
@@ -19,6 +26,7 @@ class Used(NamedTuple):
 
     limit: int
     size: Array  # (1,) on the device
+    items: Array | None = None  # if it is a list of indices
 
 
 def make(struct: Any, **fields: Any) -> Any:
@@ -35,13 +43,22 @@ def blank_records(struct: Any, count: int) -> Any:
 
 
 class Launcher:
-    cpu_threads = 1  # Warp runs a CPU launch's threads one after another, so more would only cost time
-    reverse = False
+    """On the CPU the step is captured once for each worker of a crew, with that worker's share."""
 
-    def __init__(self, device: str) -> None:
+    as_on_cuda = 0  # if not 0, the CPU takes indices as a GPU would with this many threads
+    shuffled = 0.0  # if not 0, they then run in another order: about this share of them apart
+    grain, workload = GRAIN, WORKLOAD
+
+    def __init__(self, device: str, timed: bool = False) -> None:
         self.device = wp.get_device(device)
         self._modules: set[Any] | None = None  # while rehearsing: those of the kernels met
         self._capturing = False
+        self._largest = 0  # of the launches' costs
+        self._scratch: list[tuple[Any, str, list[Array]]] = []
+        self._crew: Crew | None = None  # while capturing for one of its workers
+        self._worker = 0
+        self._since_meeting = ""  # "shared" or "alone": the work that has been done since they last met
+        self.stopwatch = Stopwatch(self) if timed else None
 
     def _may_allocate(self) -> None:
         if self._capturing:
@@ -51,21 +68,28 @@ class Launcher:
         self._may_allocate()
         return wp.zeros(shape, dtype=dtype, device=self.device)
 
-    def by_world(self, worlds: int, count: int, dtype: Any, is_scratch: bool = False) -> Array:
-        """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side.
-
-        Scratch does not outlast a thread's work on a world. A lone thread so keeps one row in its cache.
-        """
-        if self.device.is_cuda and count:
+    def by_world(self, worlds: int, count: int, dtype: Any) -> Array:
+        """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side."""
+        if (self.device.is_cuda or self.as_on_cuda) and count:
             return self.zeros((count, worlds), dtype).transpose()
-        if is_scratch and count and self.cpu_threads == 1:
-            row = self.zeros(count, dtype)
-            shared = wp.array(
-                ptr=row.ptr, dtype=dtype, shape=(worlds, count), strides=(0, *row.strides), device=self.device
-            )
-            shared.memory = row  # keeps it alive
-            return shared
         return self.zeros((worlds, count), dtype)
+
+    def add_scratch(self, struct: Any, name: str, worlds: int, count: int, dtype: Any) -> None:
+        """Give a field of `struct` an array `by_world` that does not outlast a thread's work on a world.
+
+        On the CPU all its rows are one for each worker, which stays in that worker's cache.
+        """
+        if self.device.is_cuda or self.as_on_cuda or not count:
+            return setattr(struct, name, self.by_world(worlds, count, dtype))
+        rows = [self._repeated(self.zeros(count + 16, dtype), worlds, count)]
+        setattr(struct, name, rows[0])
+        self._scratch.append((struct, name, rows))
+
+    def _repeated(self, row: Array, worlds: int, count: int) -> Array:
+        shape, strides = (worlds, count), (0, *row.strides)
+        view = wp.array(ptr=row.ptr, dtype=row.dtype, shape=shape, strides=strides, device=self.device)
+        view.memory = row  # keeps it alive
+        return view
 
     def upload(self, values: ArrayLike, dtype: Any) -> Array:
         self._may_allocate()
@@ -79,57 +103,107 @@ class Launcher:
             table[name] = values
         return wp.array(table, dtype=struct, device=self.device)
 
-    def __call__(self, kernel: Any, extent: int | Used, *arguments: Any) -> None:
-        """Launch a kernel that takes `Lanes` first, over the indices of `extent`."""
-        lanes = (
-            make(Lanes, limit=extent)
-            if isinstance(extent, int)
-            else make(Lanes, limit=extent[0], count=extent[1])
-        )
-        if lanes.limit == 0:
+    def __call__(self, kernel: Any, extent: int | Used, *arguments: Any, cost: int = 1) -> None:
+        """Launch a kernel that takes `Lanes` first, over the indices of `extent`.
+
+        `cost` is that of an index, as a multiple of a cheap kernel's.
+        """
+        limit, count, items = extent if isinstance(extent, Used) else (extent, None, None)
+        if limit == 0:
             return
         if self._modules is not None:
-            self._modules.add(kernel.module)
+            self._largest = max(self._largest, limit * cost * (count is None or items is not None))
+            return self._modules.add(kernel.module)
+        lanes = make(Lanes, limit=limit, count=count, items=items, width=1, workers=1)
+        if self.device.is_cuda or self.as_on_cuda:
+            lanes.width, lanes.workers = min(limit, self.as_on_cuda or MOST_THREADS), 0
+            lanes.stir = _coprime(lanes.width, self.shuffled)
+        elif self._crew and limit * cost >= self.grain:
+            self._meet()
+            self._since_meeting = "shared"
+            lanes.width, lanes.grain = RUNS if cost > 1 else 1, self.grain // cost
+            lanes.workers, lanes.worker = self._crew.size, self._worker
+        elif not self._leads():
             return
-        lanes.width = min(lanes.limit, MOST_THREADS if self.device.is_cuda else self.cpu_threads)
-        lanes.reverse = int(self.reverse)
         wp.launch(kernel, lanes.width, [lanes, *arguments], device=self.device)
+
+    def _leads(self) -> bool:
+        """Before work that the first worker does alone: whether it is to be done here."""
+        if self._modules is not None:
+            return False
+        if self._since_meeting == "shared":
+            self._meet()
+        self._since_meeting = "alone"
+        return self._worker == 0
+
+    def _meet(self, condition: Array | None = None) -> Array:
+        """Wait for the other workers. Returns where this one may read the `condition`."""
+        if not self._crew or not (self._since_meeting or condition is not None):
+            return condition
+        arguments, verdict = self._crew.meeting(self._worker, condition)
+        wp.launch(meet, 1, arguments, device=self.device)
+        self._since_meeting = ""
+        return verdict
+
+    def alone(self, work: Callable[[], None]) -> None:
+        """For `work` that may reach the device in its own way."""
+        if self._modules is not None or self._leads():
+            crew, self._crew = self._crew, None
+            try:
+                work()
+            finally:
+                self._crew = crew
 
     def plain(self, kernel: Any, threads: int, *arguments: Any) -> None:
         """Launch an ordinary kernel, with a thread for each index."""
         if self._modules is not None:
             self._modules.add(kernel.module)
-        elif threads:
+        elif threads and self._leads():
             wp.launch(kernel, threads, arguments, device=self.device)
+
+    def stage(self, name: str) -> None:
+        """What follows belongs to this stage of the step."""
+        if self.stopwatch:
+            self.stopwatch.enter(name)
 
     def repeat(self, condition: Array, body: Callable[[], None]) -> None:
         """Run `body` while `condition` (1,) is not zero on the device. `body` must not allocate."""
         if self._modules is not None:
             return body()
+
+        def once() -> None:
+            body()
+            self._meet(condition)
+
         with wp.ScopedDevice(self.device):
-            wp.capture_while(condition, body)
+            wp.capture_while(self._meet(condition), once)
 
     def when(self, condition: Array, body: Callable[[], None]) -> None:
         if self._modules is not None:
             return body()
+
+        def once() -> None:
+            body()
+            self._meet()
+
         with wp.ScopedDevice(self.device):
-            wp.capture_if(condition, body)
+            wp.capture_if(self._meet(condition), once)
 
     def clear(self, array: Array) -> None:
-        if self._modules is None:
+        if self._leads():
             array.zero_()
 
     def copy(self, source: Array, target: Array) -> None:
-        if self._modules is None:
+        if self._leads():
             wp.copy(target, source)
 
     def sort(self, keys: Array, values: Array, count: int, largest_key: int) -> None:
         """Stable. Both arrays hold twice `count`."""
-        if self._modules is None and count > 1:
+        if count > 1 and self._leads():
             wp.utils.radix_sort_pairs(keys, values, count, end_bit=max(1, largest_key.bit_length()))
 
     def scan(self, counts: Array, starts: Array, scratch: Array) -> None:
-        if self._modules is None:
+        if self._leads():
             wp.utils.array_scan(counts, starts, inclusive=False, temp_storage=scratch)
 
     def scan_scratch(self, count: int) -> Array:
@@ -143,17 +217,35 @@ class Launcher:
         try:
             work()
             work()  # a system may ask for an array in its first stage, which adds launches before that
+            if self.useful_workers > 1:
+                self._modules.add(meet.module)
             modules = sorted(self._modules, key=lambda module: module.name)
         finally:
             self._modules = None
         if modules:
-            wp.force_load(self.device, modules, max_workers=min(os.cpu_count() or 1, 8))
+            wp.force_load(self.device, modules, max_workers=min(usable_cores(), 8))
 
-    def capture(self, work: Callable[[], None]) -> Any:
-        self._capturing = True
+    @property
+    def useful_workers(self) -> int:
+        """As many as what was compiled can keep busy."""
+        return 1 if self.device.is_cuda or self.as_on_cuda else max(1, self._largest // self.workload)
+
+    def capture(self, work: Callable[[], None], crew: Crew | None = None, worker: int = 0) -> Any:
+        for struct, name, rows in self._scratch:
+            while len(rows) <= worker:
+                rows.append(self._repeated(wp.zeros_like(rows[0].memory), *rows[0].shape))
+            setattr(struct, name, rows[worker])
+        self._capturing, self._crew, self._worker, self._since_meeting = True, crew, worker, ""
         try:
             with wp.ScopedCapture(self.device, force_module_load=False) as capture:
                 work()
         finally:
-            self._capturing = False
+            self._capturing, self._crew, self._worker = False, None, 0
+            for struct, name, rows in self._scratch:
+                setattr(struct, name, rows[0])
         return capture.graph
+
+
+def _coprime(width: int, share: float) -> int:
+    """The greatest number up to that `share` of `width` that has no factor in common with it, or 0."""
+    return next((each for each in range(int(share * width), 0, -1) if math.gcd(each, width) == 1), 0)

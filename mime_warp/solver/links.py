@@ -11,6 +11,7 @@ from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.launcher import Array, Launcher, make
 from mime_warp.solver.model import Model
 
+MECHANISM_COST = 32  # see `Launcher`
 VECTORS = ("trial", "safe", "anchor", "solution", "residual", "preconditioned", "direction", "product")
 
 
@@ -43,7 +44,7 @@ class Links:
             committed.assign(rows)
 
     def _run(self, kernel: Any, *arguments: Any) -> None:
-        self._launch(kernel, self._threads, *self._own, *arguments)
+        self._launch(kernel, self._threads, *self._own, *arguments, cost=MECHANISM_COST)
 
     def begin(self, supported: Array) -> None:
         self._run(passes.begin, self._clock, supported, self._model.nodes)

@@ -18,6 +18,7 @@ from mime_warp.solver.constants import Constant
 from mime_warp.solver.coupled import CoupledSolve
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import Array, make
+from mime_warp.solver.links import MECHANISM_COST
 from mime_warp.solver.storage import typed
 from mime_warp.solver.wires import Sum
 
@@ -87,11 +88,6 @@ class Mechanisms:
                 dict.fromkeys(("still", "last", "trend", "middle", "forces", "change", "free"), f64),
             ),
         ]
-        arrays = {
-            name: self._launch.by_world(board.worlds, count, dtype, name in SCRATCH)
-            for count, types in work
-            for name, dtype in types.items()
-        }
         rows = {
             name: typed(board.ports[port.name].array, port.shape)
             for name, port in PORTS.items()
@@ -99,8 +95,15 @@ class Mechanisms:
         }
         conditions = board.plan.conditions
         constants = {"gravity": vec3(*conditions.gravity), "dt": conditions.dt}
-        arrays |= {name: _for_all(table, board.worlds) for name, table in self._shared.items()}
-        return make(model.Chains, ports=make(model.Ports, **rows), **constants, **arrays)
+        arrays = {name: _for_all(table, board.worlds) for name, table in self._shared.items()}
+        chains = make(model.Chains, ports=make(model.Ports, **rows), **constants, **arrays)
+        for count, types in work:
+            for name, dtype in types.items():
+                if name in SCRATCH:
+                    self._launch.add_scratch(chains, name, board.worlds, count, dtype)
+                else:
+                    setattr(chains, name, self._launch.by_world(board.worlds, count, dtype))
+        return chains
 
     def constants(self) -> Iterator[Constant]:
         """Gives each world its own tables."""
@@ -145,10 +148,10 @@ class Mechanisms:
     def predict(self) -> None:
         for order in self._orders:
             order.carry()
-        self._launch(free_motion.predict, self._threads, self._clock, self._chains)
+        self._launch(free_motion.predict, self._threads, self._clock, self._chains, cost=MECHANISM_COST)
 
     def commit(self) -> None:
-        self._launch(publishing.commit, self._threads, self._clock, self._chains)
+        self._launch(publishing.commit, self._threads, self._clock, self._chains, cost=MECHANISM_COST)
 
     def refresh(self, worlds: Bools) -> None:
         """Work out the ports that follow from the state, once that was set in the marked `worlds`."""

@@ -182,6 +182,7 @@ class Model:
         table["leader"], table["kin"] = np.arange(self.body_count), -1
         for carried in filter(None, self.carried.values()):
             kin = np.unique([each.bodies for each in carried], axis=0)
+            table["carried"][kin] = 1
             table["leader"][kin], table["kin"][kin[:-1]] = kin[0], kin[1:]
         self.leaders = table["leader"].copy()
         return wp.array(table, dtype=model.Body, device=self._launch.device)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from mime_warp.kernels.algebra import f64, mat33, mat66, vec2, vec3, vec6
 from mime_warp.kernels.contact import forces
 from mime_warp.kernels.linear import conjugate_gradients as cg
@@ -12,9 +14,10 @@ from mime_warp.solver.cages import CageSet
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.elasticity import Elasticity
 from mime_warp.solver.islands import Grouping
-from mime_warp.solver.launcher import Array, Launcher, make
+from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.links import Links
 from mime_warp.solver.model import Model
+from mime_warp.solver.shortlists import Shortlist
 
 
 class Newton:
@@ -42,12 +45,23 @@ class Newton:
         self._system.blocks = launch.zeros(owned, mat66)
         self._system.borne = launch.zeros(owned, vec3)
         self._turns = launch.zeros(model.node_count, mat33)
-        self._iterating, self._solving, self._searching = (launch.zeros(1, int) for _ in range(3))
+        self._iterating, self._solving, self._searching, self._stale = (
+            launch.zeros(1, int) for _ in range(4)
+        )
+        islands, every_body = grouping.islands, launch.upload(np.arange(model.body_count), int)
+        self._leaders = Shortlist(launch, islands, every_body, are_bodies=False)
+        self._places = Shortlist(launch, islands, islands.runs.of, are_bodies=False)
 
     def solve(self) -> None:
         """An island whose verified velocities need no change is no longer active after this."""
         self._launch.clear(self._iterating)
-        self._launch(newton.begin_iterating, self._model.body_count, self._grouping.islands, self._iterating)
+        self._launch(
+            newton.begin_iterating,
+            self._model.body_count,
+            self._grouping.islands,
+            self._iterating,
+            self._stale,
+        )
         self._confine(after_strides=0)
         self._launch.repeat(self._iterating, self._iterate)
 
@@ -62,17 +76,29 @@ class Newton:
             model.nodes,
         )
 
+    def _shortlist(self) -> None:
+        self._launch.clear(self._stale)
+        self._launch(newton.halt_strides, self._leaders.extent, self._grouping.islands)
+        for each in (self._leaders, self._places, self._contacts.busy, *self.elasticity.shortlists):
+            each.renew()
+
     def _linearise(self) -> None:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
         islands = self._grouping.islands
         launch(
-            newton.turn_nodes, model.node_count, model.bodies, model.nodes, islands, self._turns, system.sums
+            newton.turn_nodes,
+            self._places.extent,
+            model.bodies,
+            model.nodes,
+            islands,
+            self._turns,
+            system.sums,
         )
         self._links.weigh(islands, contacts, system.sums)
         self._total(newton.weigh_islands)
         launch(
             forces.linearise_forces,
-            contacts.used,
+            contacts.busy.extent,
             model.nodes,
             self._turns,
             islands,
@@ -81,41 +107,47 @@ class Newton:
         )
         self.elasticity.linearise()
         given = model.bodies, model.nodes, self.elasticity.stiffness, islands, contacts.contacts
-        launch(assemble, model.node_count, *given, system)
+        launch(assemble, self._places.extent, *given, system)
         self._links.assemble(islands, system)
         self._cages.assemble(self.elasticity.stiffness, system)
 
     def _iterate(self) -> None:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
         islands, tallies = self._grouping.islands, self._grouping.tallies
+        launch.stage("forces and matrices")
+        if isinstance(self._leaders.extent, Used):
+            launch.when(self._stale, self._shortlist)
         self._linearise()
+        launch.stage("linear solves")
         launch.clear(self._solving)
         self._total(cg.begin_solving, self._solving)
         launch.repeat(self._solving, self._multiply)
 
+        launch.stage("line searches")
         self.elasticity.limit(system.solution)
         self._cages.limit(system.solution)
         launch(confinement.weigh_walls, len(model.nodes.walls), islands, system, model.nodes)
-        launch(newton.tally_changes, model.node_count, model.bodies, model.nodes, system, islands, tallies)
+        launch(newton.tally_changes, self._places.extent, model.bodies, model.nodes, system, islands, tallies)
         self._links.tally_changes(islands, tallies)
-        self._grouping.fold()
+        self._grouping.fold(self._places.extent)
         launch.clear(self._iterating)
         launch(
             newton.choose_strides,
-            model.body_count,
+            self._leaders.extent,
             self._clock,
             model.bodies,
             tallies,
             islands,
             self._iterating,
             self._searching,
+            self._stale,
         )
         launch.repeat(self._searching, self._probe)
         self._cages.bend(system.solution)
-        launch(newton.take_strides, model.node_count, islands, system.solution, model.nodes)
+        launch(newton.take_strides, self._places.extent, islands, system.solution, model.nodes)
         self._links.take_strides(islands)
         self._confine(after_strides=1)
-        launch(forces.update_forces, contacts.used, islands, contacts.contacts, contacts.touches)
+        launch(forces.update_forces, contacts.busy.extent, islands, contacts.contacts, contacts.touches)
         launch(control.count, 1, control.NEWTON_ITERATIONS, self._counters)
 
     def _multiply(self) -> None:
@@ -123,31 +155,31 @@ class Newton:
         launch, model, system, contacts = self._launch, self._model, self._system, self._contacts
         islands = self._grouping.islands
         self.elasticity.multiply(system.direction)
-        launch(cg.multiply_contacts, contacts.used, islands, contacts.contacts, system, contacts.products)
+        launch(
+            cg.multiply_contacts, contacts.busy.extent, islands, contacts.contacts, system, contacts.products
+        )
         given = model.nodes, self.elasticity.stiffness, islands, contacts.contacts, contacts.products
-        launch(cg.multiply_nodes, model.node_count, *given, system)
+        launch(cg.multiply_nodes, self._places.extent, *given, system)
         self._links.multiply(islands, system)
         self._total(cg.choose_lengths)
-        launch(cg.descend, model.node_count, model.nodes, islands, system)
+        launch(cg.descend, self._places.extent, model.nodes, islands, system)
         self._links.descend(islands, system)
         self._cages.descend(system)
         launch.clear(self._solving)
         self._total(cg.judge_residuals, self._solving)
-        launch(cg.redirect, model.node_count, islands, system)
+        launch(cg.redirect, self._places.extent, islands, system)
         launch(control.count, 1, control.LINEAR_ITERATIONS, self._counters)
 
     def _probe(self) -> None:
         """One iteration of the line search."""
         launch, contacts, islands = self._launch, self._contacts, self._grouping.islands
-        launch(forces.probe_forces, contacts.used, islands, self._system.solution, contacts.contacts)
-        launch(
-            line_search.gather_probes, self._model.node_count, islands, contacts.contacts, self._system.sums
-        )
+        launch(forces.probe_forces, contacts.busy.extent, islands, self._system.solution, contacts.contacts)
+        launch(line_search.gather_probes, self._places.extent, islands, contacts.contacts, self._system.sums)
         launch.clear(self._searching)
         self._total(line_search.refine_strides, self._searching)
 
     def _total(self, kernel: Any, *outputs: Array) -> None:
         """Launch a kernel that takes the sums of each island."""
         islands, sums = self._grouping.islands, self._system.sums
-        self._launch(fold_sums, self._model.node_count, islands.runs, sums)
-        self._launch(kernel, self._model.body_count, sums, islands, *outputs)
+        self._launch(fold_sums, self._places.extent, islands.runs, sums)
+        self._launch(kernel, self._leaders.extent, sums, islands, *outputs)

@@ -1,7 +1,8 @@
 """Puts a plan's systems around the coupled solve, and runs them as one captured graph."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,18 +22,21 @@ from mime_warp.solver.mechanisms import Mechanisms
 from mime_warp.solver.model import Model
 from mime_warp.solver.plan import Plan
 from mime_warp.solver.points import Points, field_ports, source_rows
+from mime_warp.solver.replay import Replay
+from mime_warp.solver.stopwatch import IDLE
 from mime_warp.solver.storage import Block, typed, width_of
 from mime_warp.solver.wires import Sum
 
 
 class Stepper:
-    def __init__(self, plan: Plan, device: str, worlds: int) -> None:
-        self._plan, self._worlds = plan, worlds
-        self._launch = launch = Launcher(device)
-        self._is_cuda = launch.device.is_cuda
+    def __init__(
+        self, plan: Plan, device: str, worlds: int, threads: int | None = 1, timed: bool = False
+    ) -> None:
+        self._plan, self._worlds, self._most_threads = plan, worlds, threads
+        self._launch = launch = Launcher(device, timed)
         # The graph itself copies the status from the host and back, so that a launch is a single call.
         self._status = launch.zeros(4, int)
-        self._host_status = wp.zeros(4, dtype=int, device="cpu", pinned=self._is_cuda)
+        self._host_status = wp.zeros(4, dtype=int, device="cpu", pinned=launch.device.is_cuda)
         self._mailbox = (ctypes.c_int32 * 4).from_address(self._host_status.ptr)
         self.clock: Any = make(
             Clock,
@@ -49,7 +53,7 @@ class Stepper:
         self.mechanisms = (
             Mechanisms(board, self.groups, self.clock, self.coupled) if plan.mechanisms else None
         )
-        self._graph: Any = None
+        self._graph: Replay | None = None
 
     def _couple(self) -> CoupledSolve | None:
         """A rigid body that nothing can touch needs only its free motion."""
@@ -76,53 +80,71 @@ class Stepper:
         for reading in self.groups[team]._readings:
             _carry(reading.before)
             for source, points in reading.probes:
-                self._systems[source].evaluate(points)
+                self._call(source, partial(self._systems[source].evaluate, points))
             _carry(reading.after)
-        self._systems[team].deliver()
+        self._call(team, self._systems[team].deliver)
+
+    def _call(self, team: Team, stage: Callable[[], None]) -> None:
+        """Only our own systems are known to bear being shared among the CPU's workers."""
+        if type(self._systems[team]).__module__.startswith("mime_warp.kinds."):
+            stage()
+        else:
+            self._launch.alone(stage)
 
     def _step(self) -> None:
+        self._launch.stage("laws")
         for team in self.groups:
             self._deliver(team)
         for team, system in self._systems.items():
             for enrolment in self.groups[team]._enrolments.values():
                 _carry(enrolment.sums)
-            system.react()
+            self._call(team, system.react)
         _carry(self._board.sums)
+        self._launch.stage("free motion")
         for team, system in self._systems.items():
-            system.advance()
+            self._call(team, system.advance)
             self.groups[team]._judge()
         if self.mechanisms:
             self.mechanisms.predict()
         if self.coupled:
             self.coupled.solve()
+        self._launch.stage("commit")
         if self.mechanisms:
             self.mechanisms.commit()
         for team, system in self._systems.items():
-            system._commit()
+            self._call(team, system._commit)
             self.groups[team]._commit()
         self._launch(control.tick, self._worlds, self.clock, self._status)
 
     def _run(self) -> None:
         self._launch.copy(self._host_status, self._status)
         self._launch.repeat(self._status[control.GOING : control.GOING + 1], self._step)
+        self._launch.stage(IDLE)
         self._launch.copy(self._status, self._host_status)
 
-    def compile(self) -> None:
-        self._launch.compile(self._run)
+    def compile(self) -> Replay:
+        graph = Replay(self._launch, self._run, self._most_threads)
         if self.coupled:
             self.coupled.resume()
-        self._graph = self._launch.capture(self._run)
+        graph.capture()
+        self._graph = graph
+        return graph
+
+    @property
+    def threads(self) -> int:
+        return (self._graph or self.compile()).threads
+
+    def stages(self) -> dict[str, float] | None:
+        """The seconds that each has taken, if they are timed."""
+        return self._launch.stopwatch.seconds() if self._launch.stopwatch else None
 
     def advance(self, steps: int) -> bool:
         """Take one or more `steps` in the worlds that have not failed. Returns whether any has."""
         mailbox = self._mailbox
         while steps:
-            if self._graph is None:
-                self.compile()
+            graph = self._graph or self.compile()
             mailbox[:] = [steps, 0, 0, 1]  # in the order of the places in `control`
-            wp.capture_launch(self._graph)
-            if self._is_cuda:
-                wp.synchronize_device(self._launch.device)
+            graph.run()
             steps = mailbox[control.REMAINING]
             if mailbox[control.HALTED] and self.coupled:
                 self._graph = None

@@ -28,8 +28,9 @@ def whole_toy():
     )
 
 
-def test_every_toy_port_runs():
-    sim = whole_toy().build(worlds=2)
+@pytest.mark.parametrize("threads", [1, 2])
+def test_every_toy_port_runs(threads, shared_out):
+    sim = whole_toy().build(worlds=2, threads=threads)
     sim.command("hold", "velocity", 4.0, worlds=[0])
     sim.step(50)
     for world in range(2):
