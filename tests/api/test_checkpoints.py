@@ -90,7 +90,7 @@ def test_a_restored_run_goes_on_bit_for_bit(make, tmp_path, monkeypatch):
 def test_a_checkpoint_can_reach_every_array_that_a_step_is_given(make, monkeypatch):
     """One that is held only by a closure or a module would be forgotten."""
     stepper, given = make().build("cpu")._stepper, []
-    monkeypatch.setattr(Launcher, "__call__", lambda _, *arguments: given.append(arguments))
+    monkeypatch.setattr(Launcher, "__call__", lambda _, *arguments, **options: given.append(arguments))
     stepper._launch.compile(stepper._run)
     used, known = (
         np.array([span_of(each) for _, each in walk(root) if isinstance(each, wp.array) and each.size])
