@@ -1,6 +1,5 @@
 """`mime-warp sweep`."""
 
-import os
 import sys
 from argparse import Namespace
 from contextlib import closing
@@ -14,6 +13,8 @@ from mime_warp.pipelines.pools import LocalPool, Pool
 from mime_warp.pipelines.ray_pool import RayPool
 from mime_warp.pipelines.sweep import Sweep
 from mime_warp.pipelines.table import write_table
+from mime_warp.solver.crew import usable_cores
+from mime_warp.solver.devices import choose_device
 from mime_warp.values import step_count, steps_in
 
 
@@ -50,23 +51,19 @@ def _check(options: Namespace) -> None:
     step_count(options.steps or 0)
     steps_in(options.duration or 0.0, 1.0)
     if options.device != "cpu" and not (options.ray and options.device == "cuda"):
-        from mime_warp.solver.devices import choose_device
-
         options.device = choose_device(options.device)
 
 
 def _pool(options: Namespace) -> Pool:
     if options.ray is None:
         alone = options.device != "cpu"  # processes would take turns on the one GPU
-        return LocalPool(options.processes or (1 if alone else max(1, _cores() // (options.threads or 1))))
+        return LocalPool(
+            options.processes or (1 if alone else max(1, usable_cores() // (options.threads or 1)))
+        )
     print(f"Waiting for a worker of the Ray cluster at '{options.ray}'.", file=sys.stderr, flush=True)
     return RayPool(options.ray, options.threads or 1, options.device)
 
 
 def _threads(options: Namespace, at_once: int) -> int:
-    share: int = options.threads or (1 if options.ray else max(1, _cores() // at_once))
+    share: int = options.threads or (1 if options.ray else max(1, usable_cores() // at_once))
     return share
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -87,7 +87,7 @@ def run_batch(batch: Batch) -> list[Result | None]:
 
 def _built(batch: Batch, worlds: int) -> "Simulation":
     batch.scene._settings = batch.scene._settings.model_copy(update={"record_world": 0})  # none is recorded
-    return batch.scene.build(batch.device, worlds)
+    return batch.scene.build(batch.device, worlds, threads=batch.threads)
 
 
 def _differentiate(sim: "Simulation", changes: Sequence[Mapping[str, Any]]) -> list[bool]:

@@ -50,7 +50,13 @@ class Transition(NamedTuple):
 
 class Episodes:
     def __init__(
-        self, scene: Scene | str | os.PathLike[str], task: Task, worlds: int, steps: int | None, device: str
+        self,
+        scene: Scene | str | os.PathLike[str],
+        task: Task,
+        worlds: int,
+        steps: int | None,
+        device: str,
+        threads: int | None,
     ) -> None:
         scene = scene if isinstance(scene, Scene) else load(scene)
         lengths = _Lengths(substeps=task.substeps, max_episode_steps=steps)
@@ -58,7 +64,7 @@ class Episodes:
         self._length = lengths.max_episode_steps or math.ceil(
             steps_in(scene.duration, scene.dt) / self._substeps
         )
-        self.sim = scene.build(device, worlds)
+        self.sim = scene.build(device, worlds, threads=threads)
         self.actions = Actions(self.sim, task.actions)
         self.observations = Observations(self.sim, task.observations)
         self._ages = np.zeros(worlds, np.int64)

@@ -44,8 +44,9 @@ class SceneEnv(Env):
         *,
         max_episode_steps: int | None = None,
         device: str = "auto",
+        threads: int | None = None,
     ) -> None:
-        self._episodes = Episodes(scene, task, 1, max_episode_steps, device)
+        self._episodes = Episodes(scene, task, 1, max_episode_steps, device, threads)
         self._has_begun = False
         self.sim = self._episodes.sim
         self.observation_space, self.action_space = _spaces(self._episodes)
@@ -77,12 +78,13 @@ class SceneVectorEnv(VectorEnv):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         device: str = "auto",
+        threads: int | None = None,
     ) -> None:
         if autoreset_mode not in [*AutoresetMode, *(names := [mode.value for mode in AutoresetMode])]:
             message = f"There is no autoreset mode {autoreset_mode!r}."
             raise refuse("setting.invalid", message, f"Use one of: {', '.join(names)}.")
         self._mode = AutoresetMode(autoreset_mode)
-        self._episodes = Episodes(scene, task, num_envs, max_episode_steps, device)
+        self._episodes = Episodes(scene, task, num_envs, max_episode_steps, device, threads)
         self._generators: dict[int, np.random.Generator] = {}
         self._ended = np.zeros(num_envs, bool)
         self.sim, self.num_envs, self.metadata = self._episodes.sim, num_envs, {"autoreset_mode": self._mode}

@@ -13,6 +13,7 @@ import pytest
 from scenes import PANDA
 from sweeping import COMMAND, MESH, SLOW, SLOW_SPEEDS, SPEED, column, points_kept, until, write_scene
 
+import mime_warp as mw
 from mime_warp.cli import sweep as command
 from mime_warp.cli.main import main
 from mime_warp.pipelines.grid import Grid
@@ -35,17 +36,15 @@ class InlinePool:
     capacity = 1
 
     def __init__(self):
-        self.batches, self.dies = [], lambda batch: False
+        self.batches, self.ended, self.dies = [], [], lambda batch: False
 
     def submit(self, ticket, work, batch):
         self.batches.append(batch)
-        self.ended = (
-            ticket,
-            Lost("test") if self.dies(batch) else attempt(work, pickle.loads(pickle.dumps(batch))),
-        )
+        outcome = Lost("test") if self.dies(batch) else attempt(work, pickle.loads(pickle.dumps(batch)))
+        self.ended.append((ticket, outcome))
 
     def wait(self):
-        return self.ended
+        return self.ended.pop(0)
 
     def close(self):
         pass
@@ -107,6 +106,18 @@ def test_a_stage_is_run_again_when_a_layer_of_it_changes(pool):
         )
         assert main(["sweep", "scene.usda", "-o", "out.csv", "--vary=world.dt=0.1", "--steps=1"]) == 0
         assert column(SPEED, float) == pytest.approx([speed])
+
+
+@pytest.mark.parametrize(
+    ("durations", "more", "share"), [("1,2", [], 4), ("1", [], 8), ("1", ["--threads=3"], 3)]
+)
+def test_each_process_has_its_share_of_the_cores(pool, monkeypatch, durations, more, share):
+    given, build = [], mw.Scene.build
+    monkeypatch.setattr(mw.Scene, "build", lambda *rest, threads: given.append(threads) or build(*rest))
+    monkeypatch.setattr(command, "usable_cores", lambda: 8)
+    pool.capacity = 4
+    assert sweep(f"world.duration={durations}", more=more) == 0
+    assert set(given) == {share}
 
 
 def test_statistics_over_the_frames(pool):
