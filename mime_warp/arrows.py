@@ -72,7 +72,7 @@ def _chosen_ports(sim: "Simulation", paths: Sequence[str]) -> dict[str, Port]:
         for port in node.ports.publishes
         if port in (CONTACT_WRENCH, FRAME_WRENCHES) or (port.kind == "field" and port.shape == (3,))
     }
-    chosen = {}
+    chosen: dict[str, Port] = {}
     for given in paths:
         if not (found := {path: port for path, port in known.items() if given in (path, port.name)}):
             message = (

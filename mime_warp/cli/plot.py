@@ -39,7 +39,7 @@ def main(options: Namespace) -> None:
 
 
 def _chosen_ports(file: PortFile, names: Sequence[str]) -> list[str]:
-    keys = {}
+    keys: dict[str, None] = {}
     for name in names:
         if not (found := [key for key in file.shapes if _matching(file, key, [name])]):
             known = [*file.shapes, *dict.fromkeys(part for key in file.shapes for part in key.rsplit("/", 1))]

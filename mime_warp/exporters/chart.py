@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -13,7 +14,7 @@ from mime_warp.exporters.channels import Panel
 from mime_warp.exporters.staging import OutputPath, Staging
 
 PANEL_INCHES = 6.0, 2.1
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # a name with dollars in it stays text
     "text.usetex": False,
     "font.size": 9,
@@ -49,9 +50,9 @@ def _draw(axes: Axes, time: Floats, panel: Panel) -> None:
     """Lines with one label share a colour."""
     labels = list(dict.fromkeys(panel.labels))
     is_crowd = len(labels) < len(panel.labels)
-    style = {"linewidth": 0.8 if is_crowd else 1.4, "marker": "." if len(time) == 1 else ""}
+    width, marker = 0.8 if is_crowd else 1.4, "." if len(time) == 1 else ""
     lines = {
-        label: axes.plot(time, values, color=f"C{labels.index(label)}", **style)[0]
+        label: axes.plot(time, values, color=f"C{labels.index(label)}", linewidth=width, marker=marker)[0]
         for label, values in zip(panel.labels, panel.values.T, strict=True)
     }
     axes.set_title(panel.title, pad=12)  # clear of a power of ten above the axis

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mcap_ros2.writer import Writer
 
@@ -71,8 +71,8 @@ class McapWriter(StagedWriter):
         self._poses, self._joints, self._world = poses, joints, world
         names = [*(name for each in poses for name in each.names), *(joint.name for joint in joints)]
         self._frame_bytes = sum(ENTRY_BYTES + len(name.encode()) for name in names)
-        self._outbox: Any = _Outbox(self._staging.file)
-        self._bag = Writer(self._outbox, CHUNK_BYTES)
+        self._outbox = _Outbox(self._staging.file)
+        self._bag = Writer(cast(Any, self._outbox), CHUNK_BYTES)
         self._bag.add_metadata("mime_warp", {"format": str(FORMAT), "world": str(world)})
         self._schemas = {
             name: self._bag.register_msgdef(name, _definition(name)) for name in (TF, JOINT_STATE)

@@ -46,8 +46,9 @@ class PortFile:
     def channel(self, key: str) -> Channel:
         """As it was recorded, or else as the vocabulary has it now."""
         if comment := self._archive.getinfo(f"{key}.npy").comment:
+            about = json.loads(comment)
             return Channel(
-                **{k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(comment).items()}
+                about["units"], about["frame"], *(tuple(about[key]) for key in Channel._fields[2:])
             )
         entry = find_entry(key.rpartition("/")[2])
         return Channel(entry.units, entry.frame, entry.shape or ()) if entry else Channel("?", "none", ())

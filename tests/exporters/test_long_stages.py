@@ -9,6 +9,7 @@ from pxr import Usd, UsdUtils
 from scenes import mixed_scene
 from usd_checks import validation_errors
 
+import mime_warp as mw
 from mime_warp.exporters import usd
 
 
@@ -56,6 +57,16 @@ def test_a_long_stage_equals_a_short_one_after_it_is_moved(
     assert not unresolved
     assert (len(layers) > 5) == ((suffix, bound) != (".usdc", "FLUSH_BYTES"))
     assert values_in(path) == one_layer
+
+
+def test_a_package_ends_before_it_is_too_large(tmp_path, monkeypatch):
+    monkeypatch.setattr(usd, "FLUSH_BYTES", 8000)
+    monkeypatch.setattr(usd, "PACKAGE_BYTES", 180_000)
+    with pytest.raises(mw.SimulationError, match=r"use \.usdc"):
+        record(tmp_path / "a.usdz", steps=100)
+    assert (tmp_path / "a.usdz").stat().st_size < 180_000
+    assert validation_errors(tmp_path / "a.usdz") == []
+    assert len(values_in(tmp_path / "a.usdz")["/World/dice.positions"][0]) > 3
 
 
 def test_clips_go_with_the_stage_that_is_replaced_and_with_no_other(tmp_path, monkeypatch):
