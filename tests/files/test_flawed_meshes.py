@@ -6,6 +6,7 @@ import trimesh
 from scenes import G, Referee, box, first, on_floor, refusal_of, scene_of
 
 import mime_warp as mw
+from mime_warp.geometry import filling
 
 CUBE = trimesh.creation.box((0.1, 0.1, 0.1))
 KINDS = ("static", "rigid", "part", "affine", "shell", "soft")
@@ -39,8 +40,8 @@ def scene_with(kind, shape, lowest, top):
 
 
 @pytest.fixture(autouse=True)
-def empty_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+def no_kept_tets(monkeypatch):
+    monkeypatch.setattr(filling, "_remembered", filling._fill)
 
 
 def test_flaws_are_mended_with_a_note_each():

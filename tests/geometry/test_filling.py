@@ -14,6 +14,7 @@ SCREW = {"type": "mesh", "file": Path(assets.__file__).parent / "screw.stl", "sc
 
 @pytest.fixture(autouse=True)
 def empty_cache(tmp_path_factory, monkeypatch):
+    on_floor().build()  # starts Warp, which would otherwise move its own cache there too
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
 
 
