@@ -10,7 +10,7 @@ from mime_warp.solver.launcher import Launcher
 
 def timed(method, name=None):
     def launch(launcher, *arguments, **options):
-        if launcher.stopwatch:
+        if launcher._capturing or launcher._modules is not None:
             launcher.stopwatch.enter(
                 name or f"{arguments[0].func.__module__.split('.')[-1]}.{arguments[0].key}"
             )

@@ -6,11 +6,9 @@ gaps. Its Hessian is a 3x3 matrix for each contact and each vertex, which is all
 
 import ipctk
 import numpy as np
-import warp as wp
 from results import Row, require_sound, table, timed
 
 import mime_warp as mw
-from mime_warp.kernels.step import newton
 from mime_warp.solver.replay import Replay
 
 GAP, THICKNESS, ROUNDS = 1e-3, 1e-9, 7
@@ -34,11 +32,11 @@ def one_pass(sim):
     sim.reset()
 
     def work():
-        coupled.collide()
-        solver.begin()
-        solver.linearise_contacts()
-        launch(newton.halt_strides, coupled.model.body_count, coupled._grouping.islands)
+        coupled._collide()
+        solver._begin()
+        solver._linearise()
 
+    solver.elasticity.linearise = lambda: None  # only contact is compared
     graph = Replay(launch, work, None)
     graph.capture()
 
@@ -46,8 +44,7 @@ def one_pass(sim):
         sim.reset()
         coupled._contacts.touches.starts.zero_()
         stepper._systems[next(iter(stepper.groups))].advance()
-        coupled.begin()
-        wp.synchronize()
+        coupled._begin()
         return timed(graph.run)
 
     return run

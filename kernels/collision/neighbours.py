@@ -3,17 +3,28 @@
 import warp as wp
 
 from mime_warp.kernels.algebra import HALF, ZERO, f64, vec3
-from mime_warp.kernels.collision.surfaces import REACH, Branch, Surfaces, Tables, overlaps
+from mime_warp.kernels.collision.surfaces import REACH, Branch, Neighbours, Surfaces, Tables, overlaps
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.step.islands import PARKED, WAKING, Islands
 from mime_warp.kernels.step.model import PLANE, RIGID, Nodes
 
 wp.set_module_options({"enable_backward": False})
 
 
+STASH = wp.constant(16)  # neighbours that a body keeps from counting them, so as not to search twice
+
+
 @wp.struct
-class Neighbours:
-    starts: wp.array[int]  # (bodies + 1,) only moving bodies have lists
-    bodies: wp.array[int]
+class Crowd:
+    """A tree of the bodies' boxes for each world, and what its search leaves."""
+
+    branches: wp.array[Branch]
+    size: int  # of each tree
+    leaf_of: wp.array[int]  # (bodies,)
+    counts: wp.array[int]  # (bodies + 1,) of neighbours
+    stash: wp.array[int]
+    disturbed: wp.array[int]  # (bodies,) 1 for a parked island that is some body's neighbour
+    any_disturbed: wp.array[int]  # (1,)
 
 
 @wp.kernel
@@ -56,26 +67,32 @@ def list_neighbours(
     filling: int,
     surfaces: Surfaces,
     tables: Tables,
-    crowd: wp.array[Branch],
-    crowd_size: int,
-    leaf_of: wp.array[int],
-    counts: wp.array[int],
+    islands: Islands,
+    busy: wp.array[int],
+    crowd: Crowd,
     neighbours: Neighbours,
 ) -> None:
     """Count each body's neighbours or, once the counts are scanned and if `filling`, write them."""
     for index in share(lanes, wp.tid()):
-        body = surfaces.bodies[index]
-        if body.motion < RIGID or body.collides == 0:
+        if filling == 1 and crowd.counts[index] <= STASH:
+            for k in range(crowd.counts[index]):
+                neighbours.bodies[neighbours.starts[index] + k] = crowd.stash[index * STASH + k]
             continue
-        low = crowd[leaf_of[index]].low
-        high = crowd[leaf_of[index]].high
+        crowd.counts[index] = 0
+        if islands.sleep[index] == PARKED:
+            continue
+        body = surfaces.bodies[index]
+        if body.motion < RIGID or body.collides == 0 or busy[body.world] == 0:
+            continue
+        low = crowd.branches[crowd.leaf_of[index]].low
+        high = crowd.branches[crowd.leaf_of[index]].high
         count = int(0)
-        branch = body.world * crowd_size
-        while branch < (body.world + 1) * crowd_size:
-            if not overlaps(low, high, crowd[branch].low, crowd[branch].high):
-                branch = crowd[branch].skip
+        branch = body.world * crowd.size
+        while branch < (body.world + 1) * crowd.size:
+            if not overlaps(low, high, crowd.branches[branch].low, crowd.branches[branch].high):
+                branch = crowd.branches[branch].skip
                 continue
-            other = crowd[branch].item
+            other = crowd.branches[branch].item
             branch += 1
             if other < 0 or (other == index and body.self_collides == 0):
                 continue
@@ -94,5 +111,17 @@ def list_neighbours(
                     continue
             if filling == 1:
                 neighbours.bodies[neighbours.starts[index] + count] = other
+            elif count < STASH:
+                crowd.stash[index * STASH + count] = other
+            if islands.sleep[other] == PARKED:
+                crowd.disturbed[islands.label[other]] = 1
+                crowd.any_disturbed[0] = 1
             count += 1
-        counts[index] = count
+        crowd.counts[index] = count
+
+
+@wp.kernel
+def rouse(lanes: Lanes, disturbed: wp.array[int], islands: Islands) -> None:
+    for index in share(lanes, wp.tid()):
+        if islands.sleep[index] == PARKED and disturbed[islands.label[index]] == 1:
+            islands.sleep[index] = WAKING

@@ -6,6 +6,7 @@ from mime_warp.kernels.algebra import HALF, HUGE, TWO, angular, f64, linear, mat
 from mime_warp.kernels.collision.surfaces import REACH, Branch, Chord, Path, Surfaces, Sweep
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.rigid.rotation import rotation_vector, turn_by
+from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import LINKED, PLANE, RIGID, SOFT, Nodes
 
 wp.set_module_options({"enable_backward": False})
@@ -77,6 +78,7 @@ def sweep_bodies(
 def place_vertices(
     lanes: Lanes,
     motion: int,
+    islands: Islands,
     owners: wp.array[int],
     nodes: Nodes,
     moves: wp.array[Move],
@@ -88,6 +90,8 @@ def place_vertices(
         body = owners[vertex]
         if surfaces.bodies[body].motion != motion:
             continue
+        if motion == RIGID and islands.states[islands.label[body]].active == 0:
+            continue  # nothing searches it
         path = Path()
         if motion == SOFT:
             node = surfaces.bodies[body].first_node + vertex - surfaces.bodies[body].first_vertex

@@ -9,12 +9,11 @@ import warp as wp
 
 from mime_warp.kernels.algebra import HUGE, ONE, TWO, ZERO, f64, mat33, vec3
 from mime_warp.kernels.collision.culling import Moving, features_of, live_parts, without_joined
-from mime_warp.kernels.collision.neighbours import Neighbours
 from mime_warp.kernels.collision.stencils import APART, FEATURES, encounter, stencil_of
-from mime_warp.kernels.collision.surfaces import REACH, Surfaces, overlaps
+from mime_warp.kernels.collision.surfaces import REACH, Neighbours, Surfaces, overlaps
 from mime_warp.kernels.contact.touches import Touches
 from mime_warp.kernels.lanes import Lanes, share
-from mime_warp.kernels.step.islands import PATIENCE, Islands
+from mime_warp.kernels.step.islands import PARKED, PATIENCE, WAKING, Islands
 from mime_warp.kernels.step.model import PLANE, RIGID
 
 wp.set_module_options({"enable_backward": False})
@@ -153,7 +152,8 @@ def search(
     surfaces: Surfaces,
     neighbours: Neighbours,
     islands: Islands,
-    before: Touches,
+    live: Touches,
+    parked: Touches,
     jobs: Jobs,
     starts: wp.array[int],
     finds: wp.array[Find],
@@ -173,6 +173,10 @@ def search(
                     finds[haul.first + k] = jobs.stash[job * STASH + k]
                 continue
         body = jobs.body[job]
+        if islands.sleep[body] == PARKED:
+            jobs.counts[job] = 0
+            continue
+        before = wp.where(islands.sleep[body] == WAKING, parked, live)
         triangle = job - surfaces.bodies[body].first_job
         island = islands.label[body]
         moves = islands.states[island].active == 1

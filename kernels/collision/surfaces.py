@@ -66,6 +66,12 @@ class Surfaces:
 
 
 @wp.struct
+class Neighbours:
+    starts: wp.array[int]  # (bodies + 1,) only moving bodies have lists
+    bodies: wp.array[int]
+
+
+@wp.struct
 class Tables:
     allowed: wp.array2d[int]  # by contact element
     friction: wp.array2d[f64]

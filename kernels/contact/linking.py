@@ -14,7 +14,7 @@ from mime_warp.kernels.collision.surfaces import Surfaces
 from mime_warp.kernels.contact.touches import Contacts, Link, Touch, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import lower_bound
-from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.islands import WAKING, Islands
 from mime_warp.kernels.step.model import HELD, RIGID, SOFT, Nodes, give_of
 
 wp.set_module_options({"enable_backward": False})
@@ -47,13 +47,22 @@ def nodes_of(surfaces: Surfaces, stencil: Stencil) -> wp.vec4i:
 
 @wp.kernel
 def adopt_finds(
-    lanes: Lanes, surfaces: Surfaces, jobs: Jobs, finds: wp.array[Find], before: Touches, touches: Touches
+    lanes: Lanes,
+    surfaces: Surfaces,
+    jobs: Jobs,
+    sleep: wp.array[int],
+    finds: wp.array[Find],
+    before: Touches,
+    parked: Touches,
+    touches: Touches,
 ) -> None:
     """A pair that was a contact already keeps its forces, as the next solve's first guess."""
     for index in share(lanes, wp.tid()):
         find = finds[index]
         touches.keys[index] = find.key
-        if find.earlier >= 0:
+        if find.earlier >= 0 and sleep[jobs.body[find.job]] == WAKING:
+            touches.items[index] = parked.items[find.earlier]
+        elif find.earlier >= 0:
             touches.items[index] = before.items[find.earlier]
         else:
             body = jobs.body[find.job]
@@ -69,7 +78,7 @@ def adopt_finds(
 def key_members(
     lanes: Lanes, surfaces: Surfaces, touches: Touches, contacts: Contacts, keys: wp.array[int]
 ) -> None:
-    """Over the whole capacity. Sorting by `keys` then lists each node's contacts, and unused slots last."""
+    """Over as many as are sorted. Sorting by `keys` lists each node's contacts, and unused slots last."""
     for index in share(lanes, wp.tid()):
         nodes = wp.vec4i(-1)
         if index < touches.starts[touches.starts.shape[0] - 1]:
@@ -83,9 +92,20 @@ def key_members(
 
 
 @wp.kernel
-def find_member_starts(lanes: Lanes, keys: wp.array[int], contacts: Contacts) -> None:
+def find_member_starts(lanes: Lanes, keys: wp.array[int], count: wp.array[int], contacts: Contacts) -> None:
     for node in share(lanes, wp.tid()):
-        contacts.starts[node] = lower_bound(keys, contacts.entries.shape[0], node)
+        contacts.starts[node] = lower_bound(keys, count[0] * contacts.slots, node)
+
+
+@wp.kernel
+def choose_tier(
+    lanes: Lanes, count: wp.array[int], tiers: wp.array[int], chosen: wp.array[int], size: wp.array[int]
+) -> None:
+    """Mark the least of the `tiers`, which fall to 0, that holds `count`."""
+    for tier in share(lanes, wp.tid()):
+        chosen[tier] = wp.where(count[0] <= tiers[tier] and wp.max(count[0], 1) > tiers[tier + 1], 1, 0)
+        if chosen[tier] == 1:
+            size[0] = tiers[tier]
 
 
 @wp.kernel

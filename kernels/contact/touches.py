@@ -41,6 +41,7 @@ class Touches:
     starts: wp.array[int]  # (jobs + 1,)
     keys: wp.array[wp.vec2i]  # see `stencil_of`; the body is -1 once the contact is forgotten
     items: wp.array[Touch]
+    reactions: wp.array[vec6]  # on a side that is fixed, about its origin; empty where they are not kept
 
 
 @wp.struct
@@ -108,6 +109,8 @@ def copy_touches(lanes: Lanes, source: Touches, target: Touches) -> None:
     for index in share(lanes, wp.tid()):
         target.keys[index] = source.keys[index]
         target.items[index] = source.items[index]
+        if target.reactions.shape[0] > 0 and source.reactions.shape[0] > 0:
+            target.reactions[index] = source.reactions[index]
 
 
 @wp.kernel

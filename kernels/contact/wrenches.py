@@ -7,7 +7,8 @@ from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
 from mime_warp.kernels.rigid.rotation import turn_by
-from mime_warp.kernels.step.model import HELD, Body, Clock, Nodes, may_commit
+from mime_warp.kernels.step.islands import PARKED
+from mime_warp.kernels.step.model import HELD, RIGID, Body, Clock, Nodes, may_commit
 
 wp.set_module_options({"enable_backward": False})
 
@@ -64,6 +65,8 @@ def tally_members(
             point -= HALF * touch.lag * wp.cross(spin, arm)
         wrench = joined(force, wp.cross(point - origin, force))
         segments.of[place] = body
+        if bodies[body].motion < RIGID:
+            touches.reactions[index] = wrench
         loaded = wp.where(touch.push > ZERO, ONE, ZERO)
         slippery = wp.where(touch.friction == ZERO, loaded, ZERO)
         held = nodes.role[link.nodes[0]] == HELD or nodes.role[link.nodes[1]] == HELD
@@ -77,20 +80,23 @@ def total_wrenches(
     lanes: Lanes,
     clock: Clock,
     bodies: wp.array[Body],
+    sleep: wp.array[int],
+    parked: wp.array[vec6],
     segments: Segments,
     tallies: wp.array[Tally],
     outcome: Outcome,
 ) -> None:
+    """`parked` holds what sleeping bodies put on each fixed one."""
     for index in share(lanes, wp.tid()):
         outcome.fresh[index] = wp.where(may_commit(clock, bodies[index].world), 1, 0)
-        if outcome.fresh[index] == 0:
+        if outcome.fresh[index] == 0 or sleep[index] == PARKED:
             continue
         total = Tally()
         span = segments.spans[index]
         if span[1] > span[0]:
             total = total_tally(tallies, span)
             outcome.closest[index] = wp.min(outcome.closest[index], -total.peaks[1])
-        outcome.wrench[index] = total.sums
+        outcome.wrench[index] = total.sums + parked[index]
         outcome.supported[index] = int(total.peaks[0])
         outcome.gripped[index] = int(total.peaks[0] - total.peaks[2])
         outcome.grounded[index] = int(total.peaks[3])

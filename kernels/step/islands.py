@@ -3,7 +3,7 @@
 import warp as wp
 
 from mime_warp.kernels.algebra import f64, vec2, vec3
-from mime_warp.kernels.collision.neighbours import Neighbours
+from mime_warp.kernels.collision.surfaces import Neighbours
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, lower_bound
 from mime_warp.kernels.step.model import RIGID, Body
@@ -12,6 +12,13 @@ wp.set_module_options({"enable_backward": False})
 
 
 PATIENCE = wp.constant(8)  # solves in a step, after which what is lagged follows ever more slowly
+# How deeply a body sleeps.
+AWAKE = wp.constant(0)
+DORMANT = wp.constant(1)  # it has not been solved for in this step
+PARKING = wp.constant(2)  # its contacts are being put aside
+PARKED = wp.constant(3)  # they are aside, and it looks for no neighbours
+WAKING = wp.constant(4)  # the next search takes them back
+
 HARSH = f64(1e3)  # the `harshness` past which a solve takes more care
 
 
@@ -56,6 +63,7 @@ class Islands:
     nodes: wp.array[int]  # in the order of their islands
     places: wp.array[int]  # (bodies,) of each one's first among `nodes`
     runs: Segments  # over `nodes`
+    sleep: wp.array[int]  # (bodies,)
     moving: int  # how many bodies move
 
 
@@ -67,11 +75,20 @@ def willingness(solves: int) -> f64:
 
 
 @wp.kernel
-def isolate(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], labels: wp.array[int]) -> None:
-    """Make each body or mechanism of the marked `worlds` an island."""
+def isolate(
+    lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], sleep: wp.array[int], labels: wp.array[int]
+) -> None:
+    """Make each body or mechanism of the marked `worlds` an island, unless it is parked."""
+    for index in share(lanes, wp.tid()):
+        if worlds[bodies[index].world] == 1 and sleep[index] != PARKED:
+            labels[index] = bodies[index].leader
+
+
+@wp.kernel
+def forget_sleep(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], sleep: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         if worlds[bodies[index].world] == 1:
-            labels[index] = bodies[index].leader
+            sleep[index] = AWAKE
 
 
 @wp.kernel
@@ -86,6 +103,7 @@ def mark_busy(lanes: Lanes, bodies: wp.array[Body], islands: Islands, busy: wp.a
 def spread_labels(
     lanes: Lanes,
     busy: wp.array[int],
+    sleep: wp.array[int],
     bodies: wp.array[Body],
     neighbours: Neighbours,
     labels: wp.array[int],
@@ -93,7 +111,7 @@ def spread_labels(
     changed: wp.array[int],
 ) -> None:
     for index in share(lanes, wp.tid()):
-        if busy[bodies[index].world] == 0:
+        if sleep[index] == PARKED or busy[bodies[index].world] == 0:
             lowered[index] = labels[index]
             continue
         label = wp.min(labels[index], labels[bodies[index].leader])

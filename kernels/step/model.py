@@ -86,7 +86,6 @@ class Nodes:
     """All in the world frame. Velocities are [m/s; rad/s], and each stands for the pose that it leads to."""
 
     dt: f64  # s
-    most_load: f64  # N: more than any link could bear
     body: wp.array[int]
     role: wp.array[int]
     position: wp.array[vec3]  # m, at the start of the step

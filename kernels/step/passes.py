@@ -3,9 +3,8 @@
 import warp as wp
 
 from mime_warp.kernels.algebra import ONE, ZERO, f64, vec4, vec6
-from mime_warp.kernels.collision.neighbours import Neighbours
 from mime_warp.kernels.collision.placement import LARGEST_TURN, Move, end_of_move
-from mime_warp.kernels.collision.surfaces import Surfaces
+from mime_warp.kernels.collision.surfaces import Neighbours, Surfaces
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
 from mime_warp.kernels.step.islands import Island, Islands

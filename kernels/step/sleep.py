@@ -10,13 +10,14 @@ from mime_warp.kernels.contact.wrenches import Outcome
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
 from mime_warp.kernels.rigid.walls import NO_WALL
-from mime_warp.kernels.step.islands import Islands
-from mime_warp.kernels.step.model import HELD, Body, Clock, Nodes
+from mime_warp.kernels.step.islands import AWAKE, DORMANT, PARKED, PARKING, WAKING, Islands
+from mime_warp.kernels.step.model import HELD, RIGID, Body, Clock, Nodes, may_commit
 
 wp.set_module_options({"enable_backward": False})
 
 STILL = f64(1e-6)  # of the tolerance: a speed that counts as none
 GATHERING = wp.constant(6)  # steps of gaining speed in a row, which noise seldom makes
+PARKING_STEPS = wp.constant(8)  # between two chances to park, since that moves all parked contacts
 # A node must have been calm for this many steps, and for as long as a thing of its size takes to topple.
 CALM_STEPS = f64(10.0)
 TOPPLING = f64(0.6)  # s over the root of its extent in m
@@ -92,7 +93,8 @@ def tally_unrest(
         after[node] = repose
         restless = repose.calm < wp.max(CALM_STEPS, TOPPLING * wp.sqrt(body.extent) / nodes.dt)
         creeps = wp.where(speed > still, ONE, ZERO)
-        peaks = vec4(wp.where(restless, ONE, ZERO), creeps, f64(outcome.grounded[index]), ZERO)
+        parked = wp.where(islands.sleep[index] == PARKED, ONE, ZERO)
+        peaks = vec4(wp.where(restless, ONE, ZERO), creeps, f64(outcome.grounded[index]), parked)
         tallies[place] = tally_of(vec6(), peaks)
 
 
@@ -104,6 +106,48 @@ def fall_asleep(lanes: Lanes, tallies: wp.array[Tally], islands: Islands) -> Non
             peaks = total_tally(tallies, islands.runs.spans[index]).peaks
             if peaks[0] == ZERO and peaks[1] <= peaks[2]:
                 islands.states[index].active = 0
+            elif peaks[3] > ZERO:
+                islands.states[index].sweeping = 1  # so it is not solved for until its contacts are back
+
+
+@wp.kernel
+def note_sleepers(lanes: Lanes, bodies: wp.array[Body], islands: Islands) -> None:
+    for index in share(lanes, wp.tid()):
+        is_active = islands.states[islands.label[index]].active == 1
+        if islands.sleep[index] == PARKED:
+            islands.sleep[index] = wp.where(is_active, WAKING, PARKED)
+        else:
+            islands.sleep[index] = wp.where(is_active or bodies[index].motion < RIGID, AWAKE, DORMANT)
+
+
+@wp.kernel
+def note_wakers(lanes: Lanes, islands: Islands, unparked: wp.array[int]) -> None:
+    """After a search."""
+    for index in share(lanes, wp.tid()):
+        if islands.sleep[index] == WAKING:
+            islands.sleep[index] = DORMANT
+            unparked[0] = 1
+        if islands.sleep[index] == DORMANT and islands.states[islands.label[index]].active == 1:
+            islands.sleep[index] = AWAKE
+
+
+@wp.kernel
+def begin_parking(
+    lanes: Lanes, clock: Clock, bodies: wp.array[Body], islands: Islands, any_parking: wp.array[int]
+) -> None:
+    for index in share(lanes, wp.tid()):
+        if islands.sleep[index] == DORMANT and may_commit(clock, bodies[index].world):
+            if clock.steps[bodies[index].world] % wp.int64(PARKING_STEPS) == wp.int64(0):
+                islands.sleep[index] = PARKING
+                any_parking[0] = 1
+
+
+@wp.kernel
+def end_parking(lanes: Lanes, islands: Islands, changed: wp.array[int]) -> None:
+    for index in share(lanes, wp.tid()):
+        if islands.sleep[index] == PARKING:
+            islands.sleep[index] = PARKED
+            changed[0] = 1
 
 
 @wp.kernel

@@ -9,8 +9,9 @@ import warp as wp
 from mime_warp.geometry.trees import build_tree
 from mime_warp.kernels.algebra import mat33
 from mime_warp.kernels.collision import neighbours, placement
-from mime_warp.kernels.collision.surfaces import Branch
+from mime_warp.kernels.collision.surfaces import Branch, Neighbours
 from mime_warp.kernels.step.model import RIGID, SOFT
+from mime_warp.solver.islands import Grouping
 from mime_warp.solver.launcher import Launcher, make
 from mime_warp.solver.model import Model
 
@@ -21,17 +22,15 @@ KEY_BITS = 30
 class BroadPhase:
     first_room = 4  # neighbours for each body
 
-    def __init__(self, launch: Launcher, model: Model) -> None:
-        self._launch, self._model = launch, model
+    def __init__(self, launch: Launcher, model: Model, grouping: Grouping) -> None:
+        self._launch, self._model, self._grouping = launch, model, grouping
         count = model.body_count
         self.moves = launch.zeros(count, placement.Move)
         self._bulges = launch.zeros(count, mat33)
         self._keys = launch.zeros(2 * count, int)
         self._order = launch.upload(np.arange(2 * count), int)
-        self._leaf_of = launch.zeros(count, int)
-        self._counts = launch.zeros(count + 1, int)
         self._scratch = launch.scan_scratch(count + 1)
-        self.neighbours: Any = make(neighbours.Neighbours, starts=launch.zeros(count + 1, int))
+        self.neighbours: Any = make(Neighbours, starts=launch.zeros(count + 1, int))
         self.needed = self.neighbours.starts[count:]
         self.make_room(self.first_room * count)
         self._lay_out_crowd()
@@ -45,10 +44,20 @@ class BroadPhase:
         """A tree for each world, of fixed form, whose leaves take the bodies in their sorted order."""
         launch, model = self._launch, self._model
         tree = build_tree(*np.zeros((2, model.bodies_per_world, 3)))
-        self._crowd_size = len(tree.skips)
-        roots = self._crowd_size * np.arange(model.worlds)[:, None]
-        self._crowd = launch.records(
-            Branch, roots.size * self._crowd_size, skip=(roots + tree.skips).ravel(), item=-1
+        size, count = len(tree.skips), model.body_count
+        roots = size * np.arange(model.worlds)[:, None]
+        lengths = {
+            "leaf_of": count,
+            "counts": count + 1,
+            "stash": neighbours.STASH * count,
+            "disturbed": count,
+        }
+        self._crowd: Any = make(
+            neighbours.Crowd,
+            branches=launch.records(Branch, roots.size * size, skip=(roots + tree.skips).ravel(), item=-1),
+            size=size,
+            any_disturbed=launch.zeros(1, int),
+            **{name: launch.zeros(length, int) for name, length in lengths.items()},
         )
         self._crowd_leaves = launch.upload((roots + np.flatnonzero(tree.items >= 0)).ravel(), int)
         self._crowd_levels = [launch.upload((roots + level).ravel(), int) for level in reversed(tree.levels)]
@@ -96,7 +105,15 @@ class BroadPhase:
 
     def _place(self, motion: int) -> None:
         model = self._model
-        arguments = motion, model.vertex_owners, model.nodes, self.moves, self._bulges, model.surfaces
+        arguments = (
+            motion,
+            self._grouping.islands,
+            model.vertex_owners,
+            model.nodes,
+            self.moves,
+            self._bulges,
+            model.surfaces,
+        )
         self._launch(placement.place_vertices, len(model.vertex_owners), *arguments)
 
     def count_neighbours(self) -> None:
@@ -104,18 +121,27 @@ class BroadPhase:
         launch(placement.box_triangles, len(self._soft_leaves), self._soft_leaves, model.surfaces)
         for level in self._soft_levels:
             launch(placement.box_children, len(level), level, model.surfaces.branches)
-        arguments = model.surfaces, self._order, self._crowd_leaves, self._crowd, self._leaf_of
+        arguments = model.surfaces, self._order, self._crowd_leaves, self._crowd.branches, self._crowd.leaf_of
         launch(placement.box_bodies, model.body_count, *arguments)
         for level in self._crowd_levels:
-            launch(placement.box_children, len(level), level, self._crowd)
+            launch(placement.box_children, len(level), level, self._crowd.branches)
         self._list(filling=0)
-        launch.scan(self._counts, self.neighbours.starts, self._scratch)
+        launch.repeat(self._crowd.any_disturbed, self._rouse)
+        launch.scan(self._crowd.counts, self.neighbours.starts, self._scratch)
+
+    def _rouse(self) -> None:
+        """The parked islands that something has come near list their own neighbours too."""
+        self._launch(neighbours.rouse, self._model.body_count, self._crowd.disturbed, self._grouping.islands)
+        self._launch.clear(self._crowd.disturbed)
+        self._launch.clear(self._crowd.any_disturbed)
+        self._list(filling=0)
 
     def fill_neighbours(self) -> None:
         self._list(filling=1)
 
     def _list(self, filling: int) -> None:
-        model = self._model
-        tree = self._crowd, self._crowd_size, self._leaf_of
-        arguments = filling, model.surfaces, model.tables, *tree, self._counts, self.neighbours
-        self._launch(neighbours.list_neighbours, model.body_count, *arguments)
+        model, grouping = self._model, self._grouping
+        given = filling, model.surfaces, model.tables, grouping.islands, grouping.busy
+        self._launch(
+            neighbours.list_neighbours, model.body_count, *given, self._crowd, self.neighbours, cost=4
+        )

@@ -1,5 +1,6 @@
 """The contact buffers: searching, linking to the nodes, summing forces, and growing."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,11 @@ from mime_warp.kernels.contact.law import Law
 from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
 from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.model import Model
+from mime_warp.solver.parking import Parking
 from mime_warp.solver.shortlists import Shortlist
+from mime_warp.solver.touches import TouchList
 
+LEAST_TIER = 256
 SEARCH_COST = 4  # see `Launcher`
 
 
@@ -28,10 +32,11 @@ class ContactSet:
         self._jobs = make(search.Jobs, body=model.job_owners, counts=launch.zeros(jobs + 1, int), stash=stash)
         self._scratch = launch.scan_scratch(jobs + 1)
         # Those in use, those before the search at hand, and those of the last whole step.
-        self.touches, self._before, self._committed = (
-            make(touches.Touches, starts=launch.zeros(jobs + 1, int)) for _ in range(3)
-        )
-        self.needed = self.touches.starts[jobs:]
+        self._live = TouchList(launch, jobs, has_reactions=True)
+        self._before, self._committed = TouchList(launch, jobs), TouchList(launch, jobs)
+        self.touches, self.needed = self._live.touches, self._live.count
+        self.parking = Parking(launch, model, islands)
+        self._sorted = launch.zeros(1, int)
         self.contacts: Any = make(
             touches.Contacts,
             slots=4 if model.has_soft else 2,
@@ -55,13 +60,15 @@ class ContactSet:
     def make_room(self, room: int) -> None:
         """Only the committed contacts are kept, so `resume` must follow."""
         zeros, contacts = self._launch.zeros, self.contacts
-        kept = (self._committed.keys, self._committed.items) if self.room else None
-        self.room = room = max(1, room)
-        for each in (self.touches, self._before, self._committed):
-            each.keys, each.items = zeros(room, wp.vec2i), zeros(room, touches.Touch)
-        if kept:
-            wp.copy(self._committed.keys, kept[0])
-            wp.copy(self._committed.items, kept[1])
+        room = max(1, room)
+        self._committed.resize(room, keep=self.room > 0)
+        self._live.resize(room)
+        self._before.resize(room)
+        self.room = room
+        # A sort's length is fixed at capture, so there are several, and each pass takes the least that fits.
+        self._tiers = [room, *(each for power in range(1, 6) if (each := room // 3**power) >= LEAST_TIER)]
+        self._tier_sizes = self._launch.upload([*self._tiers, 0], int)
+        self._chosen_tier = zeros(len(self._tiers), int)
         members = room * contacts.slots
         self._finds = zeros(room, search.Find)
         self.products = zeros(room, vec3)
@@ -73,15 +80,9 @@ class ContactSet:
         contacts.members, self._keys = zeros(2 * members, int), zeros(2 * members, int)
         self._runs.of, self._tallies = zeros(members, int), zeros(members, Tally)
 
-    def _copy(self, source: Any, target: Any) -> None:
-        self._launch.copy(source.starts, target.starts)
-        self._launch(
-            touches.copy_touches, Used(self.room, source.starts[self._model.job_count :]), source, target
-        )
-
     def count(self, neighbours: Any) -> None:
         """Search, and leave the number of contacts in `needed`."""
-        self._copy(self.touches, self._before)
+        self._live.copy_to(self._before)
         self._search(0, neighbours, self._jobs.stash)
         self._launch.scan(self._jobs.counts, self.touches.starts, self._scratch)
 
@@ -95,15 +96,24 @@ class ContactSet:
             self.used,
             model.surfaces,
             self._jobs,
+            self._islands.sleep,
             self._finds,
-            self._before,
+            self._before.touches,
+            self.parking.parked.touches,
             self.touches,
         )
+        self.parking.note_wakers()
         self._list_members()
         launch(linking.find_earliest, model.node_count, self._finds, self.contacts, model.nodes)
 
     def _search(self, filling: int, neighbours: Any, finds: Array) -> None:
-        given = self._model.surfaces, neighbours, self._islands, self._before
+        given = (
+            self._model.surfaces,
+            neighbours,
+            self._islands,
+            self._before.touches,
+            self.parking.parked.touches,
+        )
         self._launch(
             search.search,
             self._model.job_count,
@@ -117,9 +127,14 @@ class ContactSet:
 
     def _list_members(self) -> None:
         launch, model = self._launch, self._model
-        launch(linking.key_members, self.room, model.surfaces, self.touches, self.contacts, self._keys)
-        launch.sort(self._keys, self.contacts.members, len(self.contacts.entries), model.node_count)
-        launch(linking.find_member_starts, model.node_count + 1, self._keys, self.contacts)
+        tiers, chosen, members = self._tiers, self._chosen_tier, self.contacts.members
+        launch(linking.choose_tier, len(tiers), self.needed, self._tier_sizes, chosen, self._sorted)
+        given = model.surfaces, self.touches, self.contacts, self._keys
+        launch(linking.key_members, Used(self.room, self._sorted), *given)
+        for tier, size in enumerate(tiers):
+            sort = partial(launch.sort, self._keys, members, size * self.contacts.slots, model.node_count)
+            launch.when(chosen[tier : tier + 1], sort)
+        launch(linking.find_member_starts, model.node_count + 1, self._keys, self._sorted, self.contacts)
 
     def linearise(self) -> None:
         model = self._model
@@ -143,22 +158,33 @@ class ContactSet:
         given = model.bodies, model.nodes, self.touches, self.contacts
         launch(wrenches.tally_members, members, *given, self._runs, self._tallies)
         launch(fold_tallies, members, self._runs, self._tallies)
+        self.parking.sum_wrenches()
         launch(
             wrenches.total_wrenches,
             model.body_count,
             clock,
             model.bodies,
+            self._islands.sleep,
+            self.parking.wrenches,
             self._runs,
             self._tallies,
             self.outcome,
         )
-        self._copy(self.touches, self._committed)
+        launch.when(self.parking.any_parking, self._park)
+        self._live.copy_to(self._committed)
+
+    def count_parked(self) -> None:
+        self.parking.count(self._live)
+
+    def _park(self) -> None:
+        self.parking.park(self._live, self._before)
+        self._list_members()
 
     def resume(self, forgotten: Array) -> None:
         """Go back to the contacts of the last whole step, but for the worlds that `forgotten` marks."""
         launch, model = self._launch, self._model
-        committed = Used(self.room, self._committed.starts[model.job_count :])
-        launch(touches.forget_touches, committed, model.bodies, forgotten, self._committed)
+        launch(touches.forget_touches, self._committed.used, model.bodies, forgotten, self._committed.touches)
         launch(wrenches.forget_outcome, model.body_count, model.bodies, forgotten, self.outcome)
-        self._copy(self._committed, self.touches)
+        self.parking.resume()
+        self._committed.copy_to(self._live)
         self._list_members()

@@ -26,8 +26,8 @@ class CoupledSolve:
         self._launch, self.model, self._clock = launch, model, clock
         self._counters = launch.zeros(control.COUNTERS, wp.int64)  # of the step at hand
         self.totals = launch.zeros(control.COUNTERS, wp.int64)
-        self._broad = BroadPhase(launch, model)
         self._grouping = Grouping(launch, model)
+        self._broad = BroadPhase(launch, model, self._grouping)
         self._contacts = ContactSet(launch, model, self._grouping.islands)
         self.links = Links(launch, model, clock)
         self._newton = Newton(
@@ -41,6 +41,15 @@ class CoupledSolve:
 
     def solve(self) -> None:
         """Leaves the result in `nodes.safe` and `outcome`, unless the clock is halted."""
+        self._begin()
+        self._improve()
+        self._launch.repeat(self._going, self._pass)
+        self._contacts.parking.choose(self._clock)
+        self._launch.when(self._contacts.parking.any_parking, self._count_parked)
+        self._launch(control.unless_halted, 1, self._clock, self._going)
+        self._launch.when(self._going, self._commit)
+
+    def _begin(self) -> None:
         launch, model, islands = self._launch, self.model, self._grouping.islands
         launch.clear(self._counters)
         launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands)
@@ -61,10 +70,10 @@ class CoupledSolve:
             self.links.shorten_guess(islands)
         self._broad.sort_bodies()
         self._contacts.begin_step()
-        self._improve()
-        launch.repeat(self._going, self._collide)
-        launch(control.unless_halted, 1, self._clock, self._going)
-        launch.when(self._going, self._commit)
+
+    def _pass(self) -> None:
+        self._collide()
+        self._launch.when(self._fits, self._improve)
 
     def _improve(self) -> None:
         """Solve, and say whether another pass is to follow."""
@@ -82,6 +91,7 @@ class CoupledSolve:
         )
         self._newton.elasticity.limit()
         self._sweep()
+        self._grouping.mark_busy()
         broad.count_neighbours()
         launch(control.check_room, 1, broad.needed, broad.room, self._clock, self._fits)
         launch.when(self._fits, self._search)
@@ -113,7 +123,6 @@ class CoupledSolve:
         self._contacts.linearise()
         self._launch(passes.advance_nodes, self.model.node_count, self._grouping.islands, self.model.nodes)
         self.links.advance(self._grouping.islands)
-        self._improve()
 
     def _judge(self, kernel: Any, shares: Array) -> None:
         """Launch a kernel that takes each island's least of its nodes' `shares`."""
@@ -121,6 +130,11 @@ class CoupledSolve:
         launch(passes.tally_shares, model.node_count, shares, grouping.islands, grouping.tallies)
         grouping.fold()
         launch(kernel, model.body_count, grouping.tallies, grouping.islands)
+
+    def _count_parked(self) -> None:
+        parking = self._contacts.parking
+        self._contacts.count_parked()
+        self._launch(control.check_room, 1, parking.needed, parking.room, self._clock, self._fits)
 
     def _commit(self) -> None:
         self._launch.stage("commit")
@@ -132,7 +146,13 @@ class CoupledSolve:
 
     def grow(self) -> None:
         """After a halt: enlarge the buffer that overflowed. The step must then be captured anew."""
-        for name, buffer in (("pairs of bodies", self._broad), ("contacts", self._contacts)):
+        contacts = self._contacts
+        buffers = (
+            ("pairs of bodies", self._broad),
+            ("contacts", contacts),
+            ("resting contacts", contacts.parking),
+        )
+        for name, buffer in buffers:
             needed = int(buffer.needed.numpy()[0])
             if not 0 <= needed <= CONTACTS:
                 self.resume()

@@ -17,6 +17,7 @@ class Grouping:
         self.islands: Any = make(
             islands.Islands,
             moving=sum(each.bodies.size for each in model.placements.values() if each.part.moves),
+            sleep=launch.zeros(bodies, int),
             label=launch.zeros(bodies, int),
             states=launch.zeros(bodies, islands.Island),
             nodes=launch.zeros(nodes, int),
@@ -24,13 +25,18 @@ class Grouping:
             runs=make(Segments, of=launch.zeros(nodes, int), spans=launch.zeros(bodies, wp.vec2i)),
         )
         self.tallies = launch.zeros(nodes, Tally)
-        self._busy = launch.zeros(model.worlds, int)
+        self.busy = launch.zeros(model.worlds, int)  # 1 for the worlds that have an active island
+        self._committed_sleep = launch.zeros(bodies, int)
         self._committed = launch.upload(model.leaders, int)
         self._lowered = launch.zeros(bodies, int)
         self._keys, self._order = launch.zeros(2 * bodies, int), launch.zeros(2 * bodies, int)
         self._counts, self._starts = launch.zeros(bodies + 1, int), launch.zeros(bodies + 1, int)
         self._scratch = launch.scan_scratch(bodies + 1)
         self._changed = launch.zeros(1, int)
+
+    def mark_busy(self) -> None:
+        self._launch.clear(self.busy)
+        self._launch(islands.mark_busy, self._model.body_count, self._model.bodies, self.islands, self.busy)
 
     def regroup(self, neighbours: Any) -> None:
         """A world that is done keeps its islands, so that the passes of others leave no trace in it."""
@@ -41,7 +47,8 @@ class Grouping:
             launch(
                 islands.spread_labels,
                 model.body_count,
-                self._busy,
+                self.busy,
+                self.islands.sleep,
                 model.bodies,
                 neighbours,
                 labels,
@@ -50,9 +57,7 @@ class Grouping:
             )
             launch.copy(self._lowered, labels)
 
-        launch.clear(self._busy)
-        launch(islands.mark_busy, model.body_count, model.bodies, self.islands, self._busy)
-        launch(islands.isolate, model.body_count, model.bodies, self._busy, labels)
+        launch(islands.isolate, model.body_count, model.bodies, self.busy, self.islands.sleep, labels)
         spread()
         launch.repeat(self._changed, spread)
         self._order_nodes()
@@ -85,9 +90,13 @@ class Grouping:
 
     def commit(self) -> None:
         self._launch.copy(self.islands.label, self._committed)
+        self._launch.copy(self.islands.sleep, self._committed_sleep)
 
     def resume(self, forgotten: Array) -> None:
         """Go back to the islands of the last whole step, but for the worlds that `forgotten` marks."""
-        self._launch(islands.isolate, self._model.body_count, self._model.bodies, forgotten, self._committed)
+        count, given = self._model.body_count, (self._model.bodies, forgotten, self._committed_sleep)
+        self._launch(islands.forget_sleep, count, *given)
+        self._launch(islands.isolate, count, *given, self._committed)
+        self._launch.copy(self._committed_sleep, self.islands.sleep)
         self._launch.copy(self._committed, self.islands.label)
         self._order_nodes()

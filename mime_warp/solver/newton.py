@@ -54,6 +54,10 @@ class Newton:
 
     def solve(self) -> None:
         """An island whose verified velocities need no change is no longer active after this."""
+        self._begin()
+        self._launch.repeat(self._iterating, self._iterate)
+
+    def _begin(self) -> None:
         self._launch.clear(self._iterating)
         self._launch(
             newton.begin_iterating,
@@ -63,7 +67,6 @@ class Newton:
             self._stale,
         )
         self._confine(after_strides=0)
-        self._launch.repeat(self._iterating, self._iterate)
 
     def _confine(self, after_strides: int) -> None:
         model = self._model

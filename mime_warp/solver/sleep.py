@@ -24,6 +24,7 @@ class Sleep:
         launch(sleep.tally_unrest, model.node_count, *given, self._reposes, grouping.tallies)
         grouping.fold()
         launch(sleep.fall_asleep, model.body_count, grouping.tallies, grouping.islands)
+        launch(sleep.note_sleepers, model.body_count, model.bodies, grouping.islands)
 
     def commit(self) -> None:
         self._launch.copy(self._reposes, self._committed)

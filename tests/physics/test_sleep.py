@@ -128,3 +128,31 @@ def test_a_cube_that_is_almost_balanced_on_its_edge_topples():
     sim = sim.build()
     sim.step(2500)
     assert first(sim, "low", "body.pose")[2] < 0.052
+
+
+def test_sleepers_and_wakers_each_load_the_floor_once(tmp_path):
+    """Stacks fall asleep at different times, and one is struck. Their contacts move between two buffers."""
+
+    def build():
+        stacks = cube(0, 0, 0.05, grid={"count": (3, 1, 2), "spacing": (0.3, 0.3, 0.1)})
+        return on_floor(stacks=stacks, late=cube(1, 0, 0.3), later=cube(0.3, 0, 3)).build(worlds=2)
+
+    sim = build()
+    sim.step(20)
+    sim.reset(worlds=[1])
+    sim.step(40)
+    assert sim.read("floor", "contact.wrench")[0, 0, 2] == pytest.approx(-7 * G, rel=2e-3)
+    assert sim._stepper.coupled._contacts.parking.needed.numpy()[0] > 0
+    sim.save(tmp_path / "asleep.ckpt")
+    sim.step(120)
+    assert sleeps(sim)
+    assert sim.read("floor", "contact.wrench")[:, 0, 2] == pytest.approx([-8 * G] * 2, rel=2e-3)
+    assert sim.read("later", "body.pose")[:, 0, 2] == pytest.approx([0.25] * 2, abs=2e-3)
+    again = build()
+    again.restore(tmp_path / "asleep.ckpt")
+    again.step(123)
+    for key in (("floor", "contact.wrench"), ("stacks", "body.pose")):
+        assert np.array_equal(again.read(*key), sim.read(*key))
+    sim.reset()
+    sim.step(10)
+    assert sim.read("floor", "contact.wrench")[0, 0, 2] == pytest.approx(-6 * G, rel=0.01)
