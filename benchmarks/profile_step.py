@@ -21,7 +21,7 @@ def timed(method, name=None):
 
 def profile(scene, skip, steps, rows=16, **options):
     """Each launch is a stage, which adds about 0.3 us to it."""
-    methods = {name: timed(getattr(Launcher, name), name) for name in ("sort", "scan", "copy")}
+    methods = {name: timed(getattr(Launcher, name), name) for name in ("sort", "scan")}
     idle = {"stage": lambda launcher, name: name or launcher.stopwatch.enter(name)}
     with mock.patch.multiple(Launcher, __call__=timed(Launcher.__call__), **methods, **idle):
         sim = scene.build(stages=True, **options)

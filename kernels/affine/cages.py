@@ -28,11 +28,12 @@ from mime_warp.kernels.algebra import (
 )
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.system import System
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Body, Nodes, Stiffness
 from mime_warp.kernels.step.newton import LARGEST_TURN
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct

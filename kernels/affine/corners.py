@@ -3,9 +3,10 @@
 import warp as wp
 
 from mime_warp.kernels.algebra import ONE, f64, identity, vec3, vec4
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.rotation import turn_by
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 corners3 = wp.types.matrix((4, 3), f64)  # a row for each corner
 QUARTERS = vec4(f64(0.25))

@@ -24,9 +24,10 @@ from mime_warp.kernels.chains.loops import add_loop_righting, gauge_ahead, is_ta
 from mime_warp.kernels.chains.model import Chains, Mechanism, entry_of
 from mime_warp.kernels.chains.rows import add_row_forces, add_row_stiffness, foresee_rows, switch_rows
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.model import Clock
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 # Squares of the last change over the velocities, at which to stop. What is left is smaller by the turn.
 SETTLED = f64(1e-9)

@@ -36,10 +36,11 @@ from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally
 from mime_warp.kernels.linear.system import System
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import LINKED, Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 HELD_TO = f64(1e-3)  # of the tolerance: how closely limits and kinematic joints are met
 CLOSED_TO = f64(3e-8)  # of the mechanism's size: how closely a loop is

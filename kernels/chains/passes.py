@@ -11,10 +11,11 @@ from mime_warp.kernels.chains.model import Chains, Mechanism, row_in
 from mime_warp.kernels.chains.rows import add_row_forces, add_row_stiffness
 from mime_warp.kernels.collision.placement import Move
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import LINKED, Body, Clock, Nodes, may_commit
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.func(inline=True)

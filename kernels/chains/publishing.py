@@ -16,10 +16,11 @@ from mime_warp.kernels.chains.kinematics import (
 )
 from mime_warp.kernels.chains.model import BALL, FREE, POSITION, PRESCRIBED, SPRING, Chains, Mechanism, row_in
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.rotation import rotation_vector
 from mime_warp.kernels.step.model import Clock, may_commit
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 BEHIND = f64(1e-6)  # of a mechanism's size
 

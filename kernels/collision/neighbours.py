@@ -5,10 +5,11 @@ import warp as wp
 from mime_warp.kernels.algebra import HALF, ZERO, f64, vec3
 from mime_warp.kernels.collision.surfaces import REACH, Branch, Neighbours, Surfaces, Tables, overlaps
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import PARKED, WAKING, Islands
 from mime_warp.kernels.step.model import PLANE, RIGID, Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 STASH = wp.constant(16)  # neighbours that a body keeps from counting them, so as not to search twice

@@ -5,11 +5,12 @@ import warp as wp
 from mime_warp.kernels.algebra import HALF, HUGE, TWO, angular, f64, linear, mat33, vec3, vec6
 from mime_warp.kernels.collision.surfaces import REACH, Branch, Chord, Path, Surfaces, Sweep
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.rotation import rotation_vector, turn_by
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import LINKED, PLANE, RIGID, SOFT, Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 LARGEST_TURN = f64(0.7)  # rad in one curved move, for a body that has neighbours
 OVERSHOOT = f64(1.01)  # radii: the paths of such a move stay within this

@@ -13,10 +13,11 @@ from mime_warp.kernels.collision.stencils import APART, FEATURES, encounter, ste
 from mime_warp.kernels.collision.surfaces import REACH, Neighbours, Surfaces, overlaps
 from mime_warp.kernels.contact.touches import Touches
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import PARKED, PATIENCE, WAKING, Islands
 from mime_warp.kernels.step.model import PLANE, RIGID
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 STASH = wp.constant(12)
 # A job keeps this many new collisions, and after that only ever earlier ones. So a fast body, which

@@ -19,10 +19,11 @@ from mime_warp.kernels.algebra import (
 from mime_warp.kernels.contact.law import Law, respond
 from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, LINKED, Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 # The springs, as multiples of the pair's firmness. Stiffer ones need fewer iterations, but harder solves.
 NORMAL_SPRING = f64(10.0)

@@ -16,10 +16,11 @@ from mime_warp.kernels.collision.surfaces import Surfaces, Tables
 from mime_warp.kernels.contact.linking import island_of
 from mime_warp.kernels.contact.touches import Contacts, Touch, Touches
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands, willingness
 from mime_warp.kernels.step.model import Nodes, softness_of
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 FIRST_TRUST = f64(2.0)  # so that one reversal costs nothing
 KEPT_COURSE = f64(0.8)  # the cosine within which a contact's normal has plainly not changed sides

@@ -14,10 +14,11 @@ from mime_warp.kernels.collision.surfaces import Surfaces
 from mime_warp.kernels.contact.touches import Contacts, Link, Touch, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import lower_bound
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import WAKING, Islands
 from mime_warp.kernels.step.model import HELD, RIGID, SOFT, Nodes, give_of
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.func

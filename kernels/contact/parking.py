@@ -6,10 +6,11 @@ from mime_warp.kernels.algebra import vec4, vec6
 from mime_warp.kernels.contact.touches import Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, lower_bound, tally_of, total_tally
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import PARKED, PARKING
 from mime_warp.kernels.step.model import RIGID, Body
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.func

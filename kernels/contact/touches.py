@@ -6,9 +6,10 @@ from mime_warp.kernels.algebra import f64, mat33, vec2, vec3, vec4, vec6
 from mime_warp.kernels.collision.stencils import Stencil
 from mime_warp.kernels.contact.law import Law
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.model import Body
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct

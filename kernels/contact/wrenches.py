@@ -6,11 +6,12 @@ from mime_warp.kernels.algebra import HALF, ONE, ZERO, angular, f64, joined, lin
 from mime_warp.kernels.contact.touches import Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.rotation import turn_by
 from mime_warp.kernels.step.islands import PARKED
 from mime_warp.kernels.step.model import HELD, RIGID, Body, Clock, Nodes, may_commit
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct

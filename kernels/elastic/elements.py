@@ -4,10 +4,11 @@ import warp as wp
 
 from mime_warp.kernels.algebra import ONE, f64, linear, mat33, vec3, vec6
 from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Nodes, Stiffness
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 PAIRS = wp.constant(10)  # of corners a >= b, numbered a (a + 1) / 2 + b
 

@@ -8,10 +8,11 @@ import warp as wp
 from mime_warp.kernels.algebra import ONE, ZERO, f64, linear, mat33, vec3, vec6
 from mime_warp.kernels.elastic.elements import edge_of, island_at
 from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Nodes, Stiffness
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 FLAT = f64(1e-8)  # the square of a triangle's height over its edge, below which its normal counts less
 

@@ -6,10 +6,11 @@ from mime_warp.kernels.algebra import ONE, THREE, ZERO, f64, linear, mat33, vec2
 from mime_warp.kernels.elastic.elements import PAIRS, Elements, edge_of
 from mime_warp.kernels.elastic.neo_hookean import curvature_block, curvature_of, stress
 from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 KEPT_VOLUME = f64(0.3)  # one move leaves a tet at least this share of its volume
 NEARLY_FLAT = f64(0.01)  # of its volume at rest

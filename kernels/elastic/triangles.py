@@ -16,10 +16,11 @@ from mime_warp.kernels.elastic.membrane import (
     stretch_of,
 )
 from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import HARSH, Islands
 from mime_warp.kernels.step.model import Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 KEPT_ROOM = f64(0.4)  # one move leaves a triangle at least this share of what it had to its strain limit
 NEARLY_TAUT = f64(0.01)  # of the barrier's margin

@@ -20,9 +20,10 @@ from mime_warp.kernels.algebra import (
 from mime_warp.kernels.contact.wrenches import Outcome
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, Tally, tally_of, total_tally
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.model import Body, Clock, Nodes, is_sound, may_commit
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct

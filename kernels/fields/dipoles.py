@@ -16,8 +16,9 @@ from mime_warp.kernels.algebra import (
     vec6,
 )
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 MU0_OVER_4PI = f64(0.99999999986797e-7)  # T m/A, by CODATA 2022
 FIVE = f64(5.0)

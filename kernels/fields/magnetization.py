@@ -4,9 +4,10 @@ import warp as wp
 
 from mime_warp.kernels.algebra import HALF, ONE, TINY, f64, mat33, vec3
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.rotation import nearest_turn
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct

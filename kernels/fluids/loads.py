@@ -4,8 +4,9 @@ import warp as wp
 
 from mime_warp.kernels.algebra import block_of, joined, mat66, orientation_of, pose7, vec3, vec6
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct

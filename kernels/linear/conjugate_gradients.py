@@ -8,11 +8,13 @@ from mime_warp.kernels.contact.touches import Contacts
 from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.linear.system import System, precondition
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.walls import wall_matrix
+from mime_warp.kernels.step.control import LINEAR_ITERATIONS
 from mime_warp.kernels.step.islands import HARSH, Islands
 from mime_warp.kernels.step.model import HELD, LINKED, PINNED, TURNING, Nodes, Stiffness
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 REDUCTION = f64(1e-3)  # of the squared residual, in a solve that may end the step
 ROUGH_REDUCTION = f64(1e-2)  # in one that another must follow, while the step is young
@@ -105,8 +107,18 @@ def multiply_nodes(
 
 
 @wp.kernel
-def choose_lengths(lanes: Lanes, sums: wp.array[vec2], islands: Islands) -> None:
+def choose_lengths(
+    lanes: Lanes,
+    sums: wp.array[vec2],
+    islands: Islands,
+    any_solving: wp.array[int],
+    counters: wp.array[wp.int64],
+) -> None:
+    """Its first thread also counts the iteration and clears `any_solving`, which saves two launches."""
     for rank in share(lanes, wp.tid()):
+        if rank == 0:
+            any_solving[0] = 0
+            counters[LINEAR_ITERATIONS] = counters[LINEAR_ITERATIONS] + wp.int64(1)
         index = listed(lanes, rank)
         if islands.states[index].solving == 1:
             curvature = total_sums(sums, islands.runs.spans[index])[0]

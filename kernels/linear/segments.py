@@ -1,15 +1,16 @@
 """Sums and maxima over runs of an array, in an order that no scheduling of threads can change.
 
-A `fold_` kernel leaves the result for each chunk of a run in the chunk's first place. The matching
-`total_` function then joins the chunks of one run.
+A `fold_` kernel leaves the result for each chunk of a run, but the first, in the chunk's first place. The
+matching `total_` function then joins the first chunk's places and those results.
 """
 
 import warp as wp
 
 from mime_warp.kernels.algebra import vec2, vec4, vec6
 from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.options import OPTIONS
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 CHUNK = wp.constant(128)
 
@@ -35,60 +36,64 @@ def tally_of(sums: vec6, peaks: vec4) -> Tally:
 
 
 @wp.func
-def chunk_end(segments: Segments, place: int) -> int:
-    """The end of the chunk that begins at `place`, or 0 if none does."""
-    run = segments.of[place]
-    if run < 0:
-        return 0
-    span = segments.spans[run]
-    return wp.where((place - span[0]) % CHUNK == 0, wp.min(place + CHUNK, span[1]), 0)
+def chunk_in(lanes: Lanes, count: wp.array[int], segments: Segments, window: int) -> wp.vec2i:
+    """Of CHUNK places in a row, at most one begins a later chunk of a run. This is that chunk, or none."""
+    if count.shape[0] > 0:
+        if window * CHUNK >= count[0]:
+            return wp.vec2i()
+    place = listed(lanes, window * CHUNK)
+    if segments.of[place] < 0:
+        return wp.vec2i()
+    span = segments.spans[segments.of[place]]
+    first = span[0] + (place - span[0] + CHUNK - 1) // CHUNK * CHUNK
+    return wp.vec2i(first, wp.where(first == span[0], 0, wp.min(first + CHUNK, span[1])))
 
 
 @wp.func
-def join_tallies(tallies: wp.array[Tally], first: int, end: int, stride: int) -> Tally:
-    sums = tallies[first].sums
-    peaks = tallies[first].peaks
-    for place in range(first + stride, end, stride):
+def join_tallies(start: Tally, tallies: wp.array[Tally], first: int, end: int, stride: int) -> Tally:
+    sums = start.sums
+    peaks = start.peaks
+    for place in range(first, end, stride):
         sums += tallies[place].sums
         peaks = wp.max(peaks, tallies[place].peaks)
     return tally_of(sums, peaks)
 
 
 @wp.func
-def join_sums(sums: wp.array[vec2], first: int, end: int, stride: int) -> vec2:
-    total = vec2()
+def join_sums(start: vec2, sums: wp.array[vec2], first: int, end: int, stride: int) -> vec2:
+    total = vec2(start)
     for place in range(first, end, stride):
         total += sums[place]
     return total
 
 
 @wp.kernel
-def fold_tallies(lanes: Lanes, segments: Segments, tallies: wp.array[Tally]) -> None:
-    for rank in share(lanes, wp.tid()):
-        place = listed(lanes, rank)
-        end = chunk_end(segments, place)
-        if end > place + 1:
-            tallies[place] = join_tallies(tallies, place, end, 1)
+def fold_tallies(lanes: Lanes, count: wp.array[int], segments: Segments, tallies: wp.array[Tally]) -> None:
+    for window in share(lanes, wp.tid()):
+        chunk = chunk_in(lanes, count, segments, window)
+        if chunk[0] < chunk[1]:
+            tallies[chunk[0]] = join_tallies(tallies[chunk[0]], tallies, chunk[0] + 1, chunk[1], 1)
 
 
 @wp.kernel
-def fold_sums(lanes: Lanes, segments: Segments, sums: wp.array[vec2]) -> None:
-    for rank in share(lanes, wp.tid()):
-        place = listed(lanes, rank)
-        end = chunk_end(segments, place)
-        if end > place + 1:
-            sums[place] = join_sums(sums, place, end, 1)
+def fold_sums(lanes: Lanes, count: wp.array[int], segments: Segments, sums: wp.array[vec2]) -> None:
+    for window in share(lanes, wp.tid()):
+        chunk = chunk_in(lanes, count, segments, window)
+        if chunk[0] < chunk[1]:
+            sums[chunk[0]] = join_sums(vec2(), sums, chunk[0], chunk[1], 1)
 
 
 @wp.func
 def total_tally(tallies: wp.array[Tally], span: wp.vec2i) -> Tally:
     """Of a run that is not empty."""
-    return join_tallies(tallies, span[0], span[1], CHUNK)
+    first = join_tallies(tallies[span[0]], tallies, span[0] + 1, wp.min(span[0] + CHUNK, span[1]), 1)
+    return join_tallies(first, tallies, span[0] + CHUNK, span[1], CHUNK)
 
 
 @wp.func
 def total_sums(sums: wp.array[vec2], span: wp.vec2i) -> vec2:
-    return join_sums(sums, span[0], span[1], CHUNK)
+    first = join_sums(vec2(), sums, span[0], wp.min(span[0] + CHUNK, span[1]), 1)
+    return join_sums(first, sums, span[0] + CHUNK, span[1], CHUNK)
 
 
 @wp.func

@@ -25,11 +25,12 @@ from mime_warp.kernels.algebra import (
 )
 from mime_warp.kernels.contact.touches import Contacts, Entry
 from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.walls import NO_WALL, wall_matrix
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import HELD, LINKED, PINNED, TURNING, Body, Nodes, Stiffness
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 WALL_SPRING = f64(1e5)  # of all else that holds the node
 

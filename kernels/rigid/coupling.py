@@ -15,11 +15,12 @@ from mime_warp.kernels.algebra import (
     symmetric_part,
 )
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.free_motion import RigidBodies, inertia_of
 from mime_warp.kernels.rigid.walls import seen_from
 from mime_warp.kernels.step.model import Bias, Body, Clock, Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.func

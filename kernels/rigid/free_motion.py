@@ -18,6 +18,7 @@ from mime_warp.kernels.algebra import (
     vec6,
 )
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.resistance import (
     Resisted,
     free_twist,
@@ -31,7 +32,7 @@ from mime_warp.kernels.rigid.spin import free_spin
 from mime_warp.kernels.rigid.walls import NO_WALL, Wall, clearance, inward, rebound, return_force, seen_from
 from mime_warp.kernels.step.model import Clock, is_sound, may_commit
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct

@@ -5,11 +5,12 @@ import warp as wp
 from mime_warp.kernels.algebra import ZERO, f64, joined, linear, vec3
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.system import System
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.walls import NO_WALL, clearance, inward
 from mime_warp.kernels.step.islands import Islands
 from mime_warp.kernels.step.model import Body, Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 NEAR = f64(1e-3)  # of the distance that the tolerance allows: a pressed node that near is still pressed
 

@@ -6,9 +6,10 @@ from mime_warp.kernels.algebra import f64, vec2, vec3
 from mime_warp.kernels.collision.surfaces import Neighbours
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Segments, lower_bound
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.model import RIGID, Body
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 PATIENCE = wp.constant(8)  # solves in a step, after which what is lagged follows ever more slowly

@@ -10,9 +10,10 @@ from mime_warp.kernels.algebra import HALF, ONE, ZERO, f64, vec2
 from mime_warp.kernels.contact.touches import Contacts
 from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.linear.segments import total_sums
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 LEVEL = f64(0.4)  # the share of the first slope that counts as none
 MOST_PROBES = wp.constant(12)

@@ -20,11 +20,12 @@ from mime_warp.kernels.algebra import (
 from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_sums, total_tally
 from mime_warp.kernels.linear.system import System
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.rotation import turn_by
 from mime_warp.kernels.step.islands import HARSH, PATIENCE, Islands, willingness
 from mime_warp.kernels.step.model import LINKED, POINT, TURNING, Body, Clock, Nodes, is_sound
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 # Between two collision passes. Early on the contacts are still changing, and more would be wasted.
 FIRST_ITERATIONS = wp.constant(4)

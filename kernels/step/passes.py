@@ -7,10 +7,11 @@ from mime_warp.kernels.collision.placement import LARGEST_TURN, Move, end_of_mov
 from mime_warp.kernels.collision.surfaces import Neighbours, Surfaces
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Island, Islands
 from mime_warp.kernels.step.model import HELD, LINKED, RIGID, Arc, Body, Clock, Nodes
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 # An island that stays blocked goes part of the way, and is then tethered to its safe velocities, as in
 # Levenberg and Marquardt's method. Its moves shorten until they pass.

@@ -4,9 +4,10 @@ import warp as wp
 
 from mime_warp.kernels.algebra import ZERO, f64, joined, vec3, vec6
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.model import Clock, may_commit
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct

@@ -3,9 +3,10 @@
 import warp as wp
 
 from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Island
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 CHUNK = wp.constant(32)
 

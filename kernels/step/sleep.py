@@ -9,11 +9,12 @@ from mime_warp.kernels.algebra import HALF, ONE, TWO, ZERO, angular, f64, linear
 from mime_warp.kernels.contact.wrenches import Outcome
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
+from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.walls import NO_WALL
 from mime_warp.kernels.step.islands import AWAKE, DORMANT, PARKED, PARKING, WAKING, Islands
 from mime_warp.kernels.step.model import HELD, RIGID, Body, Clock, Nodes, may_commit
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(OPTIONS)
 
 STILL = f64(1e-6)  # of the tolerance: a speed that counts as none
 GATHERING = wp.constant(6)  # steps of gaining speed in a row, which noise seldom makes

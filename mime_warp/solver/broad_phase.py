@@ -20,7 +20,7 @@ KEY_BITS = 30
 
 
 class BroadPhase:
-    first_room = 4  # neighbours for each body
+    first_room = 16  # neighbours for each body
 
     def __init__(self, launch: Launcher, model: Model, grouping: Grouping) -> None:
         self._launch, self._model, self._grouping = launch, model, grouping

@@ -10,19 +10,21 @@ from mime_warp.kernels.algebra import f64, vec3, vec6
 from mime_warp.kernels.collision import search
 from mime_warp.kernels.contact import linearising, linking, touches, wrenches
 from mime_warp.kernels.contact.law import Law
-from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
+from mime_warp.kernels.linear.segments import Segments, Tally
+from mime_warp.solver.folding import fold
 from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.model import Model
 from mime_warp.solver.parking import Parking
 from mime_warp.solver.shortlists import Shortlist
 from mime_warp.solver.touches import TouchList
 
+AMPLE_ROOM = 10_000  # contacts whose memory is worth less than the time to capture the step anew
 LEAST_TIER = 256
 SEARCH_COST = 4  # see `Launcher`
 
 
 class ContactSet:
-    first_room = 8  # contacts for each body, beside `least_room`
+    first_room = 8  # contacts for each body, and a quarter of that for each triangle, beside `least_room`
     least_room = 512
 
     def __init__(self, launch: Launcher, model: Model, islands: Any) -> None:
@@ -35,7 +37,8 @@ class ContactSet:
         self._live = TouchList(launch, jobs, has_reactions=True)
         self._before, self._committed = TouchList(launch, jobs), TouchList(launch, jobs)
         self.touches, self.needed = self._live.touches, self._live.count
-        self.parking = Parking(launch, model, islands)
+        room = self.least_room + self.first_room * bodies + min(self.first_room // 4 * jobs, AMPLE_ROOM)
+        self.parking = Parking(launch, model, islands, max(1, min(room, AMPLE_ROOM)))
         self._sorted = launch.zeros(1, int)
         self.contacts: Any = make(
             touches.Contacts,
@@ -51,7 +54,7 @@ class ContactSet:
             closest=launch.upload(np.full(bodies, np.inf), f64),
         )
         self.room = 0
-        self.make_room(self.least_room + self.first_room * bodies)
+        self.make_room(room)
 
     @property
     def used(self) -> Used:
@@ -123,6 +126,7 @@ class ContactSet:
             self.touches.starts,
             finds,
             cost=SEARCH_COST,
+            uneven=True,
         )
 
     def _list_members(self) -> None:
@@ -157,7 +161,7 @@ class ContactSet:
         launch(wrenches.span_members, model.body_count, model.bodies, self.contacts, self._runs)
         given = model.bodies, model.nodes, self.touches, self.contacts
         launch(wrenches.tally_members, members, *given, self._runs, self._tallies)
-        launch(fold_tallies, members, self._runs, self._tallies)
+        fold(launch, members, self._runs, self._tallies)
         self.parking.sum_wrenches()
         launch(
             wrenches.total_wrenches,

@@ -10,7 +10,7 @@ from mime_warp.errors import SimulationError
 from mime_warp.kernels.step import control, passes
 from mime_warp.limits import CONTACTS
 from mime_warp.solver.broad_phase import BroadPhase
-from mime_warp.solver.contacts import ContactSet
+from mime_warp.solver.contacts import AMPLE_ROOM, ContactSet
 from mime_warp.solver.islands import Grouping
 from mime_warp.solver.launcher import Array, Launcher
 from mime_warp.solver.links import Links
@@ -161,7 +161,7 @@ class CoupledSolve:
                     range(self.model.worlds),
                 )
             if needed > buffer.room:
-                buffer.make_room(int(GROWTH * needed))
+                buffer.make_room(int(GROWTH * needed) + min(needed, AMPLE_ROOM))
         self.resume()
 
     def wake(self, worlds: Bools) -> None:

@@ -4,8 +4,9 @@ from typing import Any
 
 import warp as wp
 
-from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
+from mime_warp.kernels.linear.segments import Segments, Tally
 from mime_warp.kernels.step import islands
+from mime_warp.solver.folding import fold
 from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.model import Model
 
@@ -86,7 +87,7 @@ class Grouping:
 
     def fold(self, places: int | Used | None = None) -> None:
         """Prepare `tallies` for totals by island."""
-        self._launch(fold_tallies, places or self._model.node_count, self.islands.runs, self.tallies)
+        fold(self._launch, places or self._model.node_count, self.islands.runs, self.tallies)
 
     def commit(self) -> None:
         self._launch.copy(self.islands.label, self._committed)

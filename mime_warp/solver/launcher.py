@@ -1,7 +1,7 @@
 """The one way in which the step reaches the device, so that one captured graph serves the CPU and CUDA."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import warp as wp
 from numpy.typing import ArrayLike
 
 from mime_warp.kernels.lanes import Lanes
+from mime_warp.kernels.options import IS_CHECKED
 from mime_warp.kernels.step.meeting import meet
 from mime_warp.solver.crew import Crew, usable_cores
 from mime_warp.solver.stopwatch import Stopwatch
@@ -18,14 +19,14 @@ MOST_THREADS = 1 << 20
 # On the CPU, in indices of a cheap kernel.
 GRAIN = 256  # a launch of fewer is not shared among workers
 WORKLOAD = 2048  # the largest launch must have this many for each worker
-RUNS = 8  # that each worker takes of a costly launch, whose cost is seldom even
+RUNS = 16  # that each worker takes of an uneven launch
 
 
 class Used(NamedTuple):
     """The part of a buffer that is in use."""
 
     limit: int
-    size: Array  # (1,) on the device
+    size: Array | None  # (1,) on the device; None if all of it
     items: Array | None = None  # if it is a list of indices
 
 
@@ -70,7 +71,7 @@ class Launcher:
 
     def by_world(self, worlds: int, count: int, dtype: Any) -> Array:
         """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side."""
-        if (self.device.is_cuda or self.as_on_cuda) and count:
+        if (self.device.is_cuda or (self.as_on_cuda and IS_CHECKED)) and count:
             return self.zeros((count, worlds), dtype).transpose()
         return self.zeros((worlds, count), dtype)
 
@@ -103,15 +104,19 @@ class Launcher:
             table[name] = values
         return wp.array(table, dtype=struct, device=self.device)
 
-    def __call__(self, kernel: Any, extent: int | Used, *arguments: Any, cost: int = 1) -> None:
+    def __call__(
+        self, kernel: Any, extent: int | Used, *arguments: Any, cost: int = 1, uneven: bool = False
+    ) -> None:
         """Launch a kernel that takes `Lanes` first, over the indices of `extent`.
 
-        `cost` is that of an index, as a multiple of a cheap kernel's.
+        `cost` is that of an index, as a multiple of a cheap kernel's. It is `uneven` if that varies much.
         """
         limit, count, items = extent if isinstance(extent, Used) else (extent, None, None)
         if limit == 0:
             return
         if self._modules is not None:
+            if self.device.is_cpu and not IS_CHECKED:
+                _require_dense(kernel, arguments)
             self._largest = max(self._largest, limit * cost * (count is None or items is not None))
             return self._modules.add(kernel.module)
         lanes = make(Lanes, limit=limit, count=count, items=items, width=1, workers=1)
@@ -121,7 +126,7 @@ class Launcher:
         elif self._crew and limit * cost >= self.grain:
             self._meet()
             self._since_meeting = "shared"
-            lanes.width, lanes.grain = RUNS if cost > 1 else 1, self.grain // cost
+            lanes.width, lanes.grain = RUNS if uneven else 1, self.grain // cost
             lanes.workers, lanes.worker = self._crew.size, self._worker
         elif not self._leads():
             return
@@ -249,3 +254,16 @@ class Launcher:
 def _coprime(width: int, share: float) -> int:
     """The greatest number up to that `share` of `width` that has no factor in common with it, or 0."""
     return next((each for each in range(int(share * width), 0, -1) if math.gcd(each, width) == 1), 0)
+
+
+def _require_dense(kernel: Any, values: Iterable[Any]) -> None:
+    """On the CPU our kernels take an array's last stride to be the size of its items."""
+    for value in values:
+        if wp.types.is_struct(value):
+            _require_dense(kernel, (getattr(value, name) for name in value._cls.vars))
+        elif (
+            isinstance(value, wp.array)
+            and value.shape[-1] > 1
+            and value.strides[-1] != wp.types.type_size_in_bytes(value.dtype)
+        ):
+            raise RuntimeError(f"The kernel '{kernel.key}' was given an array with gaps between its items.")

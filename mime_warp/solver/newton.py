@@ -7,12 +7,12 @@ import numpy as np
 from mime_warp.kernels.algebra import f64, mat33, mat66, vec2, vec3, vec6
 from mime_warp.kernels.contact import forces
 from mime_warp.kernels.linear import conjugate_gradients as cg
-from mime_warp.kernels.linear.segments import fold_sums
 from mime_warp.kernels.linear.system import System, assemble
 from mime_warp.kernels.step import confinement, control, line_search, newton
 from mime_warp.solver.cages import CageSet
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.elasticity import Elasticity
+from mime_warp.solver.folding import fold
 from mime_warp.solver.islands import Grouping
 from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.links import Links
@@ -164,14 +164,12 @@ class Newton:
         given = model.nodes, self.elasticity.stiffness, islands, contacts.contacts, contacts.products
         launch(cg.multiply_nodes, self._places.extent, *given, system)
         self._links.multiply(islands, system)
-        self._total(cg.choose_lengths)
+        self._total(cg.choose_lengths, self._solving, self._counters)
         launch(cg.descend, self._places.extent, model.nodes, islands, system)
         self._links.descend(islands, system)
         self._cages.descend(system)
-        launch.clear(self._solving)
         self._total(cg.judge_residuals, self._solving)
         launch(cg.redirect, self._places.extent, islands, system)
-        launch(control.count, 1, control.LINEAR_ITERATIONS, self._counters)
 
     def _probe(self) -> None:
         """One iteration of the line search."""
@@ -184,5 +182,5 @@ class Newton:
     def _total(self, kernel: Any, *outputs: Array) -> None:
         """Launch a kernel that takes the sums of each island."""
         islands, sums = self._grouping.islands, self._system.sums
-        self._launch(fold_sums, self._places.extent, islands.runs, sums)
-        self._launch(kernel, self._leaders.extent, sums, islands, *outputs)
+        fold(self._launch, self._places.extent, islands.runs, sums)
+        self._launch(kernel, self._leaders.extent, sums, islands, *outputs, cost=4)

@@ -6,15 +6,16 @@ import warp as wp
 
 from mime_warp.kernels.algebra import vec6
 from mime_warp.kernels.contact import parking
-from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
+from mime_warp.kernels.linear.segments import Segments, Tally
 from mime_warp.kernels.step import sleep
+from mime_warp.solver.folding import fold
 from mime_warp.solver.launcher import Launcher, make
 from mime_warp.solver.model import Model
 from mime_warp.solver.touches import TouchList
 
 
 class Parking:
-    def __init__(self, launch: Launcher, model: Model, islands: Any) -> None:
+    def __init__(self, launch: Launcher, model: Model, islands: Any, room: int) -> None:
         self._launch, self._model, self._islands = launch, model, islands
         self.parked, self._next = (TouchList(launch, model.job_count, has_reactions=True) for _ in range(2))
         self._live_counts, self._counts = (launch.zeros(model.job_count + 1, int) for _ in range(2))
@@ -23,7 +24,7 @@ class Parking:
         self._runs = make(Segments, spans=launch.zeros(model.body_count, wp.vec2i))
         self.wrenches = launch.zeros(model.body_count, vec6)  # of the parked contacts, on each fixed body
         self.needed, self.room = self._next.count, 0
-        self.make_room(1)
+        self.make_room(room)
 
     def make_room(self, room: int) -> None:
         zeros = self._launch.zeros
@@ -79,5 +80,5 @@ class Parking:
         launch.sort(self._keys, self._order, self.room, model.body_count)
         launch(parking.span_reactions, model.body_count, self._keys, self._runs)
         launch(parking.tally_reactions, self.room, self._keys, self._order, parked, self._runs, self._tallies)
-        launch(fold_tallies, self.room, self._runs, self._tallies)
+        fold(launch, self.room, self._runs, self._tallies)
         launch(parking.total_reactions, model.body_count, self._runs, self._tallies, self.wrenches)

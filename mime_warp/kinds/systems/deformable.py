@@ -10,9 +10,10 @@ from mime_warp.arrays import Floats
 from mime_warp.graph.ports import CONTACT_WRENCH, NODAL_FORCE, NODAL_RESISTANCE, POSITIONS, VELOCITIES
 from mime_warp.kernels.algebra import f64, vec3
 from mime_warp.kernels.elastic import vertices
-from mime_warp.kernels.linear.segments import Segments, Tally, fold_tallies
+from mime_warp.kernels.linear.segments import Segments, Tally
 from mime_warp.kernels.step.model import Bias
 from mime_warp.solver.constants import Constant
+from mime_warp.solver.folding import fold
 from mime_warp.solver.group import Group
 from mime_warp.solver.launcher import make
 from mime_warp.solver.parts import Part
@@ -90,6 +91,6 @@ class DeformableSystem(System):
             self._vertices,
             self._moments,
         )
-        launch(fold_tallies, self._count, self._runs, self._moments)
+        fold(launch, self._count, self._runs, self._moments)
         given = self._bodies, coupled.outcome, self._vertices.position, self._runs, self._moments
         launch(vertices.publish_wrenches, len(self._bodies), *given, self._wrenches)
