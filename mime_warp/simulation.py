@@ -1,6 +1,7 @@
 """A built scene, running."""
 
 import math
+import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -280,13 +281,14 @@ class Simulation:
     def record(
         self,
         usd: OutputPath | None = None,
-        ports: OutputPath | None = None,
+        ports: OutputPath | Sequence[OutputPath] | None = None,
         preview: OutputPath | None = None,
         arrows: str | Sequence[str] = (),
     ) -> Iterator[None]:
         """Record the steps taken within the block. The files appear when it ends, even by an error."""
         drawn = [arrows] if isinstance(arrows, str) else arrows
-        outputs = Outputs(usd, () if ports is None else (ports,), preview, drawn)
+        files = [ports] if isinstance(ports, str | os.PathLike) else list(ports or ())
+        outputs = Outputs(usd, files, preview, drawn)
         with Recording(self, outputs, float(self.time[self._settings.record_world])).running():
             yield
 

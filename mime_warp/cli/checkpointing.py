@@ -10,7 +10,7 @@ import numpy as np
 
 from mime_warp.errors import SceneError, SimulationError
 from mime_warp.exporters.journal import Journal
-from mime_warp.exporters.staging import Staging
+from mime_warp.exporters.staging import Staging, unused_path
 
 if TYPE_CHECKING:
     from mime_warp.simulation import Simulation
@@ -21,7 +21,10 @@ INTERVAL = 60.0  # s between checkpoints, unless they go by steps
 class Checkpointer:
     """Saves `sim`, now at step `steps`, `every` so many steps, and marks the frames in `journal`."""
 
-    def __init__(self, sim: "Simulation", path: Path, every: int | None, steps: int) -> None:
+    def __init__(
+        self, sim: "Simulation", path: Path, every: int | None, steps: int, resumed: Path | None
+    ) -> None:
+        self.finds_another = path.exists() and not (resumed and path.samefile(resumed))
         self.journal = Journal(path, (sim._settings.record_every, sim._settings.record_world))
         self._sim, self._path, self._every, self._steps = sim, path, every, steps
         self._lags = sim._lags.copy()
@@ -38,6 +41,7 @@ class Checkpointer:
         except (KeyboardInterrupt, SimulationError) as error:
             try:
                 if isinstance(error, KeyboardInterrupt):
+                    self._spare_another()
                     self._save()
             except SimulationError as other:
                 error.add_note(str(other))
@@ -55,6 +59,13 @@ class Checkpointer:
         self._steps += steps
         if self._steps % self._every == 0 if self._every else time.monotonic() - self._saved_at > INTERVAL:
             self._save()
+
+    def _spare_another(self) -> None:
+        """Whoever forgets --resume presses Ctrl-C at once, and must not lose the long run by that."""
+        if self.finds_another and self._saved_step is None:
+            folder = self._path.resolve().parent  # where the frames are staged
+            self._path = unused_path(folder, f"{self._path.stem}.partial", self._path.suffix)
+            self.journal.follow(self._path)
 
     def _save(self) -> None:
         has_failed_world = not np.array_equal(self._sim._lags, self._lags)

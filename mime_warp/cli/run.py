@@ -16,6 +16,7 @@ from mime_warp.exporters.journal import journal_path
 from mime_warp.exporters.staging import Staging, check_distinct, check_output
 from mime_warp.importers.scene_file import read_scene
 from mime_warp.interrupts import heed_interrupt, uninterrupted
+from mime_warp.reading import noting
 from mime_warp.recording import Outputs, Recording
 from mime_warp.values import step_count, steps_in
 
@@ -35,7 +36,11 @@ def main(options: Namespace) -> None:
     with uninterrupted(), ExitStack() as stack:
         checkpointer = None
         if options.checkpoint:
-            checkpointer = Checkpointer(sim, options.checkpoint, options.checkpoint_every, done)
+            checkpointer = Checkpointer(
+                sim, options.checkpoint, options.checkpoint_every, done, options.resume
+            )
+            if checkpointer.finds_another:
+                _tell(f"The first save replaces '{options.checkpoint}'. To go on from it, use --resume.")
             stack.callback(checkpointer.journal.discard)
         journal = checkpointer.journal if checkpointer else None
         recording = Recording(sim, outputs, 0.0, done, resumed=options.resume, journal=journal)
@@ -87,17 +92,27 @@ def _check_files(options: Namespace, outputs: Outputs) -> None:
 
 def _prepare(options: Namespace) -> tuple["Simulation", int, int]:
     """The simulation, the steps that it has taken since t = 0, and those that it is to have taken."""
-    scene = read_scene(options.scene, options.set)
+    with noting() as inputs:
+        scene = read_scene(options.scene, options.set)
     duration = scene.duration if options.duration is None else options.duration
     steps = steps_in(duration, scene.dt) if options.steps is None else step_count(options.steps)
     _tell(f"Building {options.scene}. Kernels compile on their first use, and are cached.")
     sim = scene.build(options.device, options.worlds, threads=options.threads, stages=options.stages)
+    _spare_inputs(options, [path for path in inputs | sim._files if isinstance(path, Path)])
     if options.resume:
         sim.restore(options.resume)
     if (done := round(sim.time.max() / scene.dt)) > steps:
         message = f"'{options.resume}' is at step {done}, and the run is to end at step {steps}."
         raise refuse("setting.invalid", message, "Give more --steps or --duration: they count from t = 0.")
     return sim, done, steps
+
+
+def _spare_inputs(options: Namespace, inputs: list[Path]) -> None:
+    """Such as a mesh, or a layer that a stage refers to."""
+    outputs = options.output, *options.ports, options.preview, options.report, options.checkpoint
+    for output in filter(None, outputs):
+        for path in inputs:
+            check_distinct({"a file that the scene reads": path, "an output": output})
 
 
 def _step(sim: "Simulation", steps: int) -> None:

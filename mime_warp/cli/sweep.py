@@ -6,7 +6,7 @@ from contextlib import closing
 
 from mime_warp.cli.progress import progress_bar
 from mime_warp.errors import SimulationError, refuse
-from mime_warp.exporters.staging import check_output
+from mime_warp.exporters.staging import check_output, unused_path
 from mime_warp.pipelines.batches import Wishes
 from mime_warp.pipelines.grid import Grid
 from mime_warp.pipelines.pools import LocalPool, Pool
@@ -31,8 +31,11 @@ def main(options: Namespace) -> None:
                     sweep.run(pool, options.worlds, options.device, lambda n: _threads(options, n), advance)
             except BaseException as error:
                 if sweep.results:
-                    write_table(options.output, grid, sweep.results)
-                    error.add_note(f"Wrote '{options.output}' so far. The same command resumes.")
+                    table = options.output
+                    if table.exists():  # only a whole sweep replaces a table
+                        table = unused_path(table.parent, f"{table.stem}.partial", table.suffix)
+                    write_table(table, grid, sweep.results)
+                    error.add_note(f"Wrote '{table}' so far. The same command resumes.")
                 raise
     write_table(options.output, grid, sweep.results)
     if bad := [point for point in grid.points if sweep.results[point].status != "ok"]:

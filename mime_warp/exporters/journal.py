@@ -71,6 +71,10 @@ class Journal:
             with self._staging.committing():
                 self._spool.file = self._staging.target
 
+    def follow(self, checkpoint: Path) -> None:
+        """Before the first `mark`: belong to another checkpoint in the same folder."""
+        self._staging.target = journal_path(checkpoint)
+
     def inherit(self, mark: Mark) -> None:
         """Keep the mark of the checkpoint that the run resumed from, whose frames it was given again."""
         self._last = mark

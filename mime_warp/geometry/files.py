@@ -106,6 +106,10 @@ def read_contents(path: Path) -> Contents:
         raise unreadable(path, f"'{suffix}' is not a mesh format known here", f"Use {', '.join(SUFFIXES)}.")
     if not data.strip():
         raise unreadable(path, "it is empty", "Export the file again.")
+    if data.startswith(b"version https://git-lfs"):
+        raise unreadable(path, "it is a Git LFS pointer", "Fetch the mesh with `git lfs pull`.")
+    if data[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        raise unreadable(path, "it is a web page", "Download the raw file, not the page that shows it.")
     try:
         # Libraries print their complaints, and raise whatever their parsing runs into.
         with contextlib.redirect_stderr(io.StringIO()), np.errstate(all="ignore"):

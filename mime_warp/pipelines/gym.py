@@ -34,6 +34,12 @@ def _spaces(episodes: Episodes) -> tuple[Box, Box]:
     return Box(-np.inf, np.inf, (episodes.observations.size,), np.float64), Box(low, high)
 
 
+def _check_render_mode(mode: object) -> None:
+    """Training scripts pass None. A TypeError is what tells those that ask for more to go without."""
+    if mode is not None:
+        raise TypeError(f"There is no render_mode {mode!r}. Record with `env.sim.record` instead.")
+
+
 class SceneEnv(Env):
     """One world. An episode lasts `max_episode_steps` actions, or by default the scene's `duration`."""
 
@@ -45,7 +51,9 @@ class SceneEnv(Env):
         max_episode_steps: int | None = None,
         device: str = "auto",
         threads: int | None = None,
+        render_mode: None = None,
     ) -> None:
+        _check_render_mode(render_mode)
         self._episodes = Episodes(scene, task, 1, max_episode_steps, device, threads)
         self._has_begun = False
         self.sim = self._episodes.sim
@@ -79,7 +87,9 @@ class SceneVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         device: str = "auto",
         threads: int | None = None,
+        render_mode: None = None,
     ) -> None:
+        _check_render_mode(render_mode)
         if autoreset_mode not in [*AutoresetMode, *(names := [mode.value for mode in AutoresetMode])]:
             message = f"There is no autoreset mode {autoreset_mode!r}."
             raise refuse("setting.invalid", message, f"Use one of: {', '.join(names)}.")

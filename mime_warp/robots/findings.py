@@ -44,7 +44,8 @@ class Findings:
             self.add(error)
 
     def raise_refusals(self) -> None:
-        shown, rest = self._refusals[:MOST_REFUSALS], self._refusals[MOST_REFUSALS:]
+        distinct = list(dict.fromkeys(self._refusals))
+        shown, rest = distinct[:MOST_REFUSALS], distinct[MOST_REFUSALS:]
         if rest:
             message = f"'{self.path}' has {len(rest)} more problems."
             shown.append(Refusal(rest[0].code, None, message, "Mend those above, and read it again."))

@@ -123,3 +123,14 @@ def test_a_failure_leaves_the_checkpoint_from_before_it(at_step, monkeypatch):
     at_step(5, lambda sim: sim.array("push", "torque")[1].fill_(np.nan))
     assert main([*run("a", 12), "--worlds", "2", "--checkpoint", "run.ck"]) == 1
     assert np.load("run.ck")["clocks"].tolist() == [5, 5]
+
+
+def test_forgetting_to_resume_and_pressing_ctrl_c_loses_nothing(at_step, capsys):
+    assert main([*run("a", 9), *SAVING]) == main(run("b")) == 0
+    at_step(2, lambda _: signal.raise_signal(signal.SIGINT))
+    assert main([*run("c"), *SAVING]) == 130
+    assert "The first save replaces 'run.ck'" in capsys.readouterr().err
+    for checkpoint, step in (("run.ck", 9), ("run.partial.ck", 3)):
+        assert np.load(checkpoint)["clocks"].tolist() == [step]
+        assert main([*run(f"from{step}"), "--resume", checkpoint]) == 0
+        assert contents(f"from{step}") == contents("b")

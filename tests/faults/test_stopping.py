@@ -218,3 +218,25 @@ def test_only_abandoned_scratch_folders_are_cleared():
     write_text("a.txt", "")
     kept = {live.folder.name, ".mime-warp-elsewhere", ".mime-warp-notes"}
     assert set(os.listdir()) == {*kept, "a.txt", "scene.toml"}
+
+
+def test_no_output_replaces_a_file_that_the_scene_reads(capsys):
+    files = {
+        "top.usda": "#usda 1.0\n(subLayers = [@base.usda@])\n",
+        "base.usda": '#usda 1.0\ndef Cube "a" (apiSchemas = ["PhysicsCollisionAPI"]) {}\n',
+        "wall.toml": 'nodes.wall = { kind = "static", shape = "wall.obj" }',
+        "wall.obj": "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n",
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    for arguments in ("top.usda -o base.usda", "wall.toml --checkpoint wall.obj"):
+        assert main(["run", *arguments.split()]) == 2
+        assert "a file that the scene reads" in capsys.readouterr().err
+    assert {name: Path(name).read_text() for name in files} == files
+
+
+def test_python_records_ports_to_several_files():
+    sim = mw.load("scene.toml").build()
+    with sim.record(usd="a.usdc", ports=["a.npz", Path("a.csv")]):
+        sim.step(4)
+    assert frames_in("a") == (3, 3, 3)

@@ -77,3 +77,18 @@ def test_a_bad_line_is_named(tmp_path, text, told):
     (tmp_path / "a.obj").write_text(text)
     with pytest.raises(mw.SceneError, match=told):
         mw.load_mesh(tmp_path / "a.obj")
+
+
+def test_a_binary_stl_whose_triangles_were_never_counted(tmp_path):
+    data = CUBE.export(file_type="stl")
+    (tmp_path / "a.stl").write_bytes(data[:80] + bytes(4) + data[84:])
+    mesh = mw.load_mesh(tmp_path / "a.stl")
+    assert mesh.volume == pytest.approx(6) and "counts no triangles" in mesh.notes[0]
+
+
+@pytest.mark.parametrize("name", ["a.stl", "a.obj", "a.dae"])
+def test_a_download_that_went_wrong_is_named(tmp_path, name):
+    for text, cause in (("version https://git-lfs", "Git LFS"), ("\n<!DOCTYPE html><html>", "web page")):
+        (tmp_path / name).write_text(text)
+        with pytest.raises(mw.SceneError, match=cause):
+            mw.load_mesh(tmp_path / name)

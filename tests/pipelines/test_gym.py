@@ -175,3 +175,9 @@ def test_without_gymnasium_the_extra_is_named():
     assert (
         "mime-warp[gym]" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr.decode()
     )
+
+
+def test_render_mode_is_none_or_refused():
+    assert SceneEnv(puck(), PLAIN, render_mode=None).render_mode is None
+    with pytest.raises(TypeError, match="Record with"):
+        SceneVectorEnv(puck(), PLAIN, 2, render_mode="human")

@@ -176,6 +176,9 @@ def test_an_interrupted_sweep_writes_what_it_has(pool):
     pool.dies = lambda batch: batch.scene.duration == 2 and signal.raise_signal(signal.SIGINT)
     assert sweep("world.duration=1,2") == 130
     assert column("status") == ["ok", "pending"]
+    assert sweep("world.duration=3,4,2") == 130
+    assert column("status") == ["ok", "pending"]  # only a whole sweep replaces a table
+    assert Path("out.partial.csv").read_text().count(",ok,") == 2
 
 
 def test_a_sweep_outlives_a_worker_and_resumes_after_a_kill():

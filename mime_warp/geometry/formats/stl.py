@@ -16,9 +16,13 @@ def read_stl(data: bytes) -> Contents:
     # A binary file may begin with "solid" too; its length tells.
     if len(data) == HEADER + FACET.itemsize * count or b"\0" in (text := plain(data)):
         check_promise(count, (len(data) - HEADER) // FACET.itemsize, "triangles")
+        held, rest = divmod(len(data) - HEADER, FACET.itemsize)
+        if is_uncounted := not count and not rest and held:  # a writer to a pipe cannot go back to count
+            count = held
         corners = np.frombuffer(data, FACET, count, HEADER)["corners"].astype(np.float64).reshape(-1, 3)
         spare = len(data) - HEADER - FACET.itemsize * count
         notes = [f"Passed over {spare} bytes after its last triangle."] if spare >= FACET.itemsize else []
+        notes += [f"Its header counts no triangles; read the {count} that follow."] if is_uncounted else []
         return Contents(corners, np.arange(len(corners)).reshape(-1, 3), notes=notes)
     text = text.lower()
     found = re.finditer(rb"(?:loop|^)[ \t]*vertex\s+(\S+)\s+(\S+)\s+(\S+)", text, re.MULTILINE)
