@@ -12,7 +12,7 @@ from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.editing import settable, shown
 from mime_warp.errors import refuse
 from mime_warp.exporters.checkpoint import CheckpointFile, open_checkpoint, write_checkpoint
-from mime_warp.exporters.staging import OutputPath
+from mime_warp.exporters.paths import OutputPath
 from mime_warp.identity import digests_of, identity_of
 from mime_warp.interrupts import uninterrupted
 from mime_warp.kernels.step import control

@@ -9,7 +9,7 @@ import numpy as np
 
 from mime_warp.errors import SceneError, refuse, suggest
 from mime_warp.graph.tables import DEFAULT
-from mime_warp.importers.documents import keys_of
+from mime_warp.importers.assignments import keys_of
 from mime_warp.importers.scene_file import read_contacts
 from mime_warp.kinds.base import Kind
 from mime_warp.scene_settings import PLACES
@@ -103,7 +103,7 @@ def for_each_world(scene: "Scene", keys: Keys, value: Any, worlds: int, joints: 
 
 def _listed(value: Any) -> Any:
     if isinstance(value, Settings):
-        return _table_of(value)
+        return value._as_table()
     if isinstance(value, Mapping):
         return dict(value)
     if (array := np.asarray(value)).dtype.kind not in "biufU":
@@ -199,16 +199,12 @@ def _edited_node(name: str, node: Kind, keys: Keys, value: Any) -> Kind:
         raise SceneError(each.refusal(node_path(name), name) for each in error.problems) from None
 
 
-def _table_of(value: Settings) -> dict[str, Any]:
-    return ({"type": value.type} if hasattr(value, "type") else {}) | value.given()
-
-
 def _with(table: Any, keys: Keys, value: Any, whole: Keys) -> Any:
     if not keys:
         return value
     if isinstance(table, Track):
         raise unchangeable(whole, "the worlds share their tracks")
-    table = _table_of(table) if isinstance(table, Settings) else {} if table is None else table
+    table = table._as_table() if isinstance(table, Settings) else {} if table is None else table
     if not isinstance(table, Mapping):
         message = f"{shown(whole)}: {shown(whole[: -len(keys)])} is not a table."
         raise refuse("setting.invalid", message, "Set it whole.")

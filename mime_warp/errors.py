@@ -1,9 +1,11 @@
-"""What mime_warp raises. Every room may import this module, and it imports none of them."""
+"""What mime_warp raises. Every module may import this one, and it imports none of them."""
 
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
+
+WORLD_FAILURE = "got a load or a velocity that is not finite, or a resistance with v.Rv < 0"
 
 
 @dataclass(frozen=True)

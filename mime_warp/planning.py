@@ -133,7 +133,7 @@ def _resolved(
     """The nodes whose frames and joints are all found, and what they name."""
     names = {name: _names(name, trees) for name in trees}
     known = dict.fromkeys([*nodes, *refused])
-    welds = {name: tree.welds for name, tree in trees.items()}
+    welds = {name: tree._welds for name, tree in trees.items()}
     meshes = {name for name, node in nodes.items() if NODAL_FORCE in node.ports().accepts}
     resolved, attachments = {}, []
     for name, node in nodes.items():

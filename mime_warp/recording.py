@@ -12,9 +12,10 @@ from mime_warp.errors import SimulationError, refuse, require_extra
 from mime_warp.exporters import formats
 from mime_warp.exporters.frames import Frame, Layout
 from mime_warp.exporters.journal import History, Journal, find_history
+from mime_warp.exporters.paths import OutputPath, check_distinct, check_output
 from mime_warp.exporters.ports_csv import CsvWriter
 from mime_warp.exporters.ports_npz import NpzWriter
-from mime_warp.exporters.staging import OutputPath, StagedWriter, check_distinct, check_output
+from mime_warp.exporters.staging import StagedWriter
 from mime_warp.interrupts import heed_interrupt, uninterrupted
 from mime_warp.labels import channels_of, published_states
 from mime_warp.looks import visuals_of

@@ -70,6 +70,10 @@ class Settings(BaseModel):
         fields = type(self).model_fields
         return {name: value for name, value in self if not same(value, fields[name].default)}
 
+    def _as_table(self) -> dict[str, Any]:
+        """As in a scene file: what is given, after the `type` if it has one."""
+        return ({"type": self.type} if hasattr(self, "type") else {}) | self.given()
+
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and same(dict(self), dict(other))
 

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from mime_warp import checkpoints
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.editing import copy_of
-from mime_warp.errors import SceneError, SimulationError, refuse, suggest
+from mime_warp.errors import WORLD_FAILURE, SceneError, SimulationError, refuse, suggest
 from mime_warp.exporters.frames import Frame
-from mime_warp.exporters.staging import OutputPath
+from mime_warp.exporters.paths import OutputPath
 from mime_warp.geometry.rotations import unit
 from mime_warp.graph.ports import FRAME_POSES, POSE
 from mime_warp.graph.resolving import Names
@@ -161,8 +161,8 @@ class Simulation:
         worlds = np.flatnonzero(self._stepper.failed())
         self._stepper.forgive()
         raise SimulationError(
-            f"After t = {self.time[worlds[0]]:g} s, world {worlds[0]} got a load or a velocity that is not "
-            f"finite, or a resistance with v.Rv < 0 ({len(worlds)} of {self._worlds} worlds did). It keeps "
+            f"After t = {self.time[worlds[0]]:g} s, world {worlds[0]} {WORLD_FAILURE} "
+            f"({len(worlds)} of {self._worlds} worlds did). It keeps "
             "its last good state. Check the commands and the state that you gave it, and the notes on dt.",
             worlds.tolist(),
         )

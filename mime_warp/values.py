@@ -73,7 +73,7 @@ def _is_whole(value: Any) -> bool:
 def check_threads(threads: Any) -> int | None:
     if threads is None:
         return None
-    if isinstance(threads, bool) or not isinstance(threads, int | np.integer) or threads < 1:
+    if not _is_whole(threads) or threads < 1:
         fix = "Give a whole number from 1, or leave it out for one on each core."
         raise refuse("setting.invalid", f"There cannot be {threads!r} threads.", fix)
     return int(threads)

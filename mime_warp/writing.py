@@ -12,10 +12,11 @@ from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism
 from mime_warp.errors import Refusal, SceneError
 from mime_warp.geometry.poses import ORIGIN, compose, inverse, rotation_vector
 from mime_warp.graph.ports import FRAME_POSES, JOINT_POSITIONS, JOINT_VELOCITIES, POSE, POSITIONS, TWIST
+from mime_warp.objections import objections
 from mime_warp.solver.plan import Plan
 from mime_warp.solver.stepper import Stepper
 from mime_warp.solver.tuning import blocks_of
-from mime_warp.state import moving_parts, objections
+from mime_warp.state import moving_parts
 
 Key = tuple[str, str]  # a node, and its port
 PLACING = (POSE.name, POSITIONS.name, JOINT_POSITIONS.name)

@@ -116,7 +116,7 @@ class Skeleton:
                         edge.frames[1], motion(edge.type, coordinate.position), inverse(aligned)
                     )
                 pose = compose(self.lumps[solids[frame.parent]].pose, placement)
-            skins = [*tree.collisions.get(frame.name, ()), *tree.visuals.get(frame.name, ())]
+            skins = [*tree._collisions.get(frame.name, ()), *tree._visuals.get(frame.name, ())]
             self.lumps[solid] = lump = Lump(
                 pose,
                 frame.mass,
@@ -182,8 +182,8 @@ def _coordinates_of(name: str, piece: MountedTree) -> list[Coordinate]:
     joints = piece.tree.joints
     coordinates = {joint.name: of(item, joint) for item, joint in enumerate(joints)}
     for joint in joints:
-        if joint.mimic:
-            coordinates[joint.name].leader = coordinates[joint.mimic.joint], *joint.mimic[1:]
+        if joint._mimic:
+            coordinates[joint.name].leader = coordinates[joint._mimic.joint], *joint._mimic[1:]
     follow_leaders(list(coordinates.values()))
     return list(coordinates.values())
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from mime_warp.cli.graphviz import wiring_as_dot
 from mime_warp.cli.tables import print_columns
-from mime_warp.exporters.staging import check_output, write_text
+from mime_warp.exporters.paths import check_output
+from mime_warp.exporters.staging import write_text
 from mime_warp.graph.wiring import describe
 from mime_warp.importers.scene_file import read_scene
 from mime_warp.solver.plan import Plan

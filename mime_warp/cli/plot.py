@@ -10,7 +10,7 @@ import numpy as np
 from mime_warp.errors import refuse, require_extra, suggest
 from mime_warp.exporters import formats
 from mime_warp.exporters.channels import Component, Panel, components
-from mime_warp.exporters.staging import check_output
+from mime_warp.exporters.paths import check_output
 from mime_warp.importers.port_file import PortFile, open_ports
 
 MOST_PORTS = 12  # in a picture

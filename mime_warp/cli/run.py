@@ -13,7 +13,8 @@ from mime_warp.cli.progress import progress_bar
 from mime_warp.cli.stopping import abandonable
 from mime_warp.errors import SceneError, SimulationError, refuse
 from mime_warp.exporters.journal import journal_path
-from mime_warp.exporters.staging import Staging, check_distinct, check_output
+from mime_warp.exporters.paths import check_distinct, check_output
+from mime_warp.exporters.staging import Staging
 from mime_warp.importers.scene_file import read_scene
 from mime_warp.interrupts import heed_interrupt, uninterrupted
 from mime_warp.reading import noting

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from mime_warp.cli.progress import progress_bar
 from mime_warp.errors import SimulationError, refuse
-from mime_warp.exporters.staging import check_output, unused_path
+from mime_warp.exporters.paths import check_output, unused_path
 from mime_warp.pipelines.batches import Wishes
 from mime_warp.pipelines.grid import Grid
 from mime_warp.pipelines.pools import LocalPool, Pool

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from mime_warp.arrays import Floats
 from mime_warp.exporters import formats
 from mime_warp.exporters.channels import Panel
-from mime_warp.exporters.staging import OutputPath, Staging
+from mime_warp.exporters.paths import OutputPath
+from mime_warp.exporters.staging import Staging
 
 PANEL_INCHES = 6.0, 2.1
 STYLE: Any = {

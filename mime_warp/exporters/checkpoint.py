@@ -3,7 +3,6 @@
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,18 +12,16 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import DTypeLike, NDArray
 
+from mime_warp.archives import open_archive
 from mime_warp.errors import SceneError, refuse
-from mime_warp.exporters.staging import OutputPath, Staging
+from mime_warp.exporters.paths import OutputPath
+from mime_warp.exporters.staging import Staging
 from mime_warp.limits import FILE_BYTES, check_limit
 from mime_warp.reading import read_bytes, unreadable
 
 FORMAT = 1
 MARK = "mime_warp checkpoint"
 HEADER = "header.json"
-DAMAGE = (
-    zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, NotImplementedError,
-    LookupError, ValueError, TypeError, AttributeError, OverflowError,
-)  # fmt: skip
 
 
 def write_checkpoint(
@@ -88,14 +85,9 @@ def open_checkpoint(given: OutputPath) -> Iterator[CheckpointFile]:
         raise unreadable(path, str(error.strerror).lower(), "Check the path and its permissions.") from None
     if start != b"PK":
         raise _no_checkpoint(path)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield CheckpointFile(path, archive)
-    except SceneError:
-        raise
-    except DAMAGE as error:
-        problem = f"the checkpoint is damaged or cut short ({error})"
-        raise unreadable(path, problem, "Copy it again, or use an earlier one.") from None
+    problem, fix = "the checkpoint is damaged or cut short", "Copy it again, or use an earlier one."
+    with open_archive(path, problem, fix) as archive:
+        yield CheckpointFile(path, archive)
 
 
 def _no_checkpoint(path: Path) -> SceneError:

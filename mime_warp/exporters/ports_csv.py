@@ -10,7 +10,8 @@ import numpy as np
 from mime_warp.exporters import formats
 from mime_warp.exporters.channels import Channel, distinct, headings
 from mime_warp.exporters.frames import Frame
-from mime_warp.exporters.staging import OutputPath, StagedWriter
+from mime_warp.exporters.paths import OutputPath
+from mime_warp.exporters.staging import StagedWriter
 
 FORMAT = 1
 # A spreadsheet may take such a cell for a formula. The apostrophe is here so that the mark can be undone.

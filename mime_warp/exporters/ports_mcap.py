@@ -8,7 +8,8 @@ from mcap_ros2.writer import Writer
 
 from mime_warp.exporters import formats
 from mime_warp.exporters.frames import ROOT_FRAME, BagJoint, BagPoses, Frame
-from mime_warp.exporters.staging import OutputPath, StagedWriter
+from mime_warp.exporters.paths import OutputPath
+from mime_warp.exporters.staging import StagedWriter
 
 FORMAT = 1
 CHUNK_BYTES = 128 << 10

@@ -10,8 +10,9 @@ import numpy as np
 from mime_warp.exporters import formats
 from mime_warp.exporters.channels import Channel
 from mime_warp.exporters.frames import Frame
+from mime_warp.exporters.paths import OutputPath
 from mime_warp.exporters.spool import NUMBER_BYTES, Spool
-from mime_warp.exporters.staging import OutputPath, StagedWriter
+from mime_warp.exporters.staging import StagedWriter
 
 FORMAT = 1
 ENTRY_BYTES = 1024  # more than the headers of an array take in the archive

@@ -12,9 +12,10 @@ from mime_warp.exporters.frames import Frame, Layout
 from mime_warp.exporters.framing import body_boxes, frame_end, frame_run
 from mime_warp.exporters.gif import MOST_PICTURES, schedule, write_gif
 from mime_warp.exporters.painter import Painter, Quality
+from mime_warp.exporters.paths import OutputPath
 from mime_warp.exporters.placement import drawn_visuals, plane_poses
 from mime_warp.exporters.spool import Spool
-from mime_warp.exporters.staging import OutputPath, StagedWriter
+from mime_warp.exporters.staging import StagedWriter
 from mime_warp.interrupts import heed_interrupt
 
 STILL = Quality(1200, 900, probe_spacing=2, probe_rays=8)

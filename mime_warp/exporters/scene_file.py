@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from mime_warp.exporters.staging import OutputPath, check_output, write_text
+from mime_warp.exporters.paths import OutputPath, check_output
+from mime_warp.exporters.staging import write_text
 from mime_warp.geometry.meshes import TetMesh, TriMesh
 from mime_warp.graph.references import NodeReference
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
@@ -59,8 +60,7 @@ def _table(table: Any, named: set[str]) -> dict[str, Any]:
 
 def _plain(value: Any, folder: Path) -> Any:
     if isinstance(value, Settings):
-        label = {"type": value.type} if hasattr(value, "type") else {}
-        return label | {key: _plain(item, folder) for key, item in value.given().items()}
+        return {key: _plain(item, folder) for key, item in value._as_table().items()}
     if isinstance(value, NodeReference):
         table = {key: getattr(value, key) for key in ("node", "copy", "frame", "joint")}
         table = {key: item for key, item in table.items() if item is not None}

@@ -9,7 +9,8 @@ from pxr import Sdf, Tf, Usd
 
 from mime_warp.exporters import formats
 from mime_warp.exporters.frames import Frame, Layout
-from mime_warp.exporters.staging import OutputPath, StagedWriter, flush_to_disk, unused_path
+from mime_warp.exporters.paths import OutputPath, unused_path
+from mime_warp.exporters.staging import StagedWriter, flush_to_disk
 from mime_warp.exporters.usd_clips import (
     MANIFEST,
     SCENE,

@@ -16,7 +16,7 @@ import numpy as np
 from mime_warp.arrays import Floats, Ints
 from mime_warp.errors import refuse
 from mime_warp.geometry.meshes import TetMesh, TriMesh
-from mime_warp.geometry.topology import compact
+from mime_warp.geometry.topology import area_vectors, compact
 from mime_warp.limits import ELEMENTS, check_limit
 
 CELL_OF_SIZE = 0.08
@@ -39,11 +39,7 @@ def filled(mesh: TriMesh, cell_size: float | None) -> TetMesh:
     size, volume = float(np.linalg.norm(high - low)), mesh.volume
     cell = min(cell_size or CELL_OF_SIZE * size, size)
     check_limit("The tets that would fill it", TETS_IN_A_CELL * volume / cell**3, ELEMENTS)
-    corners = mesh.vertices[mesh.triangles]
-    area = (
-        0.5
-        * np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1).sum()
-    )
+    area = np.linalg.norm(area_vectors(mesh.vertices, mesh.triangles), axis=1).sum()
     envelope = min(ENVELOPE_OF_CELL * cell, ENVELOPE_OF_THICKNESS * 2.0 * volume / area, 3e-3 * size)
     vertices, triangles = compact((mesh.vertices - low) / size, mesh.triangles)
     points, tets = _remembered(

@@ -3,11 +3,10 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mime_warp.errors import SceneError, refuse, suggest
+from mime_warp.errors import SceneError, refuse
 from mime_warp.limits import NESTING
 from mime_warp.reading import read_bytes, read_text, unreadable
 
@@ -94,56 +93,3 @@ def _syntax_error(path: Path, text: str, detail: str) -> SceneError:
     elif "\\" in line:
         fix = "In a path, write / in place of \\."
     return unreadable(path, f"{detail}{f': {line}' if line else ''}", fix)
-
-
-def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
-    """Apply each "path=value" in turn. Both sides are TOML; a value that is not is taken as text."""
-    for assignment in assignments:
-        keys, value = _parse_assignment(assignment)
-        nodes = document.get("nodes")
-        known = nodes if isinstance(nodes, dict) else {}
-        if keys[0] == "nodes" and len(keys) > 2 and keys[2] != "kind" and keys[1] not in known:
-            raise refuse(
-                "node.unknown", f"--set {assignment}: there is no node '{keys[1]}'.", suggest(keys[1], known)
-            )
-        table = document
-        for key in keys[:-1]:
-            if key == "shape" and isinstance(table.get(key), str):
-                table[key] = {"type": "mesh", "file": table[key]}
-            table = table.setdefault(key, {})
-            if not isinstance(table, dict):
-                raise refuse(
-                    "setting.invalid", f"--set {assignment}: '{key}' is not a table.", "Set it whole."
-                )
-        table[keys[-1]] = value
-
-
-def keys_of(path: str) -> list[str]:
-    """Of a dotted path, quoted as in TOML. The list is empty if it is no such path."""
-    try:
-        level: Any = tomllib.loads(f"{path}=0")
-    except ValueError:
-        return []
-    keys = []
-    while isinstance(level, dict) and len(level) == 1:
-        [(key, level)] = level.items()
-        keys.append(key)
-    return keys
-
-
-def _parse_assignment(assignment: str) -> tuple[list[str], Any]:
-    keys, text = split_assignment(assignment)
-    try:
-        return keys, tomllib.loads(f"value={text}")["value"]
-    except (ValueError, RecursionError):
-        return keys, text.strip()
-
-
-def split_assignment(assignment: str) -> tuple[list[str], str]:
-    """The keys of its path, and the text of its value."""
-    for equals in re.finditer("=", assignment):  # a quoted key may hold one too
-        path, text = assignment[: equals.start()], assignment[equals.end() :]
-        if keys := keys_of(path):
-            return keys, text
-    fix = "Write it as in --set nodes.ball.density=500, and quote a name that has spaces or dots."
-    raise refuse("setting.invalid", f"--set {assignment}: this is not path=value.", fix)

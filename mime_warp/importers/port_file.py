@@ -3,7 +3,6 @@
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,16 +11,15 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
+from mime_warp.archives import open_archive
 from mime_warp.arrays import Floats
-from mime_warp.errors import SceneError, refuse
+from mime_warp.errors import refuse
 from mime_warp.exporters.channels import Channel
 from mime_warp.exporters.ports_npz import FORMAT
 from mime_warp.graph.extensions import find_entry
 from mime_warp.limits import FILE_BYTES, check_limit
-from mime_warp.reading import read_bytes, unreadable
 
 BLOCK_BYTES = 4 << 20
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, ValueError, TypeError)
 
 
 class PortFile:
@@ -80,13 +78,6 @@ class PortFile:
 @contextmanager
 def open_ports(path: Path) -> Iterator[PortFile]:
     """Whatever the block finds missing or malformed is refused as damage."""
-    if not path.is_file():
-        read_bytes(path)  # refuses it, with the reason
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield PortFile(path, archive)
-    except SceneError:
-        raise
-    except DAMAGE as error:
-        problem = f"it is not a whole .npz of ports ({error})"
-        raise unreadable(path, problem, "Record one with: mime-warp run SCENE --ports run.npz") from None
+    fix = "Record one with: mime-warp run SCENE --ports run.npz"
+    with open_archive(path, "it is not a whole .npz of ports", fix) as archive:
+        yield PortFile(path, archive)

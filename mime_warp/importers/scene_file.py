@@ -10,7 +10,8 @@ from typing import Any
 from mime_warp.errors import Refusal, SceneError, refuse, suggest
 from mime_warp.exporters import formats
 from mime_warp.graph.tables import DEFAULT
-from mime_warp.importers.documents import is_rig, override, read_document
+from mime_warp.importers.assignments import override
+from mime_warp.importers.documents import is_rig, read_document
 from mime_warp.kinds.arm import Arm
 from mime_warp.kinds.registry import find_kind, unknown_kind_fix
 from mime_warp.scene import Scene

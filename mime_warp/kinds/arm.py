@@ -116,7 +116,7 @@ def _start_notes(joints: list[FrameJoint], given: Mapping[str, float]) -> list[s
         if which:
             notes.append(f"{text}: {', '.join(f'{joint.name} = {joint.position:g}' for joint in which)}.")
 
-    free = [joint for joint in joints if not joint.mimic]
+    free = [joint for joint in joints if not joint._mimic]
     note("Clamped into their limits at the start", [j for j in free if j.name not in given and j.position])
     note(
         "These start outside their limits, and go no further out",
@@ -125,7 +125,8 @@ def _start_notes(joints: list[FrameJoint], given: Mapping[str, float]) -> list[s
 
     def differs(joint: FrameJoint) -> bool:
         lead = (
-            joint.mimic and joint.mimic.multiplier * by_name[joint.mimic.joint].position + joint.mimic.offset
+            joint._mimic
+            and joint._mimic.multiplier * by_name[joint._mimic.joint].position + joint._mimic.offset
         )
         return lead is not None and abs(lead - joint.position) > 1e-9
 

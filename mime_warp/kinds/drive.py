@@ -55,7 +55,7 @@ class Drive(Kind):
     max_speed: Limits | None = None
     """In rad/s or m/s, likewise."""
     stiffness: Gains | None = None
-    """In position mode, per rad or m. By default enough to hold the mechanism up within a milliradian."""
+    """In position mode, per rad or m. By default enough to hold the mechanism up within 1e-4 rad."""
     damping: Gains | None = None
     """Per rad/s or m/s; the gain of velocity mode. By default it is derived, or zero in effort mode."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mime_warp.arrays import Floats
-from mime_warp.errors import SceneError, SimulationError
+from mime_warp.errors import WORLD_FAILURE, SceneError, SimulationError
 from mime_warp.pipelines.measures import Measures
 from mime_warp.reading import Answers, remembering
 from mime_warp.scene import Scene
@@ -116,11 +116,11 @@ def _step(sim: "Simulation", steps: int) -> dict[int, Result]:
     except SimulationError as error:
         if not error.worlds:
             raise
-        times, cause = (
-            sim.time,
-            "it got a load or a velocity that is not finite, or a resistance with v.Rv < 0",
-        )
-        return {w: Result("failed", f"After t = {times[w]:g} s, {cause}.", len(times)) for w in error.worlds}
+        times = sim.time
+        return {
+            w: Result("failed", f"After t = {times[w]:g} s, it {WORLD_FAILURE}.", len(times))
+            for w in error.worlds
+        }
     return {}
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mime_warp.errors import SceneError, refuse
-from mime_warp.importers.documents import split_assignment
+from mime_warp.importers.assignments import split_assignment
 from mime_warp.limits import SWEEP_POINTS, check_limit
 
 Point = tuple[int, ...]  # an index into each axis's values

@@ -8,7 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mime_warp.errors import SimulationError, refuse
-from mime_warp.exporters.staging import check_output, write_text
+from mime_warp.exporters.paths import check_output
+from mime_warp.exporters.staging import write_text
 from mime_warp.pipelines.batches import Result
 
 NAME, FORMAT = "mime-warp sweep", 1

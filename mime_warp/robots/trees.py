@@ -48,7 +48,7 @@ class FrameJoint:
     damping: float = 0.0
     friction: float = 0.0
     armature: float = 0.0
-    mimic: Coupling | None = None
+    _mimic: Coupling | None = None
     position: float = 0.0  # at the start
     velocity: float = 0.0
     command: str | None = None  # a scalar command of the segment, which is the target of its position
@@ -70,7 +70,7 @@ class Tree:
     frames: Sequence[Frame]
     joints: Sequence[FrameJoint] = ()
     _: KW_ONLY
-    collisions: Mapping[str, Sequence[Skin]] = field(default_factory=dict)  # by frame
-    visuals: Mapping[str, Sequence[Skin]] = field(default_factory=dict)
-    welds: Sequence[str] = ()  # the names of its fixed joints, where they have any
+    _collisions: Mapping[str, Sequence[Skin]] = field(default_factory=dict)  # by frame
+    _visuals: Mapping[str, Sequence[Skin]] = field(default_factory=dict)
+    _welds: Sequence[str] = ()  # the names of its fixed joints, where they have any
     notes: Sequence[str] = ()

@@ -43,7 +43,9 @@ def read_urdf(path: Path, packages: Sequence[Path] = (), collide: bool = True) -
     collisions, visuals = read_skins(robot, links, MeshStore(MeshFinder(path, packages), findings), collide)
     findings.raise_refusals()
     welds = sorted(joints.keys() - {joint.name for joint in moving})
-    return Tree(frames, moving, collisions=collisions, visuals=visuals, welds=welds, notes=findings.notes())
+    return Tree(
+        frames, moving, _collisions=collisions, _visuals=visuals, _welds=welds, notes=findings.notes()
+    )
 
 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:

@@ -43,14 +43,14 @@ def read_joint(joint: Element) -> FrameJoint | None:
         max_speed=max_speed if max_speed > 0.0 else math.inf,
         damping=_resistance(dynamics, "damping"),
         friction=_resistance(dynamics, "friction"),
-        mimic=_coupling(mimic) if mimic else None,
+        _mimic=_coupling(mimic) if mimic else None,
     )
 
 
 def check_mimics(joints: Sequence[FrameJoint], elements: Mapping[str, Element]) -> None:
     """`joints` are the moving ones, and `elements` are all, by name."""
     moving = {joint.name for joint in joints}
-    leaders = {joint.name: joint.mimic.joint for joint in joints if joint.mimic}
+    leaders = {joint.name: joint._mimic.joint for joint in joints if joint._mimic}
     for name, leader in leaders.items():
         if leader not in moving:
             mimic = elements[name].required("mimic")

@@ -14,7 +14,7 @@ from mime_warp.errors import Refusal
 from mime_warp.geometry.rotations import unit
 from mime_warp.geometry.topology import area_vectors
 from mime_warp.solver.parts import Surface
-from mime_warp.start.crossing import overlap_refusal
+from mime_warp.start.crossing import TOUCHING, overlap_refusal
 from mime_warp.start.crowd import Batch, MayTouch, Pairs, near_pairs
 from mime_warp.start.meetings import meetings
 
@@ -22,7 +22,6 @@ from mime_warp.start.meetings import meetings
 CROWDED = 0.25  # bodies nearer than this are eased apart,
 EASED = 0.95  # to this distance, where the barrier barely pushes
 SHRINK = 1.1
-TOUCHING = 1e-6
 ROUNDS = 12
 MOST_SOLVES = 500
 INSISTENCE = 1e9  # the weight of an unmet distance, against that of a shift
