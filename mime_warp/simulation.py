@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from mime_warp.scene import Scene
 
 UNCONVERGED = "free of intersection, but too slow. Try a smaller dt."
+REPORT_FORMAT = 1
 LOOK_EVERY = 64  # steps between looks at convergence, where a look costs more than a step
 LAUNCH_SECONDS = 0.05  # a launch cannot be interrupted, so each takes about this long
 
@@ -306,6 +307,7 @@ class Simulation:
         if unconverged := self._unconverged():
             notes.append(f"{unconverged} steps did not converge: {UNCONVERGED}")
         return {
+            "format": REPORT_FORMAT,
             "device": self._device,
             "threads": self._stepper.threads,
             "steps": self._steps,

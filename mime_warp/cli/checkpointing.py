@@ -10,7 +10,8 @@ import numpy as np
 
 from mime_warp.errors import SceneError, SimulationError
 from mime_warp.exporters.journal import Journal
-from mime_warp.exporters.staging import Staging, unused_path
+from mime_warp.exporters.paths import unused_path
+from mime_warp.exporters.staging import Staging
 
 if TYPE_CHECKING:
     from mime_warp.simulation import Simulation

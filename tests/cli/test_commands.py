@@ -75,6 +75,7 @@ def test_run_writes_the_report_and_takes_overrides(capsys):
     assert "on cpu" in capsys.readouterr().err
     report = json.loads(Path("a.json").read_text())
     assert (report["device"], report["steps"], report["unconverged_steps"]) == ("cpu", 25, 0)
+    assert report["format"] == 1
     assert list(report["seconds"]) == ["build", "compile", "stepping", "output"]
     for key in ("collision_passes", "newton_iterations", "linear_iterations", "max_contacts", "min_distance"):
         assert report[key] > 0
