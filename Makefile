@@ -32,13 +32,7 @@ reference: $(VENV)/has-product
 	$(BIN)/python docs/write_reference.py docs/reference.md
 
 benchmark: $(VENV)/has-test $(VENV)/has-benchmark
-	$(BIN)/python benchmarks/pile.py
-	$(BIN)/python benchmarks/rotor.py
-	$(BIN)/python benchmarks/swarm.py
-	$(BIN)/python benchmarks/arm.py
-	$(BIN)/python benchmarks/cloth.py
-	$(BIN)/python benchmarks/startup.py
-	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/run.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("mime_warp needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

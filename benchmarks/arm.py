@@ -1,19 +1,17 @@
-"""Times many worlds of arm.toml beside MuJoCo and MuJoCo Warp, each on one CPU core."""
+"""Times many worlds of arm.toml beside MuJoCo and MuJoCo Warp."""
 
-import argparse
 import re
 import time
-from pathlib import Path
 
 import mujoco
 import mujoco_warp
 import numpy as np
 import warp as wp
+from results import SCENES, Row
 
 import mime_warp as mw
 
-SCENE = Path(__file__).resolve().parents[2] / "shared" / "scenes" / "arm.toml"
-ROUNDS = 5
+WORLDS, ROUNDS = 1024, 5
 
 
 def peer_model(scene):
@@ -25,8 +23,8 @@ def peer_model(scene):
     return model
 
 
-def ours(scene, worlds, steps):
-    sim = scene.build("cpu", worlds)
+def ours(scene, worlds, steps, threads):
+    sim = scene.build("cpu", worlds, threads=threads)
 
     def run():
         sim.reset()
@@ -73,24 +71,19 @@ def with_mujoco_warp(scene, worlds, steps):
     return run
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--worlds", type=int, default=1024)
-    worlds, scene = parser.parse_args().worlds, mw.load(SCENE)
-    steps = round(scene.duration / scene.dt)
-    wp.config.log_level = wp.LOG_WARNING
-    makers = {"mime_warp": ours, "MuJoCo": with_mujoco, "MuJoCo Warp": with_mujoco_warp}
-    runs = {name: make(scene, worlds, steps) for name, make in makers.items()}
+def rows():
+    scene = mw.load(SCENES / "arm.toml")
+    given = scene, WORLDS, round(scene.duration / scene.dt)
+    runs = ours(*given, 1), ours(*given, None), with_mujoco(*given), with_mujoco_warp(*given)
     # In turn, so that a busy moment of the machine slows all.
-    rounds = [{name: run() for name, run in runs.items()} for _ in range(ROUNDS)]
-    seconds = {name: np.median([each[name][0] for each in rounds]) for name in runs}
-    print(f"{worlds} worlds, {steps} steps, medians of {ROUNDS} rounds")
-    print(f"{'':12}{'us a world-step':>16}{'over ours':>11}{'end, rad from ours':>20}")
-    for name, (_, angles) in rounds[-1].items():
-        apart = np.abs(angles - rounds[-1]["mime_warp"][1]).max()
-        each = 1e6 * seconds[name] / (worlds * steps)
-        print(f"{name:12}{each:16.2f}{seconds[name] / seconds['mime_warp']:11.2f}{apart:20.4f}")
-
-
-if __name__ == "__main__":
-    main()
+    rounds = [[run() for run in runs] for _ in range(ROUNDS)]
+    one, every, plain, warped = (
+        np.median([[seconds for seconds, _ in each] for each in rounds], axis=0) / given[2]
+    )
+    apart = [f"they end {np.abs(angles - rounds[-1][0][1]).max():.3f} rad apart" for _, angles in rounds[-1]]
+    work = f"{WORLDS:,} worlds of `arm.toml`"
+    return [
+        Row(f"{work}, 1 thread", "MuJoCo, 1 thread", one, plain, 1, remarks=apart[2]),
+        Row(f"{work}, 1 thread", "MuJoCo Warp, which has 1", one, warped),
+        Row(f"{work}, all cores", "MuJoCo Warp, which has 1", every, warped, 2.5, remarks=apart[3]),
+    ]

@@ -1,6 +1,5 @@
 """Times cloth.toml beside the same cloth in MuJoCo's IPC, which has no friction, and draws how both end."""
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -9,15 +8,15 @@ import ipctk
 import mujoco
 import numpy as np
 from PIL import Image, ImageDraw
+from results import ROOT, SCENES, Row, require_sound, unconverged
 
 import mime_warp as mw
 
-ROOT = Path(__file__).resolve().parents[1]
-SCENE = ROOT.parent / "shared" / "scenes" / "cloth.toml"
+SOLVER = "CG"  # MuJoCo's faster one here
 STEPS_IN_TURN = 10  # so that a busy moment of the machine slows both
 
 
-def peer_model(scene, vertices, triangles, solver):
+def peer_model(scene, vertices, triangles):
     cloth, ball = scene.nodes["cloth"], scene.nodes["ball"]
     mass = cloth.density * cloth.thickness * np.prod(cloth.shape.size)
 
@@ -26,7 +25,7 @@ def peer_model(scene, vertices, triangles, solver):
 
     return mujoco.MjModel.from_xml_string(f"""
     <mujoco>
-      <option timestep="{scene.dt}" integrator="discrete" solver="{solver}"/>
+      <option timestep="{scene.dt}" integrator="discrete" solver="{SOLVER}"/>
       <size memory="2G"/>
       <worldbody>
         <geom type="plane" size="2 2 0.1"/>
@@ -57,15 +56,11 @@ def draw(scene, triangles, ends, path):
     Image.fromarray(np.hstack(pictures)).save(path)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--picture", type=Path, default=ROOT / "out" / "cloth.jpg")
-    parser.add_argument("--solver", default="CG", help="MuJoCo's; CG is the faster one here")
-    options = parser.parse_args()
-    scene = mw.load(SCENE)
+def rows():
+    scene = mw.load(SCENES / "cloth.toml")
     sim = scene.build("cpu")
     start, triangles = sim.read("cloth", "mesh.positions")[0, 0], sim._plan.parts["cloth"].surface.triangles
-    model = peer_model(scene, start, triangles, options.solver)
+    model = peer_model(scene, start, triangles)
     data = mujoco.MjData(model)
 
     def ours():
@@ -86,13 +81,14 @@ def main():
             seconds[name] += time.perf_counter() - started
             crossed[name] += sum(ipctk.has_intersections(mesh, frame) for frame in frames)
             ends[name] = frames[-1]
-    print(f"{'':12}{'ms a step':>10}{'over ours':>11}{'frames that cross':>19}{'mean height, m':>16}")
-    for name, spent in seconds.items():
-        ratio, height = spent / seconds["mime_warp"], ends[name][:, 2].mean()
-        print(f"{name:12}{1e3 * spent / steps:10.1f}{ratio:11.2f}{crossed[name]:19}{height:16.3f}")
-    print(f"Unconverged steps of ours: {sim.report()['unconverged_steps']}. Drawing {options.picture}.")
-    draw(scene, triangles, ends, options.picture)
-
-
-if __name__ == "__main__":
-    main()
+            if step is ours:
+                surface = sim.surface()
+                require_sound(surface.vertices, surface.triangles)
+    draw(scene, triangles, ends, ROOT / "out" / "cloth.jpg")
+    remarks = (
+        f"{' and '.join(map(str, crossed.values()))} frames cross; {unconverged(sim)}; "
+        f"mean heights {' and '.join(f'{end[:, 2].mean():.3f}' for end in ends.values())} m"
+    )
+    return [
+        Row("`cloth.toml`", "MuJoCo's IPC", *(each / steps for each in seconds.values()), 4, remarks=remarks)
+    ]

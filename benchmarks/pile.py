@@ -1,82 +1,64 @@
-"""Times a pile of 200 cubes in mime_warp and in the ipctk baseline, side by side."""
-
-import argparse
-import os
-import platform
-import time
-from pathlib import Path
+"""Times a pile of 200 cubes in mime_warp, in the ipctk baseline and in MuJoCo, in turn."""
 
 import ipctk
+import mujoco
 import numpy as np
 from ipctk_baseline import IpcBaseline
+from results import SCENES, Row, require_sound, timed
 
 import mime_warp as mw
 
-SCENE = Path(__file__).resolve().parents[2] / "shared" / "scenes" / "pile.toml"
+STIFFNESS = 1e5  # the baseline's first, in ipctk's units
 
 
-def baseline_for(scene, stiffness):
+def baseline_for(scene):
     """The same cubes, start and settings."""
     plan = scene._plan()
     cubes, scales = plan.parts["cubes"], plan.scales["cubes"]
     body = cubes.surface.vertices, cubes.surface.triangles, cubes.poses, cubes.masses[0], cubes.inertia[0, 0]
     friction = plan.conditions.contacts._default.friction
-    return IpcBaseline(*body, scene.dt, scales.gap, scales.stick_speed, friction, scales.tolerance, stiffness)
+    return IpcBaseline(*body, scene.dt, scales.gap, scales.stick_speed, friction, scales.tolerance, STIFFNESS)
 
 
-def is_sound(vertices, triangles):
-    mesh = ipctk.CollisionMesh(vertices, ipctk.edges(triangles), triangles)
-    return vertices[:, 2].min() > 0.0 and not ipctk.has_intersections(mesh, vertices)
+def in_mujoco(scene):
+    """With its default contact, which is soft."""
+    plan = scene._plan()
+    cubes, half = plan.parts["cubes"], 0.5 * scene.nodes["cubes"].shape.size[0]
+    bodies = "".join(
+        f'<body pos="{" ".join(map(str, pose[:3]))}" quat="{" ".join(map(str, pose[3:]))}"><freejoint/>'
+        f'<geom type="box" size="{half} {half} {half}" mass="{cubes.masses[0]}"/></body>'
+        for pose in cubes.poses
+    )
+    model = mujoco.MjModel.from_xml_string(f"""
+    <mujoco><option timestep="{scene.dt}"/><size memory="500M"/>
+      <default><geom friction="{plan.conditions.contacts._default.friction}"/></default>
+      <worldbody><geom type="plane" size="9 9 0.1"/>{bodies}</worldbody>
+    </mujoco>""")
+    return model, mujoco.MjData(model)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scene", type=Path, default=SCENE)
-    parser.add_argument("--steps", type=int, help="by default, the scene's duration")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--stiffness", type=float, default=1e5, help="the baseline's first, in ipctk's units")
-    options = parser.parse_args()
-    scene = mw.load(options.scene)
-    steps = options.steps or round(scene.duration / scene.dt)
-    sim, baseline = scene.build(options.device), baseline_for(scene, options.stiffness)
-
-    seconds = np.zeros(2)
-    for step in range(1, steps + 1):
-        # In turn, so that a busy moment of the machine slows both.
-        for index, advance in enumerate((sim.step, baseline.step)):
-            started = time.perf_counter()
-            advance()
-            seconds[index] += time.perf_counter() - started
+def rows():
+    scene = mw.load(SCENES / "pile.toml")
+    steps = round(scene.duration / scene.dt)
+    sim, baseline, (model, data) = scene.build("cpu"), baseline_for(scene), in_mujoco(scene)
+    seconds, overlap = np.zeros(3), 0.0
+    for _ in range(steps):
+        # In turn, so that a busy moment of the machine slows all.
+        seconds += timed(sim.step), timed(baseline.step), timed(mujoco.mj_step, model, data)
+        overlap = max(overlap, -data.contact.dist.min(initial=0.0))
         surface = sim.surface()
-        if not (
-            is_sound(surface.vertices, surface.triangles) and is_sound(baseline.vertices(), surface.triangles)
-        ):
-            raise SystemExit(f"Step {step} intersects.")
-        if step % 25 == 0:
-            print(f"step {step}: {seconds[0]:.2f} s against {seconds[1]:.1f} s", flush=True)
-
-    report = sim.report()
-    rows = [
-        (
-            f"mime_warp ({report['device']})",
-            report["newton_iterations"],
-            report["unconverged_steps"],
-            surface.vertices,
-        ),
-        (
-            f"ipctk ({ipctk.get_num_threads()} threads)",
-            baseline.newton_iterations,
-            baseline.unconverged_steps,
-            baseline.vertices(),
+        require_sound(surface.vertices, surface.triangles)
+        require_sound(baseline.vertices(), surface.triangles)
+    report, (ours, theirs, soft) = sim.report(), seconds / steps
+    remarks = (
+        f"{report['newton_iterations'] / steps:.0f} and {baseline.newton_iterations / steps:.0f} "
+        "Newton iterations; "
+        f"{report['unconverged_steps']} and {baseline.unconverged_steps} unconverged; "
+        f"mean heights {surface.vertices[:, 2].mean():.2f} and {baseline.vertices()[:, 2].mean():.2f} m"
+    )
+    return [
+        Row("`pile.toml`", f"ipctk, {ipctk.get_num_threads()} threads", ours, theirs, 30, remarks=remarks),
+        Row(
+            "`pile.toml`", "MuJoCo", ours, soft, remarks=f"its cubes overlap by up to {1e3 * overlap:.0f} mm"
         ),
     ]
-    print(f"\n{steps} steps on {os.cpu_count()} cores ({platform.machine()}); no frame of either intersects")
-    print(f"{'':20}{'ms a step':>10}{'Newton a step':>15}{'unconverged':>13}{'mean height, m':>16}")
-    for (name, iterations, unconverged, vertices), spent in zip(rows, seconds, strict=True):
-        pace, height = 1e3 * spent / steps, vertices[:, 2].mean()
-        print(f"{name:20}{pace:10.1f}{iterations / steps:15.1f}{unconverged:13}{height:16.3f}")
-    print(f"mime_warp is {seconds[1] / seconds[0]:.1f} times as fast.")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,5 +1,6 @@
 """What the benchmarks share: a row of the table, and the check that a result does not intersect."""
 
+import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,11 @@ class Row:
     def cells(self):
         if self.most:
             ratio = self.ours / self.theirs
-            said, aim, met = f"{ratio:.3g} times the time", f"at most {self.most:g}", ratio <= self.most
+            said, aim, met = (
+                f"{ratio:.3g} times the time",
+                f"at most {self.most:g}" * (self.most < math.inf),
+                ratio <= self.most,
+            )
         else:
             ratio = self.theirs / self.ours
             said, aim = f"{ratio:.3g} times as fast", f"at least {self.least:g}" if self.least else ""
@@ -52,7 +57,7 @@ def require_sound(vertices, triangles, floor=0.0):
     """By ipctk, and against a floor at that height."""
     mesh = ipctk.CollisionMesh(vertices, ipctk.edges(triangles), triangles)
     if not vertices[:, 2].min() > floor or ipctk.has_intersections(mesh, vertices):
-        raise SystemExit("A result intersects.")
+        raise RuntimeError("A result intersects.")
 
 
 def unconverged(*sims):

@@ -6,7 +6,7 @@ gaps. Its Hessian is a 3x3 matrix for each contact and each vertex, which is all
 
 import ipctk
 import numpy as np
-from results import Row, require_sound, table, timed
+from results import Row, require_sound, timed
 
 import mime_warp as mw
 from mime_warp.solver.replay import Replay
@@ -71,7 +71,3 @@ def rows():
         f"{acting:,} and {len(collisions):,} contacts",
     )
     return [Row("two sheets: search, gradient, Hessian", against, *seconds, least=8, remarks=remarks)]
-
-
-if __name__ == "__main__":
-    print(table(rows()))

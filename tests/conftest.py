@@ -1,8 +1,11 @@
 from pathlib import Path
 
 import pytest
+import warp as wp
 
+from mime_warp import simulation
 from mime_warp.solver.crew import Crew
+from mime_warp.solver.devices import choose_device
 from mime_warp.solver.launcher import Launcher
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -24,7 +27,19 @@ def shared_out(monkeypatch):
     monkeypatch.setattr(Crew, "patient", True)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def device(request):
+    """Where the tests run: it is what "auto" takes, and Warp's default."""
+    chosen = choose_device(request.config.getoption("device"))
+    with pytest.MonkeyPatch.context() as patch, wp.ScopedDevice(chosen):
+        patch.setattr(
+            simulation, "choose_device", lambda name: chosen if name == "auto" else choose_device(name)
+        )
+        yield chosen
+
+
 def pytest_addoption(parser):
+    parser.addoption("--device", default="auto", help="cpu, cuda or cuda:N")
     parser.addoption("--scenes", type=int, default=12, help="how many random scenes to run")
 
 

@@ -7,8 +7,8 @@ STEP = 1e-6
 
 def evaluate(kernel, values):
     given, returned = (argument.type.dtype for argument in kernel.adj.args)
-    out = wp.zeros(len(values), dtype=returned, device="cpu")
-    wp.launch(kernel, len(values), [wp.array(values, dtype=given, device="cpu"), out], device="cpu")
+    out = wp.zeros(len(values), dtype=returned)
+    wp.launch(kernel, len(values), [wp.array(values, dtype=given), out])
     return out.numpy()
 
 

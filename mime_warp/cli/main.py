@@ -106,6 +106,9 @@ def _parser() -> argparse.ArgumentParser:
     inspect = command("inspect", "describe a mesh or a URDF file")
     inspect.add_argument("file", type=Path, metavar="FILE")
     inspect.add_argument("--json", action="store_true", help="as JSON")
+    command("doctor", "list the devices, and check and time short scenes on them").add_argument(
+        "--device", metavar="cpu|cuda[:N]", help="the one to hold against the CPU; by default each GPU"
+    )
     command("vocab", "list the names that ports may have")
     command("kinds", "list the kinds of node, or describe one").add_argument(
         "kind", nargs="?", metavar="KIND"

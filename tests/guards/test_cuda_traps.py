@@ -222,3 +222,25 @@ def test_shells_and_affine_bodies_keep_all_these_rules(monkeypatch):
     monkeypatch.setattr(Launcher, "as_on_cuda", 1 << 20)
     monkeypatch.setattr(Launcher, "shuffled", 0.618)
     assert np.array_equal(stepped(3)[1], alone)
+
+
+@pytest.mark.parametrize("make", [mixed_scene, magnetic_scene, matter_scene, robot_scene])
+def test_only_bookkeeping_is_left_to_a_few_threads(make, monkeypatch):
+    """Every other launch has more threads when there is more to do, and so loops over no whole scene."""
+
+    def widths(worlds):
+        stepper, seen = make().build("cpu", worlds)._stepper, {}
+        with monkeypatch.context() as patch:
+            patch.setattr(Launcher, "as_on_cuda", 1 << 20)
+            patch.setattr(
+                wp,
+                "launch",
+                lambda kernel, width, *_, **__: seen.update({kernel: max(width, seen.get(kernel, 0))}),
+            )
+            stepper._launch.capture(stepper._run)
+        return seen
+
+    few, many = widths(40), widths(160)
+    fixed = {kernel.key for kernel, width in few.items() if many[kernel] <= width}
+    fixed -= {"choose_tier", "key_reactions", "tally_reactions"}  # these go by the size of a buffer
+    assert fixed == {"count", "check_room", "allow_pass", "unless_halted", "add_counters"}

@@ -39,20 +39,20 @@ def measure(offsets: wp.array[mat33], split: int, weights: wp.array[vec4], betwe
 
 
 def offsets(points):
-    return wp.array(points[:, 1:] - points[:, :1], dtype=mat33, device="cpu")
+    return wp.array(points[:, 1:] - points[:, :1], dtype=mat33)
 
 
 def detect(start, end, split, clearance=0.0, bulge=0.0):
     curve = -4.0 * (bulge + 0.0 * start)
-    times = wp.zeros(len(start), dtype=f64, device="cpu")
+    times = wp.zeros(len(start), dtype=f64)
     inputs = [offsets(start), offsets(end - start - curve), offsets(curve), split, clearance]
-    wp.launch(impact_times, len(start), inputs, [times], device="cpu")
+    wp.launch(impact_times, len(start), inputs, [times])
     return times.numpy()
 
 
 def nearest(points, split):
-    weights, between = (wp.zeros(len(points), dtype=kind, device="cpu") for kind in (vec4, vec3))
-    wp.launch(measure, len(points), [offsets(points), split], [weights, between], device="cpu")
+    weights, between = (wp.zeros(len(points), dtype=kind) for kind in (vec4, vec3))
+    wp.launch(measure, len(points), [offsets(points), split], [weights, between])
     return weights.numpy(), between.numpy()
 
 

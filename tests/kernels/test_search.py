@@ -24,7 +24,7 @@ def test_every_pair_within_the_gap_is_a_contact(monkeypatch):
     scene = mw.Scene(gap=gap)
     for name, node in mixed_scene().nodes.items():
         scene.add(name, node)
-    sim, total = scene.build("cpu"), 0
+    sim, total = scene.build(), 0
     for _ in range(6):
         sim.step(5)
         surface = sim.surface()

@@ -1,0 +1,143 @@
+"""Times scenes as they grow, and draws the curves. Each size runs in a process of its own."""
+
+import resource
+import sys
+import warnings
+from multiprocessing import get_context
+from typing import NamedTuple
+
+import numpy as np
+from growing_scenes import ball_in_bowl, landing_block, pile, stacks
+from matplotlib.figure import Figure
+from results import Row, require_sound, timed, unconverged
+from scipy.spatial.transform import Rotation
+
+from mime_warp.solver.crew import usable_cores
+from mime_warp.solver.sleep import Sleep
+
+CHECKS = 5  # for intersection, in a run
+
+
+class Run(NamedTuple):
+    seconds: float  # a step
+    unconverged: int
+    gigabytes: float  # at the peak, before any check
+    newton: float  # iterations a step
+
+
+def measure(make, arguments, steps, skip=0, sleep=True):
+    warnings.simplefilter("ignore")  # unconverged steps are counted
+    Sleep.allowed = sleep
+    sim, seconds, surfaces = make(*arguments).build("cpu"), 0.0, []
+    sim.step(skip)
+    for _ in range(CHECKS):
+        seconds += timed(sim.step, steps // CHECKS)
+        surfaces.append(sim.surface())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    for surface in surfaces:
+        require_sound(surface.vertices, surface.triangles, -np.inf if make is ball_in_bowl else 0.0)
+    report = sim.report()
+    return Run(
+        seconds / steps,
+        report["unconverged_steps"],
+        peak / 1e9,
+        report["newton_iterations"] / report["steps"],
+    )
+
+
+def apart(*arguments):
+    with get_context("spawn").Pool(1) as pool:
+        return pool.apply(measure, arguments)
+
+
+def compared(work, against, large, small, most=None):
+    remarks = (
+        f"{large.newton:.0f} and {small.newton:.0f} Newton iterations; "
+        f"{large.unconverged} and {small.unconverged} unconverged; {large.gigabytes:.2f} GB"
+    )
+    return Row(work, against, large.seconds, small.seconds, most=most or np.inf, remarks=remarks)
+
+
+def many_piles(worlds, threads):
+    """Each world has its own orientations."""
+    sim = pile(2, 2, 5).build("cpu", worlds, threads=threads)
+    poses = sim.read("cubes", "body.pose")
+    poses[..., 3:] = Rotation.random(20 * worlds, rng=0).as_quat().reshape(worlds, 20, 4)
+    sim.write({"cubes/body.pose": poses})
+    return sim
+
+
+def threads(curves):
+    counts = sorted({1, 2, *(2**power for power in range(8) if 2**power < usable_cores()), usable_cores()})
+    sims = [many_piles(64, count) for count in counts]
+    # In turn, so that a busy moment of the machine slows all.
+    seconds = np.sum([[timed(sim.step, 10) for sim in sims] for _ in range(20)], axis=0) / 200
+    for world in range(64):
+        surface = sims[1].surface(world)
+        require_sound(surface.vertices, surface.triangles)
+    if not all(np.array_equal(*(each.read("cubes", "body.pose") for each in (sim, sims[0]))) for sim in sims):
+        raise SystemExit("The result depends on the number of threads.")
+    curves["threads, for 64 worlds of 20 cubes"] = dict(zip(counts, seconds, strict=True))
+    work = "64 worlds of a 20-cube pile, 2 threads"
+    return [
+        Row(work, "1 thread", seconds[1], seconds[0], 1.7, remarks=f"bit-identical; {unconverged(sims[1])}")
+    ]
+
+
+def cubes(curves):
+    runs = {8 * x * y: apart(pile, (x, y), 200) for x, y in ((5, 5), (8, 10), (10, 25))}
+    curves["cubes in a pile"] = {size: run.seconds for size, run in runs.items()}
+    crowd = apart(pile, (50, 100, 2), 40)
+    return [
+        compared("a pile of 2,000 cubes", "200 cubes", runs[2000], runs[200], 15),
+        compared("10,000 cubes in two layers, 40 steps", "200 cubes", crowd, apart(pile, (10, 10, 2), 40)),
+    ]
+
+
+def tets(curves):
+    sizes = (12, 12, 12), (18, 17, 18), (26, 25, 26)
+    runs = {6 * np.prod(cells): apart(landing_block, (cells,), 20) for cells in sizes}
+    curves["tets in a block that lands"] = {size: run.seconds for size, run in runs.items()}
+    return [compared("a block of 101,400 tets landing", "10,368 tets", runs[101400], runs[10368], 20)]
+
+
+def triangles(curves):
+    runs = {count: apart(ball_in_bowl, (count, 2.0), 1000) for count in (5000, 50_000, 500_000)}
+    curves["triangles in a bowl that a ball rolls in"] = {size: run.seconds for size, run in runs.items()}
+    wide = apart(ball_in_bowl, (500_000, 20.0), 1000)
+    return [
+        compared("a ball in a bowl of 500,000 triangles", "5,000, as wide", runs[500_000], runs[5000], 2),
+        compared("the same, in a bowl ten times as wide", "5,000, as fine", wide, runs[5000], 2),
+    ]
+
+
+def sleepers(curves):
+    alone, beside = (apart(stacks, (across, 20, True), 40, 60) for across in (0, 25))
+    asleep, awake = (apart(stacks, (25, 20), 10, 60, sleep) for sleep in (True, False))
+    return [
+        compared("the pile, beside 2,000 cubes at rest", "the pile alone", beside, alone),
+        Row("those cubes and one that falls", "with sleep off", asleep.seconds, awake.seconds),
+    ]
+
+
+def draw(curves, path):
+    figure = Figure(figsize=(3.4 * len(curves), 3.2), layout="constrained")
+    for axes, (name, points) in zip(
+        figure.subplots(1, len(curves), squeeze=False)[0], curves.items(), strict=True
+    ):
+        sizes, times = np.array(list(points)), 1e3 * np.array(list(points.values()))
+        ideal = (sizes / sizes[0]) ** (
+            -1 if name.startswith("threads") else 0 if name.startswith("tri") else 1
+        )
+        axes.loglog(sizes, times, "o-", label="measured")
+        axes.loglog(sizes, times[0] * ideal, ":", color="grey", label="ideal")
+        axes.set(xlabel=name, ylabel="ms a step")
+        for axis, ticks in ((axes.xaxis, sizes), (axes.yaxis, times)):
+            axis.set_ticks(ticks, [f"{tick:,.0f}" if tick >= 100 else f"{tick:.2g}" for tick in ticks])
+            axis.set_ticks([], minor=True)
+        axes.legend(frameon=False)
+    path.parent.mkdir(exist_ok=True)
+    figure.savefig(path, dpi=90)
+
+
+CASES = {case.__name__: case for case in (threads, cubes, tets, triangles, sleepers)}
