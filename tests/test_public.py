@@ -59,6 +59,7 @@ FLAGS = {
     "--worlds -o",
     "plot": "--copy --output --world -o",
     "inspect": "--json",
+    "doctor": "--device",
 }
 
 

@@ -31,9 +31,7 @@ def main(options: Namespace) -> None:
     choose_device("cpu")
     gpus = wp.get_cuda_devices()
     devices = [choose_device(options.device)] if options.device else [gpu.alias for gpu in gpus]
-    print(
-        f"mime-warp {metadata.version('mime-warp')}, Warp {wp.__version__}"
-    )
+    print(f"mime-warp {metadata.version('mime-warp')}, Warp {wp.__version__}")
     print_columns(
         [("cpu", platform.machine(), f"{usable_cores()} cores")]
         + [(gpu.alias, gpu.name, f"sm_{gpu.arch}, {gpu.total_memory / 1e9:.0f} GB") for gpu in gpus]
