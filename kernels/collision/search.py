@@ -181,6 +181,7 @@ def search(
         triangle = job - surfaces.bodies[body].first_job
         island = islands.label[body]
         moves = islands.states[island].active == 1
+        is_known = surfaces.known[body] == 1
         # A contact that bears load stays, or the next solve would fall straight back into it. So do all
         # while a step is in trouble.
         hoarding = islands.states[island].blocked > 0 or islands.states[island].solves > PATIENCE
@@ -191,7 +192,9 @@ def search(
             if key[0] < 0 or (surfaces.bodies[key[0]].motion >= RIGID and islands.label[key[0]] != island):
                 continue
             time = f64(UNMOVED)
-            if moves:
+            if moves and is_known and surfaces.known[key[0]] == 1:
+                time = ONE
+            elif moves:
                 time = encounter(surfaces, stencil_of(surfaces, body, triangle, key))
             if (
                 time < APART
@@ -204,7 +207,7 @@ def search(
         corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
         for slot in range(neighbours.starts[body], wp.where(moves, neighbours.starts[body + 1], 0)):
             other = neighbours.bodies[slot]
-            if not searches(surfaces, body, other):
+            if (is_known and surfaces.known[other] == 1) or not searches(surfaces, body, other):
                 continue
             own, stray = seen_from(surfaces, body, corners, other)
             reach = stray + REACH * wp.min(surfaces.bodies[body].gap, surfaces.bodies[other].gap)

@@ -63,6 +63,7 @@ class Surfaces:
     paths: wp.array[Path]
     chords: wp.array[Chord]
     roles: wp.array[int]  # of the nodes
+    known: wp.array[int]  # (bodies,) 1 if it is fixed, or the last pass found its move to the same pose clear
 
 
 @wp.struct

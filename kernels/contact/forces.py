@@ -17,7 +17,7 @@ from mime_warp.kernels.algebra import (
     vec6,
 )
 from mime_warp.kernels.contact.law import Law, respond
-from mime_warp.kernels.contact.touches import Contacts, Touches
+from mime_warp.kernels.contact.touches import LEFT_OUT, Contacts, Touches
 from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
@@ -90,9 +90,23 @@ def carried_slip(contacts: Contacts, index: int, nodes: Nodes, lag: f64, velocit
     return HALF * nodes.dt * (ONE - lag) * wp.cross(spin, velocity)
 
 
+@wp.func
+def is_idle(nodes: wp.vec4i, idle: wp.array[int]) -> bool:
+    for slot in range(4):  # noqa: SIM110
+        if nodes[slot] >= 0 and idle[nodes[slot]] == 0:
+            return False
+    return True
+
+
 @wp.kernel
 def linearise_forces(
-    lanes: Lanes, nodes: Nodes, turns: wp.array[mat33], islands: Islands, touches: Touches, contacts: Contacts
+    lanes: Lanes,
+    nodes: Nodes,
+    turns: wp.array[mat33],
+    idle: wp.array[int],
+    islands: Islands,
+    touches: Touches,
+    contacts: Contacts,
 ) -> None:
     """`turns` holds each node's rotation over the step, less the identity."""
     for rank in share(lanes, wp.tid()):
@@ -100,6 +114,9 @@ def linearise_forces(
         contacts.acting[index] = -1
         island = contacts.islands[index]
         if island < 0 or islands.states[island].iterating == 0:
+            continue
+        if is_idle(contacts.links[index].nodes, idle):
+            contacts.acting[index] = LEFT_OUT
             continue
         link = contacts.links[index]
         touch = touches.items[index]
@@ -161,7 +178,7 @@ def probe_forces(lanes: Lanes, islands: Islands, solution: wp.array[vec6], conta
     for rank in share(lanes, wp.tid()):
         index = listed(lanes, rank)
         island = contacts.islands[index]
-        if island < 0 or islands.states[island].searching == 0:
+        if island < 0 or contacts.acting[index] == LEFT_OUT or islands.states[island].searching == 0:
             continue
         stride = islands.states[island].stride
         change = relative_velocity(contacts, index, solution)
@@ -197,7 +214,7 @@ def update_forces(lanes: Lanes, islands: Islands, contacts: Contacts, touches: T
     for rank in share(lanes, wp.tid()):
         index = listed(lanes, rank)
         island = contacts.islands[index]
-        if island < 0 or islands.states[island].stride == ZERO:
+        if island < 0 or contacts.acting[index] == LEFT_OUT or islands.states[island].stride == ZERO:
             continue
         push = contacts.probes[index].push
         refresh = islands.states[island].refresh

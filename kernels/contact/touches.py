@@ -11,6 +11,8 @@ from mime_warp.kernels.step.model import Body
 
 wp.set_module_options(OPTIONS)
 
+LEFT_OUT = wp.constant(-2)  # of an iteration, since none of its nodes is in it
+
 
 @wp.struct
 class Touch:
@@ -97,7 +99,7 @@ class Contacts:
     springs: wp.array[Spring]
     probes: wp.array[Probe]
     islands: wp.array[int]  # the contact's island if that is active, else -1
-    acting: wp.array[int]  # the contact's island if it exerts a force now, else -1
+    acting: wp.array[int]  # the contact's island if it exerts a force now, else -1 or LEFT_OUT
     slots: int  # of a link that can be in use: 2, or 4 if there are soft bodies
     members: wp.array[int]  # contact * slots + slot, sorted by node
     starts: wp.array[int]  # (nodes + 1,) into `members` and `entries`

@@ -12,7 +12,7 @@ from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.walls import wall_matrix
 from mime_warp.kernels.step.control import LINEAR_ITERATIONS
 from mime_warp.kernels.step.islands import HARSH, Islands
-from mime_warp.kernels.step.model import HELD, LINKED, PINNED, TURNING, Nodes, Stiffness
+from mime_warp.kernels.step.model import LINKED, PINNED, TURNING, Nodes, Stiffness
 
 wp.set_module_options(OPTIONS)
 
@@ -79,7 +79,7 @@ def multiply_nodes(
         place = listed(lanes, rank)
         node = islands.nodes[place]
         system.sums[place] = vec2()
-        if islands.states[islands.runs.of[place]].solving == 0 or nodes.role[node] == HELD:
+        if islands.states[islands.runs.of[place]].solving == 0 or system.idle[node] == 1:
             continue
         direction = system.direction[node]
         force = system.sliding[node] * linear(direction)
@@ -134,7 +134,7 @@ def descend(lanes: Lanes, nodes: Nodes, islands: Islands, system: System) -> Non
         island = islands.runs.of[place]
         node = islands.nodes[place]
         system.sums[place] = vec2()
-        if islands.states[island].solving == 1 and nodes.role[node] != HELD:
+        if islands.states[island].solving == 1 and system.idle[node] == 0:
             length = islands.states[island].scale
             system.solution[node] = system.solution[node] + length * system.direction[node]
             if nodes.role[node] >= PINNED:

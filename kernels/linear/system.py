@@ -46,6 +46,8 @@ class System:
     transfer: wp.array[mat33]
     turning_inverse: wp.array[mat33]
     worth: wp.array[vec2]  # the squared tolerances of velocity that a unit force, or torque, would give
+    idle: wp.array[int]  # 1 if it is held, or left out of this iteration
+    errors: wp.array[f64]  # its last change, in tolerances
     grounded: wp.array[int]  # 1 if it is held, or pressed against something that is
     # For mechanisms and cages, of the nodes that they own. Both are empty if there are none.
     blocks: wp.array[mat66]  # the diagonal block
@@ -113,7 +115,9 @@ def assemble(
         node = islands.nodes[place]
         role = nodes.role[node]
         system.solution[node] = vec6()
-        if role == HELD:
+        if system.idle[node] == 1:
+            system.direction[node] = vec6()
+            system.preconditioned[node] = vec6()
             system.grounded[node] = 1
             system.sums[place] = vec2()
             continue

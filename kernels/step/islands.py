@@ -41,6 +41,7 @@ class Island:
     mass: f64  # kg: the mean of its nodes', weighted by those forces
     refresh: f64  # how much of the way friction's normal force follows the barrier's
     stride: f64  # the share of the Newton step that is taken
+    focused: int  # its nodes that are not in doubt are left out
     cramped: int  # the last step was cut short, or it would have crushed an element
     harshness: f64  # the most that a vertex's elasticity outweighs its inertia by, within a step
     searching: int  # for the stride: how many it has tried, counting this one, or 0 once it has found it

@@ -7,7 +7,7 @@ what the model missed. The sum is convex, so a bracketed Newton iteration finds 
 import warp as wp
 
 from mime_warp.kernels.algebra import HALF, ONE, ZERO, f64, vec2
-from mime_warp.kernels.contact.touches import Contacts
+from mime_warp.kernels.contact.touches import LEFT_OUT, Contacts
 from mime_warp.kernels.lanes import Lanes, listed, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.options import OPTIONS
@@ -29,6 +29,8 @@ def gather_probes(lanes: Lanes, islands: Islands, contacts: Contacts, sums: wp.a
         total = vec2()
         for member in range(contacts.starts[node], contacts.starts[node + 1]):
             contact = contacts.members[member] // contacts.slots
+            if contacts.acting[contact] == LEFT_OUT:
+                continue
             if contacts.links[contact].speaker == contacts.members[member] % contacts.slots:
                 total += contacts.probes[contact].excess
         sums[place] = total

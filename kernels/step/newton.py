@@ -31,6 +31,8 @@ wp.set_module_options(OPTIONS)
 FIRST_ITERATIONS = wp.constant(4)
 MOST_ITERATIONS = wp.constant(12)
 DAMPED_STRIDE = f64(0.6)  # in a step that drags on, where whole strides may go to and fro for ever
+HEAP = wp.constant(48)  # nodes: an island of so many is worth focusing within
+WHOLE_SOLVES = wp.constant(3)  # in a step: after these, a heap moves only what is in doubt
 LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
 
 
@@ -45,6 +47,7 @@ def begin_iterating(
             active = 0  # nothing has come up that would change the solution
         islands.states[index].iterating = active
         islands.states[index].iterations = 0
+        islands.states[index].focused = 0
         if active == 1:
             solves = islands.states[index].solves
             islands.states[index].refresh = willingness(solves) * willingness(solves)
@@ -113,6 +116,7 @@ def tally_changes(
         if nodes.walls.shape[0] > 0:
             pull = -nodes.walls[node].push  # a wall that holds the node back has yet to let go
             error = wp.max(error, pull * nodes.dt / (nodes.mass[node] * bodies[body].tolerance + TINY))
+        system.errors[node] = error
         limit = wp.min(nodes.limit[node], LARGEST_TURN / wp.max(nodes.dt * spin, LARGEST_TURN))
         unsound = wp.where(is_sound(change), ZERO, ONE)
         others = vec3(nodes.mass[node], f64(system.grounded[node]), unsound)
@@ -127,6 +131,7 @@ def tally_changes(
 @wp.kernel
 def choose_strides(
     lanes: Lanes,
+    may_focus: int,
     clock: Clock,
     bodies: wp.array[Body],
     tallies: wp.array[Tally],
@@ -145,12 +150,27 @@ def choose_strides(
         error = total.peaks[0]
         if total.sums[5] > ZERO:
             clock.failed[bodies[index].world] = 1
-        settled = island.verified == 1 and error * (ONE + island.restraint) <= ONE
+        settled = island.verified == 1 and island.focused == 0 and error * (ONE + island.restraint) <= ONE
         if total.sums[5] > ZERO or settled:
             islands.states[index].active = 0
             islands.states[index].iterating = 0
             stale[0] = 1
             continue
+        # One that nothing holds must be solved whole, or it would not keep its momentum.
+        span = islands.runs.spans[index]
+        if (
+            island.iterations == 0
+            and span[1] - span[0] >= HEAP
+            and may_focus == 1
+            and total.sums[4] > ZERO
+            and total.peaks[3] == ZERO
+        ):
+            island.focused = 1
+            if island.solves > WHOLE_SOLVES and error * (ONE + island.restraint) > ONE:
+                islands.states[index].focused = 1
+                islands.states[index].iterations = 1
+                any_iterating[0] = 1
+                continue
         island.stride = -total.peaks[1]
         if island.solves > 2 * PATIENCE and island.restraint < f64(0.1):
             island.stride = wp.min(island.stride, DAMPED_STRIDE)
@@ -160,7 +180,7 @@ def choose_strides(
         island.searching = 1
         any_searching[0] = 1
         island.drift = vec3()
-        if total.sums[4] == ZERO:
+        if total.sums[4] == ZERO and island.focused == 0:
             island.drift = linear(total.sums) / total.sums[3]
         island.verified = 0
         island.iterations = island.iterations + 1

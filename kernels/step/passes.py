@@ -2,14 +2,14 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import ONE, ZERO, f64, vec4, vec6
+from mime_warp.kernels.algebra import HUGE, ONE, ZERO, f64, vec4, vec6
 from mime_warp.kernels.collision.placement import LARGEST_TURN, Move, end_of_move
 from mime_warp.kernels.collision.surfaces import Neighbours, Surfaces
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
 from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Island, Islands
-from mime_warp.kernels.step.model import HELD, LINKED, RIGID, Arc, Body, Clock, Nodes
+from mime_warp.kernels.step.model import HELD, LINKED, RIGID, TURNING, Arc, Body, Clock, Nodes
 
 wp.set_module_options(OPTIONS)
 
@@ -52,8 +52,11 @@ def begin_nodes(
 
 
 @wp.kernel
-def begin_islands(lanes: Lanes, clock: Clock, bodies: wp.array[Body], islands: Islands) -> None:
+def begin_islands(
+    lanes: Lanes, clock: Clock, bodies: wp.array[Body], islands: Islands, cleared: wp.array[vec6]
+) -> None:
     for index in share(lanes, wp.tid()):
+        cleared[index] = vec6(HUGE)
         island = Island()
         if islands.label[index] == index and bodies[index].motion >= RIGID:
             island.active = 1 - clock.failed[bodies[index].world]
@@ -144,6 +147,31 @@ def share_spans(lanes: Lanes, islands: Islands, moves: wp.array[Move], shortened
         moves[index].span = islands.states[islands.label[index]].span
         if moves[index].span < ONE:
             shortened[0] = 1
+
+
+@wp.kernel
+def recall_moves(
+    lanes: Lanes, nodes: Nodes, moves: wp.array[Move], cleared: wp.array[vec6], surfaces: Surfaces
+) -> None:
+    """Two bodies that both end where the last pass found them clear need no search."""
+    for index in share(lanes, wp.tid()):
+        node = surfaces.bodies[index].first_node
+        is_same = (
+            nodes.role[node] == TURNING and end_of_move(nodes, node, moves[index].span) == cleared[index]
+        )
+        surfaces.known[index] = wp.where(is_same or surfaces.bodies[index].motion < RIGID, 1, 0)
+
+
+@wp.kernel
+def remember_moves(
+    lanes: Lanes, bodies: wp.array[Body], nodes: Nodes, islands: Islands, cleared: wp.array[vec6]
+) -> None:
+    for index in share(lanes, wp.tid()):
+        island = islands.label[index]
+        if islands.states[island].active == 1:
+            node = bodies[index].first_node
+            end = end_of_move(nodes, node, islands.states[island].span)
+            cleared[index] = wp.where(nodes.earliest[node] < ONE, vec6(HUGE), end)
 
 
 @wp.kernel

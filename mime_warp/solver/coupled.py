@@ -7,6 +7,7 @@ import warp as wp
 
 from mime_warp.arrays import Bools
 from mime_warp.errors import SimulationError
+from mime_warp.kernels.algebra import vec6
 from mime_warp.kernels.step import control, passes
 from mime_warp.limits import CONTACTS
 from mime_warp.solver.broad_phase import BroadPhase
@@ -35,6 +36,7 @@ class CoupledSolve:
         )
         self._sleep = Sleep(launch, model, self._grouping)
         self._progress = launch.zeros(model.body_count, passes.Progress)
+        self._cleared = launch.zeros(model.body_count, vec6)  # where each one's last move ended, if clear
         self._going, self._fits, self._shortened = (launch.zeros(1, int) for _ in range(3))
         self._forgotten = launch.zeros(model.worlds, int)
         self.outcome = self._contacts.outcome
@@ -52,7 +54,7 @@ class CoupledSolve:
     def _begin(self) -> None:
         launch, model, islands = self._launch, self.model, self._grouping.islands
         launch.clear(self._counters)
-        launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands)
+        launch(passes.begin_islands, model.body_count, self._clock, model.bodies, islands, self._cleared)
         self._sleep.judge(self._clock, self.outcome)
         launch(
             passes.begin_nodes,
@@ -114,15 +116,18 @@ class CoupledSolve:
         launch.when(self._shortened, self._sweep)
         launch.stage("search")
         broad.place_rigid_vertices()
+        launch(passes.recall_moves, model.body_count, model.nodes, broad.moves, self._cleared, model.surfaces)
         self._contacts.count(broad.neighbours)
         launch(control.check_room, 1, self._contacts.needed, self._contacts.room, self._clock, self._fits)
 
     def _advance(self) -> None:
+        launch, model, islands = self._launch, self.model, self._grouping.islands
         self._contacts.fill(self._broad.neighbours)
-        self._judge(passes.judge_moves, self.model.nodes.earliest)
+        self._judge(passes.judge_moves, model.nodes.earliest)
         self._contacts.linearise()
-        self._launch(passes.advance_nodes, self.model.node_count, self._grouping.islands, self.model.nodes)
-        self.links.advance(self._grouping.islands)
+        launch(passes.remember_moves, model.body_count, model.bodies, model.nodes, islands, self._cleared)
+        launch(passes.advance_nodes, model.node_count, islands, model.nodes)
+        self.links.advance(islands)
 
     def _judge(self, kernel: Any, shares: Array) -> None:
         """Launch a kernel that takes each island's least of its nodes' `shares`."""

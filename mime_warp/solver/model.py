@@ -252,6 +252,7 @@ class Model:
             paths=launch.records(Path, len(rest), first=fixed, last=fixed),
             chords=launch.records(Chord, len(rest), first=rest, last=rest),
             roles=self.nodes.role,
+            known=launch.zeros(self.body_count, int),
         )
 
     def _owners(self, placements: Sequence[Placement], counts: Sequence[int]) -> Array:

@@ -8,7 +8,8 @@ from mime_warp.kernels.algebra import f64, mat33, mat66, vec2, vec3, vec6
 from mime_warp.kernels.contact import forces
 from mime_warp.kernels.linear import conjugate_gradients as cg
 from mime_warp.kernels.linear.system import System, assemble
-from mime_warp.kernels.step import confinement, control, line_search, newton
+from mime_warp.kernels.step import confinement, control, focus, line_search, newton
+from mime_warp.kernels.step.model import HELD
 from mime_warp.solver.cages import CageSet
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.elasticity import Elasticity
@@ -34,7 +35,7 @@ class Newton:
         self._launch, self._model, self._grouping, self._contacts = launch, model, grouping, contacts
         self._clock, self._counters, self._links = clock, counters, links
         self.elasticity = Elasticity(launch, model, grouping.islands)
-        types = {"sliding": f64, "worth": vec2, "grounded": int, "sums": vec2}
+        types = {"sliding": f64, "worth": vec2, "grounded": int, "errors": f64, "sums": vec2}
         types |= dict.fromkeys(("turning", "sliding_inverse", "transfer", "turning_inverse"), mat33)
         types |= dict.fromkeys(("solution", "residual", "preconditioned", "direction", "product"), vec6)
         self._system = make(
@@ -43,6 +44,8 @@ class Newton:
         self._cages = CageSet(launch, model, grouping.islands)
         owned = model.node_count if model.has_links or self._cages.count else 0
         self._system.blocks = launch.zeros(owned, mat66)
+        self._system.idle = launch.upload(model.nodes.role.numpy() == HELD, int)
+        self._may_focus = model.bodies_per_world >= newton.HEAP
         self._system.borne = launch.zeros(owned, vec3)
         self._turns = launch.zeros(model.node_count, mat33)
         self._iterating, self._solving, self._searching, self._stale = (
@@ -99,11 +102,14 @@ class Newton:
         )
         self._links.weigh(islands, contacts, system.sums)
         self._total(newton.weigh_islands)
+        if self._may_focus:
+            launch(focus.focus, self._places.extent, model.nodes, islands, contacts.contacts, system)
         launch(
             forces.linearise_forces,
             contacts.busy.extent,
             model.nodes,
             self._turns,
+            system.idle,
             islands,
             contacts.touches,
             contacts.contacts,
@@ -137,6 +143,7 @@ class Newton:
         launch(
             newton.choose_strides,
             self._leaders.extent,
+            int(self._may_focus),
             self._clock,
             model.bodies,
             tallies,
