@@ -58,18 +58,19 @@ def compared(work, against, large, small, most=None):
     return Row(work, against, large.seconds, small.seconds, most=most or np.inf, remarks=remarks)
 
 
-def many_piles(worlds, threads):
-    """Each world has its own orientations."""
+def many_piles(worlds, threads, are_alike):
     sim = pile(2, 2, 5).build("cpu", worlds, threads=threads)
-    poses = sim.read("cubes", "body.pose")
-    poses[..., 3:] = Rotation.random(20 * worlds, rng=0).as_quat().reshape(worlds, 20, 4)
-    sim.write({"cubes/body.pose": poses})
+    if not are_alike:
+        poses = sim.read("cubes", "body.pose")
+        poses[..., 3:] = Rotation.random(20 * worlds, rng=0).as_quat().reshape(worlds, 20, 4)
+        sim.write({"cubes/body.pose": poses})
     return sim
 
 
-def threads(curves):
+def on_threads(work, are_alike):
+    """The row for two threads, and the seconds a step by their number."""
     counts = sorted({1, 2, *(2**power for power in range(8) if 2**power < usable_cores()), usable_cores()})
-    sims = [many_piles(64, count) for count in counts]
+    sims = [many_piles(64, count, are_alike) for count in counts]
     # In turn, so that a busy moment of the machine slows all.
     seconds = np.sum([[timed(sim.step, 10) for sim in sims] for _ in range(20)], axis=0) / 200
     for world in range(64):
@@ -77,11 +78,16 @@ def threads(curves):
         require_sound(surface.vertices, surface.triangles)
     if not all(np.array_equal(*(each.read("cubes", "body.pose") for each in (sim, sims[0]))) for sim in sims):
         raise SystemExit("The result depends on the number of threads.")
-    curves["threads, for 64 worlds of 20 cubes"] = dict(zip(counts, seconds, strict=True))
-    work = "64 worlds of a 20-cube pile, 2 threads"
-    return [
-        Row(work, "1 thread", seconds[1], seconds[0], 1.7, remarks=f"bit-identical; {unconverged(sims[1])}")
-    ]
+    row = Row(work, "1 thread", seconds[1], seconds[0], 1.7, remarks=f"bit-identical; {unconverged(sims[1])}")
+    return row, dict(zip(counts, seconds, strict=True))
+
+
+def threads(curves):
+    alike, _ = on_threads("64 worlds of a 20-cube pile, 2 threads", True)
+    unlike, curves["threads, for 64 worlds of 20 cubes"] = on_threads(
+        "the same, each from its own start", False
+    )
+    return [alike, unlike]
 
 
 def cubes(curves):

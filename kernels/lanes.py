@@ -6,6 +6,26 @@ range can be read on the device, so a captured graph costs what a buffer holds, 
 
 import warp as wp
 
+QUEUE = 32  # integers to a worker, so that each has its own cache lines
+
+# A worker's first thread opens its queue. Until then that looks empty, as the last launch left it.
+CLAIM = """
+#ifndef __CUDA_ARCH__
+    if (thread == 0) {
+        __atomic_store_n(queues.data + 32 * worker, runs - 1, __ATOMIC_RELAXED);
+        return worker * runs;
+    }
+    for (unsigned k = 0; k < workers; ++k) {
+        const unsigned owner = worker + k < workers ? worker + k : worker + k - workers;
+        auto* left = queues.data + 32 * owner;
+        if (__atomic_load_n(left, __ATOMIC_RELAXED) <= 0) continue;
+        const auto taken = __atomic_fetch_sub(left, 1, __ATOMIC_RELAXED);
+        if (taken > 0) return (owner + 1) * runs - taken;
+    }
+#endif
+    return -1;
+"""
+
 
 @wp.struct
 class Lanes:
@@ -18,6 +38,12 @@ class Lanes:
     workers: int
     worker: int
     grain: int  # fewer indices than this all go to the first worker
+    queues: wp.array[int]  # the runs that each has left, if one that is done is to take those of others
+
+
+@wp.func_native(CLAIM)
+def claim(queues: wp.array[int], thread: int, worker: int, workers: int, runs: int) -> int:
+    """The next of its own `runs`, or else of another worker's, or else -1."""
 
 
 @wp.func
@@ -29,14 +55,17 @@ def share(lanes: Lanes, thread: int):  # type: ignore[no-untyped-def]  # Warp ha
     first = thread
     stride = lanes.width
     if lanes.workers > 0:
-        runs = wp.int64(lanes.width * lanes.workers)
-        run = wp.int64(thread * lanes.workers + lanes.worker)
         first = 0
         stride = 1
         if lanes.workers > 1 and end >= lanes.grain:
-            first = int(run * wp.int64(end) // runs)
-            end = int((run + wp.int64(1)) * wp.int64(end) // runs)
-        elif run > wp.int64(0):
+            runs = lanes.workers
+            run = lanes.worker
+            if lanes.queues.shape[0] > 0:
+                runs *= lanes.width // 2
+                run = claim(lanes.queues, thread, lanes.worker, lanes.workers, lanes.width // 2)
+            first = int(wp.int64(wp.max(run, 0)) * wp.int64(end) // wp.int64(runs))
+            end = int(wp.int64(run + 1) * wp.int64(end) // wp.int64(runs))
+        elif thread + lanes.worker > 0:
             end = 0
     elif lanes.stir != 0:
         first = int(wp.int64(thread + 1) * wp.int64(lanes.stir) % wp.int64(lanes.width))
@@ -48,3 +77,10 @@ def listed(lanes: Lanes, index: int) -> int:
     if lanes.items.shape[0] > 0:
         return lanes.items[index]
     return index
+
+
+@wp.func
+def raise_flag(flag: wp.array[int]) -> None:
+    """Threads that all wrote it would fight over its cache line."""
+    if flag[0] == 0:
+        flag[0] = 1

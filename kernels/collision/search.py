@@ -7,10 +7,11 @@ copied into place, and only a job whose stash overflowed searches again.
 
 import warp as wp
 
-from mime_warp.kernels.algebra import HUGE, ONE, TWO, ZERO, f64, mat33, vec3
+from mime_warp.kernels.algebra import HUGE, ONE, ZERO, f64, mat33, vec3
 from mime_warp.kernels.collision.culling import Moving, features_of, live_parts, without_joined
+from mime_warp.kernels.collision.pairs import reach_of
 from mime_warp.kernels.collision.stencils import APART, FEATURES, encounter, stencil_of
-from mime_warp.kernels.collision.surfaces import REACH, Neighbours, Surfaces, overlaps
+from mime_warp.kernels.collision.surfaces import Neighbours, Surfaces, overlaps
 from mime_warp.kernels.contact.touches import Touches
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.options import OPTIONS
@@ -80,7 +81,7 @@ def was_contact(keys: wp.array[wp.vec2i], first: int, end: int, key: wp.vec2i) -
 
 @wp.func
 def seen_from(surfaces: Surfaces, body: int, corners: wp.vec4i, other: int):  # type: ignore[no-untyped-def]
-    """A triangle of `body` in the frame of `other`, and how far [m] it may stray from those chords."""
+    """A triangle of `body` in the frame of `other`, and its `reach_of`."""
     frame = surfaces.sweeps[other]
     early = mat33()
     late = mat33()
@@ -95,21 +96,7 @@ def seen_from(surfaces: Surfaces, body: int, corners: wp.vec4i, other: int):  # 
     seen = Moving()
     seen.first = early * frame.first_axes
     seen.last = late * frame.last_axes
-    # In a turning frame, a path also bends by its Coriolis and centrifugal terms.
-    bend = surfaces.sweeps[body].bend
-    bend += frame.turn * (TWO * wp.sqrt(travel) + bend + frame.turn * (wp.sqrt(distance) + bend))
-    bow = wp.length(surfaces.sweeps[body].bow - frame.bow)
-    return seen, bow + bend / f64(8.0) + surfaces.sweeps[body].stray + frame.stray
-
-
-@wp.func
-def searches(surfaces: Surfaces, body: int, other: int) -> bool:
-    """Whether it falls to `body` to search `other`, and not the reverse."""
-    if surfaces.bodies[other].motion < RIGID:
-        return True
-    grain = surfaces.bodies[body].grain
-    other_grain = surfaces.bodies[other].grain
-    return grain < other_grain or (grain == other_grain and body <= other)
+    return seen, reach_of(surfaces, body, other, wp.sqrt(distance), wp.sqrt(travel))
 
 
 @wp.func
@@ -205,13 +192,9 @@ def search(
                 haul = keep(haul, key, earlier, wp.min(time, ONE), finds)
 
         corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
-        for slot in range(neighbours.starts[body], wp.where(moves, neighbours.starts[body + 1], 0)):
+        for slot in range(neighbours.starts[body], neighbours.ends[body]):
             other = neighbours.bodies[slot]
-            if (is_known and surfaces.known[other] == 1) or not searches(surfaces, body, other):
-                continue
-            own, stray = seen_from(surfaces, body, corners, other)
-            reach = stray + REACH * wp.min(surfaces.bodies[body].gap, surfaces.bodies[other].gap)
-            reach += surfaces.bodies[body].skin + surfaces.bodies[other].skin
+            own, reach = seen_from(surfaces, body, corners, other)
             low = vec3(HUGE)
             high = vec3(-HUGE)
             for k in range(3):

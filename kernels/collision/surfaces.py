@@ -70,6 +70,7 @@ class Surfaces:
 class Neighbours:
     starts: wp.array[int]  # (bodies + 1,) only moving bodies have lists
     bodies: wp.array[int]
+    ends: wp.array[int]  # (bodies,) of the lists, once `choose_pairs` has cut them down
 
 
 @wp.struct

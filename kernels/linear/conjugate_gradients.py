@@ -5,7 +5,7 @@ import warp as wp
 from mime_warp.kernels.algebra import ONE, ZERO, angular, f64, joined, linear, vec2, vec3
 from mime_warp.kernels.contact.forces import relative_velocity
 from mime_warp.kernels.contact.touches import Contacts
-from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.lanes import Lanes, listed, raise_flag, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.linear.system import System, precondition
 from mime_warp.kernels.options import OPTIONS
@@ -49,7 +49,7 @@ def begin_solving(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_solv
             islands.states[index].descent = ZERO
             if not total[1] <= f64(1e-16):
                 islands.states[index].solving = 1
-                any_solving[0] = 1
+                raise_flag(any_solving)
 
 
 @wp.kernel
@@ -152,7 +152,7 @@ def judge_residuals(lanes: Lanes, sums: wp.array[vec2], islands: Islands, any_so
             products = islands.states[index].products + 1
             going = total[0] > islands.states[index].goal and total[1] > NEGLIGIBLE
             if going and islands.states[index].scale > ZERO and products < MOST_PRODUCTS:
-                any_solving[0] = 1
+                raise_flag(any_solving)
             else:
                 islands.states[index].solving = 0
             gain = islands.states[index].scale * islands.states[index].alignment

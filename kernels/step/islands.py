@@ -4,7 +4,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import f64, vec2, vec3
 from mime_warp.kernels.collision.surfaces import Neighbours
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, raise_flag, share
 from mime_warp.kernels.linear.segments import Segments, lower_bound
 from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.model import RIGID, Body
@@ -127,7 +127,7 @@ def spread_labels(
                 label = wp.min(label, labels[other])
         lowered[index] = labels[label]  # jumping halves the rounds that a long chain needs
         if lowered[index] != labels[index]:
-            changed[0] = 1
+            raise_flag(changed)
 
 
 @wp.kernel

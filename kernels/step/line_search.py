@@ -8,7 +8,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import HALF, ONE, ZERO, f64, vec2
 from mime_warp.kernels.contact.touches import LEFT_OUT, Contacts
-from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.lanes import Lanes, listed, raise_flag, share
 from mime_warp.kernels.linear.segments import total_sums
 from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Islands
@@ -62,5 +62,5 @@ def refine_strides(
                 stride = HALF * (island.bracket[0] + island.bracket[1])
             island.stride = stride
             island.searching = island.searching + 1
-            any_searching[0] = 1
+            raise_flag(any_searching)
         islands.states[index] = island

@@ -17,7 +17,7 @@ from mime_warp.kernels.algebra import (
     vec4,
     vec6,
 )
-from mime_warp.kernels.lanes import Lanes, listed, share
+from mime_warp.kernels.lanes import Lanes, listed, raise_flag, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_sums, total_tally
 from mime_warp.kernels.linear.system import System
 from mime_warp.kernels.options import OPTIONS
@@ -52,8 +52,8 @@ def begin_iterating(
             solves = islands.states[index].solves
             islands.states[index].refresh = willingness(solves) * willingness(solves)
             islands.states[index].solves = solves + 1
-            any_iterating[0] = 1
-            stale[0] = 1
+            raise_flag(any_iterating)
+            raise_flag(stale)
 
 
 @wp.kernel
@@ -154,7 +154,7 @@ def choose_strides(
         if total.sums[5] > ZERO or settled:
             islands.states[index].active = 0
             islands.states[index].iterating = 0
-            stale[0] = 1
+            raise_flag(stale)
             continue
         # One that nothing holds must be solved whole, or it would not keep its momentum.
         span = islands.runs.spans[index]
@@ -169,7 +169,7 @@ def choose_strides(
             if island.solves > WHOLE_SOLVES and error * (ONE + island.restraint) > ONE:
                 islands.states[index].focused = 1
                 islands.states[index].iterations = 1
-                any_iterating[0] = 1
+                raise_flag(any_iterating)
                 continue
         island.stride = -total.peaks[1]
         if island.solves > 2 * PATIENCE and island.restraint < f64(0.1):
@@ -178,7 +178,7 @@ def choose_strides(
         island.harshness = total.peaks[3]
         island.bracket = vec2(ZERO, island.stride)
         island.searching = 1
-        any_searching[0] = 1
+        raise_flag(any_searching)
         island.drift = vec3()
         if total.sums[4] == ZERO and island.focused == 0:
             island.drift = linear(total.sums) / total.sums[3]
@@ -190,9 +190,9 @@ def choose_strides(
             island.solves, FIRST_ITERATIONS, MOST_ITERATIONS
         ):
             island.iterating = 0
-            stale[0] = 1
+            raise_flag(stale)
         else:
-            any_iterating[0] = 1
+            raise_flag(any_iterating)
         islands.states[index] = island
 
 

@@ -5,7 +5,7 @@ import warp as wp
 from mime_warp.kernels.algebra import HUGE, ONE, ZERO, f64, vec4, vec6
 from mime_warp.kernels.collision.placement import LARGEST_TURN, Move, end_of_move
 from mime_warp.kernels.collision.surfaces import Neighbours, Surfaces
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, raise_flag, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
 from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import Island, Islands
@@ -146,7 +146,7 @@ def share_spans(lanes: Lanes, islands: Islands, moves: wp.array[Move], shortened
     for index in share(lanes, wp.tid()):
         moves[index].span = islands.states[islands.label[index]].span
         if moves[index].span < ONE:
-            shortened[0] = 1
+            raise_flag(shortened)
 
 
 @wp.kernel
@@ -227,4 +227,4 @@ def advance_nodes(lanes: Lanes, islands: Islands, nodes: Nodes) -> None:
 def find_active(lanes: Lanes, islands: Islands, any_active: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         if islands.states[index].active == 1:
-            any_active[0] = 1
+            raise_flag(any_active)

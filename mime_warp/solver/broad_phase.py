@@ -8,7 +8,7 @@ import warp as wp
 
 from mime_warp.geometry.trees import build_tree
 from mime_warp.kernels.algebra import mat33
-from mime_warp.kernels.collision import neighbours, placement
+from mime_warp.kernels.collision import neighbours, pairs, placement
 from mime_warp.kernels.collision.surfaces import Branch, Neighbours
 from mime_warp.kernels.step.model import RIGID, SOFT
 from mime_warp.solver.islands import Grouping
@@ -30,7 +30,9 @@ class BroadPhase:
         self._keys = launch.zeros(2 * count, int)
         self._order = launch.upload(np.arange(2 * count), int)
         self._scratch = launch.scan_scratch(count + 1)
-        self.neighbours: Any = make(Neighbours, starts=launch.zeros(count + 1, int))
+        self.neighbours: Any = make(
+            Neighbours, starts=launch.zeros(count + 1, int), ends=launch.zeros(count, int)
+        )
         self.needed = self.neighbours.starts[count:]
         self.make_room(self.first_room * count)
         self._lay_out_crowd()
@@ -74,10 +76,10 @@ class BroadPhase:
         for p in self._model.placements.values():
             if p.part.motion == "deformable" and p.tree:
                 roots = p.roots.reshape(-1, 1)
-                pairs = np.broadcast_arrays(
+                columns = np.broadcast_arrays(
                     roots + np.flatnonzero(p.tree.items >= 0), p.bodies.reshape(-1, 1)
                 )
-                leaves.append(np.stack(pairs, axis=2).reshape(-1, 2))
+                leaves.append(np.stack(columns, axis=2).reshape(-1, 2))
                 levels.append([(roots + level).ravel() for level in p.tree.levels])
         self._soft_leaves = self._launch.upload(np.concatenate(leaves), wp.vec2i)
         merged = [np.concatenate(level) for level in zip_longest(*levels, fillvalue=np.empty(0))]
@@ -139,9 +141,19 @@ class BroadPhase:
     def fill_neighbours(self) -> None:
         self._list(filling=1)
 
+    def choose_pairs(self) -> None:
+        given = self._model.surfaces, self._grouping.islands, self.neighbours
+        self._launch(pairs.choose_pairs, self._model.body_count, *given, cost=4, uneven=True)
+
     def _list(self, filling: int) -> None:
         model, grouping = self._model, self._grouping
         given = filling, model.surfaces, model.tables, grouping.islands, grouping.busy
         self._launch(
-            neighbours.list_neighbours, model.body_count, *given, self._crowd, self.neighbours, cost=4
+            neighbours.list_neighbours,
+            model.body_count,
+            *given,
+            self._crowd,
+            self.neighbours,
+            cost=4,
+            uneven=True,
         )

@@ -117,6 +117,7 @@ class CoupledSolve:
         launch.stage("search")
         broad.place_rigid_vertices()
         launch(passes.recall_moves, model.body_count, model.nodes, broad.moves, self._cleared, model.surfaces)
+        broad.choose_pairs()
         self._contacts.count(broad.neighbours)
         launch(control.check_room, 1, self._contacts.needed, self._contacts.room, self._clock, self._fits)
 

@@ -13,6 +13,7 @@ from typing import Any
 import warp as wp
 
 from mime_warp.interrupts import uninterrupted
+from mime_warp.kernels.lanes import QUEUE
 from mime_warp.kernels.step import meeting
 
 WATCH = 0.1  # s over which the workers' share of their cores is judged
@@ -44,6 +45,7 @@ class Crew:
     def __init__(self, size: int) -> None:
         self.size = size
         self._state = wp.zeros(meeting.SIZE, dtype=wp.uint32, device="cpu")
+        self.queues = wp.zeros(size * QUEUE, dtype=int, device="cpu")
         self._verdicts = [wp.zeros(32, dtype=wp.uint32, device="cpu") for _ in range(size)]
         self._give_way = _give_way()
         self._pool, self._process = ThreadPoolExecutor(size - 1), os.getpid()

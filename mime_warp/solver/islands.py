@@ -4,7 +4,7 @@ from typing import Any
 
 import warp as wp
 
-from mime_warp.kernels.linear.segments import Segments, Tally
+from mime_warp.kernels.linear.segments import CHUNK, Segments, Tally
 from mime_warp.kernels.step import islands
 from mime_warp.solver.folding import fold
 from mime_warp.solver.launcher import Array, Launcher, Used, make
@@ -85,9 +85,11 @@ class Grouping:
             self.islands,
         )
 
-    def fold(self, places: int | Used | None = None) -> None:
-        """Prepare `tallies` for totals by island."""
-        fold(self._launch, places or self._model.node_count, self.islands.runs, self.tallies)
+    def fold(self, places: int | Used | None = None, values: Array | None = None) -> None:
+        """Prepare `values`, or else `tallies`, for totals by island."""
+        count = self._model.node_count
+        if count // self._model.worlds > CHUNK:  # no island is larger than its world
+            fold(self._launch, places or count, self.islands.runs, self.tallies if values is None else values)
 
     def commit(self) -> None:
         self._launch.copy(self.islands.label, self._committed)

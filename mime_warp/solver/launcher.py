@@ -19,7 +19,7 @@ MOST_THREADS = 1 << 20
 # On the CPU, in indices of a cheap kernel.
 GRAIN = 256  # a launch of fewer is not shared among workers
 WORKLOAD = 2048  # the largest launch must have this many for each worker
-RUNS = 16  # that each worker takes of an uneven launch
+RUNS = 24  # that each worker has of an uneven launch; it may take as many again from others
 
 
 class Used(NamedTuple):
@@ -126,8 +126,9 @@ class Launcher:
         elif self._crew and limit * cost >= self.grain:
             self._meet()
             self._since_meeting = "shared"
-            lanes.width, lanes.grain = RUNS if uneven else 1, self.grain // cost
-            lanes.workers, lanes.worker = self._crew.size, self._worker
+            lanes.workers, lanes.worker, lanes.grain = self._crew.size, self._worker, self.grain // cost
+            if uneven:
+                lanes.width, lanes.queues = 2 * RUNS, self._crew.queues
         elif not self._leads():
             return
         wp.launch(kernel, lanes.width, [lanes, *arguments], device=self.device)

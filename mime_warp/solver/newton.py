@@ -13,7 +13,6 @@ from mime_warp.kernels.step.model import HELD
 from mime_warp.solver.cages import CageSet
 from mime_warp.solver.contacts import ContactSet
 from mime_warp.solver.elasticity import Elasticity
-from mime_warp.solver.folding import fold
 from mime_warp.solver.islands import Grouping
 from mime_warp.solver.launcher import Array, Launcher, Used, make
 from mime_warp.solver.links import Links
@@ -113,10 +112,12 @@ class Newton:
             islands,
             contacts.touches,
             contacts.contacts,
+            cost=4,
+            uneven=True,
         )
         self.elasticity.linearise()
         given = model.bodies, model.nodes, self.elasticity.stiffness, islands, contacts.contacts
-        launch(assemble, self._places.extent, *given, system)
+        launch(assemble, self._places.extent, *given, system, cost=8, uneven=True)
         self._links.assemble(islands, system)
         self._cages.assemble(self.elasticity.stiffness, system)
 
@@ -181,7 +182,15 @@ class Newton:
     def _probe(self) -> None:
         """One iteration of the line search."""
         launch, contacts, islands = self._launch, self._contacts, self._grouping.islands
-        launch(forces.probe_forces, contacts.busy.extent, islands, self._system.solution, contacts.contacts)
+        launch(
+            forces.probe_forces,
+            contacts.busy.extent,
+            islands,
+            self._system.solution,
+            contacts.contacts,
+            cost=4,
+            uneven=True,
+        )
         launch(line_search.gather_probes, self._places.extent, islands, contacts.contacts, self._system.sums)
         launch.clear(self._searching)
         self._total(line_search.refine_strides, self._searching)
@@ -189,5 +198,5 @@ class Newton:
     def _total(self, kernel: Any, *outputs: Array) -> None:
         """Launch a kernel that takes the sums of each island."""
         islands, sums = self._grouping.islands, self._system.sums
-        fold(self._launch, self._places.extent, islands.runs, sums)
+        self._grouping.fold(self._places.extent, sums)
         self._launch(kernel, self._leaders.extent, sums, islands, *outputs, cost=4)

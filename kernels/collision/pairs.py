@@ -1,0 +1,114 @@
+"""Which of a body's neighbours its triangles have to search."""
+
+import warp as wp
+
+from mime_warp.kernels.algebra import HALF, TWO, ZERO, f64, identity, mat33, vec3
+from mime_warp.kernels.collision.surfaces import REACH, Neighbours, Surfaces
+from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.options import OPTIONS
+from mime_warp.kernels.step.islands import Islands
+from mime_warp.kernels.step.model import FIXED, RIGID
+
+wp.set_module_options(OPTIONS)
+
+
+@wp.struct
+class Box:
+    centre: vec3  # m
+    spokes: mat33  # m: its rows run from the centre to the middles of three faces
+
+
+@wp.func
+def searches(surfaces: Surfaces, body: int, other: int) -> bool:
+    """Whether it falls to `body` to search `other`, and not the reverse."""
+    if surfaces.bodies[other].motion < RIGID:
+        return True
+    grain = surfaces.bodies[body].grain
+    other_grain = surfaces.bodies[other].grain
+    return grain < other_grain or (grain == other_grain and body <= other)
+
+
+@wp.func
+def reach_of(surfaces: Surfaces, body: int, other: int, distance: f64, travel: f64) -> f64:
+    """How near [m] to `other` the chord of a point of `body` must come, in the frame of `other`, to matter.
+
+    The point is at most `distance` [m] from that frame's origin, and moves at most `travel` against it.
+    """
+    turn = surfaces.sweeps[other].turn
+    # In a turning frame, a path also bends by its Coriolis and centrifugal terms.
+    bend = surfaces.sweeps[body].bend
+    bend += turn * (TWO * travel + bend + turn * (distance + bend))
+    reach = wp.length(surfaces.sweeps[body].bow - surfaces.sweeps[other].bow) + bend / f64(8.0)
+    reach += surfaces.sweeps[body].stray + surfaces.sweeps[other].stray
+    reach += REACH * wp.min(surfaces.bodies[body].gap, surfaces.bodies[other].gap)
+    return reach + surfaces.bodies[body].skin + surfaces.bodies[other].skin
+
+
+@wp.func
+def box_of(surfaces: Surfaces, body: int, origin: vec3, axes: mat33) -> Box:
+    root = surfaces.branches[surfaces.bodies[body].root]
+    box = Box()
+    box.centre = origin + axes * (HALF * (root.low + root.high))
+    box.spokes = wp.diag(HALF * (root.high - root.low)) * wp.transpose(axes)
+    return box
+
+
+@wp.func
+def half_width(box: Box, axis: vec3) -> f64:
+    widths = wp.abs(box.spokes * axis)
+    return widths[0] + widths[1] + widths[2]
+
+
+@wp.func
+def parts(axis: vec3, still: Box, first: Box, last: Box, reach: f64) -> bool:
+    """Whether a box that moves from `first` to `last` stays `reach` to one side of one that is `still`."""
+    early = wp.dot(first.centre - still.centre, axis)
+    late = wp.dot(last.centre - still.centre, axis)
+    room = wp.min(wp.abs(early) - half_width(first, axis), wp.abs(late) - half_width(last, axis))
+    room -= half_width(still, axis)
+    return early * late > ZERO and room > ZERO and room * room > reach * reach * wp.length_sq(axis)
+
+
+@wp.func
+def stay_apart(surfaces: Surfaces, body: int, other: int) -> bool:
+    """By the boxes of two stiff bodies, which turn with them and so are tighter than the world's."""
+    own = surfaces.sweeps[body]
+    frame = surfaces.sweeps[other]
+    early = own.first_origin - frame.first_origin
+    late = own.last_origin - frame.last_origin
+    radius = surfaces.bodies[body].radius
+    distance = wp.max(wp.length(early), wp.length(late)) + radius
+    reach = reach_of(surfaces, body, other, distance, wp.length(late - early) + own.turn * radius)
+    still_axes = identity()
+    last_axes = wp.transpose(frame.last_axes) * own.last_axes
+    still = box_of(surfaces, other, vec3(), still_axes)
+    first = box_of(surfaces, body, early * frame.first_axes, wp.transpose(frame.first_axes) * own.first_axes)
+    last = box_of(surfaces, body, late * frame.last_axes, last_axes)
+    normals = wp.transpose(last_axes)
+    for i in range(3):
+        if parts(still_axes[i], still, first, last, reach) or parts(normals[i], still, first, last, reach):
+            return True
+    for i in range(3):
+        for j in range(3):
+            if parts(wp.cross(still_axes[i], normals[j]), still, first, last, reach):
+                return True
+    return False
+
+
+@wp.kernel
+def choose_pairs(lanes: Lanes, surfaces: Surfaces, islands: Islands, neighbours: Neighbours) -> None:
+    """Once the islands are found, this cuts each body's list down to those that it is to search."""
+    for body in share(lanes, wp.tid()):
+        end = neighbours.starts[body]
+        moves = islands.states[islands.label[body]].active == 1
+        for slot in range(neighbours.starts[body], wp.where(moves, neighbours.starts[body + 1], 0)):
+            other = neighbours.bodies[slot]
+            if surfaces.known[body] * surfaces.known[other] == 1 or not searches(surfaces, body, other):
+                continue
+            motion = surfaces.bodies[other].motion
+            if surfaces.bodies[body].motion == RIGID and (motion == RIGID or motion == FIXED):
+                if stay_apart(surfaces, body, other):
+                    continue
+            neighbours.bodies[end] = other
+            end += 1
+        neighbours.ends[body] = end
