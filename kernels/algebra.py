@@ -91,7 +91,7 @@ def least(values: vec4) -> f64:
     return wp.min(wp.min(values[0], values[1]), wp.min(values[2], values[3]))
 
 
-@wp.func(inline=False)
+@wp.func
 def positive_part(symmetric: mat33) -> mat33:
     """The matrix with its negative eigenvalues set to zero."""
     scale = wp.sqrt(wp.ddot(symmetric, symmetric))

@@ -73,7 +73,7 @@ def stays_apart(motion: Motion, early: f64, late: f64, first: vec3, last: vec3, 
     return least(lowest) > floor
 
 
-@wp.func(inline=False)
+@wp.func
 def time_of_impact(motion: Motion, at_start: Nearest, skins: f64, clearance: f64) -> f64:
     """A time up to which the sides stay `clearance` beyond their `skins` [m]: 1 if they always do."""
     size = wp.ddot(motion.start, motion.start) + wp.ddot(motion.rate, motion.rate)

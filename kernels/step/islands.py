@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.algebra import f64, vec2, vec3
+from mime_warp.kernels.algebra import ZERO, f64, vec2, vec3
 from mime_warp.kernels.collision.surfaces import Neighbours
 from mime_warp.kernels.lanes import Lanes, raise_flag, share
 from mime_warp.kernels.linear.segments import Segments, lower_bound
@@ -30,6 +30,7 @@ class Island:
     verified: int  # the trial velocities are the safe ones
     solves: int  # in this step: passes that were followed by Newton's method
     blocked: int  # passes in a row that met one
+    gives_up: int  # on the whole move: it goes part of the way in this pass, and is then tethered
     span: f64  # the share of the way to the trial velocities that this pass checks
     sweeping: int  # the span is one leg of a large turn
     clear: f64  # the share of the way that this pass found clear
@@ -84,6 +85,18 @@ def isolate(
     for index in share(lanes, wp.tid()):
         if worlds[bodies[index].world] == 1 and sleep[index] != PARKED:
             labels[index] = bodies[index].leader
+
+
+@wp.kernel
+def dissolve(lanes: Lanes, bodies: wp.array[Body], busy: wp.array[int], islands: Islands) -> None:
+    """As `isolate`, but a tethered island stays whole.
+
+    A part that left it would drift free of the tether and strike it again, so that no pass was ever clear.
+    """
+    for index in share(lanes, wp.tid()):
+        is_tethered = islands.states[islands.label[index]].restraint > ZERO
+        if busy[bodies[index].world] == 1 and islands.sleep[index] != PARKED and not is_tethered:
+            islands.label[index] = bodies[index].leader
 
 
 @wp.kernel

@@ -32,7 +32,8 @@ FIRST_ITERATIONS = wp.constant(4)
 MOST_ITERATIONS = wp.constant(12)
 DAMPED_STRIDE = f64(0.6)  # in a step that drags on, where whole strides may go to and fro for ever
 HEAP = wp.constant(48)  # nodes: an island of so many is worth focusing within
-WHOLE_SOLVES = wp.constant(3)  # in a step: after these, a heap moves only what is in doubt
+WHOLE_SOLVES = wp.constant(2)  # in a step: after these, a heap moves only what is in doubt
+FOCUSED_ITERATIONS = wp.constant(8)  # between two passes from then on, since they cost far less than one
 LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
 
 
@@ -186,9 +187,10 @@ def choose_strides(
         island.iterations = island.iterations + 1
         # The first guess strains a stiff body. Until a close solve has undone that, its stress locks it.
         may_be_locked = island.harshness > HARSH and island.solves == 1 and island.iterations < 2
-        if (error <= ONE and not may_be_locked) or island.iterations >= wp.clamp(
-            island.solves, FIRST_ITERATIONS, MOST_ITERATIONS
-        ):
+        most = wp.clamp(island.solves, FIRST_ITERATIONS, MOST_ITERATIONS)
+        if island.focused == 1 and island.solves > WHOLE_SOLVES:
+            most = wp.max(most, FOCUSED_ITERATIONS)
+        if (error <= ONE and not may_be_locked) or island.iterations >= most:
             island.iterating = 0
             raise_flag(stale)
         else:

@@ -16,6 +16,7 @@ wp.set_module_options(OPTIONS)
 # An island that stays blocked goes part of the way, and is then tethered to its safe velocities, as in
 # Levenberg and Marquardt's method. Its moves shorten until they pass.
 CAUTION = wp.constant(8)  # blocked passes in a row
+HEAP_CAUTION = wp.constant(16)  # in a heap, each may be blocked by another of its many bodies
 PART_WAY = f64(0.7)  # of what was clear
 TIGHTENING = f64(3.0)  # of the tether, after a blocked pass
 LOOSENING = f64(0.4)  # after a clear one
@@ -28,6 +29,7 @@ class Progress:
     active: int
     solves: int
     blocked: int
+    gives_up: int
     span: f64
     restraint: f64
 
@@ -92,7 +94,9 @@ def note_progress(
             note.blocked = island.blocked
             note.solves = island.solves
             note.restraint = island.restraint
-            if island.blocked == CAUTION and island.restraint == ZERO:
+            caution = wp.where(island.focused == 1, HEAP_CAUTION, CAUTION)
+            if island.blocked >= caution and island.restraint == ZERO:
+                note.gives_up = 1
                 note.span = PART_WAY * island.clear
         progress[index] = note
         moves[index].span = ONE
@@ -117,7 +121,7 @@ def tally_progress(
         turn = wp.where(crowded and is_curved(note.blocked) == 1, surfaces.sweeps[body].turn, ZERO)
         if nodes.role[node] == LINKED:
             turn = nodes.arcs[node].turn
-        sums = vec6(f64(note.active), note.restraint, ZERO, ZERO, ZERO, ZERO)
+        sums = vec6(f64(note.active), note.restraint, f64(note.gives_up), ZERO, ZERO, ZERO)
         peaks = vec4(turn, -wp.min(note.span, nodes.limit[node]), f64(note.solves), f64(note.blocked))
         tallies[place] = tally_of(sums, peaks)
 
@@ -134,6 +138,7 @@ def renew_islands(lanes: Lanes, tallies: wp.array[Tally], islands: Islands) -> N
                 leg = LARGEST_TURN / wp.max(total.peaks[0], LARGEST_TURN)
                 island.active = 1
                 island.restraint = total.sums[1] / total.sums[0]
+                island.gives_up = wp.where(total.sums[2] > ZERO, 1, 0)
                 island.span = wp.min(leg, -total.peaks[1])
                 island.sweeping = wp.where(leg < -total.peaks[1], 1, 0)
                 island.solves = int(total.peaks[2])
@@ -196,7 +201,7 @@ def judge_moves(lanes: Lanes, tallies: wp.array[Tally], islands: Islands) -> Non
         earliest = -total_tally(tallies, islands.runs.spans[index]).peaks[0]
         islands.states[index].clear = earliest * islands.states[index].span
         restraint = islands.states[index].restraint
-        if islands.states[index].blocked == CAUTION and restraint == ZERO:
+        if islands.states[index].gives_up == 1 and restraint == ZERO:
             restraint = ONE
         elif earliest < ONE:
             restraint = wp.min(TIGHTENING * restraint, f64(1e9))

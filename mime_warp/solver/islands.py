@@ -58,7 +58,7 @@ class Grouping:
             )
             launch.copy(self._lowered, labels)
 
-        launch(islands.isolate, model.body_count, model.bodies, self.busy, self.islands.sleep, labels)
+        launch(islands.dissolve, model.body_count, model.bodies, self.busy, self.islands)
         spread()
         launch.repeat(self._changed, spread)
         self._order_nodes()
