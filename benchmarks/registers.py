@@ -11,6 +11,7 @@ import warp as wp
 
 HOT = {
     "collision.search": ["search"],
+    "collision.pairs": ["choose_pairs"],
     "collision.neighbours": ["list_neighbours"],
     "contact.linearising": ["linearise_touches"],
     "contact.forces": ["linearise_forces", "probe_forces"],

@@ -29,7 +29,9 @@ def axis_of(pose: transform, axis: int) -> vec3:
 
 
 @wp.func(inline=True)
-def measure(chains: Chains, each: Coordinate, world: int, poses: wp.array2d[transform], near: f64) -> f64:
+def measure(
+    chains: wp.ref[Chains], each: Coordinate, world: int, poses: wp.array2d[transform], near: f64
+) -> f64:
     """A gauged coordinate. Of its windings, the one that is `near`."""
     gauge = chains.gauges[world, each.gauge]
     first = within(poses, world, gauge.links[0], gauge.first)
@@ -46,7 +48,7 @@ def measure(chains: Chains, each: Coordinate, world: int, poses: wp.array2d[tran
 
 @wp.func(inline=True)
 def gauge_at(
-    chains: Chains, own: Mechanism, each: Coordinate, world: int, poses: wp.array2d[transform]
+    chains: wp.ref[Chains], own: Mechanism, each: Coordinate, world: int, poses: wp.array2d[transform]
 ) -> None:
     """Find a gauged coordinate's Jacobian at the `poses` that the axes are for."""
     gauge = chains.gauges[world, each.gauge]
@@ -76,7 +78,7 @@ def gauge_at(
 
 
 @wp.func(inline=True)
-def gauge_start(chains: Chains, own: Mechanism, each: Coordinate, world: int) -> f64:
+def gauge_start(chains: wp.ref[Chains], own: Mechanism, each: Coordinate, world: int) -> f64:
     """Find a gauged coordinate's Jacobian at the `starts`, and return its value there."""
     gauge_at(chains, own, each, world, chains.starts)
     near = f64(ZERO)
@@ -86,7 +88,9 @@ def gauge_start(chains: Chains, own: Mechanism, each: Coordinate, world: int) ->
 
 
 @wp.func(inline=True)
-def rate_of(chains: Chains, own: Mechanism, each: Coordinate, world: int, velocities: wp.array2d[f64]) -> f64:
+def rate_of(
+    chains: wp.ref[Chains], own: Mechanism, each: Coordinate, world: int, velocities: wp.array2d[f64]
+) -> f64:
     if each.gauge < 0:
         return each.multiplier * velocities[world, each.freedom]
     corner = chains.gauges[world, each.gauge].corner
@@ -98,7 +102,7 @@ def rate_of(chains: Chains, own: Mechanism, each: Coordinate, world: int, veloci
 
 @wp.func(inline=True)
 def add_effort(
-    chains: Chains, own: Mechanism, each: Coordinate, world: int, effort: f64, forces: wp.array2d[f64]
+    chains: wp.ref[Chains], own: Mechanism, each: Coordinate, world: int, effort: f64, forces: wp.array2d[f64]
 ) -> None:
     if each.gauge < 0:
         forces[world, each.freedom] = forces[world, each.freedom] + each.multiplier * effort
@@ -110,7 +114,12 @@ def add_effort(
 
 @wp.func(inline=True)
 def add_stiffness(
-    chains: Chains, own: Mechanism, each: Coordinate, world: int, stiffness: f64, matrix: wp.array2d[f64]
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    each: Coordinate,
+    world: int,
+    stiffness: f64,
+    matrix: wp.array2d[f64],
 ) -> None:
     if each.gauge < 0:
         entry = entry_of(own, each.freedom, each.freedom)
@@ -128,7 +137,7 @@ def add_stiffness(
 
 
 @wp.func(inline=True)
-def find_curves(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
+def find_curves(chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
     """With the links placed `ahead` by these `velocities`. So a loop is closed at the end of the step."""
     for index in range(own.coordinates[0], own.coordinates[1]):
         each = chains.coordinates[world, index]

@@ -44,7 +44,7 @@ def block_from(block: mat66, arm: vec3) -> mat66:
 
 
 @wp.func(inline=True)
-def add_rotors(chains: Chains, site: Site, world: int) -> None:
+def add_rotors(chains: wp.ref[Chains], site: Site, world: int) -> None:
     """The mean of their inertia with its growth makes the step's change of momentum, I1 w1 - I0 w0."""
     row = row_in(site.operator_row, world)
     pair = chains.ports.frame_inertias[row]
@@ -61,7 +61,7 @@ def add_rotors(chains: Chains, site: Site, world: int) -> None:
 
 
 @wp.func(inline=True)
-def load_links(chains: Chains, own: Mechanism, world: int) -> None:
+def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """Fill in the lumps, and start each link's block with its resistance."""
     origin = chains.origins[world, own.index]
     for index in range(own.links[0], own.links[1]):
@@ -101,7 +101,7 @@ def load_links(chains: Chains, own: Mechanism, world: int) -> None:
 
 
 @wp.func(inline=True)
-def find_forces(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f64]) -> f64:
+def find_forces(chains: wp.ref[Chains], own: Mechanism, world: int, forces: wp.array2d[f64]) -> f64:
     """By Newton and Euler, at the `middle` velocities. Returns the square of the fastest spin."""
     fastest = f64(ZERO)
     for index in range(own.links[0], own.links[1]):
@@ -140,7 +140,7 @@ def find_forces(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f
 
 
 @wp.func(inline=True)
-def find_inertia(chains: Chains, own: Mechanism, world: int) -> bool:
+def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
     """After `find_forces`, which tells how hard each link is pulled. Returns whether any got more inertia.
 
     A pull rights a link like a spring, which a step takes explicitly. Where that would be unstable, as in

@@ -12,14 +12,14 @@ TOLERATED = f64(1e-2)  # of the kinetic energy, in one step
 
 
 @wp.func(inline=True)
-def find_middle(chains: Chains, own: Mechanism, world: int) -> None:
+def find_middle(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     for k in range(own.freedoms[0], own.freedoms[1]):
         chains.middle[world, k] = HALF * (chains.last[world, k] + chains.free[world, k])
 
 
 @wp.func(inline=False)
 def kinetic_energy(
-    chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], steps: f64
+    chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64], steps: f64
 ) -> f64:
     """In J, of the links at `velocities`, where so many `steps` at those would take them."""
     for k in range(own.freedoms[0], own.freedoms[1]):
@@ -40,7 +40,7 @@ def kinetic_energy(
 
 
 @wp.func(inline=True)
-def share_without_gain(chains: Chains, own: Mechanism, world: int) -> f64:
+def share_without_gain(chains: wp.ref[Chains], own: Mechanism, world: int) -> f64:
     """Of the `free` velocities. What the changing pose adds to the energy, the velocity terms should take."""
     after = kinetic_energy(chains, own, world, chains.free, HALF)
     gain = after - kinetic_energy(chains, own, world, chains.last, -HALF)

@@ -34,7 +34,7 @@ class Unknowns:
 
 
 @wp.func(inline=True)
-def step_of(chains: Chains, index: int, world: int, nodes: Nodes) -> vec6:
+def step_of(chains: wp.ref[Chains], index: int, world: int, nodes: Nodes) -> vec6:
     """The velocity that takes a follower to where its link is `ahead`."""
     link = chains.followers[world, index].link
     start = chains.starts[world, link]
@@ -46,7 +46,9 @@ def step_of(chains: Chains, index: int, world: int, nodes: Nodes) -> vec6:
 
 
 @wp.func(inline=False)
-def follow(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], nodes: Nodes) -> None:
+def follow(
+    chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64], nodes: Nodes
+) -> None:
     """Set the followers' trial velocities, exactly, so that what is verified is what is committed."""
     place_links(chains, own, world, velocities, chains.ahead)
     for index in range(own.followers[0], own.followers[1]):
@@ -56,14 +58,19 @@ def follow(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f6
 
 
 @wp.func(inline=True)
-def arm_of(chains: Chains, own: Mechanism, world: int, node: int, nodes: Nodes) -> vec3:
+def arm_of(chains: wp.ref[Chains], own: Mechanism, world: int, node: int, nodes: Nodes) -> vec3:
     """From the mechanism's origin to a follower, at the trial velocities."""
     return nodes.position[node] - chains.origins[world, own.index] + nodes.dt * linear(nodes.trial[node])
 
 
 @wp.func(inline=True)
 def spread_to_nodes(
-    chains: Chains, own: Mechanism, world: int, change: wp.array2d[f64], nodes: Nodes, twists: wp.array[vec6]
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    world: int,
+    change: wp.array2d[f64],
+    nodes: Nodes,
+    twists: wp.array[vec6],
 ) -> None:
     spread_twists(chains, own, world, change)
     for index in range(own.followers[0], own.followers[1]):
@@ -76,7 +83,7 @@ def spread_to_nodes(
 
 @wp.func(inline=True)
 def collect_from_nodes(
-    chains: Chains,
+    chains: wp.ref[Chains],
     own: Mechanism,
     world: int,
     wrenches: wp.array[vec6],
@@ -95,7 +102,7 @@ def collect_from_nodes(
 
 @wp.func(inline=True)
 def find_swings(
-    chains: Chains, own: Mechanism, world: int, change: wp.array2d[f64], unknowns: Unknowns
+    chains: wp.ref[Chains], own: Mechanism, world: int, change: wp.array2d[f64], unknowns: Unknowns
 ) -> None:
     """For a `change` of the velocities that ends with the links `ahead`.
 
@@ -116,7 +123,7 @@ def find_swings(
 
 
 @wp.func(inline=True)
-def wander_of(chains: Chains, world: int, index: int, body: Body, swing: vec2) -> f64:
+def wander_of(chains: wp.ref[Chains], world: int, index: int, body: Body, swing: vec2) -> f64:
     """In m: a first part of a move stays within this of the straight way over the whole."""
     return HALF * (
         swing[1] + swing[0] * swing[0] * (wp.length(chains.followers[world, index].pose.p) + body.radius)

@@ -41,7 +41,7 @@ MOST_ITERATIONS = wp.constant(30)  # beside two for each row
 
 
 @wp.func(inline=False)
-def add_gyroscopic_stiffness(chains: Chains, own: Mechanism, world: int) -> None:
+def add_gyroscopic_stiffness(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """To the `factors`. The forces are quadratic in the velocities, so central differences are exact."""
     for column in range(own.freedoms[0], own.freedoms[1]):
         middle = chains.middle[world, column]
@@ -56,7 +56,7 @@ def add_gyroscopic_stiffness(chains: Chains, own: Mechanism, world: int) -> None
 
 
 @wp.func(inline=True)
-def find_change(chains: Chains, own: Mechanism, world: int, any_acts: bool) -> None:
+def find_change(chains: wp.ref[Chains], own: Mechanism, world: int, any_acts: bool) -> None:
     for k in range(own.freedoms[0], own.freedoms[1]):
         chains.middle[world, k] = chains.last[world, k] - chains.free[world, k]
     for k in range(own.freedoms[0], own.freedoms[1]):
@@ -68,7 +68,7 @@ def find_change(chains: Chains, own: Mechanism, world: int, any_acts: bool) -> N
 
 
 @wp.func(inline=True)
-def take_stride(chains: Chains, own: Mechanism, world: int, settled: f64, most: f64):  # type: ignore[no-untyped-def]
+def take_stride(chains: wp.ref[Chains], own: Mechanism, world: int, settled: f64, most: f64):  # type: ignore[no-untyped-def]
     """Along the `change`, by at `most` that share of it.
 
     Returns its size, a size too small to matter, and whether rows switched.
@@ -87,7 +87,7 @@ def take_stride(chains: Chains, own: Mechanism, world: int, settled: f64, most: 
 
 
 @wp.func(inline=True)
-def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, any_acts: bool) -> f64:
+def iterate(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64, any_acts: bool) -> f64:
     """`spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new spin, or else -1."""
     fastest = f64(spin)
     is_brisk = bool(own.has_rotors == 1)
@@ -126,7 +126,7 @@ def iterate(chains: Chains, own: Mechanism, world: int, spin: f64, any_acts: boo
 
 
 @wp.func(inline=False)
-def descend(chains: Chains, own: Mechanism, world: int) -> bool:
+def descend(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
     """With the forces at hand, and the loops' directions from the step's end. Returns whether it settled."""
     is_settled = bool(False)
     for iteration in range(MOST_ITERATIONS + 2 * (own.rows[1] - own.rows[0])):
@@ -156,7 +156,7 @@ def descend(chains: Chains, own: Mechanism, world: int) -> bool:
 
 
 @wp.func(inline=False)
-def recover(chains: Chains, own: Mechanism, world: int, spin: f64) -> bool:
+def recover(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64) -> bool:
     """From a failure, a taut loop or a large turn. Returns whether the step then counts as converged."""
     is_settled = bool(True)
     if spin < ZERO:

@@ -37,7 +37,7 @@ def three_from(values: wp.array2d[f64], world: int, first: int) -> vec3:
 
 
 @wp.func(inline=True)
-def joint_motion(chains: Chains, link: Link, world: int, velocities: wp.array2d[f64]) -> transform:
+def joint_motion(chains: wp.ref[Chains], link: Link, world: int, velocities: wp.array2d[f64]) -> transform:
     """After a step at these `velocities`. That of a ball is as its ports have it."""
     row = row_in(link.position, world)
     if link.joint == FREE:
@@ -57,7 +57,11 @@ def joint_motion(chains: Chains, link: Link, world: int, velocities: wp.array2d[
 
 @wp.func(inline=True)
 def place_links(
-    chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], poses: wp.array2d[transform]
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    world: int,
+    velocities: wp.array2d[f64],
+    poses: wp.array2d[transform],
 ) -> None:
     """In the world, after a step at these `velocities`."""
     for index in range(own.links[0], own.links[1]):
@@ -81,7 +85,7 @@ def within(poses: wp.array2d[transform], world: int, link: int, pose: transform)
 
 
 @wp.func(inline=True)
-def find_axes(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[transform]) -> None:
+def find_axes(chains: wp.ref[Chains], own: Mechanism, world: int, poses: wp.array2d[transform]) -> None:
     """Also takes the mechanism's origin, near enough that nothing cancels."""
     origin = vec3()
     for index in range(own.links[0], own.links[1]):
@@ -109,7 +113,7 @@ def find_axes(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[tran
 
 
 @wp.func(inline=True)
-def place_start(chains: Chains, own: Mechanism, world: int) -> None:
+def place_start(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """The links and their axes, where the ports have them."""
     place_links(chains, own, world, chains.still, chains.starts)
     find_axes(chains, own, world, chains.starts)
@@ -120,7 +124,7 @@ def place_start(chains: Chains, own: Mechanism, world: int) -> None:
 
 
 @wp.func(inline=True)
-def is_placed(chains: Chains, own: Mechanism, world: int) -> bool:
+def is_placed(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
     """Whether what the last `place_start` found still holds."""
     holds = bool(own.is_simple == 1)
     for index in range(own.links[0], wp.where(holds, own.links[1], 0)):
@@ -130,7 +134,7 @@ def is_placed(chains: Chains, own: Mechanism, world: int) -> bool:
 
 
 @wp.func(inline=True)
-def joint_twist(chains: Chains, link: Link, world: int, velocities: wp.array2d[f64]) -> vec6:
+def joint_twist(chains: wp.ref[Chains], link: Link, world: int, velocities: wp.array2d[f64]) -> vec6:
     twist = vec6()
     for k in range(link.count):
         twist += velocities[world, link.freedom + k] * chains.axes[world, link.column + k]
@@ -138,7 +142,7 @@ def joint_twist(chains: Chains, link: Link, world: int, velocities: wp.array2d[f
 
 
 @wp.func(inline=True)
-def spread_twists(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
+def spread_twists(chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
     for index in range(own.links[0], own.links[1]):
         link = chains.links[world, index]
         twist = joint_twist(chains, link, world, velocities)
@@ -159,7 +163,7 @@ def wrench_from(wrench: vec6, arm: vec3) -> vec6:
 
 
 @wp.func(inline=True)
-def collect_wrenches(chains: Chains, own: Mechanism, world: int, forces: wp.array2d[f64]) -> None:
+def collect_wrenches(chains: wp.ref[Chains], own: Mechanism, world: int, forces: wp.array2d[f64]) -> None:
     """Add what the links' wrenches do to `forces`. Each then holds those of all links below it too."""
     for index in range(own.links[1] - 1, own.links[0] - 1, -1):
         link = chains.links[world, index]
@@ -173,7 +177,13 @@ def collect_wrenches(chains: Chains, own: Mechanism, world: int, forces: wp.arra
 
 @wp.func(inline=True)
 def add_column(
-    chains: Chains, own: Mechanism, world: int, index: int, k: int, wrench: vec6, matrix: wp.array2d[f64]
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    world: int,
+    index: int,
+    k: int,
+    wrench: vec6,
+    matrix: wp.array2d[f64],
 ) -> None:
     """To a symmetric matrix, what the `wrench` of a link's kth freedom does to its joint and those above."""
     freedom = chains.links[world, index].freedom + k
@@ -191,7 +201,7 @@ def add_column(
 
 
 @wp.func(inline=True)
-def collect_blocks(chains: Chains, own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
+def collect_blocks(chains: wp.ref[Chains], own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
     """Add J^T B J to `matrix`, for the symmetric block B of each link, by composite bodies."""
     for index in range(own.links[1] - 1, own.links[0] - 1, -1):
         link = chains.links[world, index]
@@ -204,7 +214,7 @@ def collect_blocks(chains: Chains, own: Mechanism, world: int, matrix: wp.array2
 
 
 @wp.func(inline=True)
-def load_velocities(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
+def load_velocities(chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64]) -> None:
     """From the ports, which hold the state."""
     for index in range(own.links[0], own.links[1]):
         link = chains.links[world, index]

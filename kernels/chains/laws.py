@@ -49,7 +49,7 @@ def room_to_limit(room: f64, stray: f64) -> f64:
 
 
 @wp.func(inline=True)
-def order_of(chains: Chains, each: Coordinate, world: int):  # type: ignore[no-untyped-def]
+def order_of(chains: wp.ref[Chains], each: Coordinate, world: int):  # type: ignore[no-untyped-def]
     """The coordinate's servo and its target, in SI units."""
     servo = chains.servos[world, each.servo]
     target = chains.targets[world, each.servo]
@@ -87,7 +87,14 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, dt: f64) -> R
 
 @wp.func(inline=True)
 def set_drive_rows(
-    chains: Chains, each: Coordinate, world: int, place: int, value: f64, rate: f64, inertia: f64, rigid: f64
+    chains: wp.ref[Chains],
+    each: Coordinate,
+    world: int,
+    place: int,
+    value: f64,
+    rate: f64,
+    inertia: f64,
+    rigid: f64,
 ) -> f64:
     """From `place` on. Returns the stiffness that a limit needs, which is not finite if the target is not."""
     servo, target = order_of(chains, each, world)
@@ -107,7 +114,7 @@ def set_drive_rows(
 
 
 @wp.func(inline=True)
-def prescribed_rate(chains: Chains, each: Coordinate, world: int, value: f64) -> f64:
+def prescribed_rate(chains: wp.ref[Chains], each: Coordinate, world: int, value: f64) -> f64:
     if each.servo < 0:
         return each.speed
     servo, target = order_of(chains, each, world)
@@ -116,7 +123,7 @@ def prescribed_rate(chains: Chains, each: Coordinate, world: int, value: f64) ->
 
 
 @wp.func(inline=True)
-def set_rows(chains: Chains, own: Mechanism, world: int):  # type: ignore[no-untyped-def]
+def set_rows(chains: wp.ref[Chains], own: Mechanism, world: int):  # type: ignore[no-untyped-def]
     """For this step, with each row on the side where it is likely to end.
 
     Returns whether all targets are finite, and whether any row is more than a limit that is yet to be met.

@@ -14,7 +14,7 @@ from mime_warp.kernels.chains.model import LENGTH, SHIFT, Chains, Mechanism, tra
 
 
 @wp.func(inline=True)
-def find_righting(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[transform]) -> None:
+def find_righting(chains: wp.ref[Chains], own: Mechanism, world: int, poses: wp.array2d[transform]) -> None:
     """Into `middle`: about the most by which the loops' forces right each freedom as it moves, times dt."""
     for k in range(own.freedoms[0], own.freedoms[1]):
         chains.middle[world, k] = ZERO
@@ -50,7 +50,7 @@ def find_righting(chains: Chains, own: Mechanism, world: int, poses: wp.array2d[
 
 
 @wp.func(inline=False)
-def is_taut(chains: Chains, own: Mechanism, world: int) -> bool:
+def is_taut(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
     """Whether that righting outweighs the inertia, by a few rounds of the power method on the `factors`."""
     find_righting(chains, own, world, chains.starts)
     size = f64(ZERO)
@@ -71,7 +71,7 @@ def is_taut(chains: Chains, own: Mechanism, world: int) -> bool:
 
 
 @wp.func(inline=False)
-def gauge_ahead(chains: Chains, own: Mechanism, world: int) -> None:
+def gauge_ahead(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """Take the Jacobians where the links and their axes now are."""
     for index in range(own.coordinates[0], own.coordinates[1]):
         if chains.coordinates[world, index].gauge >= 0:
@@ -79,7 +79,7 @@ def gauge_ahead(chains: Chains, own: Mechanism, world: int) -> None:
 
 
 @wp.func(inline=False)
-def add_loop_righting(chains: Chains, own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
+def add_loop_righting(chains: wp.ref[Chains], own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
     find_righting(chains, own, world, chains.ahead)
     for k in range(own.freedoms[0], own.freedoms[1]):
         add_diagonal(own, world, k, chains.middle[world, k], matrix)

@@ -79,7 +79,7 @@ def weigh_links(
 
 @wp.func(inline=True)
 def precondition(
-    chains: Chains, own: Mechanism, world: int, unknowns: Unknowns, nodes: Nodes, system: System
+    chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: Unknowns, nodes: Nodes, system: System
 ) -> vec2:
     """Returns the mechanism's terms of the two measures of the residual."""
     copy_vector(own, world, unknowns.residual, unknowns.preconditioned)
@@ -97,7 +97,9 @@ def precondition(
 
 
 @wp.func(inline=True)
-def add_tether(chains: Chains, own: Mechanism, world: int, restraint: f64, unknowns: Unknowns) -> None:
+def add_tether(
+    chains: wp.ref[Chains], own: Mechanism, world: int, restraint: f64, unknowns: Unknowns
+) -> None:
     """Start the local matrix with the tether, which must be a match for the drives, and add its pull."""
     scale_matrix(own, world, restraint, chains.inertial, unknowns.local)
     if restraint == ZERO:
@@ -119,7 +121,7 @@ def add_tether(chains: Chains, own: Mechanism, world: int, restraint: f64, unkno
 
 @wp.func(inline=True)
 def add_righting(
-    chains: Chains, own: Mechanism, world: int, unknowns: Unknowns, nodes: Nodes, system: System
+    chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: Unknowns, nodes: Nodes, system: System
 ) -> None:
     """A contact's force rights each joint above it as that turns. A push counts as a pull, as for bodies."""
     copy_vector(own, world, chains.still, chains.middle)

@@ -19,7 +19,7 @@ wp.set_module_options(OPTIONS)
 
 
 @wp.func(inline=True)
-def guess_as_before(chains: Chains, own: Mechanism, world: int, unknowns: Unknowns) -> None:
+def guess_as_before(chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: Unknowns) -> None:
     """Suppose that contact bears what it did in the last step, and so that only the rows' goals change."""
     copy_vector(own, world, chains.still, chains.change)
     for index in range(own.coordinates[0], own.coordinates[1]):

@@ -26,7 +26,7 @@ BEHIND = f64(1e-6)  # of a mechanism's size
 
 
 @wp.func(inline=True)
-def publish(chains: Chains, own: Mechanism, world: int) -> None:
+def publish(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """For the `free` velocities."""
     ports = chains.ports
     place_start(chains, own, world)
@@ -61,7 +61,7 @@ def publish(chains: Chains, own: Mechanism, world: int) -> None:
 
 
 @wp.func(inline=True)
-def move_joints(chains: Chains, own: Mechanism, world: int) -> None:
+def move_joints(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     ports = chains.ports
     for index in range(own.links[0], own.links[1]):
         link = chains.links[world, index]
@@ -82,7 +82,7 @@ def move_joints(chains: Chains, own: Mechanism, world: int) -> None:
 
 
 @wp.func(inline=True)
-def publish_efforts(chains: Chains, own: Mechanism, world: int) -> bool:
+def publish_efforts(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
     """Returns whether a kinematic joint fell behind."""
     is_behind = bool(False)
     for index in range(own.coordinates[0], own.coordinates[1]):

@@ -14,7 +14,7 @@ SHORTEST = f64(1e-12)  # of a step
 
 
 @wp.func(inline=True)
-def shortfall(chains: Chains, coordinate: int, place: int, world: int, rate: f64) -> f64:
+def shortfall(chains: wp.ref[Chains], coordinate: int, place: int, world: int, rate: f64) -> f64:
     """How far a row's `rate` is below its goal."""
     curve = wp.where(chains.kinds[world, place] == SPRING, ZERO, chains.curves[world, coordinate])
     return chains.rows[world, place].goal - curve - rate
@@ -27,7 +27,7 @@ def force_of(row: Row, short: f64) -> f64:
 
 @wp.func(inline=True)
 def add_row_forces(
-    chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], forces: wp.array2d[f64]
+    chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64], forces: wp.array2d[f64]
 ) -> None:
     for index in range(own.coordinates[0], own.coordinates[1]):
         each = chains.coordinates[world, index]
@@ -41,7 +41,7 @@ def add_row_forces(
 
 
 @wp.func(inline=True)
-def add_row_stiffness(chains: Chains, own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
+def add_row_stiffness(chains: wp.ref[Chains], own: Mechanism, world: int, matrix: wp.array2d[f64]) -> None:
     for index in range(own.coordinates[0], own.coordinates[1]):
         each = chains.coordinates[world, index]
         stiffness = f64(ZERO)
@@ -54,7 +54,7 @@ def add_row_stiffness(chains: Chains, own: Mechanism, world: int, matrix: wp.arr
 
 @wp.func(inline=True)
 def foresee_rows(
-    chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], change: wp.array2d[f64]
+    chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64], change: wp.array2d[f64]
 ) -> f64:
     """Set each row's `force` and `entry` for a `change`, and return the share of it that may be taken."""
     stride = f64(ONE)
@@ -79,7 +79,9 @@ def foresee_rows(
 
 
 @wp.func(inline=True)
-def switch_rows(chains: Chains, own: Mechanism, world: int, velocities: wp.array2d[f64], stride: f64) -> bool:
+def switch_rows(
+    chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64], stride: f64
+) -> bool:
     """Once that `stride` has led to these `velocities`. Returns whether any row changed its side."""
     any_changed = bool(False)
     for index in range(own.coordinates[0], own.coordinates[1]):

@@ -133,6 +133,43 @@ def near_features(
     return features & features_of(own_parts, other_parts)
 
 
+@wp.func
+def next_batch(surfaces: Surfaces, body: int, triangle: int, other: int, start: int):  # type: ignore[no-untyped-def]
+    """The branch of `other` to go on from or -1, its next four near triangles, and their `near_features`.
+
+    Walking the tree and checking pairs by turns spares a GPU from holding the registers of both at once.
+    """
+    corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
+    own, reach = seen_from(surfaces, body, corners, other)
+    low = vec3(HUGE)
+    high = vec3(-HUGE)
+    for k in range(3):
+        low = wp.min(low, wp.min(own.first[k], own.last[k]) - vec3(reach))
+        high = wp.max(high, wp.max(own.first[k], own.last[k]) + vec3(reach))
+    found = wp.vec4i()
+    features = wp.vec4i()
+    count = int(0)
+    branch = int(start)
+    end = surfaces.branches[surfaces.bodies[other].root].skip
+    while branch < end and count < 4:
+        if not overlaps(low, high, surfaces.branches[branch].low, surfaces.branches[branch].high):
+            branch = surfaces.branches[branch].skip
+            continue
+        item = surfaces.branches[branch].item
+        branch += 1
+        if item < 0 or (other == body and item <= triangle):
+            continue
+        near = corners[3] & 7
+        if surfaces.bodies[other].motion != PLANE:
+            near = near_features(surfaces, own, corners, other, item, reach, other == body)
+        if near != 0:
+            for k in range(4):
+                found[k] = wp.where(k == count, item, found[k])
+                features[k] = wp.where(k == count, near, features[k])
+            count += 1
+    return wp.where(branch < end, branch, -1), found, features
+
+
 @wp.kernel
 def search(
     lanes: Lanes,
@@ -191,35 +228,22 @@ def search(
             ):
                 haul = keep(haul, key, earlier, wp.min(time, ONE), finds)
 
-        corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
         for slot in range(neighbours.starts[body], neighbours.ends[body]):
             other = neighbours.bodies[slot]
-            own, reach = seen_from(surfaces, body, corners, other)
-            low = vec3(HUGE)
-            high = vec3(-HUGE)
-            for k in range(3):
-                low = wp.min(low, wp.min(own.first[k], own.last[k]) - vec3(reach))
-                high = wp.max(high, wp.max(own.first[k], own.last[k]) + vec3(reach))
             branch = surfaces.bodies[other].root
-            end = surfaces.branches[branch].skip
-            while branch < end:
-                if not overlaps(low, high, surfaces.branches[branch].low, surfaces.branches[branch].high):
-                    branch = surfaces.branches[branch].skip
-                    continue
-                found = surfaces.branches[branch].item
-                branch += 1
-                if found < 0 or (other == body and found <= triangle):
-                    continue
-                features = corners[3] & 7
-                if surfaces.bodies[other].motion != PLANE:
-                    features = near_features(surfaces, own, corners, other, found, reach, other == body)
-                feature = int(-1)
-                while features != 0:
-                    wanted = features & 1
-                    features >>= 1
+            while branch >= 0:
+                branch, found, features = next_batch(surfaces, body, triangle, other, branch)
+                feature = int(0)
+                while features[0] != 0:
+                    key = wp.vec2i(other, found[0] * FEATURES + feature)
+                    is_wanted = (features[0] & 1) == 1
+                    features[0] = features[0] >> 1
                     feature += 1
-                    key = wp.vec2i(other, found * FEATURES + feature)
-                    if wanted == 0 or was_contact(before.keys, had_first, had_end, key):
+                    if features[0] == 0:
+                        found = wp.vec4i(found[1], found[2], found[3], 0)
+                        features = wp.vec4i(features[1], features[2], features[3], 0)
+                        feature = 0
+                    if not is_wanted or was_contact(before.keys, had_first, had_end, key):
                         continue
                     time = encounter(surfaces, stencil_of(surfaces, body, triangle, key))
                     if time < wp.where(haul.collisions < LOOK_AHEAD, APART, haul.earliest):

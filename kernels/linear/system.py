@@ -97,6 +97,16 @@ def crossed(arm: vec3, matrix: mat33) -> mat33:
     )
 
 
+@wp.func
+def mirrored(matrix: mat33) -> mat33:
+    """From its lower half. The compiler then drops the work on the upper, and its registers."""
+    result = mat33()
+    for i in range(3):
+        for j in range(3):
+            result[i, j] = matrix[wp.max(i, j), wp.min(i, j)]
+    return result
+
+
 @wp.kernel
 def assemble(
     lanes: Lanes,
@@ -166,7 +176,7 @@ def assemble(
             contacts.entries[end] = entry
             end += 1
             push = contacts.springs[contact].force
-            matrix = contacts.springs[contact].matrix
+            matrix = mirrored(contacts.springs[contact].matrix)
             force += entry.weight * push
             sliding += entry.weight * entry.weight * matrix
             if role == TURNING or role == LINKED:
@@ -175,11 +185,14 @@ def assemble(
                 torque += wp.cross(entry.arm, push)
                 coupling += entry.weight * lever
                 turning += crossed(entry.arm, wp.transpose(lever))
-                stress += wp.outer(contacts.springs[contact].borne, entry.arm)
+                stress += symmetric_part(wp.outer(contacts.springs[contact].borne, entry.arm))
         contacts.ends[node] = end
+        sliding = mirrored(sliding)
+        turning = mirrored(turning)
+        stress = mirrored(stress)
         if role >= PINNED:
             if role == LINKED:
-                righting = nodes.dt * (wp.trace(stress) * identity() - symmetric_part(stress))
+                righting = nodes.dt * (wp.trace(stress) * identity() - stress)
                 system.turning[node] = TWO * positive_part(righting) - righting
                 turning += system.turning[node]
             system.blocks[node] = symmetric_block(sliding, coupling, turning)
@@ -202,21 +215,20 @@ def assemble(
         ease = nodes.dt / bodies[body].tolerance
         worth = vec2(ease / nodes.mass[node], ZERO)
         if role == TURNING:
+            transfer = coupling * system.sliding_inverse[node]
+            system.transfer[node] = transfer
+            turning -= transfer * wp.transpose(coupling)
             own = nodes.inertia[node] / nodes.dt
             # A pull rights a body as its arm turns. Without this, a loaded link would swing wider each time.
-            righting = nodes.dt * (wp.trace(stress) * identity() - symmetric_part(stress))
+            righting = nodes.dt * (wp.trace(stress) * identity() - stress)
             tether = restraint * (own + nodes.dt * wp.sqrt(wp.ddot(stress, stress)) * identity())
             if not is_positive(HALF * own + righting):
                 # A push that would topple it within the step counts as a pull, which keeps its turns short.
                 righting = TWO * positive_part(righting) - righting
-            torque += tether * angular(strain)
+            torque += tether * angular(nodes.anchor[node] - nodes.trial[node])
             own += tether
             system.turning[node] = own + righting
-            transfer = coupling * system.sliding_inverse[node]
-            system.transfer[node] = transfer
-            system.turning_inverse[node] = inverse_of_positive(
-                own + righting + turning - transfer * wp.transpose(coupling)
-            )
+            system.turning_inverse[node] = inverse_of_positive(own + righting + turning)
             worth[1] = ease * bodies[body].radius * wp.trace(wp.inverse(nodes.inertia[node])) * HALF
         system.worth[node] = wp.cw_mul(worth, worth)
         system.sums[place] = precondition(system, node, role, joined(force, torque))

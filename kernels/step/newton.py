@@ -129,6 +129,12 @@ def tally_changes(
         tallies[place] = tally_of(joined(missing, others), peaks)
 
 
+@wp.func
+def is_heap(span: wp.vec2i, total: Tally) -> bool:
+    """Large, with nothing soft, and held: a free island must be solved whole to keep its momentum."""
+    return span[1] - span[0] >= HEAP and total.peaks[3] == ZERO and total.sums[4] > ZERO
+
+
 @wp.kernel
 def choose_strides(
     lanes: Lanes,
@@ -157,18 +163,10 @@ def choose_strides(
             islands.states[index].iterating = 0
             raise_flag(stale)
             continue
-        # One that nothing holds must be solved whole, or it would not keep its momentum.
-        span = islands.runs.spans[index]
-        if (
-            island.iterations == 0
-            and span[1] - span[0] >= HEAP
-            and may_focus == 1
-            and total.sums[4] > ZERO
-            and total.peaks[3] == ZERO
-        ):
+        if may_focus == 1 and island.iterations == 0 and is_heap(islands.runs.spans[index], total):
             island.focused = 1
             if island.solves > WHOLE_SOLVES and error * (ONE + island.restraint) > ONE:
-                islands.states[index].focused = 1
+                islands.states[index].focused = 1  # this iteration only showed where the doubt is
                 islands.states[index].iterations = 1
                 raise_flag(any_iterating)
                 continue

@@ -21,6 +21,8 @@ from mime_warp.solver.shortlists import Shortlist
 
 
 class Newton:
+    focuses = True  # on the bodies of a heap that are in doubt
+
     def __init__(
         self,
         launch: Launcher,
@@ -44,7 +46,7 @@ class Newton:
         owned = model.node_count if model.has_links or self._cages.count else 0
         self._system.blocks = launch.zeros(owned, mat66)
         self._system.idle = launch.upload(model.nodes.role.numpy() == HELD, int)
-        self._may_focus = model.bodies_per_world >= newton.HEAP
+        self._may_focus = self.focuses and model.bodies_per_world >= newton.HEAP
         self._system.borne = launch.zeros(owned, vec3)
         self._turns = launch.zeros(model.node_count, mat33)
         self._iterating, self._solving, self._searching, self._stale = (
