@@ -16,7 +16,7 @@ from mime_warp.kernels.step.model import HELD, TURNING, Nodes
 
 wp.set_module_options(OPTIONS)
 
-DOUBTFUL = f64(0.5)  # tolerances
+DOUBTFUL = f64(0.12)  # tolerances. With more, the forces would balance less closely than in a whole solve
 
 
 @wp.func
