@@ -9,7 +9,7 @@ import pytest
 
 import mime_warp as mw
 from mime_warp import extend
-from mime_warp.cli.main import _parser
+from mime_warp.cli.arguments import make_parser
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
 from mime_warp.pipelines import gym
 
@@ -90,6 +90,6 @@ def test_a_kind_has_no_members_but_its_settings_and_those_of_its_base():
 
 
 def test_the_flags():
-    [commands] = [each for each in _parser()._actions if isinstance(each, argparse._SubParsersAction)]
+    [commands] = [each for each in make_parser()._actions if isinstance(each, argparse._SubParsersAction)]
     found = {name: set(p._option_string_actions) - {"-h", "--help"} for name, p in commands.choices.items()}
     assert {name: " ".join(sorted(flags)) for name, flags in found.items() if flags} == FLAGS

@@ -117,7 +117,7 @@ class Launcher:
         if self._modules is not None:
             if self.device.is_cpu and not IS_CHECKED:
                 _require_dense(kernel, arguments)
-            self._largest = max(self._largest, limit * cost * (count is None or items is not None))
+            self._largest = max(self._largest, limit * (cost if count is None else items is not None))
             return self._modules.add(kernel.module)
         lanes = make(Lanes, limit=limit, count=count, items=items, width=1, workers=1)
         if self.device.is_cuda or self.as_on_cuda:

@@ -46,7 +46,8 @@ def gather(
     """
     if targets is None:
         targets, count = np.arange(len(sources)), len(sources)
-    if as_span(targets) == slice(0, count) and (span := as_span(sources)):
+    is_dense = source.strides[0] == 8 * source.shape[1]  # as the step's kernels take arrays to be
+    if is_dense and as_span(targets) == slice(0, count) and (span := as_span(sources)):
         return source[span]
     target = launch.zeros((count, source.shape[1]), f64)
     sums.append(Sum(launch, source, sources, target, targets))

@@ -37,7 +37,7 @@ RUNS = {
 
 
 def counts(sim):
-    return {key: value for key, value in sim.report().items() if key != "seconds"}
+    return {key: value for key, value in sim.report().items() if key not in ("seconds", "threads")}
 
 
 def rewritten(source, target, change):
