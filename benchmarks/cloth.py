@@ -83,7 +83,8 @@ def rows():
             ends[name] = frames[-1]
             if step is ours:
                 surface = sim.surface()
-                require_sound(surface.vertices, surface.triangles)
+                cloth = surface.triangles[surface.owner == surface.owners.index("cloth")]
+                require_sound(surface.vertices, surface.triangles, moving=cloth)
     draw(scene, triangles, ends, ROOT / "out" / "cloth.jpg")
     remarks = (
         f"{' and '.join(map(str, crossed.values()))} frames cross; {unconverged(sim)}; "

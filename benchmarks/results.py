@@ -53,10 +53,10 @@ def timed(work, *arguments):
     return time.perf_counter() - started
 
 
-def require_sound(vertices, triangles, floor=0.0):
-    """By ipctk, and against a floor at that height."""
+def require_sound(vertices, triangles, floor=0.0, moving=slice(None)):
+    """By ipctk, and of the `moving` vertices against a floor at that height: a fixed thing may touch it."""
     mesh = ipctk.CollisionMesh(vertices, ipctk.edges(triangles), triangles)
-    if not vertices[:, 2].min() > floor or ipctk.has_intersections(mesh, vertices):
+    if not vertices[moving, 2].min() > floor or ipctk.has_intersections(mesh, vertices):
         raise RuntimeError("A result intersects.")
 
 

@@ -31,6 +31,8 @@ PORTS = {
     "frame_momenta": ports.LINK_MOMENTUM, "frame_inertias": ports.LINK_INERTIA,
 }  # fmt: skip
 SCRATCH = ("ahead", "lumps", "twists", "biases", "wrenches", "blocks", "still", "middle", "change")
+# Only the coupled solve reads these later. Without it, many worlds then fit in the CPU's cache.
+FOR_CONTACT = ("inertial", "factors", "forces")
 
 
 class Mechanisms:
@@ -51,7 +53,7 @@ class Mechanisms:
             places = np.add.outer([place for place, _ in own], len(servos) * np.arange(board.worlds))
             self._orders.append(Sum(self._launch, block.array, sources.ravel(), targets, places.ravel()))
         self._shared = tables.uploaded()  # empty once each world has its own
-        self._chains = chains = self._allocate()
+        self._chains = chains = self._allocate(bool(coupled and coupled.model.has_links))
         chains.targets = targets.reshape((board.worlds, len(servos))) if servos else chains.holds
         self._threads = board.worlds * len(board.plan.mechanisms)
         self._chosen = self._launch.zeros(board.worlds, int)
@@ -64,8 +66,12 @@ class Mechanisms:
         if coupled and coupled.model.has_links:
             coupled.links.take_in(chains)
 
-    def _allocate(self) -> Any:
+    def _allocate(self, is_coupled: bool) -> Any:
         board, tables = self._board, self._tables
+        scratch = set(SCRATCH)
+        if not is_coupled:
+            has_efforts = tables.servos or model.PRESCRIBED in tables.kinds  # they are published from the rows
+            scratch.update(FOR_CONTACT, () if has_efforts else ("rows",))
         links, coordinates = tables.count("links"), tables.count("coordinates")
         work: list[tuple[int, dict[str, Any]]] = [
             (
@@ -99,7 +105,7 @@ class Mechanisms:
         chains = make(model.Chains, ports=make(model.Ports, **rows), **constants, **arrays)
         for count, types in work:
             for name, dtype in types.items():
-                if name in SCRATCH:
+                if name in scratch:
                     self._launch.add_scratch(chains, name, board.worlds, count, dtype)
                 else:
                     setattr(chains, name, self._launch.by_world(board.worlds, count, dtype))
