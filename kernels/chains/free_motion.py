@@ -22,6 +22,7 @@ from mime_warp.kernels.chains.kinematics import (
 from mime_warp.kernels.chains.laws import set_rows
 from mime_warp.kernels.chains.loops import add_loop_righting, gauge_ahead, is_taut
 from mime_warp.kernels.chains.model import Chains, Mechanism, entry_of
+from mime_warp.kernels.chains.prefetch import fetch_next_world
 from mime_warp.kernels.chains.rows import add_row_forces, add_row_stiffness, foresee_rows, switch_rows
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.options import OPTIONS
@@ -189,6 +190,7 @@ def predict(lanes: Lanes, clock: Clock, chains: Chains) -> None:
     for thread in share(lanes, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
         own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
+        fetch_next_world(chains, own, world, False)
         load_velocities(chains, own, world, chains.last)
         for k in range(own.freedoms[0], own.freedoms[1]):
             chains.free[world, k] = chains.last[world, k] + chains.trend[world, k]

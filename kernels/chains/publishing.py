@@ -15,6 +15,7 @@ from mime_warp.kernels.chains.kinematics import (
     within,
 )
 from mime_warp.kernels.chains.model import BALL, FREE, POSITION, PRESCRIBED, SPRING, Chains, Mechanism, row_in
+from mime_warp.kernels.chains.prefetch import fetch_next_world
 from mime_warp.kernels.lanes import Lanes, share
 from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.rotation import rotation_vector
@@ -114,6 +115,7 @@ def commit(lanes: Lanes, clock: Clock, chains: Chains) -> None:
     for thread in share(lanes, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
         own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
+        fetch_next_world(chains, own, world, True)
         if may_commit(clock, world):
             for k in range(own.freedoms[0], own.freedoms[1]):
                 chains.trend[world, k] = chains.free[world, k] - chains.last[world, k]

@@ -70,7 +70,7 @@ class Mechanisms:
         board, tables = self._board, self._tables
         scratch = set(SCRATCH)
         if not is_coupled:
-            has_efforts = tables.servos or model.PRESCRIBED in tables.kinds  # they are published from the rows
+            has_efforts = tables.servos or model.PRESCRIBED in tables.kinds  # which come from the rows
             scratch.update(FOR_CONTACT, () if has_efforts else ("rows",))
         links, coordinates = tables.count("links"), tables.count("coordinates")
         work: list[tuple[int, dict[str, Any]]] = [
