@@ -1,6 +1,9 @@
 """What the benchmarks share: a row of the table, and the check that a result does not intersect."""
 
 import math
+import re
+import resource
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +54,13 @@ def timed(work, *arguments):
     started = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - started
+
+
+def peak_memory():
+    """Of this process, in bytes. On Linux, `ru_maxrss` would count its parent's too."""
+    if sys.platform == "linux":
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def require_sound(vertices, triangles, floor=0.0, moving=slice(None)):

@@ -1,21 +1,21 @@
 """Times scenes as they grow, and draws the curves. Each size runs in a process of its own."""
 
-import resource
-import sys
 import warnings
+from contextlib import ExitStack
+from itertools import product
 from multiprocessing import get_context
 from typing import NamedTuple
 
 import numpy as np
 from growing_scenes import ball_in_bowl, landing_block, pile, stacks
 from matplotlib.figure import Figure
-from results import Row, require_sound, timed, unconverged
+from results import Row, peak_memory, require_sound, timed, unconverged
 from scipy.spatial.transform import Rotation
 
 from mime_warp.solver.crew import usable_cores
 from mime_warp.solver.sleep import Sleep
 
-CHECKS = 5  # for intersection, in a run
+TURNS = 20  # of a run; after every fourth it is checked for intersection
 
 
 class Run(NamedTuple):
@@ -25,29 +25,42 @@ class Run(NamedTuple):
     newton: float  # iterations a step
 
 
-def measure(make, arguments, steps, skip=0, sleep=True):
-    warnings.simplefilter("ignore")  # unconverged steps are counted
-    Sleep.allowed = sleep
-    sim, seconds, surfaces = make(*arguments).build("cpu"), 0.0, []
-    sim.step(skip)
-    for _ in range(CHECKS):
-        seconds += timed(sim.step, steps // CHECKS)
-        surfaces.append(sim.surface())
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    for surface in surfaces:
-        require_sound(surface.vertices, surface.triangles, -np.inf if make is ball_in_bowl else 0.0)
-    report = sim.report()
-    return Run(
-        seconds / steps,
-        report["unconverged_steps"],
-        peak / 1e9,
-        report["newton_iterations"] / report["steps"],
-    )
+class Stepped:
+    """The scene of this process."""
+
+    @classmethod
+    def start(cls, make, arguments, skip, sleep):
+        warnings.simplefilter("ignore")  # unconverged steps are counted
+        Sleep.allowed = sleep
+        cls.sim, cls.seconds, cls.surfaces = make(*arguments).build("cpu"), 0.0, []
+        cls.floor = -np.inf if make is ball_in_bowl else 0.0
+        cls.sim.step(skip)
+
+    @classmethod
+    def step(cls, steps, is_checked):
+        cls.seconds += timed(cls.sim.step, steps)
+        if is_checked:
+            cls.surfaces.append(cls.sim.surface())
+
+    @classmethod
+    def end(cls, steps):
+        peak, report = peak_memory(), cls.sim.report()
+        for surface in cls.surfaces:
+            require_sound(surface.vertices, surface.triangles, cls.floor)
+        newton = report["newton_iterations"] / report["steps"]
+        return Run(cls.seconds / steps, report["unconverged_steps"], peak / 1e9, newton)
 
 
-def apart(*arguments):
-    with get_context("spawn").Pool(1) as pool:
-        return pool.apply(measure, arguments)
+def in_turn(make, sizes, steps, skip=0, sleep=(True,)):
+    """A `Run` for each size and `sleep`. They take turns, so that a busy moment of the machine slows all."""
+    with ExitStack() as stack:
+        pools = []
+        for arguments, may_sleep in product(sizes, sleep):
+            pools.append(stack.enter_context(get_context("spawn").Pool(1)))
+            pools[-1].apply(Stepped.start, (make, arguments, skip, may_sleep))
+        for turn, pool in product(range(TURNS), pools):
+            pool.apply(Stepped.step, (steps // TURNS, turn % 4 == 3))
+        return [pool.apply(Stepped.end, (steps,)) for pool in pools]
 
 
 def compared(work, against, large, small, most=None):
@@ -91,35 +104,40 @@ def threads(curves):
 
 
 def cubes(curves):
-    runs = {8 * x * y: apart(pile, (x, y), 200) for x, y in ((5, 5), (8, 10), (10, 25))}
-    curves["cubes in a pile"] = {size: run.seconds for size, run in runs.items()}
-    crowd = apart(pile, (50, 100, 2), 40)
+    sizes = (5, 5), (8, 10), (10, 25)
+    runs = in_turn(pile, sizes, 200)
+    curves["cubes in a pile"] = {8 * x * y: run.seconds for (x, y), run in zip(sizes, runs, strict=True)}
+    crowds = in_turn(pile, [(50, 100, 2), (10, 10, 2)], 40)
     return [
-        compared("a pile of 2,000 cubes", "200 cubes", runs[2000], runs[200], 15),
-        compared("10,000 cubes in two layers, 40 steps", "200 cubes", crowd, apart(pile, (10, 10, 2), 40)),
+        compared("a pile of 2,000 cubes", "200 cubes", runs[-1], runs[0], 15),
+        compared("10,000 cubes in two layers, 40 steps", "200 cubes", *crowds),
     ]
 
 
 def tets(curves):
     sizes = (12, 12, 12), (18, 17, 18), (26, 25, 26)
-    runs = {6 * np.prod(cells): apart(landing_block, (cells,), 20) for cells in sizes}
-    curves["tets in a block that lands"] = {size: run.seconds for size, run in runs.items()}
-    return [compared("a block of 101,400 tets landing", "10,368 tets", runs[101400], runs[10368], 20)]
+    runs = in_turn(landing_block, [(cells,) for cells in sizes], 20)
+    curves["tets in a block that lands"] = {
+        6 * np.prod(cells): run.seconds for cells, run in zip(sizes, runs, strict=True)
+    }
+    return [compared("a block of 101,400 tets landing", "10,368 tets", runs[-1], runs[0], 20)]
 
 
 def triangles(curves):
-    runs = {count: apart(ball_in_bowl, (count, 2.0), 1000) for count in (5000, 50_000, 500_000)}
-    curves["triangles in a bowl that a ball rolls in"] = {size: run.seconds for size, run in runs.items()}
-    wide = apart(ball_in_bowl, (500_000, 20.0), 1000)
+    sizes = 5000, 50_000, 500_000
+    *runs, wide = in_turn(ball_in_bowl, [*((count, 2.0) for count in sizes), (500_000, 20.0)], 1000)
+    curves["triangles in a bowl that a ball rolls in"] = {
+        count: run.seconds for count, run in zip(sizes, runs, strict=True)
+    }
     return [
-        compared("a ball in a bowl of 500,000 triangles", "5,000, as wide", runs[500_000], runs[5000], 2),
-        compared("the same, in a bowl ten times as wide", "5,000, as fine", wide, runs[5000], 2),
+        compared("a ball in a bowl of 500,000 triangles", "5,000, as wide", runs[-1], runs[0], 2),
+        compared("the same, in a bowl ten times as wide", "5,000, as fine", wide, runs[0], 2),
     ]
 
 
 def sleepers(curves):
-    alone, beside = (apart(stacks, (across, 20, True), 40, 60) for across in (0, 25))
-    asleep, awake = (apart(stacks, (25, 20), 10, 60, sleep) for sleep in (True, False))
+    beside, alone = in_turn(stacks, [(25, 20, True), (0, 20, True)], 40, 60)
+    asleep, awake = in_turn(stacks, [(25, 20)], 20, 60, sleep=(True, False))
     return [
         compared("the pile, beside 2,000 cubes at rest", "the pile alone", beside, alone),
         Row("those cubes and one that falls", "with sleep off", asleep.seconds, awake.seconds),

@@ -1,11 +1,10 @@
 """Times the ball of rotor.toml as a thousand bodies and as a million, each in a process of its own."""
 
-import resource
-import sys
 import time
 from multiprocessing import get_context
 
 import numpy as np
+from results import peak_memory
 from rotor import SCENE
 
 import mime_warp as mw
@@ -26,9 +25,7 @@ def measure(copies, worlds):
     spins = sim.read("ball", "body.twist")[..., 5]
     if not (spins.min() > 0.0 and np.ptp(spins) == 0.0):
         raise SystemExit("The bodies do not all turn alike.")
-    return np.median(rounds), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    return np.median(rounds), peak_memory()
 
 
 if __name__ == "__main__":
