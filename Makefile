@@ -10,7 +10,7 @@ demo: $(VENV)/has-product
 	$(BIN)/mime-warp run examples/funnel.toml -o out/funnel.usdc --preview out/funnel.gif
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # mypy does not follow setuptools' package-dir, so it is given a copy laid out as installed.
 lint: $(VENV)/has-lint
