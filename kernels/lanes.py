@@ -12,19 +12,19 @@ QUEUE = 32  # integers to a worker, so that each has its own cache lines
 CLAIM = """
 #ifndef __CUDA_ARCH__
     if (thread == 0) {
-        __atomic_store_n(queues.data + 32 * worker, runs - 1, __ATOMIC_RELAXED);
+        __atomic_store_n(queues.data + QUEUE * worker, runs - 1, __ATOMIC_RELAXED);
         return worker * runs;
     }
     for (unsigned k = 0; k < workers; ++k) {
         const unsigned owner = worker + k < workers ? worker + k : worker + k - workers;
-        auto* left = queues.data + 32 * owner;
+        auto* left = queues.data + QUEUE * owner;
         if (__atomic_load_n(left, __ATOMIC_RELAXED) <= 0) continue;
         const auto taken = __atomic_fetch_sub(left, 1, __ATOMIC_RELAXED);
         if (taken > 0) return (owner + 1) * runs - taken;
     }
 #endif
     return -1;
-"""
+""".replace("QUEUE", str(QUEUE))
 
 
 @wp.struct

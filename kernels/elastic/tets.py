@@ -22,6 +22,7 @@ class Tet:
     gradients: mat33  # 1/m: a row for the shape function of each corner but the first, at rest
     volume: f64  # m^3 at rest
     moduli: vec2  # Pa
+    is_cage: wp.int64  # 1 if it is an affine body. So wide, since NumPy would drop padding
 
 
 @wp.func
@@ -104,16 +105,20 @@ def limit_tets(
         start = edges_of(nodes, corners, nodes.trial)
         end = mat33(start)
         volume = wp.determinant(start)
+        least = f64(ZERO)
         if change.shape[0] > 0:
             for k in range(3):
                 end[k] = start[k] + nodes.dt * (linear(change[corners[k + 1]]) - linear(change[corners[0]]))
         else:
             start = edges_of(nodes, corners, nodes.safe)
             volume = wp.determinant(start)
-            if islands.states[islands.label[nodes.body[corners[0]]]].iterations > 0:
-                volume = wp.min(volume, wp.determinant(end))  # a solve's result is to be reached in one move
+            aim = wp.determinant(end)
+            if tets[index].is_cage == wp.int64(1):
+                # The chord of a half turn passes through flatness. Parts of it must not creep there.
+                least = wp.min(f64(0.999) * volume, KEPT_VOLUME * aim)
+            if islands.states[islands.label[nodes.body[corners[0]]]].iterations > 0 and aim > ZERO:
+                volume = wp.min(volume, aim)  # a solve's result is to be reached in one move
         # One that is nearly flat may lose ever less, or a run of moves would wear its volume away.
         fullness = wp.min(volume / (f64(6.0) * NEARLY_FLAT * tets[index].volume), ONE)
-        elements.limits[index] = share_before_collapse(
-            start, end, wp.lerp(ONE, KEPT_VOLUME, fullness) * volume
-        )
+        floor = wp.max(wp.lerp(ONE, KEPT_VOLUME, fullness) * volume, least)
+        elements.limits[index] = share_before_collapse(start, end, floor)

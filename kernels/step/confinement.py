@@ -44,6 +44,7 @@ def weigh_walls(lanes: Lanes, islands: Islands, system: System, nodes: Nodes) ->
     """After a linear solve. What that left unbalanced, the wall would bear too."""
     for node in share(lanes, wp.tid()):
         wall = nodes.walls[node]
-        if wall.pressed == 1 and islands.states[islands.label[nodes.body[node]]].iterating == 1:
+        is_solved = islands.states[islands.label[nodes.body[node]]].iterating == 1 and system.idle[node] == 0
+        if wall.pressed == 1 and is_solved:
             borne = wall.stiffness * system.solution[node] + system.residual[node]
             nodes.walls[node].push = -wp.dot(wall.normal, linear(borne))

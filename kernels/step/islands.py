@@ -89,7 +89,7 @@ def isolate(
 
 @wp.kernel
 def dissolve(lanes: Lanes, bodies: wp.array[Body], busy: wp.array[int], islands: Islands) -> None:
-    """As `isolate`, but a tethered island stays whole.
+    """As `isolate`, but the bodies of a tethered island keep their label.
 
     A part that left it would drift free of the tether and strike it again, so that no pass was ever clear.
     """

@@ -32,7 +32,7 @@ FIRST_ITERATIONS = wp.constant(4)
 MOST_ITERATIONS = wp.constant(12)
 DAMPED_STRIDE = f64(0.6)  # in a step that drags on, where whole strides may go to and fro for ever
 HEAP = wp.constant(48)  # nodes: an island of so many is worth focusing within
-WHOLE_SOLVES = wp.constant(2)  # in a step: after these, a heap moves only what is in doubt
+WHOLE_SOLVES = wp.constant(2)  # in a step: after these, a heap's first iteration only looks
 FOCUSED_ITERATIONS = wp.constant(8)  # between two passes from then on, since they cost far less than one
 LARGEST_TURN = f64(0.5)  # rad that one iteration may add to a body's turn
 
@@ -131,7 +131,7 @@ def tally_changes(
 
 @wp.func
 def is_heap(span: wp.vec2i, total: Tally) -> bool:
-    """Large, with nothing soft, and held: a free island must be solved whole to keep its momentum."""
+    """Large, with nothing soft, and held or linked: any other is solved whole, to keep its momentum."""
     return span[1] - span[0] >= HEAP and total.peaks[3] == ZERO and total.sums[4] > ZERO
 
 

@@ -131,6 +131,7 @@ def _tets_of(placement: Placement) -> Any:
     table["gradients"] = np.linalg.inv(edges).transpose(0, 2, 1)
     table["volume"] = part.surface.volume if cage else np.linalg.det(edges) / 6.0
     table["moduli"] = (cage.modulus, 0.0) if cage else part.lame
+    table["is_cage"] = bool(cage)
     return _copied(table, corners, placement)
 
 

@@ -3,7 +3,7 @@
 import ipctk
 import numpy as np
 import pytest
-from scenes import G, Referee, box, on_floor
+from scenes import G, Referee, box, on_floor, scene_of
 
 import mime_warp as mw
 from mime_warp.geometry import flats
@@ -61,6 +61,21 @@ def test_each_body_obeys_newtons_law_as_closely_as_without(monkeypatch):
         return np.percentile(rows[25:], [90, 99])
 
     assert (imbalance(True) < 1.5 * imbalance(False)).all()
+
+
+def test_a_wall_goes_on_bearing_the_bodies_that_are_left_out(monkeypatch):
+    """Else it lets them go, and has to catch them again."""
+
+    def iterations(focuses):
+        monkeypatch.setattr(Newton, "focuses", focuses)
+        grid = {"count": (6, 6, 2), "spacing": (0.104,) * 3}
+        cubes = mw.RigidInertial(shape=box(0.1), position=(0, 0, 0.1), grid=grid)
+        wall = mw.Confinement(on="cubes", surface={"type": "sphere", "position": (0, 0, 2), "radius": 2.15})
+        sim = scene_of({"cubes": cubes, "wall": wall}, gap=GAP).build()
+        sim.step(60)
+        return sim.report()["newton_iterations"]
+
+    assert iterations(True) < 1.8 * iterations(False)
 
 
 @pytest.mark.parametrize("setting", ["threads", "shuffled", "worlds"])
