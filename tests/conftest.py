@@ -20,6 +20,12 @@ def shared():
 
 
 @pytest.fixture
+def record_property(record_property):
+    """As text, since pytest-xdist cannot pass NumPy's numbers between its processes."""
+    return lambda name, value: record_property(name, str(value))
+
+
+@pytest.fixture
 def shared_out(monkeypatch):
     """Even the smallest launch is shared among the threads."""
     monkeypatch.setattr(Launcher, "grain", 2)
