@@ -154,10 +154,14 @@ class Mechanisms:
     def predict(self) -> None:
         for order in self._orders:
             order.carry()
-        self._launch(free_motion.predict, self._threads, self._clock, self._chains, cost=MECHANISM_COST)
+        self._launch(
+            free_motion.predict, self._threads, self._clock, self._chains, cost=MECHANISM_COST, uneven=True
+        )
 
     def commit(self) -> None:
-        self._launch(publishing.commit, self._threads, self._clock, self._chains, cost=MECHANISM_COST)
+        self._launch(
+            publishing.commit, self._threads, self._clock, self._chains, cost=MECHANISM_COST, uneven=True
+        )
 
     def refresh(self, worlds: Bools) -> None:
         """Work out the ports that follow from the state, once that was set in the marked `worlds`."""
