@@ -4,7 +4,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import HALF, ZERO, f64, vec3
 from mime_warp.kernels.collision.surfaces import REACH, Branch, Neighbours, Surfaces, Tables, overlaps
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, raise_flag, share
 from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.step.islands import PARKED, WAKING, Islands
 from mime_warp.kernels.step.model import PLANE, RIGID, Nodes
@@ -116,7 +116,7 @@ def list_neighbours(
                 crowd.stash[index * STASH + count] = other
             if islands.sleep[other] == PARKED:
                 crowd.disturbed[islands.label[other]] = 1
-                crowd.any_disturbed[0] = 1
+                raise_flag(crowd.any_disturbed)
             count += 1
         crowd.counts[index] = count
 

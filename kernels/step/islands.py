@@ -78,20 +78,10 @@ def willingness(solves: int) -> f64:
 
 
 @wp.kernel
-def isolate(
-    lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], sleep: wp.array[int], labels: wp.array[int]
-) -> None:
-    """Make each body or mechanism of the marked `worlds` an island, unless it is parked."""
-    for index in share(lanes, wp.tid()):
-        if worlds[bodies[index].world] == 1 and sleep[index] != PARKED:
-            labels[index] = bodies[index].leader
-
-
-@wp.kernel
 def dissolve(lanes: Lanes, bodies: wp.array[Body], busy: wp.array[int], islands: Islands) -> None:
-    """As `isolate`, but the bodies of a tethered island keep their label.
+    """Make each body or mechanism of the `busy` worlds an island, unless it is parked or tethered.
 
-    A part that left it would drift free of the tether and strike it again, so that no pass was ever clear.
+    A part that left a tethered island would drift free and strike it again, so that no pass was ever clear.
     """
     for index in share(lanes, wp.tid()):
         is_tethered = islands.states[islands.label[index]].restraint > ZERO
@@ -100,10 +90,14 @@ def dissolve(lanes: Lanes, bodies: wp.array[Body], busy: wp.array[int], islands:
 
 
 @wp.kernel
-def forget_sleep(lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], sleep: wp.array[int]) -> None:
+def forget(
+    lanes: Lanes, bodies: wp.array[Body], worlds: wp.array[int], sleep: wp.array[int], labels: wp.array[int]
+) -> None:
+    """Wake each body or mechanism of the marked `worlds`, and make it an island."""
     for index in share(lanes, wp.tid()):
         if worlds[bodies[index].world] == 1:
             sleep[index] = AWAKE
+            labels[index] = bodies[index].leader
 
 
 @wp.kernel

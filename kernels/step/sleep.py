@@ -7,7 +7,7 @@ import warp as wp
 
 from mime_warp.kernels.algebra import HALF, ONE, TWO, ZERO, angular, f64, linear, quat, vec3, vec4, vec6
 from mime_warp.kernels.contact.wrenches import Outcome
-from mime_warp.kernels.lanes import Lanes, share
+from mime_warp.kernels.lanes import Lanes, raise_flag, share
 from mime_warp.kernels.linear.segments import Tally, tally_of, total_tally
 from mime_warp.kernels.options import OPTIONS
 from mime_warp.kernels.rigid.walls import NO_WALL
@@ -127,7 +127,7 @@ def note_wakers(lanes: Lanes, islands: Islands, unparked: wp.array[int]) -> None
     for index in share(lanes, wp.tid()):
         if islands.sleep[index] == WAKING:
             islands.sleep[index] = DORMANT
-            unparked[0] = 1
+            raise_flag(unparked)
         if islands.sleep[index] == DORMANT and islands.states[islands.label[index]].active == 1:
             islands.sleep[index] = AWAKE
 
@@ -140,7 +140,7 @@ def begin_parking(
         if islands.sleep[index] == DORMANT and may_commit(clock, bodies[index].world):
             if clock.steps[bodies[index].world] % wp.int64(PARKING_STEPS) == wp.int64(0):
                 islands.sleep[index] = PARKING
-                any_parking[0] = 1
+                raise_flag(any_parking)
 
 
 @wp.kernel
@@ -148,7 +148,7 @@ def end_parking(lanes: Lanes, islands: Islands, changed: wp.array[int]) -> None:
     for index in share(lanes, wp.tid()):
         if islands.sleep[index] == PARKING:
             islands.sleep[index] = PARKED
-            changed[0] = 1
+            raise_flag(changed)
 
 
 @wp.kernel

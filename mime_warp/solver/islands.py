@@ -97,9 +97,8 @@ class Grouping:
 
     def resume(self, forgotten: Array) -> None:
         """Go back to the islands of the last whole step, but for the worlds that `forgotten` marks."""
-        count, given = self._model.body_count, (self._model.bodies, forgotten, self._committed_sleep)
-        self._launch(islands.forget_sleep, count, *given)
-        self._launch(islands.isolate, count, *given, self._committed)
+        given = self._model.bodies, forgotten, self._committed_sleep, self._committed
+        self._launch(islands.forget, self._model.body_count, *given)
         self._launch.copy(self._committed_sleep, self.islands.sleep)
         self._launch.copy(self._committed, self.islands.label)
         self._order_nodes()
