@@ -23,8 +23,8 @@ def peer_model(scene):
     return model
 
 
-def ours(scene, worlds, steps, threads):
-    sim = scene.build("cpu", worlds, threads=threads)
+def ours(scene, worlds, steps, threads, device="cpu"):
+    sim = scene.build(device, worlds, threads=threads)
 
     def run():
         sim.reset()
@@ -52,20 +52,22 @@ def with_mujoco(scene, worlds, steps):
     return run
 
 
-def with_mujoco_warp(scene, worlds, steps):
+def with_mujoco_warp(scene, worlds, steps, device="cpu"):
     host = peer_model(scene)
-    with wp.ScopedDevice("cpu"):
+    with wp.ScopedDevice(device):
         model, data = mujoco_warp.put_model(host), mujoco_warp.make_data(host, nworld=worlds)
         mujoco_warp.step(model, data)
         with wp.ScopedCapture() as capture:
             mujoco_warp.step(model, data)
 
     def run():
-        with wp.ScopedDevice("cpu"):
+        with wp.ScopedDevice(device):
             mujoco_warp.reset_data(model, data)
+        wp.synchronize_device(device)
         started = time.perf_counter()
         for _ in range(steps):
             wp.capture_launch(capture.graph)
+        wp.synchronize_device(device)
         return time.perf_counter() - started, data.qpos.numpy()[-1].copy()
 
     return run

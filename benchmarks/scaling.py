@@ -71,8 +71,8 @@ def compared(work, against, large, small, most=None):
     return Row(work, against, large.seconds, small.seconds, most=most or np.inf, remarks=remarks)
 
 
-def many_piles(worlds, threads, are_alike):
-    sim = pile(2, 2, 5).build("cpu", worlds, threads=threads)
+def many_piles(worlds, threads, are_alike, device="cpu"):
+    sim = pile(2, 2, 5).build(device, worlds, threads=threads)
     if not are_alike:
         poses = sim.read("cubes", "body.pose")
         poses[..., 3:] = Rotation.random(20 * worlds, rng=0).as_quat().reshape(worlds, 20, 4)
