@@ -78,7 +78,7 @@ def precondition(
             result[row] = result[row] - result[column] * cages.factors[cage, column, row]
     cages.residuals[cage] = residual
     spread(cages, cage, body, result, system.preconditioned)
-    compliance = particles.integrator.inertia_dt / (
+    compliance = particles.substeps[particles.body[body.first_particle]].inertia_dt / (
         body.tolerance * particles.mass[body.first_particle + body.particle_count - 1]
     )
     return ResidualNorms(wp.ddot(result, residual), compliance * compliance * wp.ddot(residual, residual))
@@ -160,14 +160,15 @@ def newton_move(body: Body, particles: Particles, change: wp.array[vec6]):  # ty
     """The corners' arms at the end of the trial step, and what `change` would add to them, in m."""
     places = corners3()
     moves = corners3()
+    dt = particles.substeps[particles.body[body.first_particle]].dt
     for k in range(4):
         particle = body.first_particle + body.particle_count - 4 + k
         places[k] = (
             particles.position[particle]
             - particles.position[particle - k]
-            + particles.dt * linear(particles.trial[particle])
+            + dt * linear(particles.trial[particle])
         )
-        moves[k] = particles.dt * linear(change[particle])
+        moves[k] = dt * linear(change[particle])
     return arms_of(places), arms_of(moves)
 
 
@@ -212,7 +213,7 @@ def retract_steps(
             rotation = step_length * spin_for(arms, moment_of(arms, moves))
             straight = arms + step_length * moves
             corners = (rotated(straight - spun(arms, rotation), rotation) - straight) / (
-                step_length * particles.dt
+                step_length * particles.substeps[particles.body[body.first_particle]].dt
             )
             for k in range(4):
                 corners[k] = corners[k] + linear(change[body.first_particle + body.particle_count - 4 + k])

@@ -29,7 +29,6 @@ from mime_warp.kernels.base.rotation import nearest_turn
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, is_sound, may_commit
 from mime_warp.kernels.types.contacts import Outcome
-from mime_warp.kernels.types.integrator import final_velocity, predicted_velocity
 from mime_warp.kernels.types.particles import Particles
 
 wp.set_module_options(OPTIONS)
@@ -70,15 +69,14 @@ def predict(launch: LaunchRange, clock: Clock, affine: AffineBodies, particles: 
         mass = particles.mass[affine.corner[row]]
         angular_acceleration = spin_for(arms, angular(affine.applied[row]) / mass)
         acceleration = affine.gravity + linear(affine.applied[row]) / (FOUR * mass)
+        dt = clock.substeps[affine.world[row]].dt
         # Predict a true rotation. If the implicit elastic force had to supply the centripetal
         # acceleration, it would slow the spin.
-        coasting = (
-            affine.velocities[row] + rotation_correction(arms, clock.dt * affine.velocities[row]) / clock.dt
-        )
+        coasting = affine.velocities[row] + rotation_correction(arms, dt * affine.velocities[row]) / dt
         for k in range(4):
             particle = affine.corner[row] + k
-            predicted = predicted_velocity(
-                clock.integrator, coasting[k], acceleration + wp.cross(angular_acceleration, arms[k])
+            predicted = coasting[k] + clock.substeps[affine.world[row]].inertia_dt * (
+                acceleration + wp.cross(angular_acceleration, arms[k])
             )
             if not is_sound(joined(predicted, affine.places[row][k])):
                 clock.failed[affine.world[row]] = 1
@@ -115,18 +113,17 @@ def commit(
         velocities = corners3()
         for k in range(4):
             velocities[k] = linear(particles.safe[affine.corner[row] + k])
-        places = affine.places[row] + clock.dt * velocities
+        dt = clock.substeps[affine.world[row]].dt
+        places = affine.places[row] + dt * velocities
         arms = arms_of(places)
         before = arms_of(affine.places[row])
-        velocity = final_velocity(clock.integrator, QUARTERS * affine.velocities[row], QUARTERS * velocities)
-        moment = final_velocity(
-            clock.integrator, moment_of(before, affine.velocities[row]), moment_of(arms, velocities)
-        )
+        velocity = QUARTERS * velocities
+        moment = moment_of(arms, velocities)
         center = QUARTERS * places
         axes = nearest_turn(wp.transpose(arms) * affine.gradients[row])
         # Store the velocities of the step's end: those with its strain rate, momentum and angular momentum.
         carried = before * nearest_turn(wp.transpose(before) * affine.gradients[row]) * wp.transpose(axes)
-        straining = (arms - carried) / clock.dt
+        straining = (arms - carried) / dt
         spin = spin_for(arms, moment - moment_of(arms, straining))
         rotation = wp.quat_from_matrix(axes)
         earlier = affine.pose[row]
@@ -143,7 +140,7 @@ def commit(
         affine.pose[row] = pose_of(center, rotation)
         affine.twist[row] = joined(velocity, spin_for(arms, moment))
         first = affine.first_particle[row]
-        arm = particles.position[first] + clock.dt * linear(particles.safe[first]) - center
+        arm = particles.position[first] + dt * linear(particles.safe[first]) - center
         wrench = outcome.wrench[affine.body[row]]
         affine.wrench[row] = joined(linear(wrench), angular(wrench) + wp.cross(arm, linear(wrench)))
 

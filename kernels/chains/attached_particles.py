@@ -50,7 +50,7 @@ def step_of(chains: wp.ref[Chains], index: int, world: int, particles: Particles
     turn = end.q * wp.quat_inverse(start.q)
     arm = particles.position[row_in(chains.attached[world, index].particle, world)] - start.p
     shift = end.p - start.p + wp.quat_rotate(turn, arm) - arm
-    return joined(shift, rotation_vector(turn)) / chains.dt
+    return joined(shift, rotation_vector(turn)) / chains.substeps[world].dt
 
 
 @wp.func(inline=False)
@@ -73,7 +73,7 @@ def arm_of(chains: wp.ref[Chains], own: Mechanism, world: int, particle: int, pa
     return (
         particles.position[particle]
         - chains.origins[world, own.index]
-        + particles.dt * linear(particles.trial[particle])
+        + chains.substeps[world].dt * linear(particles.trial[particle])
     )
 
 
@@ -127,13 +127,14 @@ def find_link_moves(
 
     An arm's second derivative is at most its length times the squared sum of the rotations above it.
     """
+    dt = chains.substeps[world].dt
     for index in range(own.links.first, own.links.end):
         link = chains.links[world, index]
         moved = wp.abs(link.multiplier * change[world, link.freedom])
         if link.joint == BALL or link.joint == FREE:
             moved = wp.length(three_from(change, world, link.freedom + link.count - 3))
-        slide = wp.where(link.joint == SLIDER, chains.dt * moved, ZERO)
-        rotation = chains.dt * moved - slide
+        slide = wp.where(link.joint == SLIDER, dt * moved, ZERO)
+        rotation = dt * moved - slide
         acceleration = f64(ZERO)
         if link.parent >= 0:
             above = unknowns.link_moves[world, link.parent]

@@ -164,9 +164,10 @@ def find_rate_corrections(
 
     `chains.end_poses` must be those that the `velocities` lead to.
     """
+    dt = chains.substeps[world].dt
     for index in range(own.coordinates.first, own.coordinates.end):
         each = chains.coordinates[world, index]
         if each.loop >= 0 and chains.loop_constraints[world, each.loop].type != SPIN:
-            straight = chains.values[world, index] + chains.dt * rate_of(chains, own, each, world, velocities)
+            straight = chains.values[world, index] + dt * rate_of(chains, own, each, world, velocities)
             correction = measure(chains, each, world, chains.end_poses, straight) - straight
-            chains.rate_corrections[world, index] = correction / chains.dt
+            chains.rate_corrections[world, index] = correction / dt

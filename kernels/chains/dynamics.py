@@ -58,7 +58,7 @@ def add_rotors(chains: wp.ref[Chains], site: Site, world: int) -> None:
     spatial = chains.inertias[world, site.link]
     spatial.momentum = spatial.momentum + chains.ports.frame_momenta[row]
     spatial.inertia = spatial.inertia + f64(0.25) * (early + late + wp.transpose(early + late))
-    spatial.inertia_rate = spatial.inertia_rate + (late - early) / chains.dt
+    spatial.inertia_rate = spatial.inertia_rate + (late - early) / chains.substeps[world].dt
     chains.inertias[world, site.link] = spatial
 
 
@@ -156,6 +156,7 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
     """
     scale_matrix(own, world, ZERO, chains.inertial, chains.inertial)
     any_more = bool(False)
+    dt = chains.substeps[world].dt
     for index in range(own.links.end - 1, own.links.first - 1, -1):
         link = chains.links[world, index]
         spatial = chains.inertias[world, index]
@@ -163,8 +164,7 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
             wp.length_sq(linear(spatial.load)) * wp.length_sq(link.center)
         )
         added_inertia = wp.max(
-            HALF * chains.dt * chains.dt * geometric_stiffness
-            - EXPLICIT_GEOMETRIC_STIFFNESS * link.middle_moment,
+            HALF * dt * dt * geometric_stiffness - EXPLICIT_GEOMETRIC_STIFFNESS * link.middle_moment,
             ZERO,
         )
         if added_inertia > ZERO:
@@ -177,7 +177,7 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
         turning = spatial.turning + spatial.inertia - wp.outer(own_moment, spatial.center)
         turning += wp.diag(vec3(added_inertia + wp.dot(own_moment, spatial.center)))
         for k in range(link.count):
-            axis = chains.axes[world, link.column + k] * (ONE / chains.integrator.inertia_dt)
+            axis = chains.axes[world, link.column + k] * (ONE / chains.substeps[world].inertia_dt)
             force = mass * linear(axis) + wp.cross(angular(axis), moment)
             torque = turning * angular(axis) + wp.cross(moment, linear(axis))
             add_column(chains, own, world, index, k, joined(force, torque), chains.inertial)
@@ -197,5 +197,7 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
         each = chains.coordinates[world, index]
         if each.armature > ZERO:
             armature = each.multiplier * each.multiplier * each.armature
-            add_diagonal(own, world, each.freedom, armature / chains.integrator.inertia_dt, chains.inertial)
+            add_diagonal(
+                own, world, each.freedom, armature / chains.substeps[world].inertia_dt, chains.inertial
+            )
     return any_more

@@ -8,16 +8,13 @@ from mime_warp.kernels.chains.dense import copy_vector
 from mime_warp.kernels.chains.dynamics import find_forces
 from mime_warp.kernels.chains.kinematics import find_axes, place_links, spread_twists, twist_at
 from mime_warp.kernels.chains.model import Chains, Mechanism
-from mime_warp.kernels.types.integrator import final_velocity
 
 
 @wp.func(inline=True)
 def find_midpoint_velocities(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     for k in range(own.freedoms.first, own.freedoms.end):
         last = chains.last[world, k]
-        chains.middle[world, k] = HALF * (
-            last + final_velocity(chains.integrator, last, chains.predicted[world, k])
-        )
+        chains.middle[world, k] = HALF * (last + chains.predicted[world, k])
 
 
 @wp.func(inline=False)
@@ -57,8 +54,9 @@ def fraction_without_gain(chains: wp.ref[Chains], own: Mechanism, world: int) ->
     copy_vector(own, world, chains.zeros, chains.middle)
     find_forces(chains, own, world, chains.change)
     find_midpoint_velocities(chains, own, world)
+    dt = chains.substeps[world].dt
     for k in range(own.freedoms.first, own.freedoms.end):
-        gain += chains.dt * (chains.forces[world, k] - chains.change[world, k]) * chains.middle[world, k]
+        gain += dt * (chains.forces[world, k] - chains.change[world, k]) * chains.middle[world, k]
     if not gain > TOLERATED_ENERGY_GAIN * after or own.has_rotors == 1:
         return ONE
     return wp.sqrt(wp.max(ONE - gain / after, ZERO))

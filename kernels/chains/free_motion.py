@@ -86,15 +86,14 @@ def take_step(chains: wp.ref[Chains], own: Mechanism, world: int, tolerance: f64
     step_length = wp.min(ratio_test(chains, own, world, chains.predicted, chains.change), most)
     size = f64(ZERO)
     enough = f64(ZERO)
+    dt = chains.substeps[world].dt
     for k in range(own.freedoms.first, own.freedoms.end):
         change = chains.change[world, k]
         velocity = chains.predicted[world, k] + step_length * change
         chains.predicted[world, k] = velocity
         weight = chains.inertial[world, entry_of(own, k, k)]
         size += weight * change * change
-        enough += weight * (
-            tolerance * velocity * velocity + NEGLIGIBLE_SQUARED_MOVE / (chains.dt * chains.dt)
-        )
+        enough += weight * (tolerance * velocity * velocity + NEGLIGIBLE_SQUARED_MOVE / (dt * dt))
     return size, enough, switch_rows(chains, own, world, chains.predicted, step_length)
 
 
@@ -109,8 +108,9 @@ def iterate(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64, any_a
     uses_newton = bool(own.has_rotors == 1)
     has_switched = bool(True)
     before = f64(HUGE)
+    dt = chains.substeps[world].dt
     for iteration in range(MOST_FREE_MOTION_ITERATIONS + 2 * (own.rows.end - own.rows.first)):
-        turn = chains.dt * chains.dt * fastest
+        turn = dt * dt * fastest
         uses_newton = uses_newton or turn > FAST_SQUARED_ROTATION
         if own.has_loops == 1:
             place_links(chains, own, world, chains.predicted, chains.end_poses)
@@ -135,7 +135,7 @@ def iterate(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64, any_a
         uses_newton = uses_newton or size > SLOW_CONVERGENCE * before
         find_midpoint_velocities(chains, own, world)
         fastest = find_forces(chains, own, world, chains.forces)
-        if own.has_loops == 1 and chains.dt * (wp.sqrt(fastest) - wp.sqrt(spin)) > LARGEST_LOOP_ROTATION:
+        if own.has_loops == 1 and dt * (wp.sqrt(fastest) - wp.sqrt(spin)) > LARGEST_LOOP_ROTATION:
             break  # it may close the loop some whole turns away
         before = wp.where(has_switched or iteration == 0, HUGE, size)
     return -ONE
@@ -148,6 +148,7 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
     Returns whether it converged.
     """
     has_converged = bool(False)
+    dt = chains.substeps[world].dt
     for iteration in range(MOST_FREE_MOTION_ITERATIONS + 2 * (own.rows.end - own.rows.first)):
         scale_matrix(own, world, ONE, chains.inertial, chains.factors)
         if own.has_loops == 1:
@@ -162,7 +163,7 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
         turn = f64(ZERO)
         move = f64(ZERO)
         for index in range(own.links.first, wp.where(own.has_loops == 1, own.links.end, 0)):
-            twist = chains.dt * joint_twist(chains, chains.links[world, index], world, chains.change)
+            twist = dt * joint_twist(chains, chains.links[world, index], world, chains.change)
             turn = wp.max(turn, wp.length(angular(twist)))
             move = wp.max(move, wp.max(turn, wp.length(linear(twist)) / own.size))
         most = LARGEST_LOOP_ROTATION / (ONE + f64(iteration) / LOOP_ROTATION_DECAY)
@@ -184,12 +185,13 @@ def recover(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64) -> bo
     take explicitly. Returns whether the step counts as converged.
     """
     has_converged = bool(True)
+    dt = chains.substeps[world].dt
     if spin < ZERO:
         copy_vector(own, world, chains.last, chains.middle)
         copy_vector(own, world, chains.last, chains.predicted)
         if (
             own.has_loops == 0
-            or chains.dt * chains.dt * find_forces(chains, own, world, chains.forces) > FAST_SQUARED_ROTATION
+            or dt * dt * find_forces(chains, own, world, chains.forces) > FAST_SQUARED_ROTATION
         ):
             copy_vector(own, world, chains.zeros, chains.middle)
             find_forces(chains, own, world, chains.forces)
@@ -197,7 +199,7 @@ def recover(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64) -> bo
         set_rows(chains, own, world)
     if chains.implicit[world, own.index] == 1:
         has_converged = solve_implicitly(chains, own, world) and has_converged
-    if spin < ZERO or chains.dt * chains.dt * spin > FAST_SQUARED_ROTATION:
+    if spin < ZERO or dt * dt * spin > FAST_SQUARED_ROTATION:
         kept = fraction_without_gain(chains, own, world)
         if kept < ONE:
             for k in range(own.freedoms.first, own.freedoms.end):
@@ -232,7 +234,8 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
             is_implicit = needs_implicit_loops(chains, own, world)
         chains.implicit[world, own.index] = int(is_implicit)
         chains.unconverged[world, own.index] = 0
-        if is_implicit or chains.dt * chains.dt * spin > FAST_SQUARED_ROTATION:
+        dt = chains.substeps[world].dt
+        if is_implicit or dt * dt * spin > FAST_SQUARED_ROTATION:
             chains.unconverged[world, own.index] = int(not recover(chains, own, world, spin))
         for k in range(own.freedoms.first, own.freedoms.end):
             is_sound = is_sound and wp.abs(chains.predicted[world, k]) < LARGEST_JOINT_SPEED

@@ -42,16 +42,17 @@ def joint_motion(
 ) -> transform:
     """A joint's transform after a step at these `velocities`. A ball's has the sense of its ports."""
     row = row_in(link.position, world)
+    dt = chains.substeps[world].dt
     if link.joint == FREE:
         pose = chains.ports.poses[row]
-        turn = turn_by(chains.dt * three_from(velocities, world, link.freedom + 3))
-        position = position_of(pose) + chains.dt * three_from(velocities, world, link.freedom)
+        turn = turn_by(dt * three_from(velocities, world, link.freedom + 3))
+        position = position_of(pose) + dt * three_from(velocities, world, link.freedom)
         return transform(position, wp.normalize(turn * orientation_of(pose)))
     positions = chains.ports.positions
     if link.joint == BALL:
         start = turn_by(vec3(positions[row], positions[row + 1], positions[row + 2]))
-        return transform(vec3(), turn_by(chains.dt * three_from(velocities, world, link.freedom)) * start)
-    value = link.multiplier * (positions[row] + chains.dt * velocities[world, link.freedom]) + link.offset
+        return transform(vec3(), turn_by(dt * three_from(velocities, world, link.freedom)) * start)
+    value = link.multiplier * (positions[row] + dt * velocities[world, link.freedom]) + link.offset
     if link.joint == SLIDER:
         return transform(vec3(ZERO, ZERO, value), quat(ZERO, ZERO, ZERO, ONE))
     return transform(vec3(), quat(ZERO, ZERO, wp.sin(HALF * value), wp.cos(HALF * value)))

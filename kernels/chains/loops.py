@@ -52,7 +52,7 @@ def bound_loop_geometric_stiffness(
                     curvature = wp.length(angular(twist)) * wp.length(linear(twist))
                 if loop.type == LENGTH:
                     curvature += wp.length_sq(linear(twist)) / length
-                stiffness = TWO * chains.dt * wp.abs(force) * curvature
+                stiffness = TWO * chains.substeps[world].dt * wp.abs(force) * curvature
                 chains.middle[world, link.freedom + k] = chains.middle[world, link.freedom + k] + stiffness
 
 

@@ -8,7 +8,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import f64, mat33, mat66, pose7, vec3, vec6
 from mime_warp.kernels.base.spans import Span
-from mime_warp.kernels.types.integrator import Integrator
+from mime_warp.kernels.types.clock import Substep
 
 transform = wp.transformd
 mat_pair = wp.types.vector(18, f64)  # two 3x3 matrices
@@ -239,8 +239,7 @@ class Row:
 @wp.struct
 class Chains:
     gravity: vec3
-    dt: f64
-    integrator: Integrator
+    substeps: wp.array[Substep]  # by world
     # By world, though the worlds share their memory until one has settings of its own
     mechanisms: wp.array2d[Mechanism]
     links: wp.array2d[RigidLink]

@@ -151,8 +151,9 @@ def add_contact_geometric_stiffness(
                 stiffness = wp.dot(force, wp.cross(angular(axis), velocity))
                 chains.middle[world, link.freedom + k] = chains.middle[world, link.freedom + k] + stiffness
             above = link.parent
+    dt = chains.substeps[world].dt
     for k in range(own.freedoms.first, own.freedoms.end):
-        add_diagonal(own, world, k, chains.dt * wp.abs(chains.middle[world, k]), unknowns.local)
+        add_diagonal(own, world, k, dt * wp.abs(chains.middle[world, k]), unknowns.local)
 
 
 @wp.kernel
@@ -192,10 +193,11 @@ def assemble(
             entry_of(own, own.freedoms.end, own.freedoms.first),
         ):
             unknowns.local[world, entry] = unknowns.local[world, entry] + chains.inertial[world, entry]
+        dt = chains.substeps[world].dt
         for index in range(own.coordinates.first, own.coordinates.end):
             each = chains.coordinates[world, index]
             if each.contact_force_limit > ZERO:  # it may have no mass, and have given way
-                add_diagonal(own, world, each.freedom, each.effective_mass / chains.dt, unknowns.local)
+                add_diagonal(own, world, each.freedom, each.effective_mass / dt, unknowns.local)
         add_row_stiffness(chains, own, world, unknowns.local)
         add_contact_geometric_stiffness(chains, own, world, unknowns, particles, system)
         if is_implicit:
@@ -286,6 +288,7 @@ def summarise_steps(
             continue
         step_length = ratio_test(chains, own, world, unknowns.trial, unknowns.solution)
         error = f64(ZERO)
+        dt = chains.substeps[world].dt
         for index in range(own.coordinates.first, own.coordinates.end):
             each = chains.coordinates[world, index]
             speed = wp.abs(rate_of(chains, own, each, world, unknowns.solution)) * each.lever
@@ -295,13 +298,11 @@ def summarise_steps(
                 if row.side != 0 or kind == SPRING:
                     continue
                 if kind == LOCK:
-                    error = wp.max(error, speed * chains.dt / (LOOP_CLOSURE_TOLERANCE * own.size))
+                    error = wp.max(error, speed * dt / (LOOP_CLOSURE_TOLERANCE * own.size))
                 elif kind != DRIVE and kind != FRICTION:
                     error = wp.max(error, speed / (JOINT_LIMIT_TOLERANCE * own.tolerance))
                 excess = wp.abs(row.force - wp.clamp(row.force, row.low, row.high))
-                error = wp.max(
-                    error, excess * chains.dt * each.lever / (each.effective_mass * own.tolerance + TINY)
-                )
+                error = wp.max(error, excess * dt * each.lever / (each.effective_mass * own.tolerance + TINY))
         place = place_of(own, world, islands)
         summaries[place].grounded = 1  # the momentum correction would not suit its joints
         summaries[place].error = wp.max(summaries[place].error, error)

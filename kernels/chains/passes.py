@@ -134,6 +134,7 @@ def sweep(
         if own.body.first < 0 or clock.failed[world] == 1:
             continue
         move_fraction = moves[row_in(own.body, world)].move_fraction
+        dt = chains.substeps[world].dt
         for half in range(1, 3):
             go_partway(own, world, unknowns, HALF * f64(half) * move_fraction, chains.middle)
             place_links(chains, own, world, chains.middle, chains.end_poses)
@@ -141,7 +142,7 @@ def sweep(
                 particle = row_in(chains.attached[world, index].particle, world)
                 step = step_of(chains, index, world, particles)
                 between = HALF * (particles.safe[particle] + step)
-                particles.arcs[particle].bulge = particles.dt * linear(particles.arcs[particle].end - between)
+                particles.arcs[particle].bulge = dt * linear(particles.arcs[particle].end - between)
                 particles.arcs[particle].end = step
         for k in range(own.freedoms.first, own.freedoms.end):
             chains.middle[world, k] = chains.middle[world, k] - unknowns.safe[world, k]

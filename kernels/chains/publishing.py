@@ -21,7 +21,6 @@ from mime_warp.kernels.chains.kinematics import (
 from mime_warp.kernels.chains.model import BALL, FREE, POSITION, PRESCRIBED, SPRING, Chains, Mechanism, row_in
 from mime_warp.kernels.chains.prefetch import fetch_next_world
 from mime_warp.kernels.types.clock import Clock, may_commit
-from mime_warp.kernels.types.integrator import final_velocity
 
 wp.set_module_options(OPTIONS)
 
@@ -64,6 +63,7 @@ def publish(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
 @wp.func(inline=True)
 def move_joints(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     ports = chains.ports
+    dt = chains.substeps[world].dt
     for index in range(own.links.first, own.links.end):
         link = chains.links[world, index]
         row = row_in(link.position, world)
@@ -73,13 +73,13 @@ def move_joints(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
             ports.poses[row] = pose_of(pose.p, pose.q)
             mean = joined(three_from(chains.predicted, world, link.freedom), spin)
             row = row_in(link.velocity, world)
-            ports.twists[row] = final_velocity(chains.integrator, ports.twists[row], mean)
+            ports.twists[row] = mean
         elif link.joint == BALL:
             turn = rotation_vector(joint_motion(chains, link, world, chains.predicted).q)
             for k in range(3):
                 ports.positions[row + k] = turn[k]
         elif link.follows == 0:
-            ports.positions[row] = ports.positions[row] + chains.dt * chains.predicted[world, link.freedom]
+            ports.positions[row] = ports.positions[row] + dt * chains.predicted[world, link.freedom]
 
 
 @wp.func(inline=True)
@@ -98,7 +98,7 @@ def publish_efforts(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
             if chains.kinds[world, place] == PRESCRIBED:
                 lag = wp.abs(chains.predicted[world, each.freedom] - row.goal)
                 is_behind = is_behind or lag * each.lever > wp.max(
-                    own.tolerance, KINEMATIC_LAG * own.size / chains.dt
+                    own.tolerance, KINEMATIC_LAG * own.size / chains.substeps[world].dt
                 )
         if each.servo >= 0:
             servo = chains.servos[world, each.servo]
@@ -127,7 +127,7 @@ def commit(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
             diagnostics.lagging_steps += int(publish_efforts(chains, own, world))
             for k in range(own.freedoms.first, own.freedoms.end):
                 mean = chains.predicted[world, k]
-                chains.predicted[world, k] = final_velocity(chains.integrator, chains.last[world, k], mean)
+                chains.predicted[world, k] = mean
             publish(chains, own, world)
             chains.diagnostics[world, own.index] = diagnostics
 

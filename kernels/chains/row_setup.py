@@ -143,7 +143,7 @@ def set_drive_rows(
     if each.component >= 0 and servo.mode == POSITION:
         target = turn_target(chains, index, world, False)
     stiffest = wp.where(each.outranks_drives == 1, LARGEST_LOOP_DRIVE_STIFFNESS, LARGEST_DRIVE_STIFFNESS)
-    drive = drive_row(servo, target, value, inertia, stiffest, chains.dt)
+    drive = drive_row(servo, target, value, inertia, stiffest, chains.substeps[world].dt)
     if wp.abs(drive.goal) > servo.max_speed or drive.low == drive.high:
         drive.side = wp.where(drive.goal > ZERO, -1, 1)
     chains.rows[world, place] = drive
@@ -165,7 +165,7 @@ def prescribed_rate(chains: wp.ref[Chains], each: Coordinate, index: int, world:
     servo, target = servo_and_target(chains, each, world)
     if each.component >= 0 and servo.mode == POSITION:
         target = turn_target(chains, index, world, True)
-    goal = wp.where(servo.mode == POSITION, (target - value) / chains.dt, target)
+    goal = wp.where(servo.mode == POSITION, (target - value) / chains.substeps[world].dt, target)
     return wp.where(wp.isfinite(target), wp.clamp(goal, -servo.max_speed, servo.max_speed), target)
 
 
@@ -176,7 +176,7 @@ def set_rows(chains: wp.ref[Chains], own: Mechanism, world: int):  # type: ignor
     Returns whether all targets are finite, and whether any row may exert a force. A limit that has not been
     reached exerts none.
     """
-    dt = chains.dt
+    dt = chains.substeps[world].dt
     rate_scale = ONE / dt
     is_sound = bool(True)
     any_acts = bool(False)

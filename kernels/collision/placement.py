@@ -49,8 +49,9 @@ def sweep_bodies(
         particle = surfaces.bodies[index].first_particle
         first = particles.safe[particle]
         last = end_of_move(particles, particle, moves[index].move_fraction)
-        early = particles.dt * angular(first)
-        late = particles.dt * angular(last)
+        dt = particles.substeps[index].dt
+        early = dt * angular(first)
+        late = dt * angular(last)
         orientation = particles.orientation[particle]
         frame_motion = FrameMotion()
         if particles.role[particle] == ARTICULATED:
@@ -60,8 +61,8 @@ def sweep_bodies(
             early = vec3()
             frame_motion.bulge = wp.where(moves[index].curved == 1, particles.arcs[particle].bulge, vec3())
             frame_motion.deviation = particles.arcs[particle].deviation
-        frame_motion.first_origin = particles.position[particle] + particles.dt * linear(first)
-        frame_motion.last_origin = particles.position[particle] + particles.dt * linear(last)
+        frame_motion.first_origin = particles.position[particle] + dt * linear(first)
+        frame_motion.last_origin = particles.position[particle] + dt * linear(last)
         frame_motion.first_axes = wp.quat_to_matrix(turn_by(early) * orientation)
         frame_motion.last_axes = wp.quat_to_matrix(turn_by(late) * orientation)
         # The kth derivative of a turning arm is at most turn^k times its length, and a parabola
@@ -101,11 +102,12 @@ def place_vertices(
         if motion == RIGID and islands.states[islands.label[body]].active == 0:
             continue  # nothing searches it
         path = Path()
+        dt = particles.substeps[body].dt
         if motion == DEFORMABLE:
             particle = surfaces.bodies[body].first_particle + vertex - surfaces.bodies[body].first_vertex
             last = partway(particles.safe[particle], particles.trial[particle], moves[body].move_fraction)
-            path.first = particles.position[particle] + particles.dt * linear(particles.safe[particle])
-            path.last = particles.position[particle] + particles.dt * linear(last)
+            path.first = particles.position[particle] + dt * linear(particles.safe[particle])
+            path.last = particles.position[particle] + dt * linear(last)
             chord = Chord()
             chord.first = path.first - surfaces.frame_motions[body].first_origin
             chord.last = path.last - surfaces.frame_motions[body].last_origin

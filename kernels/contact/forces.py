@@ -66,8 +66,9 @@ def lag_arms(
     normal = cache.items[index].normal
     first_spin = angular(particles.trial[pair[0]])
     second_spin = angular(particles.trial[pair[1]])
-    first = HALF * particles.dt * wp.cross(first_spin, workspace.linearised[index].first_arm)
-    second = HALF * particles.dt * wp.cross(second_spin, workspace.linearised[index].second_arm)
+    dt = particles.substeps[particles.body[pair[0]]].dt
+    first = HALF * dt * wp.cross(first_spin, workspace.linearised[index].first_arm)
+    second = HALF * dt * wp.cross(second_spin, workspace.linearised[index].second_arm)
     curving = wp.dot(normal, wp.cross(first_spin, first) + wp.cross(second_spin, second))
     opening = wp.dot(normal, relative_velocity(workspace, index, particles.trial))
     lag = f64(ZERO)
@@ -95,7 +96,8 @@ def slip_correction(
         return vec3()
     is_first = wp.length_sq(jacobian.first_arm) > wp.length_sq(jacobian.second_arm)
     spin = angular(particles.trial[wp.where(is_first, jacobian.particles[0], jacobian.particles[1])])
-    return HALF * particles.dt * (ONE - lag) * wp.cross(spin, velocity)
+    dt = particles.substeps[particles.body[jacobian.particles[0]]].dt
+    return HALF * dt * (ONE - lag) * wp.cross(spin, velocity)
 
 
 @wp.func
@@ -144,18 +146,19 @@ def linearise_forces(
         load = wp.min(wp.max(contact.normal_multiplier, LEAST_LOAD_FRACTION * island_load), island_load)
         stiffness = wp.max(jacobian.effective_stiffness, LOAD_STIFFNESS * load / contact.gap)
         carried = islands.states[island].mass * load / wp.max(island_load, TINY)
-        stiffness = wp.max(stiffness, CARRIED_STIFFNESS * carried / (particles.dt * particles.dt))
+        dt = particles.substeps[island].dt
+        stiffness = wp.max(stiffness, CARRIED_STIFFNESS * carried / (dt * dt))
         parameters = ContactParameters()
         parameters.normal = normal
         parameters.force_scale = contact.force_scale
-        distance = wp.dot(normal, jacobian.offset + first_shift + second_shift + particles.dt * velocity)
+        distance = wp.dot(normal, jacobian.offset + first_shift + second_shift + dt * velocity)
         parameters.separation = (distance - contact.min_distance) / contact.gap
-        parameters.rate = particles.dt / contact.gap
+        parameters.rate = dt / contact.gap
         parameters.multiplier = contact.normal_multiplier / contact.force_scale
         parameters.penalty = NORMAL_PENALTY * stiffness * contact.gap / contact.force_scale
         parameters.friction_limit = contact.friction * contact.lagged_normal_force
         parameters.stick_speed = jacobian.stick_speed
-        parameters.friction_penalty = FRICTION_PENALTY * stiffness * particles.dt
+        parameters.friction_penalty = FRICTION_PENALTY * stiffness * dt
         slip = relative_velocity(workspace, index, particles.trial)
         if particles.arcs.shape[0] > 0:
             slip += slip_correction(workspace, index, particles, cache.items[index].arm_lag, velocity)

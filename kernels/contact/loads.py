@@ -37,10 +37,10 @@ def estimate_loads(
         lost = particles.predicted[particle] - particles.trial[particle]
         impulse = particles.mass[particle] * wp.length(linear(lost))
         if role == ORIENTED or role == ARTICULATED:
-            turn = turn_by(particles.dt * angular(particles.trial[particle]))
+            turn = turn_by(particles.substeps[body].dt * angular(particles.trial[particle]))
             turns[particle] = wp.quat_to_matrix(turn) - identity()
             impulse += wp.length(particles.inertia[particle] * angular(lost)) / bodies[body].bounding_radius
-        force = impulse / particles.integrator.inertia_dt
+        force = impulse / particles.substeps[body].inertia_dt
         if role == ARTICULATED:
             # A drive may push with far more than a link weighs, so its load is what its contacts bear.
             force = ZERO

@@ -23,10 +23,11 @@ wp.set_module_options(OPTIONS)
 @wp.func
 def final_position(surfaces: Surfaces, particles: Particles, body: int, vertex: int) -> vec3:
     particle = particle_of(surfaces, body, vertex)
-    position = particles.position[particle] + particles.dt * linear(particles.safe[particle])
+    dt = particles.substeps[body].dt
+    position = particles.position[particle] + dt * linear(particles.safe[particle])
     if surfaces.bodies[body].motion == DEFORMABLE:
         return position
-    turn = turn_by(particles.dt * angular(particles.safe[particle])) * particles.orientation[particle]
+    turn = turn_by(dt * angular(particles.safe[particle])) * particles.orientation[particle]
     return position + wp.quat_rotate(turn, surfaces.rest[vertex])
 
 

@@ -45,18 +45,19 @@ def summarise_members(
         own = jacobian.particles
         contact = cache.items[index]
         point = jacobian.point - jacobian.first_arm
-        point += wp.quat_rotate(turn_by(particles.dt * angular(particles.safe[own[0]])), jacobian.first_arm)
+        dt = particles.substeps[particles.body[own[0]]].dt
+        point += wp.quat_rotate(turn_by(dt * angular(particles.safe[own[0]])), jacobian.first_arm)
         for k in range(4):
             if own[k] >= 0 and jacobian.weights[k] > ZERO:
-                point += particles.dt * jacobian.weights[k] * linear(particles.safe[own[k]])
+                point += dt * jacobian.weights[k] * linear(particles.safe[own[k]])
         body = particles.body[own[slot]]
         first = bodies[body].first_particle
-        origin = particles.position[first] + particles.dt * linear(particles.safe[first])
+        origin = particles.position[first] + dt * linear(particles.safe[first])
         force = jacobian.weights[slot] * (
             contact.normal_multiplier * contact.normal - contact.friction_multiplier
         )
         if slot < 2:
-            spin = particles.dt * angular(particles.safe[own[slot]])
+            spin = dt * angular(particles.safe[own[slot]])
             arm = wp.quat_rotate(turn_by(spin), wp.where(slot == 0, jacobian.first_arm, -jacobian.second_arm))
             point -= HALF * contact.arm_lag * wp.cross(spin, arm)
         summary = ContactSummary()

@@ -98,7 +98,8 @@ def linearise_stencils(
         if islands.states[islands.label[stencils.items[index].body]].iterating == 0:
             continue
         corners = stencils.items[index].particles
-        edges = edges_of(particles, corners, particles.trial, particles.integrator.elastic_dt)
+        dt = particles.substeps[stencils.items[index].body].dt
+        edges = edges_of(particles, corners, particles.trial, dt)
         angle, by_edge, by_first, by_second = dihedral_angle(edges[0], edges[1], edges[2])
         stencils.gradients[4 * index] = -(by_edge + by_first + by_second)
         stencils.gradients[4 * index + 1] = by_edge
@@ -118,7 +119,7 @@ def find_changes(
     for rank in grid_stride(launch, wp.tid()):
         index = item_at(launch, rank)
         if islands.states[islands.label[stencils.items[index].body]].solving == 1:
-            stencils.changes[index] = particles.integrator.elastic_dt * linear_rate(
+            stencils.changes[index] = particles.substeps[stencils.items[index].body].dt * linear_rate(
                 stencils, index, direction
             )
 
@@ -160,7 +161,8 @@ def gather_forces(
             block += wp.outer(
                 stencils.couplings[stencils.corners[place] >> 2].weights[0] * gradient, gradient
             )
-        sums.diagonal[particle] = sums.diagonal[particle] + particles.integrator.elastic_dt * block
+        dt = particles.substeps[particles.body[particle]].dt
+        sums.diagonal[particle] = sums.diagonal[particle] + dt * block
 
 
 @wp.kernel
@@ -188,7 +190,7 @@ def try_angles(
             continue
         corners = stencils.items[index].particles
         changes = edge_changes(corners, step)
-        time = particles.integrator.elastic_dt
+        time = particles.substeps[island].dt
         reach = time * islands.states[island].step_length
         edges = edges_of(particles, corners, particles.trial, time) + reach * changes
         angle, by_edge, by_first, by_second = dihedral_angle(edges[0], edges[1], edges[2])

@@ -81,10 +81,12 @@ def isotropic_material(module: str, energy: Any, gradient: Any, hessian: Any, st
         for rank in grid_stride(launch, wp.tid()):
             index = item_at(launch, rank)
             tet = tets.items[index]
-            if islands.states[island_at(particles, islands, tet.particles[0])].iterating == 0:
+            island = island_at(particles, islands, tet.particles[0])
+            if islands.states[island].iterating == 0:
                 continue
             element = tets.first_element + index
-            edges = edges_of(particles, tet.particles, particles.trial, tets.time)
+            dt = particles.substeps[island].dt
+            edges = edges_of(particles, tet.particles, particles.trial, dt)
             deformation = wp.transpose(edges) * tet.gradients
             traction = -tet.volume * whole_stress(deformation, tet.moduli)
             projected = projected_hessian(deformation, tet.moduli)
@@ -92,9 +94,7 @@ def isotropic_material(module: str, energy: Any, gradient: Any, hessian: Any, st
                 own = gradient_of(tet.gradients, a)
                 elements.forces[4 * element + a] = traction * own
                 for b in range(a + 1):
-                    block = hessian_block(
-                        projected, tets.time * tet.volume * own, gradient_of(tet.gradients, b)
-                    )
+                    block = hessian_block(projected, dt * tet.volume * own, gradient_of(tet.gradients, b))
                     elements.blocks[ELEMENT_BLOCKS * element + a * (a + 1) // 2 + b] = block
 
     @wp.kernel(name="evaluate_tets", module=module)
@@ -113,10 +113,11 @@ def isotropic_material(module: str, energy: Any, gradient: Any, hessian: Any, st
             if islands.states[island].line_search_trial == 0:
                 continue
             changes = edge_changes(tet.particles, step)
-            edges = edges_of(particles, tet.particles, particles.trial, tets.time)
+            dt = particles.substeps[island].dt
+            edges = edges_of(particles, tet.particles, particles.trial, dt)
             if tets.are_cages == 1 or islands.states[island].stiffness_ratio > STIFF_RATIO:
                 changes = edges * symmetric_part(wp.inverse(edges) * changes)  # see `step/line_search.py`
-            edges += islands.states[island].step_length * tets.time * changes
+            edges += islands.states[island].step_length * dt * changes
             whole = whole_stress(wp.transpose(edges) * tet.gradients, tet.moduli)
             elements.slopes[tets.first_element + index] = tet.volume * wp.ddot(
                 whole, wp.transpose(changes) * tet.gradients

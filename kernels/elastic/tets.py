@@ -35,7 +35,6 @@ class Tets:
 
     items: wp.array[Tet]
     first_element: int
-    time: f64  # s into the step at which their forces are taken
     are_cages: int  # 1 if each is a whole affine body
 
 
@@ -89,17 +88,16 @@ def limit_tets(
         elements.limits[tets.first_element + index] = ONE
         if islands.states[island].active == 0:
             continue
-        start = edges_of(particles, corners, particles.trial, particles.dt)
+        dt = particles.substeps[island].dt
+        start = edges_of(particles, corners, particles.trial, dt)
         end = mat33(start)
         volume = wp.determinant(start)
         least = f64(ZERO)
         if change.shape[0] > 0:
             for k in range(3):
-                end[k] = start[k] + particles.dt * (
-                    linear(change[corners[k + 1]]) - linear(change[corners[0]])
-                )
+                end[k] = start[k] + dt * (linear(change[corners[k + 1]]) - linear(change[corners[0]]))
         else:
-            start = edges_of(particles, corners, particles.safe, particles.dt)
+            start = edges_of(particles, corners, particles.safe, dt)
             volume = wp.determinant(start)
             end_volume = wp.determinant(end)
             if tets.are_cages == 1:

@@ -72,7 +72,7 @@ def linearise_triangles(
         island = island_at(particles, islands, corners[0])
         if islands.states[island].iterating == 0:
             continue
-        time = particles.integrator.elastic_dt
+        time = particles.substeps[island].dt
         second = edge_of(particles, corners[0], corners[1], particles.trial, time)
         stretch = stretch_at(
             triangle, second, edge_of(particles, corners[0], corners[2], particles.trial, time)
@@ -122,7 +122,7 @@ def evaluate_triangles(
         island = island_at(particles, islands, corners[0])
         if islands.states[island].line_search_trial == 0:
             continue
-        time = particles.integrator.elastic_dt
+        time = particles.substeps[island].dt
         reach = time * islands.states[island].step_length
         second_change = edge_change(corners[0], corners[1], step)
         third_change = edge_change(corners[0], corners[2], step)
@@ -163,17 +163,18 @@ def limit_triangles(
         island = island_at(particles, islands, corners[0])
         if triangle.material.limit >= HUGE or islands.states[island].active == 0:
             continue
-        second = edge_of(particles, corners[0], corners[1], particles.trial, particles.dt)
-        third = edge_of(particles, corners[0], corners[2], particles.trial, particles.dt)
+        dt = particles.substeps[island].dt
+        second = edge_of(particles, corners[0], corners[1], particles.trial, dt)
+        third = edge_of(particles, corners[0], corners[2], particles.trial, dt)
         start = stretch_at(triangle, second, third).values[0]
         if change.shape[0] > 0:
-            second_move = particles.dt * linear(change[corners[1]] - change[corners[0]])
-            third_move = particles.dt * linear(change[corners[2]] - change[corners[0]])
+            second_move = dt * linear(change[corners[1]] - change[corners[0]])
+            third_move = dt * linear(change[corners[2]] - change[corners[0]])
         else:
             if islands.states[island].iterations > 0 and start < triangle.material.limit:
                 continue  # Newton's result is within the limit, so the whole move to it is allowed
-            second_move = second - edge_of(particles, corners[0], corners[1], particles.safe, particles.dt)
-            third_move = third - edge_of(particles, corners[0], corners[2], particles.safe, particles.dt)
+            second_move = second - edge_of(particles, corners[0], corners[1], particles.safe, dt)
+            third_move = third - edge_of(particles, corners[0], corners[2], particles.safe, dt)
             second -= second_move
             third -= third_move
             start = stretch_at(triangle, second, third).values[0]

@@ -22,7 +22,6 @@ from mime_warp.kernels.base.thresholds import VERTEX_RESISTANCE_ROUNDING
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, is_sound, may_commit
 from mime_warp.kernels.types.contacts import Outcome
-from mime_warp.kernels.types.integrator import final_velocity, predicted_velocity
 from mime_warp.kernels.types.particles import Body, Particles
 from mime_warp.kernels.types.summaries import MASS_MOMENTS, MassMoment
 
@@ -55,11 +54,11 @@ def predict(
         sound = bool(True)
         resistance = mat33()
         if mass > ZERO:
-            predicted = predicted_velocity(
-                clock.integrator, predicted, vertices.gravity + vertices.applied[row] / mass
+            predicted = predicted + clock.substeps[vertices.world[row]].inertia_dt * (
+                vertices.gravity + vertices.applied[row] / mass
             )
             if vertices.resistance.shape[0] > 0:
-                resistance = clock.integrator.inertia_dt * vertices.resistance[row]
+                resistance = clock.substeps[vertices.world[row]].inertia_dt * vertices.resistance[row]
                 predicted = wp.inverse(identity() + resistance / mass) * predicted
                 sound = is_positive(
                     symmetric_part(
@@ -70,13 +69,14 @@ def predict(
         if not (sound and is_sound(joined(predicted, vertices.position[row]))):
             clock.failed[vertices.world[row]] = 1
             continue
+        dt = clock.substeps[vertices.world[row]].dt
         if vertices.resistance.shape[0] > 0:
             mean = wp.trace(resistance) / THREE
             particles.mass[particle] = mass + mean
             particles.resistance[particle].sliding = symmetric_part(resistance) - mean * identity()
             particles.resistance[particle].grounded = wp.where(mean > ZERO, 1, 0)
             if vertices.is_owner[row] == 1:
-                bodies[particles.body[particle]].damping = mean / (clock.dt * clock.dt)
+                bodies[particles.body[particle]].damping = mean / (dt * dt)
         particles.position[particle] = vertices.position[row]
         particles.predicted[particle] = joined(predicted, vec3())
         particles.trial[particle] = joined(vertices.velocity[row], vec3())
@@ -90,8 +90,8 @@ def commit(
         particle = vertices.particle[row]
         if may_commit(clock, vertices.world[row]):
             mean = linear(particles.safe[particle])
-            vertices.velocity[row] = final_velocity(clock.integrator, vertices.velocity[row], mean)
-            vertices.position[row] = vertices.position[row] + clock.dt * mean
+            vertices.velocity[row] = mean
+            vertices.position[row] = vertices.position[row] + clock.substeps[vertices.world[row]].dt * mean
         mass = vertices.mass[row]
         moments[row] = MassMoment(mass * vertices.position[row], mass)
 

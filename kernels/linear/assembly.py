@@ -122,7 +122,7 @@ def assemble(
             continue
 
         # Inertia, the proximal term and implicit drag
-        dt = particles.integrator.inertia_dt
+        dt = particles.substeps[islands.runs.of[place]].inertia_dt
         deceleration = (particles.predicted[particle] - particles.trial[particle]) / dt
         proximal_weight = islands.states[islands.runs.of[place]].proximal_weight
         to_center = particles.proximal_center[particle] - particles.trial[particle]
@@ -187,7 +187,9 @@ def assemble(
 
         if role >= DEPENDENT:  # its reduced coordinates take this row over
             if role == ARTICULATED:
-                geometric = particles.dt * (wp.trace(virial) * identity() - virial)
+                geometric = particles.substeps[islands.runs.of[place]].dt * (
+                    wp.trace(virial) * identity() - virial
+                )
                 system.turning[particle] = TWO * positive_part(geometric) - geometric
                 turning += system.turning[particle]
             system.blocks[particle] = symmetric_block(sliding, coupling, turning)
@@ -201,7 +203,9 @@ def assemble(
                 grounded = 1  # as for contacts
             if particles.confinements[particle].pressed == 1:
                 particles.confinements[particle].stiffness = CONFINEMENT_PENALTY * wp.trace(sliding)
-                sliding += confinement_matrix(particles.confinements[particle], particles.dt)
+                sliding += confinement_matrix(
+                    particles.confinements[particle], particles.substeps[islands.runs.of[place]].dt
+                )
                 grounded = 1
         system.grounded[particle] = grounded
 
@@ -218,8 +222,15 @@ def assemble(
             own = particles.inertia[particle] / dt
             # Geometric stiffness: a force's torque changes as its lever arm turns. Without it, a loaded
             # link of a chain would swing wider in each iteration.
-            geometric = particles.dt * (wp.trace(virial) * identity() - virial)
-            proximal = proximal_weight * (own + particles.dt * wp.sqrt(wp.ddot(virial, virial)) * identity())
+            geometric = particles.substeps[islands.runs.of[place]].dt * (
+                wp.trace(virial) * identity() - virial
+            )
+            proximal = proximal_weight * (
+                own
+                + particles.substeps[islands.runs.of[place]].dt
+                * wp.sqrt(wp.ddot(virial, virial))
+                * identity()
+            )
             if not is_positive(HALF * own + geometric):
                 # Where the force would topple the body within the step, take the eigenvalues' sizes.
                 geometric = TWO * positive_part(geometric) - geometric
@@ -266,14 +277,14 @@ def multiply_rows(
             torque = system.turning[particle] * angular(direction)
         if particles.resistance.shape[0] > 0 and role != ARTICULATED:
             resistance = particles.resistance[particle]
-            dt = particles.integrator.inertia_dt
+            dt = particles.substeps[islands.runs.of[place]].inertia_dt
             force += (resistance.sliding * linear(direction) + angular(direction) * resistance.coupling) / dt
             torque += resistance.coupling * linear(direction) / dt
         if particles.confinements.shape[0] > 0:
             if particles.confinements[particle].pressed == 1:
-                force += confinement_matrix(particles.confinements[particle], particles.dt) * linear(
-                    direction
-                )
+                force += confinement_matrix(
+                    particles.confinements[particle], particles.substeps[islands.runs.of[place]].dt
+                ) * linear(direction)
         for block in range(hessian.starts[particle], hessian.starts[particle + 1]):
             force += hessian.blocks[block] * linear(system.direction[hessian.columns[block]])
         force += of_terms

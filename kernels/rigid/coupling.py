@@ -33,7 +33,7 @@ def add_resistance(
     Only its symmetric part is used, as conjugate gradients require. As much as possible goes into the mass
     and the inertia, since the solver scales its tolerances and penalties by those.
     """
-    dt = particles.integrator.inertia_dt
+    dt = particles.substeps[particles.body[particle]].inertia_dt
     sliding = dt * symmetric_part(block_of(resistance, 0, 0))
     turning = dt * symmetric_part(block_of(resistance, 3, 3))
     mean = wp.trace(sliding) / THREE
@@ -44,7 +44,9 @@ def add_resistance(
     particles.resistance[particle] = rest
     particles.mass[particle] = mass + mean
     particles.inertia[particle] = particles.inertia[particle] + turning
-    bodies[particles.body[particle]].damping = mean / (particles.dt * particles.dt)
+    bodies[particles.body[particle]].damping = mean / (
+        particles.substeps[particles.body[particle]].dt * particles.substeps[particles.body[particle]].dt
+    )
 
 
 @wp.kernel

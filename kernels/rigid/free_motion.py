@@ -29,7 +29,7 @@ from mime_warp.kernels.rigid.resistance import (
     unresisted,
 )
 from mime_warp.kernels.rigid.spin import free_spin
-from mime_warp.kernels.types.clock import Clock, is_sound, may_commit
+from mime_warp.kernels.types.clock import Clock, Substep, is_sound, may_commit
 from mime_warp.kernels.types.confinements import (
     UNCONFINED,
     Confinement,
@@ -39,7 +39,6 @@ from mime_warp.kernels.types.confinements import (
     return_force,
     seen_from,
 )
-from mime_warp.kernels.types.integrator import final_velocity
 
 wp.set_module_options(OPTIONS)
 
@@ -65,10 +64,12 @@ class RigidBodies:
 
 
 @wp.func
-def confined(confinement: Confinement, body: Resisted, inertia: mat33, predicted: vec6, clock: Clock) -> vec6:
+def confined(
+    confinement: Confinement, body: Resisted, inertia: mat33, predicted: vec6, substep: Substep
+) -> vec6:
     """The twist of a body that only its confinement holds back."""
-    dt = clock.dt
-    turning = spin_by_force(body, inertia, clock.integrator.inertia_dt)
+    dt = substep.dt
+    turning = spin_by_force(body, inertia, substep.inertia_dt)
     sliding = body.mobility - body.thrust * turning
     force = return_force(confinement, dt * linear(predicted), dt * sliding)
     velocity = linear(predicted) + sliding * force
@@ -86,7 +87,7 @@ def inertia_of(rigid: RigidBodies, row: int) -> mat33:
 @wp.kernel
 def predict(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
     for row in grid_stride(launch, wp.tid()):
-        dt = clock.integrator.inertia_dt
+        dt = clock.substeps[rigid.world[row]].inertia_dt
         twist = rigid.twist[row]
         mass = rigid.mass[row]
         load = rigid.applied[row] + rigid.background[row] + joined(mass * rigid.gravity, vec3())
@@ -105,11 +106,17 @@ def predict(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
             confinement = seen_from(rigid.confinements[row], position, rigid.margin[row])
             sound = sound and wp.isfinite(rigid.margin[row])
             if rigid.particle[row] < 0 and confinement.shape != UNCONFINED:
-                pressed = clearance(confinement, clock.dt * linear(predicted)) < ZERO
+                pressed = (
+                    clearance(confinement, clock.substeps[rigid.world[row]].dt * linear(predicted)) < ZERO
+                )
                 if pressed:
-                    predicted = confined(confinement, body, inertia, predicted, clock)
+                    predicted = confined(
+                        confinement, body, inertia, predicted, clock.substeps[rigid.world[row]]
+                    )
                 rigid.confinements[row].pressed = wp.where(pressed, 1, 0)
-                rigid.confinements[row].normal = inward(confinement, clock.dt * linear(predicted))
+                rigid.confinements[row].normal = inward(
+                    confinement, clock.substeps[rigid.world[row]].dt * linear(predicted)
+                )
         rigid.solved[row] = predicted
         if not (sound and is_sound(predicted)):
             clock.failed[rigid.world[row]] = 1
@@ -125,10 +132,10 @@ def commit(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
                 continue
         twist = rigid.solved[row]
         pose = rigid.pose[row]
-        position = position_of(pose) + clock.dt * linear(twist)
-        q = wp.normalize(turn_by(clock.dt * angular(twist)) * orientation_of(pose))
+        dt = clock.substeps[rigid.world[row]].dt
+        position = position_of(pose) + dt * linear(twist)
+        q = wp.normalize(turn_by(dt * angular(twist)) * orientation_of(pose))
         rigid.pose[row] = pose_of(position, q)
-        twist = final_velocity(clock.integrator, rigid.twist[row], twist)
         if rigid.confinements.shape[0] > 0:
             if rigid.confinements[row].pressed == 1:
                 velocity = rebound(rigid.confinements[row], linear(rigid.twist[row]), linear(twist))

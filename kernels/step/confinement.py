@@ -31,18 +31,17 @@ def project_trials(
         if after_step == 1 and islands.states[island].step_length == ZERO:
             continue  # it waits for other islands, whose number of iterations must not matter
         confinement = particles.confinements[particle]
-        move = particles.dt * linear(particles.trial[particle])
+        dt = particles.substeps[particles.body[particle]].dt
+        move = dt * linear(particles.trial[particle])
         distance = clearance(confinement, move)
-        is_near = (
-            confinement.pressed == 1 and distance < CONFINEMENT_SLACK * particles.dt * bodies[body].tolerance
-        )
+        is_near = confinement.pressed == 1 and distance < CONFINEMENT_SLACK * dt * bodies[body].tolerance
         confinement.pressed = wp.where((distance < ZERO or is_near) and confinement.multiplier >= ZERO, 1, 0)
         confinement.normal = inward(confinement, move)
         if confinement.pressed == 0:
             confinement.multiplier = ZERO
         particles.confinements[particle] = confinement
         if distance < ZERO:
-            correction = joined(distance / particles.dt * confinement.normal, vec3())
+            correction = joined(distance / dt * confinement.normal, vec3())
             particles.trial[particle] = particles.trial[particle] - correction
 
 
@@ -70,7 +69,8 @@ def estimate_multipliers(
             particles.confinements[particle].multiplier = multiplier
         momentum = particles.mass[particle] * bodies[particles.body[particle]].tolerance
         error = wp.max(
-            summaries[place].error, -multiplier * particles.integrator.inertia_dt / (momentum + TINY)
+            summaries[place].error,
+            -multiplier * particles.substeps[particles.body[particle]].inertia_dt / (momentum + TINY),
         )
         summaries[place].error = error
         system.errors[particle] = error

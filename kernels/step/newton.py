@@ -72,7 +72,8 @@ def summarise_steps(
         mass = particles.mass[particle]
         step = system.solution[particle]
         spin = wp.length(angular(step))
-        rotation_limit = LARGEST_NEWTON_ROTATION / wp.max(particles.dt * spin, LARGEST_NEWTON_ROTATION)
+        dt = particles.substeps[body].dt
+        rotation_limit = LARGEST_NEWTON_ROTATION / wp.max(dt * spin, LARGEST_NEWTON_ROTATION)
         summary = StepSummary()
         summary.missing_momentum = mass * linear(
             particles.predicted[particle] - particles.trial[particle] - step
@@ -86,7 +87,7 @@ def summarise_steps(
         summary.grounded = system.grounded[particle]
         summary.diverged = int(not is_sound(step))
         if particles.role[particle] == POINT_MASS:
-            summary.stiffness_ratio = particles.dt * particles.dt / (bodies[body].compliance * mass)
+            summary.stiffness_ratio = dt * dt / (bodies[body].compliance * mass)
         system.errors[particle] = summary.error
         summaries[place] = summary
 

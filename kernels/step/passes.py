@@ -20,7 +20,7 @@ from mime_warp.kernels.base.thresholds import (
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.placement import end_of_move
-from mime_warp.kernels.types.clock import Clock
+from mime_warp.kernels.types.clock import Clock, Substep
 from mime_warp.kernels.types.islands import Island, Islands, island_at
 from mime_warp.kernels.types.particles import ARTICULATED, FIXED, IMMOVABLE, ORIENTED, Arc, Body, Particles
 from mime_warp.kernels.types.summaries import MINIMUM, PASS_SUMMARIES, PassSummary
@@ -66,9 +66,15 @@ def begin_particles(
 
 @wp.kernel
 def begin_islands(
-    launch: LaunchRange, clock: Clock, bodies: wp.array[Body], islands: Islands, cleared: wp.array[vec6]
+    launch: LaunchRange,
+    clock: Clock,
+    bodies: wp.array[Body],
+    islands: Islands,
+    substeps: wp.array[Substep],
+    cleared: wp.array[vec6],
 ) -> None:
     for index in grid_stride(launch, wp.tid()):
+        substeps[index] = clock.substeps[bodies[index].world]
         cleared[index] = vec6(HUGE)
         island = Island()
         if islands.label[index] == index and bodies[index].motion != FIXED:

@@ -80,11 +80,12 @@ def summarise_rest(
         change = speed_of(particles.predicted[particle] - rest_state.predicted, body)
         change -= TWO * speed_of(particles.trial[particle] - rest_state.velocity, body)
         slept = speed == ZERO and speed_of(rest_state.velocity, body) == ZERO
+        dt = particles.substeps[index].dt
         if slept:  # only a write could have moved it
             turn = wp.length(particles.orientation[particle] - rest_state.orientation)
             change += (
                 wp.length(particles.position[particle] - rest_state.position) + turn * body.bounding_radius
-            ) / particles.dt
+            ) / dt
         rest_state.resting_steps = rest_state.resting_steps + ONE
         gain = speed - speed_of(rest_state.velocity, body)
         rest_state.rising = wp.where(gain > LEAST_SPEED_GAIN * still, rest_state.rising + 1, 0)
@@ -101,9 +102,7 @@ def summarise_rest(
             rest_state.position = particles.position[particle]
             rest_state.orientation = particles.orientation[particle]
         after[particle] = rest_state
-        restless = rest_state.resting_steps < wp.max(
-            REST_STEPS, TOPPLING_TIME * wp.sqrt(body.half_size) / particles.dt
-        )
+        restless = rest_state.resting_steps < wp.max(REST_STEPS, TOPPLING_TIME * wp.sqrt(body.half_size) / dt)
         is_archived = islands.sleep[index] == ARCHIVED
         summaries[place] = RestSummary(
             int(restless), int(speed > still), outcome.grounded[index], int(is_archived)

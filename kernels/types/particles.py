@@ -6,8 +6,8 @@ A particle is a block of degrees of freedom: the three of a vertex, or the six o
 import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, TWO, f64, mat33, quat, vec3, vec6
+from mime_warp.kernels.types.clock import Substep
 from mime_warp.kernels.types.confinements import Confinement
-from mime_warp.kernels.types.integrator import Integrator
 
 # How a body moves.
 FIXED = wp.constant(0)
@@ -93,8 +93,7 @@ class Particles:
     So each velocity stands for the pose that it leads to: `position` plus `dt` times the velocity.
     """
 
-    dt: f64  # s
-    integrator: Integrator
+    substeps: wp.array[Substep]  # by body, and so by island too: that of its world
     body: wp.array[int]
     role: wp.array[int]
     position: wp.array[vec3]  # m, at the start of the step

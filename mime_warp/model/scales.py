@@ -8,7 +8,6 @@ import numpy as np
 from mime_warp.arrays import Floats
 from mime_warp.graph.tables import ContactTable, SubsceneTable
 from mime_warp.model.bodies import BodyModel, ElasticModel, ShellModel, SoftModel
-from mime_warp.model.integrators import BACKWARD_EULER, Scheme
 
 STANDARD_GRAVITY = 9.81  # m/s^2
 GAP_OF_SIZE = 3e-3
@@ -32,7 +31,6 @@ class Conditions:
     tolerance: float | None  # m/s
     contacts: ContactTable
     subscenes: SubsceneTable
-    scheme: Scheme = BACKWARD_EULER
 
     def may_touch(self, first: BodyModel, second: BodyModel) -> bool:
         return (

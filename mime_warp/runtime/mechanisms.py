@@ -154,8 +154,7 @@ class Mechanisms:
         conditions = port_table.plan.conditions
         constants = {
             "gravity": vec3(*conditions.gravity),
-            "dt": conditions.dt,
-            "integrator": self._clock.integrator,
+            "substeps": self._clock.substeps,
         }
         arrays = {name: _for_all(table, port_table.worlds) for name, table in self._uploaded.items()}
         chains = make(model.Chains, ports=make(model.PortArrays, **rows), **constants, **arrays)

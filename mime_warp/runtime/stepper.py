@@ -11,14 +11,13 @@ import warp as wp
 from mime_warp.arrays import Bools, Floats
 from mime_warp.backend.graph import CapturedGraph
 from mime_warp.backend.launcher import Launcher
-from mime_warp.backend.memory import Role, make
+from mime_warp.backend.memory import Role, make, records
 from mime_warp.backend.stopwatch import IDLE
 from mime_warp.graph.ports import Port
 from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.step import control
-from mime_warp.kernels.types.clock import Clock
-from mime_warp.kernels.types.integrator import Integrator
+from mime_warp.kernels.types.clock import Clock, Substep
 from mime_warp.runtime.mechanisms import Mechanisms
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.points import Points, field_ports, source_rows
@@ -47,7 +46,11 @@ class Stepper:
         self.clock: Any = make(
             Clock,
             dt=plan.conditions.dt,
-            integrator=make(Integrator, **plan.conditions.scheme.coefficients(plan.conditions.dt)),
+            substeps=memory.upload(
+                Role.SCRATCH,
+                records(Substep, worlds, dt=plan.conditions.dt, inertia_dt=plan.conditions.dt),
+                Substep,
+            ),
             steps=memory.zeros(Role.STATE, worlds, wp.int64),
             halted=self._status[control.HALTED : control.HALTED + 1],
             failed=memory.scratch(worlds, int),

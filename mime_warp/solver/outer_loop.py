@@ -87,7 +87,8 @@ class OuterLoop:
         """Make the first guess."""
         launch, layout, islands = self._launch, self.layout, self._islands
         launch.clear(self._counters)
-        launch(passes.begin_islands, layout.body_count, self._clock, layout.bodies, islands, self._cleared)
+        given = self._clock, layout.bodies, islands, layout.particles.substeps
+        launch(passes.begin_islands, layout.body_count, *given, self._cleared)
         self._sleep.judge(self._clock, self.outcome)
         supported = self.outcome.supported
         launch(

@@ -119,7 +119,7 @@ def linearise_spring(
     launch: LaunchRange, ends: wp.vec2i, element: int, particles: Particles, elements: Elements
 ):
     for _ in grid_stride(launch, wp.tid()):
-        time = particles.integrator.elastic_dt
+        time = particles.substeps[0].dt
         edge = edge_of(particles, ends[0], ends[1], particles.trial, time)
         block = (
             time
@@ -144,7 +144,7 @@ def evaluate_spring(
     elements: Elements,
 ):
     for _ in grid_stride(launch, wp.tid()):
-        time = particles.integrator.elastic_dt
+        time = particles.substeps[0].dt
         change = edge_change(ends[0], ends[1], step)
         length = islands.states[island_at(particles, islands, ends[0])].step_length
         edge = edge_of(particles, ends[0], ends[1], particles.trial, time) + length * time * change

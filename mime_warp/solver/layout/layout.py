@@ -14,6 +14,7 @@ from mime_warp.geometry.flats import flat_parts
 from mime_warp.geometry.poses import place
 from mime_warp.kernels.base.algebra import f64, mat33, quat, vec3, vec6
 from mime_warp.kernels.collision.shapes.table import SHAPES
+from mime_warp.kernels.types.clock import Substep
 from mime_warp.kernels.types.confinements import Confinement
 from mime_warp.kernels.types.particles import (
     ARTICULATED,
@@ -77,7 +78,7 @@ class SolverLayout:
         subscenes = sorted({model.subscene for model in models.values()})
         self.tables = self._tables(contact_elements, subscenes)
         self.bodies = self._bodies(scales, contact_elements, subscenes)
-        self.particles = self._particles(clock)
+        self.particles = self._particles()
         self.crushing_force = crushing_force(models, scales)
         self.surfaces = self._surfaces(min(each.gap for each in scales.values()))
         moving = [placement for placement in self.placements.values() if placement.model.moves]
@@ -185,7 +186,7 @@ class SolverLayout:
         effects = {"surface_radius": Effect.SHAPES, "gap": Effect.CLEARS}
         return self._memory.parameter("bodies", table, Body, effects=effects)
 
-    def _particles(self, clock: Any) -> Any:
+    def _particles(self) -> Any:
         memory, count = self._memory, self.particle_count
         body, role = np.empty(count, np.int32), np.full(count, IMMOVABLE)
         mass, poses = np.empty(count), np.tile([0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0], (count, 1))
@@ -209,8 +210,7 @@ class SolverLayout:
         parameter = partial(memory.parameter, worlds=self.particle_worlds)
         return make(
             Particles,
-            dt=clock.dt,
-            integrator=clock.integrator,
+            substeps=memory.scratch(self.body_count, Substep),
             body=memory.constant(body, int),
             role=memory.constant(role, int),
             position=parameter("position", poses[:, :3], vec3, effects={"": Effect.PLACES}),

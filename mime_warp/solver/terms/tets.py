@@ -55,8 +55,6 @@ class TetElasticity(Term):
                 "tets", table, tets.Tet, worlds=lambda: self.layout.particle_worlds()[firsts]
             ),
             first_element=self.assembly.add_elements(table["particles"], has_limits=True),
-            # Midway through a step, a turning cage is on a chord, and so squeezed.
-            time=self.clock.dt if are_cages else self.clock.integrator.elastic_dt,
             are_cages=int(are_cages),
         )
 
