@@ -9,10 +9,13 @@ import numpy as np
 
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.geometry.bvh import Bvh, build_bvh, triangle_bvh
-from mime_warp.geometry.poses import pose_of, rotations
+from mime_warp.geometry.poses import place, pose_of, rotations
+from mime_warp.geometry.primitives import Capsule, Cylinder, Sphere, Torus
 from mime_warp.geometry.topology import area_vectors, representatives
 
 FAR = 1e100  # m: stands for infinity, in arithmetic that must stay finite
+
+RoundPrimitive = Sphere | Capsule | Cylinder | Torus
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +141,85 @@ class MeshShape(CollisionShape):
         # From the vertices, so that a mesh that is near nothing never needs a BVH.
         points = self.surface.vertices[self.surface.used]
         return _world_boxes(points.min(axis=0), points.max(axis=0), poses)
+
+
+@dataclass(frozen=True, eq=False)
+class RoundShape(CollisionShape):
+    """An exact sphere, capsule, cylinder or torus, of a rigid or a fixed body.
+
+    It is all within `rounding` of a point, a segment, a solid cylinder or a circle about the z axis of
+    `pose`. Its `surface` is only drawn and measured, and touches nothing.
+    """
+
+    name = "round"
+    is_bounded = True
+    has_signed_distance = True
+    radius = 0.0
+
+    primitive: RoundPrimitive
+    surface: Surface = field(default_factory=Surface)  # in the body's frame
+    pose: Floats = field(default_factory=lambda: pose_of(np.zeros(3)))  # (7,) of the primitive, in that frame
+
+    @property
+    def rounding(self) -> float:
+        """In m."""
+        if isinstance(self.primitive, Torus):
+            return self.primitive.minor_radius
+        return 0.0 if isinstance(self.primitive, Cylinder) else self.primitive.radius
+
+    @property
+    def rim_radius(self) -> float:
+        """In m: of a cylinder, or of the circle within a torus; otherwise zero."""
+        if isinstance(self.primitive, Torus):
+            return self.primitive.major_radius
+        return self.primitive.radius if isinstance(self.primitive, Cylinder) else 0.0
+
+    @property
+    def half_length(self) -> float:
+        """In m: of a cylinder, or of the segment within a capsule; otherwise zero."""
+        if isinstance(self.primitive, Capsule | Cylinder):
+            return 0.5 * self.primitive.height - self.rounding
+        return 0.0
+
+    @property
+    def axis(self) -> Floats:
+        """(3,), in the body's frame."""
+        return np.asarray(rotations(self.pose[None])[0, :, 2])
+
+    def signed_distance(self, points: Floats) -> Floats:
+        """In m, negative inside, of `points` (..., 3) in the body's frame."""
+        local = (points - self.pose[:3]) @ rotations(self.pose[None])[0]
+        out = np.hypot(local[..., 0], local[..., 1]) - self.rim_radius
+        up = np.abs(local[..., 2]) - self.half_length
+        if isinstance(self.primitive, Torus):
+            out = np.abs(out)
+        inside = np.minimum(np.maximum(out, up), 0.0)
+        return np.asarray(np.hypot(np.maximum(out, 0.0), np.maximum(up, 0.0)) + inside - self.rounding)
+
+    def extents(self, cosines: Floats) -> Floats:
+        """In m: how far it reaches from its centre, in directions that have these `cosines` with its axis."""
+        sines = np.sqrt(np.maximum(1.0 - cosines**2, 0.0))
+        return np.asarray(self.half_length * np.abs(cosines) + self.rim_radius * sines + self.rounding)
+
+    @property
+    def is_empty(self) -> bool:
+        return False
+
+    @property
+    def points(self) -> Floats:
+        return self.surface.vertices
+
+    @property
+    def bvh(self) -> Bvh:
+        return self.surface.bvh
+
+    @property
+    def size(self) -> float:
+        return self.surface.size
+
+    def boxes(self, poses: Floats) -> tuple[Floats, Floats]:
+        centers, extents = place(self.pose[None, :3], poses)[:, 0], self.extents(rotations(poses) @ self.axis)
+        return centers - extents, centers + extents
 
 
 class PlaneShape(CollisionShape):

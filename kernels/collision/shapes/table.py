@@ -18,7 +18,7 @@ from mime_warp.kernels.types.surfaces import FLAGS, OWN_CORNERS, Surfaces
 # `Body.shape`
 MESH = wp.constant(0)
 PLANE = wp.constant(1)
-SHAPES = {"mesh": MESH, "plane": PLANE}
+SHAPES = {"mesh": MESH, "plane": PLANE, "round": MESH}
 
 # `PairType.entry`
 MESH_MESH = wp.constant(0)  # a point and a triangle, or two edges
