@@ -94,6 +94,7 @@ class Tables:
 
     allowed: wp.array2d[int]  # by `Body.contact_row`
     friction: wp.array2d[f64]
+    restitution: wp.array2d[f64]
     stiffness: wp.array2d[f64]  # Pa: kappa; 0 if it is derived
     subscenes: wp.array2d[int]
     # The collision filter: what each body of a world does not touch, as numbers within that world.

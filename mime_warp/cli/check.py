@@ -7,10 +7,13 @@ from mime_warp.cli.graphviz import wiring_as_dot
 from mime_warp.cli.tables import print_columns
 from mime_warp.exporters.files.atomic import write_text
 from mime_warp.exporters.files.paths import check_output, protect_inputs
+from mime_warp.graph.tables import ContactModel, ContactTable
 from mime_warp.graph.wiring import describe
 from mime_warp.importers.scene_file import read_description
 from mime_warp.runtime.plan import Plan
 from mime_warp.scene.inputs import files_of
+
+MOST_PAIRS = 20  # an imported table may have thousands
 
 
 def main(options: Namespace) -> None:
@@ -40,6 +43,8 @@ def main(options: Namespace) -> None:
         print_columns(
             [("node", "gap [m]", "stick_speed [m/s]", "tolerance [m/s]", "default stiffness [Pa]"), *rows]
         )
+        print("\nContact models")
+        print_columns([("between", "friction", "restitution"), *_contact_models(plan.conditions.contacts)])
     if plan.notes:
         print("\nNotes", *plan.notes, sep="\n  ")
 
@@ -64,6 +69,19 @@ def _servos(plan: Plan) -> Iterator[tuple[object, ...]]:
             limits = (f"{value:.3g}" for value in (servo.effort, servo.max_speed))
             gains = ("-" if joint.kinematic else f"{value:.3g}" for value in (servo.stiffness, servo.damping))
             yield servo.node, joint.label[1:-1], servo.mode, *limits, *gains
+
+
+def _contact_models(table: ContactTable) -> Iterator[tuple[object, ...]]:
+    pairs = list(table.pairs.items())
+    for (first, second), model in pairs[:MOST_PAIRS]:
+        yield f"{first} and {second}", *_coefficients(model)
+    if len(pairs) > MOST_PAIRS:
+        yield f"{len(pairs) - MOST_PAIRS} more pairs", "...", "..."
+    yield "any other pair" if pairs else "any pair", *_coefficients(table.default)
+
+
+def _coefficients(model: ContactModel) -> tuple[str, str]:
+    return (f"{model.friction:.3g}", f"{model.restitution:.3g}") if model.enabled else ("no contact", "-")
 
 
 def _scales(plan: Plan) -> Iterator[tuple[object, ...]]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BeforeValidator
 
 from mime_warp.core.errors import refuse, suggest
-from mime_warp.core.settings import Flag, Fraction, Positive, Settings
+from mime_warp.core.settings import Flag, Fraction, NonNegative, Positive, Settings
 
 DEFAULT = "default"
 
@@ -19,8 +19,9 @@ class SubsceneModel(Settings):
 
 
 class ContactModel(SubsceneModel):
-    friction: Fraction = 0.5
+    friction: NonNegative = 0.5
     stiffness: Annotated[Positive | None, BeforeValidator(_unless_derived)] = None
+    restitution: Fraction = 0.0
 
 
 Model = TypeVar("Model", bound=SubsceneModel)
@@ -108,15 +109,31 @@ class ContactTabular(_Tabular):
     """Symmetric. A pair that is not listed, an element with itself included, takes the default."""
 
     def insert(
-        self, first: str, second: str, friction: float, stiffness: float | None = None, enabled: bool = True
+        self,
+        first: str,
+        second: str,
+        friction: float,
+        stiffness: float | None = None,
+        enabled: bool = True,
+        *,
+        restitution: float = 0.0,
     ) -> None:
-        """`friction` lies in [0, 1]. `stiffness` is the barrier's, in Pa; None derives it from the bodies."""
-        self._table.insert(
-            first, second, ContactModel(friction=friction, stiffness=stiffness, enabled=enabled)
-        )
+        """`friction` is zero or more. `stiffness` is the barrier's, in Pa; None derives it from the bodies.
 
-    def default_model(self, friction: float, stiffness: float | None = None, enabled: bool = True) -> None:
-        self.insert(DEFAULT, DEFAULT, friction, stiffness, enabled)
+        `restitution`, from 0 to 1, is the share of their speed of approach with which the two rebound.
+        """
+        model = ContactModel(friction=friction, stiffness=stiffness, enabled=enabled, restitution=restitution)
+        self._table.insert(first, second, model)
+
+    def default_model(
+        self,
+        friction: float,
+        stiffness: float | None = None,
+        enabled: bool = True,
+        *,
+        restitution: float = 0.0,
+    ) -> None:
+        self.insert(DEFAULT, DEFAULT, friction, stiffness, enabled, restitution=restitution)
 
 
 class SubsceneTabular(_Tabular):

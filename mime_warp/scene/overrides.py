@@ -20,7 +20,10 @@ Keys = tuple[str, ...]
 Assignment = tuple[Keys, Any]  # the value is plain data, as in JSON
 
 SCALES = {PLACES[name]: name for name in ("gap", "stick_speed", "tolerance")}
-CONTACT_PATHS = ("contact.default.friction", "contact.default.stiffness", "contact.pairs")
+CONTACT_PATHS = (
+    *(f"contact.default.{key}" for key in ("friction", "restitution", "stiffness")),
+    "contact.pairs",
+)
 FIXED = ("kind", "shape", "color")  # of a node
 RIVALS = {"mass": "density", "density": "mass", "viscosity": "resistance", "resistance": "viscosity"}
 BY_JOINT = ("joint_positions", "joint_velocities", "armature")  # of an arm

@@ -68,7 +68,7 @@ class SectionReader:
             else:
                 seen.add(frozenset(names))
                 self._insert(table, names, values, here)
-                table.inherited[min(names), max(names)] = {"friction", "stiffness"} - pair.keys()
+                table.inherited[min(names), max(names)] = dict(table.default).keys() - {"enabled", *pair}
 
     def _insert(self, table: PairTable[Any], names: list[str], values: dict[str, Any], place: str) -> None:
         try:

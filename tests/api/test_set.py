@@ -256,7 +256,8 @@ def under_way():
         ("nodes.cubes.density", object(), "not a value"),
         ("nodes.cubes.density", [1, 2, 3], "does not fit"),
         ("nodes.cubes.density", [[1, 2]], "copies of a node share"),
-        ("contact.default.friction", 2, "from 0 to 1"),
+        ("contact.default.friction", -2, "zero or more"),
+        ("contact.default.restitution", 2, "from 0 to 1"),
         ("nodes.cubes.position", [[(0, 0, 1), (0.05, 0, 1)]], "start.intersecting"),
         ("nodes.cloth.thickness", 0.01, "Reset it first"),
         *(

@@ -2,6 +2,7 @@ import pytest
 from scenes import G, box, first, scene_of
 
 import mime_warp as mw
+from mime_warp.scene.fingerprint import fingerprint_of
 
 
 def dropped(key, floor, cube):
@@ -65,8 +66,38 @@ def test_what_does_not_collide_falls_through(floor, cube):
 
 
 @pytest.mark.parametrize(
-    "arguments", [("default", "typo", 0.5), ("default", "default", 1.5), ("default", "default", 0.5, -1)]
+    "arguments", [("default", "typo", 0.5), ("default", "default", -0.5), ("default", "default", 0.5, -1)]
 )
 def test_a_bad_model_is_refused(arguments):
     with pytest.raises(mw.SceneError):
         mw.Scene().contact_tabular().insert(*arguments)
+
+
+def test_restitution_is_inherited_saved_and_set_for_each_world(tmp_path):
+    (tmp_path / "given.toml").write_text("""
+        [contact]
+        default = { friction = 1.5, restitution = 0.5 }
+        pairs = [{ between = ["a", "a"], friction = 3 }, { between = ["a", "default"], restitution = 0 }]
+        [nodes]
+        cube = { kind = "rigid_inertial", shape = { type = "box", size = [1, 1, 1] }, contact_element = "a" }
+        floor = { kind = "half_space", position = [0, 0, -1] }
+    """)
+    scene = mw.load(tmp_path / "given.toml")
+    scene.save(tmp_path / "saved.toml")
+    assert mw.load(tmp_path / "saved.toml").contact_tabular() == scene.contact_tabular()
+    sim = scene.build(worlds=2)
+    sim.set("contact.default.restitution", [0.5, 0.25])
+    tables = sim._engine.stepper.solver.layout.tables
+    assert tables.restitution.numpy().tolist() == [[0.5, 0], [0, 0.5], [0.25, 0], [0, 0.25]]
+    assert tables.friction.numpy().tolist() == [[3, 1.5], [1.5, 1.5]] * 2
+
+
+def test_only_a_restitution_above_zero_is_in_a_fingerprint():
+    scene = mw.Scene()
+    before = fingerprint_of(scene._description)
+    scene.contact_tabular().default_model(0.5, restitution=0)
+    assert fingerprint_of(scene._description) == before
+    scene.contact_tabular().default_model(0.5, restitution=0.5)
+    assert fingerprint_of(scene._description).keys() - before.keys() == {"contact.default.restitution"}
+    with pytest.raises(mw.SceneError, match="from 0 to 1"):
+        scene.contact_tabular().default_model(0.5, restitution=1.5)

@@ -303,4 +303,22 @@ def test_a_box_slides_on_a_plane_with_the_mean_of_two_frictions(tmp_path):
         speeds.append(sim.read("box", "body.twist")[0, 0, 0])
     assert (speeds[0] - speeds[1]) / 0.2 == pytest.approx(0.25 * 9.81, rel=0.01)
     said = "\n".join(sim.report()["notes"])
-    assert "inelastic: /wood" in said and "static one: /wood" in said and "/ice" not in said
+    assert "static one: /wood" in said and "/ice" not in said
+
+
+@pytest.mark.parametrize(
+    ("mode", "friction", "restitution"),
+    [("average", 1.25, 0.5), ("min", 0.5, 0.25), ("multiply", 1.0, 0.1875), ("max", 2.0, 0.75)],
+)
+def test_materials_combine_by_their_modes(tmp_path, mode, friction, restitution):
+    modes = [f'token physxMaterial:{name}CombineMode = "{mode}"' for name in ("friction", "restitution")]
+    grip = physics(dynamicFriction=2.0, staticFriction=2.0, restitution=0.75)
+    scene = load(
+        tmp_path,
+        prim("Material", "rubber", "Material", grip, *modes),
+        material("wood", dynamicFriction=0.5, staticFriction=0.5, restitution=0.25),
+        cube("a", f"{SOLID} MaterialBindingAPI", "rel material:binding = </rubber>"),
+        cube("b", f"{SOLID} MaterialBindingAPI", "rel material:binding = </wood>", at=(1, 0, 0)),
+    )._description
+    model = scene.contacts.model_for(*(scene.nodes[name].contact_element for name in "ab"))
+    assert (model.friction, model.restitution) == (friction, restitution) and not scene.notes

@@ -303,7 +303,7 @@ def test_helper_nodes_never_take_an_id():
 
 
 def test_each_physical_field_that_is_not_honoured_has_a_note():
-    bounce = {"restitution": 0.5, "restitutionThreshold": 1, "restitutionCombine": "maximum"}
+    bounce = {"restitution": 0.5, "restitutionThreshold": 1}
     scene = load(
         entity("ball", body={"lockRotation": True, "canSleep": True}, collider=BALL | bounce | {"height": 1}),
         entity("post", **{"x.mine": 3, "rig.meta.named": {"name": 1}, "rig.sim.rigidBody": {}}),
@@ -320,9 +320,17 @@ def test_each_physical_field_that_is_not_honoured_has_a_note():
             },
         ),
     )
-    for field in (*bounce, "lockRotation", "canSleep", "height", "breakForce", "swingDegrees", "min"):
+    for field in [
+        "restitutionThreshold",
+        "lockRotation",
+        "canSleep",
+        "height",
+        "breakForce",
+        "swingDegrees",
+        "min",
+    ]:
         assert noted(scene, f"`{field}`"), field
-    assert noted(scene, "rig.sim.rigidBody", "'rig.sim.rigidbody'?") and len(scene._description.notes) == 10
+    assert noted(scene, "rig.sim.rigidBody", "'rig.sim.rigidbody'?") and len(scene._description.notes) == 8
 
 
 # Contact
@@ -331,10 +339,10 @@ def test_each_physical_field_that_is_not_honoured_has_a_note():
 @pytest.mark.parametrize(
     ("rules", "friction"),
     [
-        (("average", "average"), 0.6),
+        (("average", "average"), 0.85),
         (("average", "minimum"), 0.2),
-        (("multiply", "minimum"), 0.2),
-        (("multiply", "maximum"), 1.0),
+        (("multiply", "minimum"), 0.3),
+        (("multiply", "maximum"), 1.5),
     ],
 )
 def test_friction_combines(rules, friction):
@@ -343,9 +351,19 @@ def test_friction_combines(rules, friction):
         entity("tyre", body={}, collider=BALL | {"friction": 1.5, "frictionCombine": rules[1]}),
         entity("plain", body={}, collider=BALL),
     )
-    assert near(model(scene, "ice", "tyre").friction, friction) and noted(scene, "above 1", "'tyre'")
+    assert near(model(scene, "ice", "tyre").friction, friction)
     assert near(model(scene, "ice", "plain").friction, {"average": 0.35, "multiply": 0.1}[rules[0]])
     assert model(scene, "plain", "plain").friction == 0.5
+
+
+@pytest.mark.parametrize(("rule", "restitution"), [("average", 0.4), ("minimum", 0), ("maximum", 0.8)])
+def test_restitution_combines(rule, restitution):
+    scene = load(
+        entity("floor", collider=BOX | {"restitutionCombine": rule}),
+        entity("ball", body={}, collider=BALL | {"restitution": 0.8}),
+    )
+    assert model(scene, "floor", "ball").restitution == restitution
+    assert model(scene, "ball", "ball").restitution == 0.8 and not noted(scene, "restitution")
 
 
 def test_each_of_two_colliders_must_have_the_other_in_its_mask():
@@ -670,9 +688,11 @@ def test_a_xacro_file_is_told_how_to_expand():
 
 
 def test_notes_show_in_check(capsys):
-    load(entity("ball", body={}, collider=BALL | {"restitution": 1}))
+    load(entity("ball", body={}, collider=BALL | {"restitution": 0.75, "restitutionThreshold": 1}))
     assert main(["check", "scene.rig"]) == 0
-    assert "`restitution` is not honoured" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "`restitutionThreshold` is not honoured" in printed
+    assert ["like-ball", "and", "like-ball", "0.5", "0.75"] in map(str.split, printed.splitlines())
 
 
 def test_gravity_and_drag_of_single_bodies():

@@ -1,32 +1,23 @@
-"""Friction, layers and articulations, as contact elements and their table."""
+"""Materials, layers and articulations, as contact elements and their table."""
 
-import operator
-from collections.abc import Callable
 from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 from mime_warp.core.limits import check_limit
 from mime_warp.graph.tables import DEFAULT
 from mime_warp.importers.rig.fields import ALL_LAYERS
+from mime_warp.importers.rig.materials import Coefficient, Material, pair_settings, simplified
 from mime_warp.importers.rig.model import Rig
 from mime_warp.importers.rig.physics import Articulation, Collider, Joint
 
 MOST_ELEMENTS = 1000  # the table grows with their square
 LINKING = ("fixed", "hinge", "slider", "ball")  # what hangs on a rope or a spring is no link
-# Where two colliders differ, the later rule here wins.
-RULES: dict[str, Callable[[float, float], float]] = {
-    "average": lambda first, second: 0.5 * (first + second),
-    "minimum": min,
-    "multiply": operator.mul,
-    "maximum": max,
-}
 
 
 class _Surface(NamedTuple):
     """All that decides how a collider meets others. Colliders that agree in it share an element."""
 
-    friction: float = 0.5
-    rule: str = "average"
+    material: Material = Material()
     layer: int = 0
     mask: int = ALL_LAYERS
     articulation: str | None = None  # its root, unless its links touch each other
@@ -39,37 +30,34 @@ def contact_table(rig: Rig) -> tuple[dict[str, str], list[dict[str, Any]]]:
     singled_out = {body for pair in apart for body in pair}
     names: dict[_Surface, str] = {}
     elements = {}
-    for id_, collider in rig.having(Collider):
-        _note_unhonoured(rig, id_, collider)
+    colliders = dict(rig.having(Collider))
+    materials = simplified(_material(rig, id_, collider) for id_, collider in colliders.items())
+    for (id_, collider), material in zip(colliders.items(), materials, strict=True):
         owner = rig.owner(id_) or id_
         root = roots.get(owner)
         surface = _Surface(
-            min(collider.friction, 1.0),
-            collider.frictionCombine,
+            material,
             int(collider.layer),
             int(collider.mask) & ALL_LAYERS,
             None if root is None or rig.of(root, Articulation).selfCollide else root,
             owner if owner in singled_out else None,
         )
         elements[id_] = names.setdefault(surface, DEFAULT if surface == _Surface() else f"like-{id_}")
-    check_limit("The colliders that differ in friction, layer or articulation", len(names), MOST_ELEMENTS)
+    check_limit("The colliders that differ in material, layer or articulation", len(names), MOST_ELEMENTS)
     pairs = []
     for first, second in combinations_with_replacement(names, 2):
-        model = {"friction": _friction(first, second), "enabled": _may_touch(first, second, apart)}
-        if model != {"friction": _Surface().friction, "enabled": True}:
+        if model := pair_settings(first.material, second.material, _may_touch(first, second, apart)):
             pairs.append({"between": [names[first], names[second]], **model})
     return elements, pairs
 
 
-def _note_unhonoured(rig: Rig, id_: str, collider: Collider) -> None:
-    bounces = [field for field in collider.given() if field.startswith("restitution")]
-    rig.report.note_fields("{} is not honoured, since contact is inelastic", id_, bounces)
-    if collider.friction > 1.0:
-        rig.report.note("`friction` above 1 is taken as 1", f"'{id_}'")
-
-
-def _friction(first: _Surface, second: _Surface) -> float:
-    return RULES[max(first.rule, second.rule, key=list(RULES).index)](first.friction, second.friction)
+def _material(rig: Rig, id_: str, collider: Collider) -> Material:
+    if collider.restitutionThreshold:
+        rig.report.note_fields("{} is not honoured", id_, ["restitutionThreshold"])
+    return Material(
+        Coefficient(collider.friction, collider.frictionCombine),
+        Coefficient(collider.restitution, collider.restitutionCombine),
+    )
 
 
 def _may_touch(first: _Surface, second: _Surface, apart: set[frozenset[str]]) -> bool:

@@ -9,8 +9,9 @@ from pxr import Usd, UsdPhysics
 from mime_warp.core.disjoint_sets import DisjointSets
 from mime_warp.core.limits import check_limit
 from mime_warp.geometry.rounding import rounding
-from mime_warp.graph.tables import DEFAULT, ContactModel
-from mime_warp.importers.rig.contacts import MOST_ELEMENTS, RULES
+from mime_warp.graph.tables import DEFAULT
+from mime_warp.importers.rig.contacts import MOST_ELEMENTS
+from mime_warp.importers.rig.materials import Coefficient, Material, pair_settings, simplified
 from mime_warp.importers.usd.colliders import Bodies, Collider
 from mime_warp.importers.usd.joints import Joint, subtree_of
 from mime_warp.importers.usd.overlaps import Surroundings, overlapping
@@ -18,7 +19,6 @@ from mime_warp.importers.usd.robots import find_robots
 from mime_warp.importers.usd.stage import Stage, lineage
 from mime_warp.importers.usd.world import World
 
-FRICTION = ContactModel().friction
 COMBINE_MODES = {"min": "minimum", "multiply": "multiply", "max": "maximum"}
 SELF_COLLISION = ("physxArticulation:enabledSelfCollisions", "newton:selfCollisionEnabled")
 
@@ -30,8 +30,7 @@ Tag = tuple[str, Hashable]
 class _Surface(NamedTuple):
     """All that decides how a collider meets others. Colliders that agree in it share an element."""
 
-    friction: float
-    rule: str
+    material: Material
     scenes: frozenset[Usd.Prim | None]
     groups: frozenset[Usd.Prim]
     tags: frozenset[Tag]
@@ -61,18 +60,15 @@ class Contacts:
         names: dict[_Surface, str] = {}
         elements = {}
         for collider, surface in self._surfaces().items():
-            is_plain = surface[:2] == (FRICTION, "average") and not (surface.groups or surface.tags)
+            is_plain = surface.material == Material() and not (surface.groups or surface.tags)
             name = (
                 DEFAULT if is_plain and DEFAULT not in names.values() else f"like-{collider.prim.GetPath()}"
             )
             elements[collider] = names.setdefault(surface, name)
-        check_limit("The colliders that differ in friction or filters", len(names), MOST_ELEMENTS)
+        check_limit("The colliders that differ in material or filters", len(names), MOST_ELEMENTS)
         pairs = []
         for first, second in combinations_with_replacement(names, 2):
-            combine = RULES[max(first.rule, second.rule, key=list(RULES).index)]
-            friction = min(combine(first.friction, second.friction), 1.0)
-            model = {"friction": friction, "enabled": self._may_touch(first, second)}
-            if model != {"friction": FRICTION, "enabled": True}:
+            if model := pair_settings(first.material, second.material, self._may_touch(first, second)):
                 pairs.append({"between": [names[first], names[second]], **model})
         return elements, pairs
 
@@ -191,33 +187,37 @@ class Contacts:
     def _surfaces(self) -> dict[Collider, _Surface]:
         used = {tag for pair in self._apart for tag in pair}
         surfaces = {}
-        for each in self._colliders:
+        materials = simplified(self._material(each.material) for each in self._colliders)
+        for each, material in zip(self._colliders, materials, strict=True):
             tags = {("on", prim) for prim in self._carriers(each)}
             tags |= {("under", prim) for prim in lineage(each.prim)}
             tags.add(("links", self._articulations.find(each.body)))
             path = each.holder.GetPath()
             surfaces[each] = _Surface(
-                *self._friction(each.material),
+                material,
                 frozenset(self._world.scenes(self._bodies.owner(each.prim) or each.holder)),
                 frozenset(group for group, members in self._members.items() if members.IsPathIncluded(path)),
                 frozenset(tags & used),
             )
         return surfaces
 
-    def _friction(self, material: Usd.Prim | None) -> tuple[float, str]:
+    def _material(self, material: Usd.Prim | None) -> Material:
         if material is None:
-            return FRICTION, "average"
+            return Material()
         stage = self._stage
         friction = stage.amount(material, "physics:dynamicFriction")
         stage.get(material, "physics:density")  # read so as not to be noted; a static collider has no mass
         if abs(stage.amount(material, "physics:staticFriction") - friction) > rounding(friction):
             stage.note("Friction has one coefficient, so `dynamicFriction` is also the static one", material)
-        if friction > 1.0 + rounding(1.0):
-            stage.note("Where two frictions combine to more than 1, that is taken as 1", material)
-        if stage.amount(material, "physics:restitution"):
-            stage.note("`physics:restitution` has no effect, since contact is inelastic", material)
-        return friction, COMBINE_MODES.get(
-            stage.get(material, "physxMaterial:frictionCombineMode"), "average"
+        restitution = stage.amount(material, "physics:restitution")
+        if restitution > 1.0 + rounding(1.0):
+            stage.note("A `physics:restitution` above 1 would add energy, and is taken as 1", material)
+
+        def rule(name: str) -> str:
+            return COMBINE_MODES.get(stage.get(material, f"physxMaterial:{name}CombineMode"), "average")
+
+        return Material(
+            Coefficient(friction, rule("friction")), Coefficient(min(restitution, 1.0), rule("restitution"))
         )
 
     def _may_touch(self, first: _Surface, second: _Surface) -> bool:

@@ -124,6 +124,7 @@ class SolverLayout:
         pairs = np.array(sorted(excluded_pairs(self.placements)), np.int64).reshape(-1, 2)
         columns = {
             "friction": [[m.friction for m in row] for row in models],
+            "restitution": [[m.restitution for m in row] for row in models],
             "stiffness": [[m.stiffness or 0.0 for m in row] for row in models],
         }
         return make(
