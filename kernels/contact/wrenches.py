@@ -102,12 +102,16 @@ def total_wrenches(
 
 @wp.kernel
 def publish_wrenches(
-    launch: LaunchRange, bodies: wp.array[int], outcome: Outcome, wrenches: wp.array[vec6]
+    launch: LaunchRange, bodies: wp.array[wp.vec2i], outcome: Outcome, wrenches: wp.array[vec6]
 ) -> None:
-    """`bodies` gives the body behind each row of the port, or -1."""
+    """`bodies` gives the first body behind each row of the port, or -1, and the end of that link's pieces."""
     for row in grid_stride(launch, wp.tid()):
-        if bodies[row] >= 0 and outcome.fresh[bodies[row]] == 1:
-            wrenches[row] = outcome.wrench[bodies[row]]
+        first = bodies[row][0]
+        if first >= 0 and outcome.fresh[first] == 1:
+            total = outcome.wrench[first]
+            for piece in range(first + 1, bodies[row][1]):
+                total += outcome.wrench[piece]
+            wrenches[row] = total
 
 
 @wp.kernel

@@ -15,7 +15,8 @@ from mime_warp.chains.specs import MountedTree, WeldedPart
 from mime_warp.geometry.poses import compose
 from mime_warp.geometry.topology import compact
 from mime_warp.model.bodies import BodyModel, Copy, LinkFrame, RigidModel
-from mime_warp.model.shapes import MeshShape, Surface
+from mime_warp.model.roundness import Facets, shape_and_facets
+from mime_warp.model.shapes import CollisionShape, MeshShape, Surface
 from mime_warp.robots.trees import LinkMesh
 
 
@@ -30,6 +31,27 @@ def merged(meshes: Collection[LinkMesh]) -> Surface:
     triangles = np.concatenate([mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False)])
     volume = sum(mesh.volume for mesh in meshes) if all(mesh.volume for mesh in meshes) else 0.0
     return Surface(*compact(np.concatenate([mesh.vertices for mesh in meshes]), triangles), volume)
+
+
+def _with_shapes(model: RigidModel, meshes: Collection[LinkMesh]) -> RigidModel:
+    """A link's round shapes are each a piece of it, and all its other meshes together are one."""
+    pieces: list[CollisionShape] = []
+    plain, sagitta = [], 0.0
+    for mesh in meshes:
+        shape, facets = shape_and_facets(mesh.primitive, Surface(mesh.vertices, mesh.triangles, mesh.volume))
+        if facets:
+            pieces.append(shape)
+            sagitta = max(sagitta, facets.sagitta)
+        else:
+            plain.append(mesh)
+    whole = merged(meshes)
+    if not pieces:
+        return replace(model, shape=MeshShape(whole))
+    pieces += [MeshShape(merged(plain))] if plain else []
+    model = replace(model, facets=Facets(whole, sagitta))
+    if len(pieces) == 1:
+        return replace(model, shape=pieces[0])
+    return replace(model, shape=MeshShape(whole), pieces=tuple(pieces))
 
 
 class JoinedBodies:
@@ -72,8 +94,7 @@ class JoinedBodies:
                 key += "_"
             self._taken.add(key)
             self.models[key] = replace(
-                spec.pattern,
-                shape=MeshShape(merged(meshes)),
+                _with_shapes(spec.pattern, meshes),
                 poses=pose[None],
                 masses=np.array([frame.mass]),
                 inertia=np.array(frame.inertia, float),

@@ -1,4 +1,4 @@
-"""Shapes given by a few lengths, in m. Each is centred on its origin, with its axis along z."""
+"""Shapes given by a few lengths, in m. By default each is centred on its origin, with its axis along z."""
 
 import math
 from abc import abstractmethod
@@ -11,20 +11,24 @@ from mime_warp.arrays import Floats, Ints
 from mime_warp.core.limits import ELEMENTS, check_limit
 from mime_warp.core.settings import (
     Counts,
+    Direction,
     Lengths,
     PlaneCounts,
     PlaneLengths,
     Positive,
     Runs,
     Settings,
+    Vector,
     invalid,
 )
 from mime_warp.geometry import meshing
-from mime_warp.geometry.mass import MassProperties, centered
+from mime_warp.geometry.mass import MassProperties, centered, mapped
 from mime_warp.geometry.meshes import TetMesh, TriMesh
+from mime_warp.geometry.poses import axes_of, place, pose_of, turn_from_z, unit
 from mime_warp.geometry.topology import compact, tet_surface
 
 RESOLUTION = 24
+POLYGON = 8  # with this `resolution` or less, a round primitive is taken to be meant as a polyhedron
 SOFT_BOX_CELLS = 200  # about this many, where `cells` is not given
 
 
@@ -67,31 +71,65 @@ class Box(SolidPrimitive):
         return centered(x * y * z, (x * x / 12.0, y * y / 12.0, z * z / 12.0))
 
 
-class Cylinder(SolidPrimitive):
+class RoundSolid(SolidPrimitive):
+    """A solid of revolution. Subclasses describe it about the origin, with its axis along z."""
+
+    resolution: Runs = RESOLUTION
+    center: Vector = (0.0, 0.0, 0.0)
+    axis: Direction = (0.0, 0.0, 1.0)
+
+    @abstractmethod
+    def _centered_tets(self, fine: bool) -> tuple[Floats, Ints]: ...
+
+    @abstractmethod
+    def _centered_mass(self) -> MassProperties: ...
+
+    @property
+    def is_placed(self) -> bool:
+        return bool(self.given().keys() & {"center", "axis"})
+
+    @property
+    def pose(self) -> Floats:
+        """(7,): takes the origin to `center`, and z to `axis`."""
+        return pose_of(self.center, turn_from_z(unit(np.array(self.axis))))
+
+    def moved(self, rotation: Floats, shift: Floats) -> Self:
+        """After x -> `rotation` x + `shift`."""
+        center, axis = rotation @ self.center + shift, rotation @ self.axis
+        return self.model_copy(update={"center": tuple(center.tolist()), "axis": tuple(axis.tolist())})
+
+    def to_tets(self, fine: bool) -> tuple[Floats, Ints]:
+        vertices, tets = self._centered_tets(fine)
+        return place(vertices, self.pose[None])[0] if self.is_placed else vertices, tets
+
+    def mass_properties(self) -> MassProperties:
+        solid = self._centered_mass()
+        return mapped(solid, axes_of(self.pose[3:]), self.pose[:3]) if self.is_placed else solid
+
+
+class Cylinder(RoundSolid):
     type: ClassVar[str] = "cylinder"
     radius: Positive
     height: Positive
-    resolution: Runs = RESOLUTION
 
-    def to_tets(self, fine: bool) -> tuple[Floats, Ints]:
+    def _centered_tets(self, fine: bool) -> tuple[Floats, Ints]:
         rings = max(1, round(self.resolution / 8)) if fine else 1
         layers = math.ceil(0.7 * rings * self.height / self.radius) if fine else 1
         section, triangles = meshing.disc(self.resolution, rings, layers)
         heights = self.height * np.linspace(-0.5, 0.5, layers + 1)[:, None]
         return meshing.sweep(meshing.stack(self.radius * section, heights), triangles)
 
-    def mass_properties(self) -> MassProperties:
+    def _centered_mass(self) -> MassProperties:
         across = self.radius**2 / 4.0
         return centered(math.pi * self.radius**2 * self.height, (across, across, self.height**2 / 12.0))
 
 
-class Capsule(SolidPrimitive):
+class Capsule(RoundSolid):
     """`height` is from end to end."""
 
     type: ClassVar[str] = "capsule"
     radius: Positive
     height: Positive
-    resolution: Runs = RESOLUTION
 
     @model_validator(mode="after")
     def _holds_its_ends(self) -> Self:
@@ -99,7 +137,7 @@ class Capsule(SolidPrimitive):
             raise invalid("it is from end to end.", f"Give {2.0 * self.radius:g} or more.", "height")
         return self
 
-    def to_tets(self, fine: bool) -> tuple[Floats, Ints]:
+    def _centered_tets(self, fine: bool) -> tuple[Floats, Ints]:
         rings = max(1, round(self.resolution / 4))
         half = max(0.5 * self.height - self.radius, 0.0)
         half = half if half > 1e-6 * self.radius else 0.0
@@ -113,7 +151,7 @@ class Capsule(SolidPrimitive):
         heights = np.concatenate([-top[::-1], middle, top])
         return meshing.sweep(meshing.stack(self.radius * section, heights), triangles)
 
-    def mass_properties(self) -> MassProperties:
+    def _centered_mass(self) -> MassProperties:
         radius, half = self.radius, 0.5 * self.height - self.radius
         rod, ball = 2.0 * math.pi * radius**2 * half, 4.0 / 3.0 * math.pi * radius**3
         across = radius**2 * (rod / 4.0 + ball / 5.0) / (rod + ball)
@@ -121,24 +159,22 @@ class Capsule(SolidPrimitive):
         return centered(rod + ball, (across, across, along / (rod + ball)))
 
 
-class Sphere(SolidPrimitive):
+class Sphere(RoundSolid):
     type: ClassVar[str] = "sphere"
     radius: Positive
-    resolution: Runs = RESOLUTION
 
-    def to_tets(self, fine: bool) -> tuple[Floats, Ints]:
+    def _centered_tets(self, fine: bool) -> tuple[Floats, Ints]:
         return Capsule(radius=self.radius, height=2.0 * self.radius, resolution=self.resolution).to_tets(fine)
 
-    def mass_properties(self) -> MassProperties:
+    def _centered_mass(self) -> MassProperties:
         square = self.radius**2 / 5.0
         return centered(4.0 / 3.0 * math.pi * self.radius**3, (square, square, square))
 
 
-class Torus(SolidPrimitive):
+class Torus(RoundSolid):
     type: ClassVar[str] = "torus"
     major_radius: Positive
     minor_radius: Positive
-    resolution: Runs = RESOLUTION
 
     @model_validator(mode="after")
     def _has_a_hole(self) -> Self:
@@ -146,7 +182,7 @@ class Torus(SolidPrimitive):
             raise invalid("the torus would have no hole.", "Give less than `major_radius`.", "minor_radius")
         return self
 
-    def to_tets(self, fine: bool) -> tuple[Floats, Ints]:
+    def _centered_tets(self, fine: bool) -> tuple[Floats, Ints]:
         rings = max(1, round(self.resolution / 12)) if fine else 1
         section, triangles = meshing.disc(self.resolution, rings, self.resolution)
         around = meshing.circle(self.resolution)[np.arange(self.resolution + 1) % self.resolution]
@@ -155,7 +191,7 @@ class Torus(SolidPrimitive):
         layers[..., 2] = self.minor_radius * section[:, 1]
         return meshing.sweep(layers, triangles)
 
-    def mass_properties(self) -> MassProperties:
+    def _centered_mass(self) -> MassProperties:
         major, minor = self.major_radius, self.minor_radius
         across = 0.5 * major**2 + 0.375 * minor**2
         return centered(2.0 * math.pi**2 * major * minor**2, (across, across, minor**2 / 4.0))

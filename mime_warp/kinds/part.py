@@ -13,8 +13,9 @@ from mime_warp.graph.ports import CONTACT_WRENCH, POSE, Ports
 from mime_warp.graph.references import FrameReference
 from mime_warp.kinds.things import Quaternion, Touchable
 from mime_warp.model.bodies import BodyModel, RigidModel
+from mime_warp.model.roundness import shape_and_facets
 from mime_warp.model.scales import Conditions
-from mime_warp.model.shapes import MeshShape, Surface
+from mime_warp.model.shapes import Surface
 from mime_warp.robots.trees import Tree
 
 
@@ -57,10 +58,13 @@ class Part(Touchable):
         density = self.mass / solid.volume if self.mass else self.density or 0.0
         poses = np.array([[*self.position, *unit(self.orientation)]])
         poses[:, :3] = place(solid.center[None], poses)[:, 0]
+        surface = Surface(*compact(mesh.vertices - solid.center, mesh.triangles), solid.volume)
+        shape, facets = shape_and_facets(self.shape, surface, -solid.center)
         return self._model_of(
             RigidModel,
-            MeshShape(Surface(*compact(mesh.vertices - solid.center, mesh.triangles), solid.volume)),
+            shape,
             poses,
+            facets=facets,
             masses=np.array([density * solid.volume]),
             inertia=density * solid.inertia,
             origin=-solid.center,

@@ -26,8 +26,9 @@ from mime_warp.kinds.context import Context
 from mime_warp.kinds.draft import draft_of
 from mime_warp.kinds.things import ShapedThing
 from mime_warp.model.bodies import RigidModel
+from mime_warp.model.roundness import shape_and_facets
 from mime_warp.model.scales import Conditions
-from mime_warp.model.shapes import MeshShape, Surface
+from mime_warp.model.shapes import Surface
 
 
 def _tensor(inertia: Floats) -> Floats:
@@ -118,10 +119,12 @@ class RigidInertial(ShapedThing):
             notes += ("One moment of inertia exceeds the other two together, as in no real body.",)
         poses = self._poses()
         poses[:, :3] = place(center[None], poses)[:, 0]
+        shape, facets = shape_and_facets(self.shape, surface, -center, len(poses))
         return self._model_of(
             RigidModel,
-            MeshShape(surface),
+            shape,
             poses,
+            facets=facets,
             masses=np.array([mass]),
             inertia=inertia,
             origin=-center,

@@ -3,8 +3,9 @@ from mime_warp.geometry.topology import compact
 from mime_warp.graph.ports import CONTACT_WRENCH, Ports
 from mime_warp.kinds.things import ShapedThing
 from mime_warp.model.bodies import FixedModel
+from mime_warp.model.roundness import shape_and_facets
 from mime_warp.model.scales import Conditions
-from mime_warp.model.shapes import MeshShape, Surface
+from mime_warp.model.shapes import Surface
 
 
 class Static(ShapedThing):
@@ -22,5 +23,6 @@ class Static(ShapedThing):
     def mw_body(self, conditions: Conditions) -> FixedModel:
         mesh = mesh_of(self.shape)
         self._check_elements(self.collide * len(mesh.triangles), "triangles")
-        shape = MeshShape(Surface(*compact(mesh.vertices, mesh.triangles)))
-        return self._model_of(FixedModel, shape, self._poses(), notes=mesh.notes)
+        surface = Surface(*compact(mesh.vertices, mesh.triangles))
+        shape, facets = shape_and_facets(self.shape, surface, copies=self.copies())
+        return self._model_of(FixedModel, shape, self._poses(), facets=facets, notes=mesh.notes)

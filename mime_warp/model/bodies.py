@@ -1,14 +1,15 @@
 """The bodies that a node puts into the world, as plain data. There is a class for each type of body."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import ClassVar, Literal, NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.geometry.poses import place
-from mime_warp.model.shapes import CollisionShape, Surface
+from mime_warp.model.roundness import Facets
+from mime_warp.model.shapes import CollisionShape, MeshShape, Surface
 
 Copy = tuple[str, int]  # a model's name, and one of its copies
 Motion = Literal["fixed", "rigid", "deformable"]
@@ -40,6 +41,26 @@ class BodyModel:
     link: LinkFrame | None = None  # unless it is a node of its own
     driven: frozenset[int] = frozenset()  # the copies that follow kinematic joints, and so yield to no force
     excluded: Mapping[int, frozenset[Copy]] = field(default_factory=dict)  # what each copy never touches
+    facets: Facets | None = None
+    # Of a link that has a round shape among others: what it collides as. Each is a body in the solver.
+    pieces: tuple[CollisionShape, ...] = ()
+
+    @property
+    def collision_shapes(self) -> tuple[CollisionShape, ...]:
+        return self.pieces or (self.shape,)
+
+    @property
+    def sagitta(self) -> float:
+        """In m: how far what it collides as may stand out from its facets."""
+        return self.facets.sagitta if self.facets else 0.0
+
+    def faceted(self) -> Self:
+        """The same body, which collides as its facets."""
+        return (
+            replace(self, shape=MeshShape(self.facets.surface), facets=None, pieces=())
+            if self.facets
+            else self
+        )
 
     @property
     def surface(self) -> Surface:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from mime_warp.arrays import Floats, Ints
 from mime_warp.core.settings import AFTER_FORMAT_1, INTERNAL
 from mime_warp.geometry.joint_axes import Axis
+from mime_warp.geometry.primitives import RoundSolid
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,7 @@ class LinkMesh(NamedTuple):
     triangles: Ints  # (m, 3), counter-clockwise
     volume: float = 0.0  # zero unless it bounds a solid
     color: tuple[float, float, float] | None = None
+    primitive: RoundSolid | None = None  # that it is the mesh of
 
 
 @dataclass(frozen=True, eq=False)

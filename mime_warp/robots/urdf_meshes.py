@@ -128,7 +128,8 @@ def _scaled(link_mesh: LinkMesh, scale: list[float]) -> LinkMesh:
 def _placed(link_mesh: LinkMesh, origin: Origin, color: Color | None) -> LinkMesh:
     """A mesh's own colour wins over the URDF's, as it does in RViz."""
     vertices = link_mesh.vertices @ origin.rotation.T + origin.position
-    return link_mesh._replace(vertices=vertices, color=link_mesh.color or color)
+    primitive = link_mesh.primitive and link_mesh.primitive.moved(origin.rotation, origin.position)
+    return link_mesh._replace(vertices=vertices, color=link_mesh.color or color, primitive=primitive)
 
 
 def _own_color(material: Element) -> Color | None:

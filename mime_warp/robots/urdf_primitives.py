@@ -5,7 +5,15 @@ from functools import lru_cache
 from mime_warp.core.errors import SceneError
 from mime_warp.core.settings import LARGEST, SettingsError
 from mime_warp.geometry.mass import MassProperties
-from mime_warp.geometry.primitives import RESOLUTION, Box, Capsule, Cylinder, SolidPrimitive, Sphere
+from mime_warp.geometry.primitives import (
+    RESOLUTION,
+    Box,
+    Capsule,
+    Cylinder,
+    RoundSolid,
+    SolidPrimitive,
+    Sphere,
+)
 from mime_warp.robots.mesh_store import UnusableError
 from mime_warp.robots.trees import LinkMesh
 from mime_warp.robots.urdf_xml import Element
@@ -37,7 +45,8 @@ def primitive_mass(shape: Element) -> MassProperties | None:
 def _meshed(tag: str, lengths: tuple[float, ...], segments: int) -> LinkMesh:
     solid = _solid(tag, lengths, segments)
     mesh = solid.to_mesh(False)
-    return LinkMesh(mesh.vertices, mesh.triangles, solid.mass_properties().volume)
+    primitive = solid if isinstance(solid, RoundSolid) else None
+    return LinkMesh(mesh.vertices, mesh.triangles, solid.mass_properties().volume, primitive=primitive)
 
 
 def _lengths(shape: Element) -> tuple[float, ...]:

@@ -13,7 +13,7 @@ from mime_warp.geometry.topology import tet_volumes
 from mime_warp.model.bodies import ShellModel, SoftModel
 from mime_warp.model.shapes import MeshShape, Surface
 from mime_warp.runtime.plan import Plan
-from mime_warp.start.broad_phase import Batch
+from mime_warp.start.broad_phase import Batch, batches_of
 from mime_warp.start.intersections import find_intersections
 
 COLLAPSED = 1e-9  # a principal stretch below this counts as collapsed
@@ -35,7 +35,7 @@ def state_refusals(plan: Plan, moving: Mapping[str, Floats], world: int) -> list
         if limit and (most := stretches.max()) >= limit:
             message = f"'{name}' would be stretched to {most:.4g}, and its `strain_limit` is {limit:g}."
             refusals.append(Refusal("setting.invalid", name, message, "Stretch it less."))
-    refusals = refusals or find_intersections(list(_batches(plan, moving)), plan.conditions.may_touch)
+    refusals = refusals or find_intersections(list(batches_in(plan, moving)), plan.conditions.may_touch)
     return [replace(refusal, message=f"In world {world}, {refusal.message}") for refusal in refusals]
 
 
@@ -47,13 +47,14 @@ def _stretches(model: ShellModel, positions: Floats) -> Floats:
     return np.asarray(np.linalg.svdvals(gradients.transpose(0, 2, 1) @ edges), float)
 
 
-def _batches(plan: Plan, moving: Mapping[str, Floats]) -> Iterator[Batch]:
+def batches_in(plan: Plan, moving: Mapping[str, Floats]) -> Iterator[Batch]:
+    """The bodies that collide, in one world's state `moving`."""
     for name, model in plan.models.items():
         if not model.collides or name not in plan.scales:
             continue
         copies, gap = np.arange(len(model.poses)), plan.scales[name].gap
         if model.motion != "deformable":
-            yield Batch(name, model, model.shape, moving.get(name, model.poses), copies, gap)
+            yield from batches_of(name, model, gap, moving.get(name))
             continue
         for copy in copies:
             surface = Surface(moving[name][copy], model.surface.triangles, model.surface.volume)

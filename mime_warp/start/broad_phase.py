@@ -21,7 +21,7 @@ class Batch:
 
     node: str
     model: BodyModel
-    shape: CollisionShape  # the model's, unless it is deformed
+    shape: CollisionShape  # the model's or one of its pieces, unless it is deformed
     poses: Floats  # (k, 7)
     copies: Ints  # (k,) their numbers within the node
     gap: float  # m
@@ -39,6 +39,15 @@ class Batch:
         return self.shape.surface
 
 
+def batches_of(
+    name: str, model: BodyModel, gap: float, poses: Floats | None = None, copy: int | None = None
+) -> list[Batch]:
+    """One for each shape of a body that is not deformed: of all its copies at `poses`, or of one `copy`."""
+    copies = np.arange(len(model.poses)) if copy is None else np.array([copy])
+    poses = (model.poses if poses is None else poses)[copies]
+    return [Batch(name, model, shape, poses, copies, gap) for shape in model.collision_shapes]
+
+
 @dataclass(frozen=True)
 class Pairs:
     """Pairs of copies, one from each of two batches. If either's shape is unbounded, it is the second."""
@@ -52,6 +61,8 @@ def near_pairs(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence[
     """The pairs that may collide and whose boxes overlap. Each batch's boxes grow by its margin, in m."""
     for pairs in _near_boxes(batches, may_touch, margins):
         first, second, rows = batches[pairs.first], batches[pairs.second], pairs.rows
+        if first.model.pieces and first.model is second.model:
+            continue
         if first.model.excluded or first.model.driven or second.model.driven:
             copies = zip(first.copies[rows[:, 0]].tolist(), second.copies[rows[:, 1]].tolist(), strict=True)
             rows = rows[[_can_collide(first, own, second, other) for own, other in copies]]

@@ -5,7 +5,8 @@ import numpy as np
 from mime_warp.arrays import Bools, Floats
 
 
-def _along(offset: Floats, edge: Floats) -> Floats:
+def along(offset: Floats, edge: Floats) -> Floats:
+    """The fraction of each `edge` at which it comes nearest to a point at `offset` from its start."""
     return np.clip(np.vecdot(offset, edge) / np.maximum(np.vecdot(edge, edge), 1e-300), 0.0, 1.0)
 
 
@@ -25,7 +26,7 @@ def vertex_triangle(points: Floats) -> Floats:
     areas = np.array([np.vecdot(np.cross(u - p, v - p), normal) for u, v in ((b, c), (c, a), (a, b))])
     inside = (areas >= 0.0).all(axis=0) & (areas.sum(axis=0) > 0.0)
     areas = np.where(inside, areas, [[1.0], [0.0], [0.0]])
-    s, t, u = _along(p - a, b - a), _along(p - b, c - b), _along(p - c, a - c)
+    s, t, u = along(p - a, b - a), along(p - b, c - b), along(p - c, a - c)
     face = (1.0, *(-areas / areas.sum(axis=0)))
     return _best(points, [face, (1.0, s - 1, -s, 0.0), (1.0, 0.0, t - 1, -t), (1.0, -u, 0.0, u - 1)])  # type: ignore[list-item]
 
@@ -37,8 +38,8 @@ def edge_edge(points: Floats) -> Floats:
     s = np.clip(
         np.vecdot(np.cross(c - a, d - c), normal) / np.maximum(np.vecdot(normal, normal), 1e-300), 0, 1
     )
-    t = _along(a + s[:, None] * (b - a) - c, d - c)
-    s = _along(c + t[:, None] * (d - c) - a, b - a)
+    t = along(a + s[:, None] * (b - a) - c, d - c)
+    s = along(c + t[:, None] * (d - c) - a, b - a)
     return np.stack([1.0 - s, s, t - 1.0, -t], axis=1)
 
 

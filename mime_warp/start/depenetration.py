@@ -7,24 +7,26 @@ constraints are then solved for together.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.core.errors import Refusal
-from mime_warp.geometry.poses import unit
-from mime_warp.geometry.topology import area_vectors
 from mime_warp.model.bodies import ShellModel
-from mime_warp.model.shapes import Surface
+from mime_warp.model.shapes import RoundShape
 from mime_warp.start.broad_phase import Batch, Pairs
 from mime_warp.start.intersections import TOUCHING, overlap_refusal
+from mime_warp.start.proximities import Proximities
 from mime_warp.start.proximity import proximities
 
 # In gaps:
 TOO_CLOSE = 0.25  # bodies nearer than this are moved apart,
 TARGET_DISTANCE = 0.95  # to this distance, where the barrier barely pushes
 SHRINK = 1.1  # how far a solid's surface is moved inward, to find its normals
+
 ROUNDS = 12
+MOST_HALVINGS = 10
 MOST_SOLVES = 500
 PENALTY = 1e9  # the weight of a violated constraint, relative to that of a shift
 
@@ -36,6 +38,7 @@ class SeparationConstraints:
     bodies: list[Ints] = field(default_factory=list)  # (k, 2)
     normals: list[Floats] = field(default_factory=list)
     distances: list[Floats] = field(default_factory=list)  # m
+    targets: list[Floats] = field(default_factory=list)  # m: the clearances that these would give
     gaps: list[Floats] = field(default_factory=list)  # m
 
 
@@ -53,7 +56,6 @@ def depenetrate(
     """
     shifts = np.zeros((len(movable), 3))
     constraints = SeparationConstraints()
-    shrunken: dict[int, Surface] = {}
     now = list(batches)
     for attempt in range(ROUNDS):
         nearby = neighbours(now)
@@ -61,10 +63,7 @@ def depenetrate(
             break
         refusals = []
         for pairs in nearby:
-            for index in (pairs.first, pairs.second):
-                if index not in shrunken:
-                    shrunken[index] = _shrunken(now[index])
-            refusals += _add_constraints(now, pairs, shrunken, units, shifts, up, constraints)
+            refusals += _add_constraints(now, pairs, units, shifts, up, constraints)
         if refusals and attempt == 0:
             return shifts, refusals
         earlier, shifts = shifts, _least_shifts(constraints, movable)
@@ -84,37 +83,51 @@ def is_too_close(batches: Sequence[Batch], pairs: Pairs) -> bool:
     return len(proximities(first, second, pairs.rows, TOO_CLOSE * min(first.gap, second.gap)).pairs) > 0
 
 
-def _allowance(batch: Batch) -> float:
-    """In m: an overlap that is accepted beyond the gap. Users often put a shell's middle on its support."""
-    return batch.shape.radius if isinstance(batch.model, ShellModel) else 0.0
+def deepest_overlap(first: Batch, second: Batch) -> float:
+    """In m: the most that is eased apart.
+
+    Users often put a shell's middle on its support, and a round shape by the facets that they see.
+    """
+    halves = sum(each.shape.radius for each in (first, second) if isinstance(each.model, ShellModel))
+    return min(first.gap, second.gap) + halves + first.model.sagitta + second.model.sagitta
 
 
-def _depth(batch: Batch) -> float:
-    return min(SHRINK * batch.gap, 0.4 * batch.surface.thickness) if batch.surface.volume else 0.0
+def near_features(first: Batch, second: Batch, rows: Ints) -> Proximities:
+    """Those within two gaps, with normals even where they overlap by as much as is eased apart."""
+    gap = min(first.gap, second.gap)
+    return proximities(
+        first, second, rows, 2.0 * gap, SHRINK * (gap + first.model.sagitta + second.model.sagitta)
+    )
 
 
-def _shrunken(batch: Batch) -> Surface:
-    """Each vertex moves to lie `_depth` below the planes of the triangles around it, by least squares."""
-    surface = batch.surface
-    if not surface.volume:
-        return surface
-    areas = area_vectors(surface.vertices, surface.triangles)
-    solid = np.linalg.norm(areas, axis=1) > 1e-12 * surface.area
-    normals, corners = unit(areas[solid]), surface.triangles[solid]
-    spread, pull = np.zeros((len(surface.vertices), 3, 3)), np.zeros((len(surface.vertices), 3))
-    np.add.at(spread, corners, (normals[:, :, None] * normals[:, None])[:, None])
-    np.add.at(pull, corners, normals[:, None])
-    steps = (np.linalg.pinv(spread, rcond=1e-3, hermitian=True) @ pull[..., None])[..., 0]
-    steps /= np.maximum(
-        np.linalg.norm(steps, axis=1, keepdims=True) / 4.0, 1.0
-    )  # or a sharp tip would go far
-    return Surface(surface.vertices - _depth(batch) * steps, surface.triangles, surface.volume)
+def separating_rows(first: Batch, second: Batch, close: Proximities) -> Ints:
+    """Only the nearest features on each side give a separating direction. The others' normals are oblique."""
+    gap = min(first.gap, second.gap)
+    if second.shape.is_bounded and any(isinstance(each.shape, RoundShape) for each in (first, second)):
+        return _unshadowed(close, 1e-3 * gap)
+    nearest = np.full(close.pairs.max(initial=-1) + 1, np.inf)
+    np.minimum.at(nearest, close.pairs, close.distances)
+    return np.flatnonzero(close.distances <= nearest[close.pairs] + 1e-4 * gap)
+
+
+def _unshadowed(close: Proximities, slack: float) -> Ints:
+    """Each pair's nearest row, then the nearest that is not behind the plane of that one, and so on.
+
+    So a peg has rows all around its bore.
+    """
+    left, kept = np.lexsort((close.distances, close.pairs)), [np.empty(0, np.int64)]
+    while len(left):
+        _, firsts, group = np.unique(close.pairs[left], return_index=True, return_inverse=True)
+        kept.append(left[firsts])
+        nearest = kept[-1][group]
+        heights = close.distances[left] * np.vecdot(close.normals[left], close.normals[nearest])
+        left = left[(heights < close.distances[nearest] - slack) & (left != nearest)]
+    return np.concatenate(kept)
 
 
 def _add_constraints(
     batches: Sequence[Batch],
     pairs: Pairs,
-    shrunken: dict[int, Surface],
     units: Sequence[Ints],
     shifts: Floats,
     up: Floats,
@@ -122,25 +135,20 @@ def _add_constraints(
 ) -> list[Refusal]:
     first, second = batches[pairs.first], batches[pairs.second]
     gap = min(first.gap, second.gap)
-    reach = 4.0 * (_depth(first) + _depth(second)) + 2.0 * gap
-    measured = shrunken[pairs.first], shrunken[pairs.second]
-    close = proximities(first, second, pairs.rows, reach, measured)
-    if not (first.surface.volume or second.surface.volume) and (close.distances <= TOUCHING * gap).any():
+    close = near_features(first, second, pairs.rows)
+    are_thin = not any(each.surface.volume or isinstance(each.shape, RoundShape) for each in (first, second))
+    if are_thin and (close.distances <= TOUCHING * gap).any():
         # Neither can be shrunken, so one that moves is taken to lie on top of one that does not.
         lift = TOO_CLOSE * gap * (first.model.moves - second.model.moves) * up
-        lifted = replace(first, poses=first.poses + np.pad(lift, (0, 4)))
-        close = proximities(lifted, second, pairs.rows, reach, measured)
-        close = replace(close, depths=close.depths + close.normals @ lift)
-    # Only a pair's nearest features give its separating direction. The normals of the others are oblique.
-    nearest = np.full(len(pairs.rows), np.inf)
-    np.minimum.at(nearest, close.pairs, close.distances)
-    kept = np.flatnonzero(close.distances <= nearest[close.pairs] + 1e-4 * gap)
-    distances = close.distances[kept] - close.depths[kept]
-    has_no_normal = (close.distances[kept] <= TOUCHING * gap) & (not second.shape.has_signed_distance)
-    deep = (distances <= -gap - _allowance(first) - _allowance(second)) | has_no_normal
+        close = near_features(replace(first, poses=first.poses + np.pad(lift, (0, 4))), second, pairs.rows)
+        close = close._replace(depths=close.depths + close.normals @ lift)
+    kept = separating_rows(first, second, close)
+    distances = close.clearances[kept]
+    has_no_normal = (close.distances[kept] <= TOUCHING * gap) & second.shape.is_bounded
+    deep = (distances <= -deepest_overlap(first, second)) | has_no_normal
     if deep.any():
         problem = f"overlap by more than the gap of {gap:.3g} m"
-        if has_no_normal.any() and not (first.surface.volume or second.surface.volume):
+        if has_no_normal.any() and are_thin:
             problem = "cross, or lie in one another with no side to part by"
         return [
             overlap_refusal(
@@ -163,6 +171,7 @@ def _add_constraints(
     constraints.distances.append(
         wanted - distances + np.vecdot(close.normals[kept], shifts[bodies[:, 0]] - shifts[bodies[:, 1]])
     )
+    constraints.targets.append(wanted)
     constraints.gaps.append(np.full(len(kept), gap))
     return []
 
@@ -170,28 +179,51 @@ def _add_constraints(
 def _least_shifts(constraints: SeparationConstraints, movable: Bools) -> Floats:
     """(bodies, 3) m. Constraints that conflict, as in a tight fit, are met in the least-squares sense."""
     from scipy import sparse
-    from scipy.sparse.linalg import spsolve
 
-    shifts: Floats = np.zeros(3 * len(movable))
     if not constraints.bodies:
-        return shifts.reshape(-1, 3)
-    bodies, normals, distances, gaps = (np.concatenate(rows) for rows in vars(constraints).values())
+        return np.zeros((len(movable), 3))
+    count = 3 * len(movable)
+    bodies, normals, distances, targets, gaps = (np.concatenate(rows) for rows in vars(constraints).values())
     values = normals[:, None] * (np.array([1.0, -1.0]) * movable[bodies])[..., None]
     columns = 3 * bodies[..., None] + np.arange(3)
     matrix = sparse.csr_array(
-        (values.ravel(), (np.arange(len(bodies)).repeat(6), columns.ravel())), (len(bodies), len(shifts))
+        (values.ravel(), (np.arange(len(bodies)).repeat(6), columns.ravel())), (len(bodies), count)
     )
+    return least_moves(matrix, distances, targets, sparse.eye_array(count), gaps.min()).reshape(-1, 3)
+
+
+def least_moves(matrix: Any, distances: Floats, targets: Floats, metric: Any, gap: float) -> Floats:
+    """The x with the least x . `metric` x that has `matrix` x >= `distances`, to a small part of the `gap`.
+
+    Both matrices are sparse. `targets` are the clearances that the `distances` would give. In a tight fit
+    they conflict, and the side with more rows wins, so they are lowered until the room is shared fairly.
+    """
+    for _ in range(MOST_HALVINGS):
+        moves = _minimiser(matrix, distances, metric, gap)
+        unmet = distances - matrix @ moves
+        reached = (targets - unmet)[tight := unmet > 1e-4 * gap]
+        if not len(reached) or reached.max() <= 0.0 or reached.min() >= 0.5 * abs(reached.mean()):
+            break
+        distances, targets = distances - 0.5 * tight * targets, targets - 0.5 * tight * targets
+    return moves
+
+
+def _minimiser(matrix: Any, distances: Floats, metric: Any, gap: float) -> Floats:
+    from scipy import sparse
+    from scipy.sparse.linalg import spsolve
+
+    shifts: Floats = np.zeros(matrix.shape[1])
     # Newton's method on a convex piecewise quadratic, which cycles without a line search.
     for _ in range(MOST_SOLVES):
         unmet = distances - matrix @ shifts
         rows = matrix[unmet > 0.0]
-        system = sparse.csc_array(rows.T @ rows + sparse.eye_array(len(shifts)) / PENALTY)
-        step = spsolve(system, matrix.T @ np.maximum(unmet, 0.0) - shifts / PENALTY)
-        if np.abs(step).max() < 1e-4 * gaps.min():
+        system = sparse.csc_array(rows.T @ rows + metric / PENALTY)
+        step = spsolve(system, matrix.T @ np.maximum(unmet, 0.0) - metric @ shifts / PENALTY)
+        if np.abs(step).max() < 1e-4 * gap:
             break
-        shifts = shifts + _best_step_length(unmet, matrix @ step, shifts @ step, step @ step) * step
-    shifts = shifts.reshape(-1, 3)
-    return np.where(np.abs(shifts) < 1e-9 * gaps.min(), 0.0, shifts)
+        weighted = metric @ step
+        shifts = shifts + _best_step_length(unmet, matrix @ step, shifts @ weighted, step @ weighted) * step
+    return np.where(np.abs(shifts) < 1e-9 * gap, 0.0, shifts)
 
 
 def _best_step_length(unmet: Floats, gains: Floats, outward: float, length: float) -> float:

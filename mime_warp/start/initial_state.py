@@ -6,17 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from mime_warp.arrays import Bools, Ints
+from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.chains.kinematics import shift
 from mime_warp.chains.mechanism import Mechanism
 from mime_warp.chains.surfaces import JoinedBodies
 from mime_warp.core.errors import Refusal
 from mime_warp.model.bodies import BodyModel, Copy
 from mime_warp.model.scales import Conditions, Scales
-from mime_warp.start.broad_phase import Batch, MayTouch, near_pairs
+from mime_warp.start.broad_phase import Batch, MayTouch, batches_of, near_pairs
 from mime_warp.start.depenetration import TOO_CLOSE
+from mime_warp.start.hollows import hollowed
 from mime_warp.start.intersections import overlap
 from mime_warp.start.separation import Separation
+
+MISFIT = "Its exact shape does not fit where it starts, so it collides as its facets. Give it more room."
 
 
 def separate_bodies(
@@ -24,19 +27,24 @@ def separate_bodies(
 ) -> tuple[dict[str, BodyModel], list[Refusal]]:
     """The models, with those that touch moved apart. A mechanism moves as one, and is changed in place."""
     notes += _exclude_overlaps(joined, scales, conditions.may_touch)
-    models = joined.models
     units, movable, mechanisms = _units(joined)
-    batches = [
-        Batch(name, model, model.shape, model.poses, np.arange(len(model.poses)), scales[name].gap)
-        for name, model in models.items()
-        if model.collides and name in scales
-    ]
-    if not batches:
-        return models, []
-    rows = [units[batch.node] for batch in batches]
-    shifts, refusals = Separation(batches, conditions.may_touch, rows, movable, conditions.up).solve(
-        mechanisms
-    )
+    if not (batches := _batches(joined.models, scales)):
+        return joined.models, []
+
+    def separated(models: dict[str, BodyModel]) -> tuple[dict[str, BodyModel], Floats, list[Refusal]]:
+        batches = _batches(models, scales)
+        rows = [units[batch.node] for batch in batches]
+        separation = Separation(batches, conditions.may_touch, rows, movable, conditions.up)
+        shifts, refusals = separation.solve(mechanisms)
+        # Scenes that were made when round shapes touched by their facets may have no room for more.
+        if refusals and (misfits := sorted(separation.misfits(shifts))):
+            faceted = separated(models | {name: models[name].faceted() for name in misfits})
+            if not faceted[2]:
+                notes.extend(f"'{name}': {MISFIT}" for name in misfits)
+                return faceted
+        return models, shifts, refusals
+
+    models, shifts, refusals = separated(joined.models | hollowed(batches, conditions.may_touch))
     for unit, mechanism in mechanisms.items():
         shift(mechanism, shifts[unit])
     eased, moved = {}, {}
@@ -49,6 +57,11 @@ def separate_bodies(
             )
     notes += [f"'{name}': {note}" for name, note in moved.items()]
     return models | eased, refusals
+
+
+def _batches(models: Mapping[str, BodyModel], scales: Mapping[str, Scales]) -> list[Batch]:
+    shaped = [name for name, model in models.items() if model.collides and name in scales]
+    return [batch for name in shaped for batch in batches_of(name, models[name], scales[name].gap)]
 
 
 def _units(joined: JoinedBodies) -> tuple[dict[str, Ints], Bools, dict[int, Mechanism]]:
@@ -68,17 +81,20 @@ def _exclude_overlaps(
 ) -> Iterator[str]:
     """Links and parts that overlap at the start were drawn so, and cannot move apart. They never collide."""
     labels: dict[str, list[str]] = defaultdict(list)
-    excluded: list[tuple[Copy, Copy]] = []
+    excluded: set[tuple[Copy, Copy]] = set()
     for stack in joined.stacks.values():
         batches = [
-            Batch(name, model, model.shape, model.poses[[copy]], np.array([copy]), scales[name].gap)
+            batch
             for name, copy in stack
-            if name in scales and (model := joined.models[name]) and len(stack) > 1
+            if name in scales and len(stack) > 1
+            for batch in batches_of(name, joined.models[name], scales[name].gap, copy=copy)
         ]
         for pairs in near_pairs(batches, may_touch, [batch.gap for batch in batches]):
             first, second = batches[pairs.first], batches[pairs.second]
-            if overlap(first, second, pairs.rows, TOO_CLOSE * min(first.gap, second.gap)):
-                excluded.append(((first.node, int(first.copies[0])), (second.node, int(second.copies[0]))))
+            pair = (first.node, int(first.copies[0])), (second.node, int(second.copies[0]))
+            reach = TOO_CLOSE * min(first.gap, second.gap)
+            if pair not in excluded and overlap(first, second, pairs.rows, reach):
+                excluded.add(pair)
                 labels[first.owner].append(f"{first.label(0)} with {second.label(0)}")
     joined.exclude(excluded)
     for node, each in labels.items():

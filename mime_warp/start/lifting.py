@@ -12,7 +12,8 @@ from mime_warp.arrays import Floats
 from mime_warp.geometry.poses import place
 from mime_warp.start.broad_phase import Batch, MayTouch, near_pairs
 from mime_warp.start.depenetration import TARGET_DISTANCE, shifted
-from mime_warp.start.proximity import Proximities, proximities
+from mime_warp.start.proximities import Proximities
+from mime_warp.start.proximity import proximities
 from mime_warp.start.separation import Separation
 
 STEEPEST = 0.5  # the cosine of the slope past which a plane is a wall
@@ -61,6 +62,7 @@ class RobotPlacement:
         heights = np.concatenate(
             [(place(b.surface.vertices[b.surface.used], b.poses) @ self._up).ravel() for b in self._robot]
         )
+        heights = np.append(heights, heights.min() - max(batch.model.sagitta for batch in self._robot))
         lift = buried = 0.0
         for _ in range(ROUNDS):
             if not (found := list(self._proximities(lift, 0.5 * self._gap))):
@@ -70,12 +72,12 @@ class RobotPlacement:
                 continue
             needs = []
             for floor, close in found:
-                if not floor.shape.has_signed_distance:
+                if floor.shape.is_bounded:
                     needs.append((close.points @ self._up).max() + self._gap - heights.min())
                     if needs[-1] - buried > np.ptp(heights) + 2.0 * self._gap:  # it would climb a wall
                         return None
                 elif (slopes := close.normals @ self._up).min() >= STEEPEST:
-                    needs.append(lift + ((self._gap - close.distances) / slopes).max())
+                    needs.append(lift + ((self._gap - close.clearances) / slopes).max())
             if max(needs, default=lift) <= lift:
                 break
             lift = float(max(needs))
@@ -85,7 +87,9 @@ class RobotPlacement:
         """Lowers it onto uneven ground by conservative advancement: each move is less than its distance."""
         reach = 2.0 * self._gap
         for _ in range(ROUNDS):
-            least = min((close.distances.min() for _, close in self._proximities(lift, reach)), default=reach)
+            least = min(
+                (close.clearances.min() for _, close in self._proximities(lift, reach)), default=reach
+            )
             if least < 1.5 * self._gap:
                 break
             lift -= float(least) - TARGET_DISTANCE * self._gap

@@ -1,7 +1,7 @@
 """The narrow phase on the host: where pairs of bodies intersect or come near."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,23 +10,15 @@ from mime_warp.geometry.bvh import build_bvh, overlapping
 from mime_warp.geometry.poses import place, rotations
 from mime_warp.geometry.repairs import SEAM
 from mime_warp.geometry.topology import edges
-from mime_warp.model.shapes import CollisionShape, Surface
+from mime_warp.model.shapes import CollisionShape, RoundShape, Surface
 from mime_warp.start import closest_points
 from mime_warp.start.broad_phase import Batch
+from mime_warp.start.proximities import Proximities, joined
+from mime_warp.start.round_proximity import comes_first, round_proximities
+from mime_warp.start.shrinking import shrunken
 
 CHUNK = 20_000  # triangles or vertices placed at a time, which bounds the memory used
 SIDES = np.array([[0, 1], [1, 2], [2, 0]])
-
-
-@dataclass(frozen=True)
-class Proximities:
-    """A row for each near pair of features, such as a vertex and a triangle, in the world frame."""
-
-    pairs: Ints  # the row of the pair of bodies
-    distances: Floats  # m; zero or less where they intersect
-    points: Floats  # (k, 3) m
-    normals: Floats  # (k, 3) toward the first body; zero where they intersect
-    depths: Floats  # m: the distance between the true surfaces is `distances` less this
 
 
 @dataclass(frozen=True)
@@ -40,32 +32,35 @@ class LocalPairs:
     other_shape: CollisionShape
 
 
-NONE = Proximities(np.empty(0, np.int64), np.empty(0), np.empty((0, 3)), np.empty((0, 3)), np.empty(0))
-
-
-def proximities(
-    first: Batch, second: Batch, rows: Ints, reach: float, measured: tuple[Surface, Surface] | None = None
-) -> Proximities:
+def proximities(first: Batch, second: Batch, rows: Ints, reach: float, depth: float = 0.0) -> Proximities:
     """The features that are within `reach` [m], for each pair of `rows`.
 
-    `measured` may replace the two surfaces by shrunken ones. Distances are between the measured triangles,
-    so `depths` has both the shrinkage and the shapes' radii.
+    Surfaces that intersect have no normal. So that an overlap of `depth` [m] has one, distances are measured
+    between shrunken solids, or between the cores of round shapes.
     """
+    if comes_first(second.shape, first.shape):
+        swapped = proximities(second, first, rows[:, ::-1], reach, depth)
+        return swapped._replace(normals=-swapped.normals)
     radii = first.shape.radius + second.shape.radius
-    close = _of_surfaces(first, second, rows, reach + radii, measured)
-    return replace(close, depths=close.depths + radii)
+    if isinstance(first.shape, RoundShape):
+        own, other = first.poses[rows[:, 0]], second.poses[rows[:, 1]]
+        close = joined(round_proximities(first.shape, own, second.shape, other, reach + radii, depth))
+    else:
+        (one, own_depth), (two, other_depth) = (shrunken(each.surface, depth) for each in (first, second))
+        close = _of_surfaces(first, second, rows, reach + radii + 4.0 * (own_depth + other_depth), (one, two))
+    return close._replace(depths=close.depths + radii)
 
 
 def _of_surfaces(
-    first: Batch, second: Batch, rows: Ints, reach: float, measured: tuple[Surface, Surface] | None
+    first: Batch, second: Batch, rows: Ints, reach: float, measured: tuple[Surface, Surface]
 ) -> Proximities:
-    one, other = measured or (first.surface, second.surface)
+    one, other = measured
     names = first.shape.name, second.shape.name
     # Of two meshes, the one with fewer triangles queries the other's BVH.
     if names not in PAIR_TESTS or (names[0] == names[1] and len(one.triangles) > len(other.triangles)):
         swapped = _of_surfaces(second, first, rows[:, ::-1], reach, (other, one))
-        return Proximities(swapped.pairs, swapped.distances, swapped.points, -swapped.normals, swapped.depths)
-    found, test = [NONE], PAIR_TESTS[names]
+        return swapped._replace(normals=-swapped.normals)
+    found, test = [], PAIR_TESTS[names]
     step = max(1, CHUNK // len(one.triangles))
     for start in range(0, len(rows), step):
         own, frames = first.poses[rows[start : start + step, 0]], second.poses[rows[start : start + step, 1]]
@@ -85,9 +80,7 @@ def _of_surfaces(
                     piece.depths,
                 )
             )
-    return Proximities(
-        *(np.concatenate([getattr(piece, field.name) for piece in found]) for field in fields(Proximities))
-    )
+    return joined(found)
 
 
 def _mesh_plane(local: LocalPairs, reach: float) -> Iterator[Proximities]:
@@ -161,7 +154,7 @@ def _mesh_mesh(local: LocalPairs, reach: float) -> Iterator[Proximities]:
     )
 
 
-# By the names of the two shapes. The first is always a mesh, since every body that moves has one.
+# By the names of the two shapes. Pairs with a round one go to `round_proximity.py`.
 PAIR_TESTS: dict[tuple[str, str], Callable[[LocalPairs, float], Iterator[Proximities]]] = {
     ("mesh", "mesh"): _mesh_mesh,
     ("mesh", "plane"): _mesh_plane,

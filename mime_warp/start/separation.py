@@ -9,7 +9,7 @@ from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.core.errors import Refusal
 from mime_warp.geometry.topology import components
 from mime_warp.start.broad_phase import Batch, MayTouch, Pairs, near_pairs
-from mime_warp.start.depenetration import TOO_CLOSE, depenetrate, is_too_close, shifted
+from mime_warp.start.depenetration import TOO_CLOSE, deepest_overlap, depenetrate, is_too_close, shifted
 from mime_warp.start.intersections import TOUCHING, find_intersections
 from mime_warp.start.proximity import proximities
 
@@ -36,6 +36,18 @@ class Separation:
             touching = self._touching_groups()
             shifts, refusals = self._depenetrated(mechanisms, touching)
         return shifts, refusals
+
+    def misfits(self, shifts: Floats) -> set[str]:
+        """The bodies that intersect in spite of the `shifts`, and might not if they were their facets."""
+        found: set[str] = set()
+        for pairs in self._near(now := self._shifted(shifts)):
+            first, second = now[pairs.first], now[pairs.second]
+            if rounded := {each.node for each in (first, second) if each.model.facets}:
+                close = proximities(first, second, pairs.rows, TOUCHING * min(first.gap, second.gap))
+                if (close.clearances <= -deepest_overlap(first, second)).any():
+                    return set()
+                found |= rounded if len(close.pairs) else set()
+        return found
 
     def _depenetrated(self, mechanisms: Collection[int], chosen: Bools) -> tuple[Floats, list[Refusal]]:
         def neighbours(now: Sequence[Batch]) -> list[Pairs]:
@@ -83,7 +95,7 @@ class Separation:
             first, second = now[pairs.first], now[pairs.second]
             gap = min(first.gap, second.gap)
             close = proximities(first, second, pairs.rows, least * gap)
-            if (least := float(np.min((close.distances - close.depths) / gap, initial=least))) <= TOUCHING:
+            if (least := float(np.min(close.clearances / gap, initial=least))) <= TOUCHING:
                 break
         return least
 

@@ -10,19 +10,22 @@ from mime_warp.core.settings import Problem, SettingsError, invalid
 from mime_warp.geometry.mass import MassProperties, mapped
 from mime_warp.geometry.meshes import TriMesh
 from mime_warp.geometry.polygons import triangulate
-from mime_warp.geometry.primitives import Box, Capsule, SolidPrimitive, Sphere
+from mime_warp.geometry.primitives import Box, Capsule, Cylinder, SolidPrimitive, Sphere
 from mime_warp.importers.rig.components import Mesh, Transform
 from mime_warp.importers.rig.model import Rig
 from mime_warp.importers.rig.physics import SIZES, Collider
 
 Z_TO_Y = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 ROUNDING = 1e-12  # of a stretch's size
+EVEN = 1e-6  # likewise: editors often keep scales in float32, and a ball should stay round in spite of that
 
 
 class Shape(NamedTuple):
     setting: Any  # a node's `shape`
     solid: MassProperties | None  # None for a surface that encloses nothing
-    is_exact: bool  # whether a node would derive `solid` itself; a meshed primitive's is a little off
+    # Whether to let a node derive `solid` itself. A meshed primitive's is a little off, and checkpoints
+    # expect that of a placed one among the node's settings.
+    is_exact: bool
 
 
 def read_shapes(rig: Rig) -> dict[str, Shape]:
@@ -60,8 +63,30 @@ def read_shapes(rig: Rig) -> dict[str, Shape]:
     return shapes
 
 
+def still_round(
+    primitive: SolidPrimitive, linear: Floats, shift: Floats, rounding: float
+) -> dict[str, Any] | None:
+    """The `shape` of a centred primitive after x -> `linear` x + `shift`, if that is a round primitive too.
+
+    `rounding` is the error of `linear`, as a fraction of its size.
+    """
+    if not isinstance(primitive, Sphere | Capsule | Cylinder):
+        return None
+    across, _, along = np.linalg.norm(linear, axis=0).tolist()
+    squares = np.array([across, across, along if isinstance(primitive, Cylinder) else across]) ** 2
+    if (
+        np.abs(linear.T @ linear - np.diag(squares)) > 2.0 * rounding * np.sqrt(np.outer(squares, squares))
+    ).any():
+        return None
+    shape = {"type": primitive.type, "radius": across * primitive.radius, "center": (shift + 0.0).tolist()}
+    if isinstance(primitive, Sphere):
+        return shape
+    height = primitive.height * (along if isinstance(primitive, Cylinder) else across)
+    return shape | {"height": height, "axis": (linear[:, 2] / along + 0.0).tolist()}
+
+
 def _of_primitive(rig: Rig, collider: Collider, stretch: Floats, offset: Floats) -> Shape:
-    """A collider stays a primitive if it is centred and its stretch keeps its form.
+    """A collider stays a primitive if its stretch keeps its form, and a box only if it is centred too.
 
     Otherwise it is meshed.
     """
@@ -84,9 +109,11 @@ def _of_primitive(rig: Rig, collider: Collider, stretch: Floats, offset: Floats)
             stretch = stretch @ Z_TO_Y
     if is_plain:
         return Shape({"type": primitive.type, **primitive.given()}, primitive.mass_properties(), True)
+    solid = mapped(primitive.mass_properties(), stretch, offset)
+    if placed := still_round(primitive, stretch, offset, EVEN):
+        return Shape(placed, solid, False)
     mesh = primitive.to_mesh(filled=False)
-    meshed = _stretched(mesh.vertices, mesh.triangles, stretch, offset)
-    return Shape(meshed, mapped(primitive.mass_properties(), stretch, offset), False)
+    return Shape(_stretched(mesh.vertices, mesh.triangles, stretch, offset), solid, False)
 
 
 def _of_mesh(rig: Rig, source: str, stretch: Floats, offset: Floats) -> Shape:

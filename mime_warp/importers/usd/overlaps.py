@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from mime_warp.arrays import Floats
+from mime_warp.core.settings import of_its_type
 from mime_warp.geometry.poses import ORIGIN, pose_of, turn_from_z
 from mime_warp.geometry.primitives import SolidPrimitive
+from mime_warp.geometry.shapes import SHAPE_TYPES
 from mime_warp.importers.usd.colliders import Collider, plane_of
 from mime_warp.importers.usd.stage import Stage, orthogonal
 from mime_warp.model.bodies import BodyModel, FixedModel, RigidModel
+from mime_warp.model.roundness import shape_and_facets
 from mime_warp.model.scales import default_gap
 from mime_warp.model.shapes import MeshShape, PlaneShape, Surface
 from mime_warp.start.broad_phase import Batch, near_pairs
@@ -97,11 +100,13 @@ def _batch(collider: Collider) -> Batch:
     assert collider.form
     mesh, solid = collider.form.mesh(), collider.form.mass() if collider.body else None
     surface = Surface(mesh.vertices, mesh.triangles, solid.volume if solid else 0.0)
-    shape, poses = MeshShape(surface), ORIGIN[None]
-    model: BodyModel = FixedModel(shape=shape, poses=poses)
+    poses = ORIGIN[None]
+    model: BodyModel = FixedModel(shape=MeshShape(surface), poses=poses)  # it may have bodies inside
     if collider.body:  # the checks of the start use no mass
-        model = RigidModel(shape=shape, poses=poses, inertia=np.zeros((3, 3)))
-    return Batch("", model, shape, poses, np.zeros(1, np.int64), default_gap(model))
+        table = collider.form.as_round()
+        shape, facets = shape_and_facets(of_its_type(table, SHAPE_TYPES, "shape") if table else None, surface)
+        model = RigidModel(shape=shape, poses=poses, inertia=np.zeros((3, 3)), facets=facets)
+    return Batch("", model, model.shape, poses, np.zeros(1, np.int64), default_gap(model))
 
 
 def _moving_batch(collider: Collider) -> Batch:

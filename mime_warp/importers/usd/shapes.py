@@ -13,7 +13,7 @@ from mime_warp.geometry.meshes import TriMesh, hull
 from mime_warp.geometry.polygons import cut_polygons
 from mime_warp.geometry.primitives import RESOLUTION, Box, Capsule, Cylinder, SolidPrimitive, Sphere
 from mime_warp.geometry.topology import compact
-from mime_warp.importers.rig.shapes import Shape
+from mime_warp.importers.rig.shapes import Shape, still_round
 from mime_warp.importers.usd.stage import Stage
 
 ROUNDING = 1e-6  # of a stretch's size: transforms are often float32
@@ -49,13 +49,21 @@ class Form(NamedTuple):
         return mapped(self.solid or own, self.linear, self.shift)
 
     def shape(self) -> Shape:
-        """A form stays a primitive if it is centred and its stretch keeps its form.
+        """A form stays a primitive if its stretch keeps its form, and a box only if it is centred too.
 
         Otherwise it is meshed.
         """
         if isinstance(self.source, SolidPrimitive) and (sizes := self._sizes(self.source)):
             return Shape({"type": self.source.type, **sizes}, self.mass(), True)
+        if placed := self.as_round():
+            return Shape(placed, self.mass(), False)
         return Shape(self.mesh(), self.mass(), isinstance(self.source, TriMesh) and self.solid is None)
+
+    def as_round(self) -> dict[str, Any] | None:
+        """Its `shape`, if it is a sphere, a capsule or a cylinder."""
+        if isinstance(self.source, TriMesh):
+            return None
+        return still_round(self.source, self.linear, self.shift, ROUNDING)
 
     def _sizes(self, source: SolidPrimitive) -> dict[str, Any] | None:
         scales, slack = np.linalg.norm(self.linear, axis=0), ROUNDING * np.abs(self.linear).max()

@@ -1,6 +1,7 @@
 """The systems that publish contact wrenches, in the sensor stage."""
 
 import numpy as np
+import warp as wp
 
 from mime_warp.graph.ports import CONTACT_WRENCH, FRAME_WRENCHES
 from mime_warp.graph.references import NodeReference
@@ -14,7 +15,7 @@ class BodyWrenches(BuiltinSystem):
 
     def __init__(self, group: RuntimeGroup) -> None:
         super().__init__(group)
-        self._bodies = group.memory.constant(group.bodies(), int)
+        self._bodies = group.memory.constant(np.add.outer(group.bodies(), (0, 1)), wp.vec2i)
 
     def sense(self) -> None:
         group = self.group
@@ -29,11 +30,14 @@ class LinkWrenches(BuiltinSystem):
     def __init__(self, group: RuntimeGroup) -> None:
         super().__init__(group)
         buffer = group.buffers[FRAME_WRENCHES.name]
-        bodies = np.full(len(buffer.array), -1)
+        bodies = np.full((len(buffer.array), 2), -1)
         for placement in group.solver.layout.placements.values() if group.solver else ():
             if (link := placement.model.link) and link.node in group.nodes:
-                bodies[buffer.indices(NodeReference(link.node))[:, :, link.row]] = placement.bodies
-        self._bodies = group.memory.constant(bodies[buffer.span(group.nodes)], int)
+                rows = buffer.indices(NodeReference(link.node))[:, :, link.row]
+                # A link's pieces follow one another.
+                bodies[rows, 0] = np.where(bodies[rows, 0] < 0, placement.bodies, bodies[rows, 0])
+                bodies[rows, 1] = placement.bodies + 1
+        self._bodies = group.memory.constant(bodies[buffer.span(group.nodes)], wp.vec2i)
 
     def sense(self) -> None:
         group = self.group

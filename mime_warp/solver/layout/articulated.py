@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.chains.mechanism import GROUND, Mechanism
+from mime_warp.solver.layout.pieces import piece_names
 from mime_warp.solver.layout.placement import Placement
 
 
@@ -21,8 +22,9 @@ class Carried(NamedTuple):
 def carried_by(mechanism: Mechanism, placements: Mapping[str, Placement[Any]]) -> Iterator[Carried]:
     for solid, (name, copy) in mechanism.surfaces.items():
         link, pose = mechanism.sites[solid]
-        if link != GROUND and (placement := placements.get(name)):
-            yield Carried(name, link, placement.bodies[:, copy], placement.particles[:, copy], pose)
+        if link != GROUND and name in placements:
+            for piece in (placements[each] for each in piece_names(name, placements[name].model)):
+                yield Carried(name, link, piece.bodies[:, copy], piece.particles[:, copy], pose)
     for (name, copy, _), vertices, link in mechanism.pins:
         placement = placements[name]
         for vertex in vertices[placement.model.masses[vertices] > 0.0]:

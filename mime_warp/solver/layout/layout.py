@@ -34,6 +34,7 @@ from mime_warp.kernels.types.surfaces import BvhNode, Chord, FrameMotion, Path, 
 from mime_warp.model.bodies import AffineModel, BodyModel, ElasticModel, RigidModel
 from mime_warp.model.scales import Conditions, Scales, crushing_force
 from mime_warp.solver.layout.articulated import carried_by, excluded_pairs
+from mime_warp.solver.layout.pieces import in_pieces, piece_names
 from mime_warp.solver.layout.placement import Placement
 
 MOTIONS = {"fixed": FIXED, "rigid": RIGID, "deformable": DEFORMABLE}
@@ -68,6 +69,9 @@ class SolverLayout:
     ) -> None:
         self._memory, self.conditions = memory, conditions
         self.worlds = len(clock.steps)
+        self.crushing_force = crushing_force(models, scales)
+        scales = {piece: scales[name] for name, model in models.items() for piece in piece_names(name, model)}
+        models = in_pieces(models)
         self.bodies_per_world = sum(len(model.poses) for model in models.values())
         self.body_count = self.worlds * self.bodies_per_world
         self.placements = self._number(models)
@@ -79,7 +83,6 @@ class SolverLayout:
         self.tables = self._tables(contact_elements, subscenes)
         self.bodies = self._bodies(scales, contact_elements, subscenes)
         self.particles = self._particles()
-        self.crushing_force = crushing_force(models, scales)
         self.surfaces = self._surfaces(min(each.gap for each in scales.values()))
         moving = [placement for placement in self.placements.values() if placement.model.moves]
         self.vertex_owners = self._owners(moving, [len(p.model.surface.vertices) for p in moving])
