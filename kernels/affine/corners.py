@@ -4,7 +4,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, f64, identity, vec3, vec4
 from mime_warp.kernels.base.rotation import turn_by
-from mime_warp.kernels.base.thresholds import AFFINE_ROTATION_ITERATIONS, LARGEST_AFFINE_ROTATION
+from mime_warp.kernels.base.thresholds import AFFINE_ROTATION_ITERATIONS
 from mime_warp.kernels.base.warp_internals import OPTIONS
 
 wp.set_module_options(OPTIONS)
@@ -54,8 +54,7 @@ def rotation_correction(arms: corners3, moves: corners3) -> corners3:
     The rotation is the one that keeps the angular momentum, as in Moser and Veselov (1991).
     """
     wanted = spin_for(arms, moment_of(arms, moves))
-    kept = wanted * LARGEST_AFFINE_ROTATION / wp.max(wp.length(wanted), LARGEST_AFFINE_ROTATION)
-    rotation = vec3(kept)
+    rotation = vec3(wanted)
     for _ in range(AFFINE_ROTATION_ITERATIONS):
-        rotation += kept - spin_for(arms, moment_of(arms, rotated(arms, rotation)))
+        rotation += wanted - spin_for(arms, moment_of(arms, rotated(arms, rotation)))
     return rotated(arms, rotation) - arms - spun(arms, wanted)

@@ -13,6 +13,7 @@ from mime_warp.kernels.affine.corners import (
 )
 from mime_warp.kernels.base.algebra import (
     FOUR,
+    HALF,
     ONE,
     angular,
     f64,
@@ -26,10 +27,11 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import nearest_turn
+from mime_warp.kernels.base.thresholds import LARGEST_AFFINE_ROTATION
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.types.clock import Clock, is_sound, may_commit
+from mime_warp.kernels.types.clock import Clock, Substep, is_cold, is_sound, limit_substep, may_commit
 from mime_warp.kernels.types.contacts import Outcome
-from mime_warp.kernels.types.particles import Particles
+from mime_warp.kernels.types.particles import Particles, kick_of
 
 wp.set_module_options(OPTIONS)
 
@@ -47,6 +49,8 @@ class AffineBodies:
     places: wp.array[corners3]  # m: the corners' positions
     velocities: wp.array[corners3]
     applied: wp.array[vec6]
+    corrections: wp.array[vec6]  # see `HeldLoads`; empty if none is held
+    kicks: wp.array[vec6]  # the twist that `velocities` hold beyond the last substep's mean
     pose: wp.array[pose7]
     twist: wp.array[vec6]
     wrench: wp.array[vec6]
@@ -62,22 +66,44 @@ class AffineVertices:
     position: wp.array[vec3]  # m
 
 
+@wp.func
+def last_means(affine: AffineBodies, row: int, substep: Substep) -> corners3:
+    """The corners' velocities, with the momenta that the body had over the last substep."""
+    kick = wp.where(is_cold(substep), vec6(), affine.kicks[row])
+    return affine.velocities[row] - rigid_velocities(arms_of(affine.places[row]), kick)
+
+
+@wp.func
+def acceleration_by(load: vec6, gravity: vec3, arms: corners3, mass: f64) -> vec6:
+    """Linear and angular, for corners of that `mass` each."""
+    return joined(gravity + linear(load) / (FOUR * mass), spin_for(arms, angular(load) / mass))
+
+
+@wp.func
+def rigid_velocities(arms: corners3, twist: vec6) -> corners3:
+    return wp.outer(vec4(ONE), linear(twist)) + spun(arms, angular(twist))
+
+
 @wp.kernel
 def predict(launch: LaunchRange, clock: Clock, affine: AffineBodies, particles: Particles) -> None:
     for row in grid_stride(launch, wp.tid()):
+        substep = clock.substeps[affine.world[row]]
         arms = arms_of(affine.places[row])
-        mass = particles.mass[affine.corner[row]]
-        angular_acceleration = spin_for(arms, angular(affine.applied[row]) / mass)
-        acceleration = affine.gravity + linear(affine.applied[row]) / (FOUR * mass)
-        dt = clock.substeps[affine.world[row]].dt
+        load = affine.applied[row]
+        if affine.corrections.shape[0] > 0:
+            load += affine.corrections[row]
+        acceleration = acceleration_by(load, affine.gravity, arms, particles.mass[affine.corner[row]])
+        coasting = last_means(affine, row, substep)
+        gained = rigid_velocities(arms, substep.inertia_dt * acceleration)
+        rotation = substep.dt * wp.length(spin_for(arms, moment_of(arms, coasting)))
+        limit_substep(clock, affine.world[row], rotation / LARGEST_AFFINE_ROTATION)
         # Predict a true rotation. If the implicit elastic force had to supply the centripetal
         # acceleration, it would slow the spin.
-        coasting = affine.velocities[row] + rotation_correction(arms, dt * affine.velocities[row]) / dt
+        if rotation <= LARGEST_AFFINE_ROTATION:
+            coasting += rotation_correction(arms, substep.dt * coasting) / substep.dt
         for k in range(4):
             particle = affine.corner[row] + k
-            predicted = coasting[k] + clock.substeps[affine.world[row]].inertia_dt * (
-                acceleration + wp.cross(angular_acceleration, arms[k])
-            )
+            predicted = coasting[k] + gained[k]
             if not is_sound(joined(predicted, affine.places[row][k])):
                 clock.failed[affine.world[row]] = 1
                 continue
@@ -118,6 +144,17 @@ def commit(
         arms = arms_of(places)
         before = arms_of(affine.places[row])
         velocity = QUARTERS * velocities
+        substep = clock.substeps[affine.world[row]]
+        mass = particles.mass[affine.corner[row]]
+        kick = HALF * dt * acceleration_by(affine.applied[row], affine.gravity, arms, mass)
+        if outcome.supported[affine.body[row]] == 1:
+            trend = particles.extrapolations[affine.body[row]]
+            initial = last_means(affine, row, substep)
+            turning = spin_for(arms, moment_of(before, velocities - initial))
+            kick = joined(
+                kick_of(trend, substep, velocity - QUARTERS * initial, affine.gravity),
+                kick_of(trend, substep, turning, vec3()),
+            )
         moment = moment_of(arms, velocities)
         center = QUARTERS * places
         axes = nearest_turn(wp.transpose(arms) * affine.gradients[row])
@@ -136,9 +173,10 @@ def commit(
         if alignment < f64(0.0):  # of the two equal quaternions, publish the one nearer to the last
             rotation = -rotation
         affine.places[row] = places
-        affine.velocities[row] = wp.outer(vec4(ONE), velocity) + straining + spun(arms, spin)
+        affine.velocities[row] = straining + rigid_velocities(arms, joined(velocity, spin) + kick)
+        affine.kicks[row] = kick
         affine.pose[row] = pose_of(center, rotation)
-        affine.twist[row] = joined(velocity, spin_for(arms, moment))
+        affine.twist[row] = joined(velocity, spin_for(arms, moment)) + kick
         first = affine.first_particle[row]
         arm = particles.position[first] + dt * linear(particles.safe[first]) - center
         wrench = outcome.wrench[affine.body[row]]

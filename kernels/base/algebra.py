@@ -1,5 +1,7 @@
 """The float64 types and constants of all kernels. A bare literal is float32, and does not mix with them."""
 
+import math
+
 import warp as wp
 
 f64 = wp.float64
@@ -18,6 +20,7 @@ ONE = f64(1.0)
 TWO = f64(2.0)
 THREE = f64(3.0)
 FOUR = f64(4.0)
+TAU = f64(math.tau)
 TINY = f64(1e-300)
 HUGE = f64(1e100)
 

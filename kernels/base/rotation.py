@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, TWO, ZERO, mat33, quat, vec3
+from mime_warp.kernels.base.algebra import HALF, ONE, TAU, TWO, ZERO, mat33, quat, vec3
 from mime_warp.kernels.base.thresholds import LEAST_DETERMINANT, MOST_POLAR_ITERATIONS, POLAR_TOLERANCE
 
 
@@ -24,6 +24,15 @@ def rotation_vector(turn: quat) -> vec3:
     if sine == ZERO:
         return vec3()
     return axis * (wp.atan2(sine, wp.abs(turn[3])) / sine)
+
+
+@wp.func
+def nearest_vector(vector: vec3, near: vec3) -> vec3:
+    """Of the rotation vectors that give the same turn as `vector`, the one that is `near`."""
+    angle = wp.length(vector)
+    if angle == ZERO:
+        return vector
+    return vector * (ONE + TAU * wp.round((wp.dot(near, vector) / angle - angle) / TAU) / angle)
 
 
 @wp.func

@@ -6,11 +6,30 @@ size and mass in mime_warp/model/scales.py.
 
 import warp as wp
 
+from mime_warp.core import limits
 from mime_warp.kernels.base.algebra import f64
+
+# --- Halving a step ---
+
+MOST_HALVINGS = wp.constant(limits.HALVINGS)
+# A solve that fails at this depth is seldom helped by more, and each further one would double its cost.
+CONVERGENCE_HALVINGS = wp.constant(4)
+# Of the longest substep that a world can follow. A shorter one is doubled, and is then still short enough.
+DOUBLING_MARGIN = f64(0.4)
+HALVING_PASSES = wp.constant(60)  # after so many collision passes, two halves are likely to be quicker
+LARGEST_PHASE = f64(limits.PHASE)
+LARGEST_FIELD_ROTATION = f64(0.32)  # rad: a twentieth of a turn
+# In rad: the rotation of a body that touches something, times how much its moments of inertia differ.
+LARGEST_WOBBLE = f64(0.3)
+# In rad: what Coriolis and centrifugal forces may add to a link's rotation in a substep.
+LARGEST_CORIOLIS_ROTATION = f64(0.03)
+CORIOLIS_ONSET = f64(0.003)  # rad^2: a smaller squared rotation of every link cannot come near that
+# In rad, of a link that touches something. Past pi its rotation vector would wrap, and friction reverse.
+LARGEST_LINK_ROTATION = f64(2.0)
 
 # --- The outer loop ---
 
-# A step that has had this many collision passes ends at its safe velocities, and counts as unconverged.
+# A substep that may not be halved ends at its safe velocities after this many collision passes, unconverged.
 MOST_PASSES = wp.constant(150)
 # After this many blocked passes in a row, an island gives up the whole move and gets a proximal term.
 FALLBACK_PASSES = wp.constant(8)
@@ -160,19 +179,21 @@ LEAST_STRAIN_MARGIN = f64(1e-6)
 LEAST_TILT_SQUARED_COSINE = f64(0.01)
 # The square of a triangle's height over its edge, below which its normal is too uncertain to bend by.
 SLIVER_SQUARED_HEIGHT = f64(1e-8)
-# In rad a step, of an affine body. Near 1, no straight move of its corners has its angular momentum.
-LARGEST_AFFINE_ROTATION = f64(0.7)
+# In rad a substep, of an affine body. Near 1, no straight move of its corners has its angular momentum.
+LARGEST_AFFINE_ROTATION = f64(0.4)
 
 # --- Rigid bodies and confinement ---
 
-# The implicit midpoint rule converges in this many Newton iterations on substeps of at most that many rad.
+# The implicit midpoint rule converges in this many Newton iterations on pieces of at most that many rad.
 MIDPOINT_ITERATIONS = wp.constant(8)
-LARGEST_SPIN_SUBSTEP = f64(1.0)
-MOST_SPIN_SUBSTEPS = f64(1000.0)  # it bounds a thread's time; a faster body's wobble is slowed
+LARGEST_SPIN_PIECE = f64(0.5)
+MOST_SPIN_PIECES = f64(1000.0)  # it bounds a thread's time; a faster body's wobble is slowed
+STEADY_SPIN = f64(1e-28)  # the squared sine between spin and angular momentum that is only rounding
 # The penalty that holds a body on its confinement, in units of all else that holds that body.
 CONFINEMENT_PENALTY = f64(1e5)
 # Of the distance that the tolerance allows. A held body this near stays held, or rounding would release it.
 CONFINEMENT_SLACK = f64(1e-3)
+ON_CONFINEMENT = f64(1e-5)  # of its radius: a body this near lies on it, as one placed by typed digits does
 CONFINEMENT_ITERATIONS = wp.constant(12)  # of a Newton's method that converges from below, quadratically
 
 # --- Sleep ---
@@ -205,8 +226,6 @@ LOOP_ROTATION_DECAY = f64(8.0)  # iterations after which that bound has halved, 
 SMALL_LOOP_MOVE = f64(1e-4)
 # Of a link's own inertia. Geometric stiffness below this, times h^2 / 2, is stable when taken explicitly.
 EXPLICIT_GEOMETRIC_STIFFNESS = f64(0.25)
-# Of the kinetic energy. A fast step that creates more is slowed, or the gain would feed on itself.
-TOLERATED_ENERGY_GAIN = f64(1e-2)
 POWER_ITERATIONS = wp.constant(3)  # enough to tell whether a loop's geometric stiffness outweighs the inertia
 LEAST_LOOP_LENGTH = f64(1e-6)  # in sizes, since a distance joint's geometric stiffness divides by its length
 LARGEST_JOINT_SPEED = f64(1e30)  # in rad/s or m/s; the powers of a greater one would overflow
@@ -251,7 +270,7 @@ LARGEST_SQUARED_SPEED = f64(1e60)  # of a particle; the powers of a greater one 
 POLAR_TOLERANCE = f64(1e-14)
 MOST_POLAR_ITERATIONS = wp.constant(30)
 LEAST_DETERMINANT = f64(1e-100)  # it divides by that of a flattened element
-MIDPOINT_TOLERANCE = f64(1e-12)  # the squared relative change of a spin; it too converges quadratically
+MIDPOINT_TOLERANCE = f64(1e-14)  # the squared relative change of a spin; it too converges quadratically
 AFFINE_ROTATION_ITERATIONS = wp.constant(24)  # of a fixed point, which is slow near `LARGEST_AFFINE_ROTATION`
 CONFINEMENT_TOLERANCE = f64(1e-13)  # of the radius: what is left is rounding
 # Relative errors by which a rigid body's and a vertex's resistance may give power before it is refused.

@@ -9,8 +9,8 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64
 from mime_warp.kernels.base.thresholds import SHORTEST_ACTIVE_SET_STEP, SIMULTANEOUS_SWITCH
-from mime_warp.kernels.chains.coordinates import add_effort, add_stiffness, rate_of
-from mime_warp.kernels.chains.model import SPRING, Chains, Mechanism, Row, row_in
+from mime_warp.kernels.chains.coordinates import add_effort, add_stiffness, applied_effort, rate_of
+from mime_warp.kernels.chains.model import SPRING, Chains, Mechanism, Row
 from mime_warp.kernels.types.summaries import ModelError
 
 
@@ -37,7 +37,7 @@ def add_row_forces(
         rate = rate_of(chains, own, each, world, velocities)
         effort = f64(ZERO)
         if each.loop >= 0 and each.applied.first >= 0:
-            effort = chains.ports.applied_efforts[row_in(each.applied, world)]
+            effort = applied_effort(chains, each, world)
         for place in range(each.rows.first, each.rows.end):
             effort += force_of(chains.rows[world, place], shortfall(chains, index, place, world, rate))
         add_effort(chains, own, each, world, effort, forces)

@@ -2,8 +2,8 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, TINY, ZERO, f64, joined, vec3
-from mime_warp.kernels.base.rotation import rotation_vector
+from mime_warp.kernels.base.algebra import ONE, TAU, TINY, ZERO, f64, joined, vec3
+from mime_warp.kernels.base.rotation import nearest_vector, rotation_vector
 from mime_warp.kernels.chains.kinematics import within, wrench_from
 from mime_warp.kernels.chains.model import (
     HEADING,
@@ -21,7 +21,7 @@ from mime_warp.kernels.chains.model import (
     row_in,
     transform,
 )
-from mime_warp.kernels.chains.turns import TAU, component_rate, nearest_vector
+from mime_warp.kernels.chains.turns import component_rate
 
 
 @wp.func
@@ -118,6 +118,19 @@ def rate_of(
     for k in range(own.freedoms.first, own.freedoms.end):
         rate += chains.jacobians[world, jacobian_offset + k] * velocities[world, k]
     return rate
+
+
+@wp.func(inline=True)
+def applied_correction(chains: wp.ref[Chains], each: Coordinate, world: int) -> f64:
+    if chains.ports.effort_corrections.shape[0] > 0 and each.applied.first >= 0:
+        return chains.ports.effort_corrections[row_in(each.applied, world)]
+    return ZERO
+
+
+@wp.func(inline=True)
+def applied_effort(chains: wp.ref[Chains], each: Coordinate, world: int) -> f64:
+    """What other nodes deliver to a coordinate that accepts it, over `inertia_dt`."""
+    return chains.ports.applied_efforts[row_in(each.applied, world)] + applied_correction(chains, each, world)
 
 
 @wp.func(inline=True)

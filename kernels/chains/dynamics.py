@@ -19,7 +19,9 @@ from mime_warp.kernels.base.algebra import (
     vec6,
 )
 from mime_warp.kernels.base.thresholds import EXPLICIT_GEOMETRIC_STIFFNESS
+from mime_warp.kernels.chains.coordinates import applied_effort
 from mime_warp.kernels.chains.dense import add_diagonal, scale_matrix
+from mime_warp.kernels.chains.floating import cancel_net_bias
 from mime_warp.kernels.chains.kinematics import (
     add_column,
     collect_blocks,
@@ -30,7 +32,7 @@ from mime_warp.kernels.chains.kinematics import (
     twist_at,
     wrench_from,
 )
-from mime_warp.kernels.chains.model import FREE, Chains, Mechanism, Site, SpatialInertia, row_in
+from mime_warp.kernels.chains.model import FREE, Chains, Mechanism, Site, SpatialInertia, entry_of, row_in
 
 
 @wp.func
@@ -58,7 +60,7 @@ def add_rotors(chains: wp.ref[Chains], site: Site, world: int) -> None:
     spatial = chains.inertias[world, site.link]
     spatial.momentum = spatial.momentum + chains.ports.frame_momenta[row]
     spatial.inertia = spatial.inertia + f64(0.25) * (early + late + wp.transpose(early + late))
-    spatial.inertia_rate = spatial.inertia_rate + (late - early) / chains.substeps[world].dt
+    spatial.inertia_rate = spatial.inertia_rate + (late - early) / chains.whole_dt
     chains.inertias[world, site.link] = spatial
 
 
@@ -84,8 +86,12 @@ def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
         row = row_in(site.load_row, world)
         if site.is_body == 1:
             load = chains.ports.wrenches[row] + chains.ports.backgrounds[row]
+            if chains.ports.wrench_corrections.shape[0] > 0 and site.operator_row.first < 0:
+                load += chains.ports.wrench_corrections[row]
         else:
             load = chains.ports.frame_wrenches[row]
+            if chains.ports.frame_corrections.shape[0] > 0:
+                load += chains.ports.frame_corrections[row]
         if site.operator_row.first < 0 and wp.length_sq(load) == ZERO:
             continue
         arm = wp.transform_point(chains.start_poses[world, site.link], site.pose.p) - origin
@@ -135,15 +141,30 @@ def find_forces(chains: wp.ref[Chains], own: Mechanism, world: int, forces: wp.a
         if own.has_rotors == 1:
             torque += wp.cross(spin, spatial.momentum) + spatial.inertia_rate * spin
         chains.wrenches[world, index] = spatial.load - wrench_from(joined(force, torque), spatial.center)
+    if own.trees.first < own.trees.end:
+        cancel_net_bias(chains, own, world)
     for k in range(own.freedoms.first, own.freedoms.end):
         forces[world, k] = ZERO
     collect_wrenches(chains, own, world, forces)
     for index in range(own.coordinates.first, wp.where(own.has_loads == 1, own.coordinates.end, 0)):
         each = chains.coordinates[world, index]
         if each.applied.first >= 0 and each.loop < 0:
-            effort = each.multiplier * chains.ports.applied_efforts[row_in(each.applied, world)]
+            effort = each.multiplier * applied_effort(chains, each, world)
             forces[world, each.freedom] = forces[world, each.freedom] + effort
     return fastest
+
+
+@wp.func(inline=False)
+def add_resistance(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+    """To `inertial`, from the links' blocks."""
+    for k in range(own.freedoms.first, own.freedoms.end):
+        chains.change[world, k] = chains.inertial[world, entry_of(own, k, k)]
+    collect_blocks(chains, own, world, chains.inertial)
+    decay = f64(ZERO)
+    for k in range(own.freedoms.first, own.freedoms.end):
+        if chains.change[world, k] > ZERO:
+            decay += chains.inertial[world, entry_of(own, k, k)] / chains.change[world, k] - ONE
+    chains.decays[world, own.index] = decay
 
 
 @wp.func(inline=True)
@@ -180,6 +201,9 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
             axis = chains.axes[world, link.column + k] * (ONE / chains.substeps[world].inertia_dt)
             force = mass * linear(axis) + wp.cross(angular(axis), moment)
             torque = turning * angular(axis) + wp.cross(moment, linear(axis))
+            if link.tree >= 0:
+                by_force = chains.substeps[world].inertia_dt / chains.tree_states[world, link.tree].mass
+                chains.drifts[world, link.column + k] = by_force * force
             add_column(chains, own, world, index, k, joined(force, torque), chains.inertial)
         if link.parent >= 0:
             squared_arm = wp.length_sq(
@@ -192,7 +216,7 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
             chains.inertias[world, link.parent].moment = above.moment + moment
             chains.inertias[world, link.parent].turning = above.turning + turning
     if own.has_resistance == 1:
-        collect_blocks(chains, own, world, chains.inertial)
+        add_resistance(chains, own, world)
     for index in range(own.coordinates.first, own.coordinates.end):
         each = chains.coordinates[world, index]
         if each.armature > ZERO:

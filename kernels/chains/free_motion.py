@@ -1,7 +1,8 @@
 """The velocities that a mechanism would have with no contact, but with its drives, limits and loops.
 
-Coriolis and centrifugal forces are taken at the middle of the step, as in the implicit midpoint rule, which
-keeps the energy. A fixed-point iteration solves for that, or Newton's method where that would be slow.
+Coriolis and centrifugal forces are taken at the substep's start, between its mean velocities and the last
+one's. That is symmetric in time, and so keeps the energy. A fixed-point iteration solves for it, or Newton's
+method where that would be slow.
 """
 
 import warp as wp
@@ -9,9 +10,11 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TWO, ZERO, angular, f64, linear
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import (
+    CORIOLIS_ONSET,
     DIVERGENT_GROWTH,
     FAST_SQUARED_ROTATION,
     FREE_MOTION_TOLERANCE,
+    LARGEST_CORIOLIS_ROTATION,
     LARGEST_JOINT_SPEED,
     LARGEST_LOOP_ROTATION,
     LOOP_FREE_MOTION_TOLERANCE,
@@ -26,7 +29,8 @@ from mime_warp.kernels.chains.active_set import add_row_forces, add_row_stiffnes
 from mime_warp.kernels.chains.coordinates import find_rate_corrections
 from mime_warp.kernels.chains.dense import copy_vector, factorise, row_times, scale_matrix, solve
 from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, load_links
-from mime_warp.kernels.chains.energy import find_midpoint_velocities, fraction_without_gain
+from mime_warp.kernels.chains.floating import load_trees
+from mime_warp.kernels.chains.kicks import find_kicks
 from mime_warp.kernels.chains.kinematics import (
     find_axes,
     is_placed,
@@ -34,6 +38,7 @@ from mime_warp.kernels.chains.kinematics import (
     load_velocities,
     place_links,
     place_start,
+    spread_twists,
 )
 from mime_warp.kernels.chains.loops import (
     add_loop_geometric_stiffness,
@@ -43,14 +48,30 @@ from mime_warp.kernels.chains.loops import (
 from mime_warp.kernels.chains.model import Chains, Mechanism, entry_of
 from mime_warp.kernels.chains.prefetch import fetch_next_world
 from mime_warp.kernels.chains.row_setup import set_rows
-from mime_warp.kernels.types.clock import Clock
+from mime_warp.kernels.types.clock import (
+    Clock,
+    give_up,
+    is_cold,
+    limit_substep,
+    own_fraction,
+    waits,
+)
+from mime_warp.kernels.types.particles import Extrapolation
 
 wp.set_module_options(OPTIONS)
+
+
+@wp.func(inline=True)
+def find_midpoint_velocities(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+    fraction = own_fraction(chains.substeps[world])
+    for k in range(own.freedoms.first, own.freedoms.end):
+        chains.middle[world, k] = wp.lerp(chains.predicted[world, k], chains.last[world, k], fraction)
 
 
 @wp.func(inline=False)
 def add_gyroscopic_stiffness(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """To the `factors`. The forces are quadratic in the velocities, so central differences are exact."""
+    weight = ONE - own_fraction(chains.substeps[world])
     for column in range(own.freedoms.first, own.freedoms.end):
         middle = chains.middle[world, column]
         for side in range(-1, 2, 2):
@@ -59,7 +80,7 @@ def add_gyroscopic_stiffness(chains: wp.ref[Chains], own: Mechanism, world: int)
             for row in range(own.freedoms.first, own.freedoms.end):
                 entry = entry_of(own, row, column)
                 slope = f64(side) * chains.change[world, row] / TWO
-                chains.factors[world, entry] = chains.factors[world, entry] - HALF * slope
+                chains.factors[world, entry] = chains.factors[world, entry] - weight * slope
         chains.middle[world, column] = middle
 
 
@@ -179,7 +200,7 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
 
 @wp.func(inline=False)
 def recover(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64) -> bool:
-    """Redo a step whose iteration failed, whose loops must be implicit, or that turns very fast.
+    """Redo a substep whose iteration failed, or whose loops must be implicit.
 
     After a failure it starts from the last velocities, and drops the Coriolis forces if they are too large to
     take explicitly. Returns whether the step counts as converged.
@@ -197,18 +218,29 @@ def recover(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64) -> bo
             find_forces(chains, own, world, chains.forces)
             has_converged = False
         set_rows(chains, own, world)
-    if chains.implicit[world, own.index] == 1:
-        has_converged = solve_implicitly(chains, own, world) and has_converged
-    if spin < ZERO or dt * dt * spin > FAST_SQUARED_ROTATION:
-        kept = fraction_without_gain(chains, own, world)
-        if kept < ONE:
-            for k in range(own.freedoms.first, own.freedoms.end):
-                momentum = row_times(own, world, chains.inertial, k, chains.last)
-                chains.forces[world, k] = kept * chains.forces[world, k] - (ONE - kept) * momentum
-            chains.implicit[world, own.index] = 1
-            solve_implicitly(chains, own, world)
-            return False
-    return has_converged
+    return solve_implicitly(chains, own, world) and has_converged
+
+
+@wp.func(inline=False)
+def coriolis_rotation(chains: wp.ref[Chains], own: Mechanism, world: int) -> f64:
+    """In rad: the most that Coriolis and centrifugal forces add to a link's rotation in the substep.
+
+    Unlike the rotation itself, this lets a balanced rotor take long steps.
+    """
+    copy_vector(own, world, chains.zeros, chains.middle)
+    find_forces(chains, own, world, chains.change)
+    for k in range(own.freedoms.first, own.freedoms.end):
+        chains.change[world, k] = chains.forces[world, k] - chains.change[world, k]
+    solve(own, world, chains.factors, chains.change)
+    spread_twists(chains, own, world, chains.change)
+    fastest = f64(ZERO)
+    for index in range(own.links.first, own.links.end):
+        twist = chains.twists[world, index]
+        fastest = wp.max(
+            fastest, wp.max(wp.length(angular(twist)), HALF * wp.length(linear(twist)) / own.size)
+        )
+    substep = chains.substeps[world]
+    return fastest * substep.dt * substep.dt / substep.inertia_dt
 
 
 @wp.kernel
@@ -216,14 +248,22 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
     for thread in grid_stride(launch, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
         own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
+        if waits(clock, world):
+            continue
         fetch_next_world(chains, own, world, False)
+        substep = clock.substeps[world]
         load_velocities(chains, own, world, chains.last)
         for k in range(own.freedoms.first, own.freedoms.end):
-            chains.predicted[world, k] = chains.last[world, k] + chains.trend[world, k]
+            chains.predicted[world, k] = chains.last[world, k]
+            if not is_cold(substep):
+                chains.last[world, k] = chains.last[world, k] - chains.last_kicks[world, k]
+                chains.predicted[world, k] = chains.last[world, k] + chains.trend[world, k]
         find_midpoint_velocities(chains, own, world)
         if not is_placed(chains, own, world):
             place_start(chains, own, world)
         load_links(chains, own, world)
+        if own.trees.first < own.trees.end:
+            load_trees(chains, own, world)
         spin = find_forces(chains, own, world, chains.forces)
         if find_inertia(chains, own, world):
             find_forces(chains, own, world, chains.forces)
@@ -233,15 +273,20 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
         if own.has_loops == 1 and not is_implicit:
             is_implicit = needs_implicit_loops(chains, own, world)
         chains.implicit[world, own.index] = int(is_implicit)
-        chains.unconverged[world, own.index] = 0
-        dt = chains.substeps[world].dt
-        if is_implicit or dt * dt * spin > FAST_SQUARED_ROTATION:
-            chains.unconverged[world, own.index] = int(not recover(chains, own, world, spin))
+        if is_implicit:
+            if not recover(chains, own, world, spin):
+                give_up(clock, world)
+        if substep.dt * substep.dt * spin > CORIOLIS_ONSET and own.has_rotors == 0:
+            excess = coriolis_rotation(chains, own, world) / LARGEST_CORIOLIS_ROTATION
+            limit_substep(clock, world, wp.sqrt(excess))
         for k in range(own.freedoms.first, own.freedoms.end):
             is_sound = is_sound and wp.abs(chains.predicted[world, k]) < LARGEST_JOINT_SPEED
         for index in range(own.coordinates.first, own.coordinates.end):
             each = chains.coordinates[world, index]
             if each.contact_force_limit > ZERO and chains.rows[world, each.rows.first].side == 0:
                 chains.predicted[world, each.freedom] = chains.rows[world, each.rows.first].goal
+        for place in range(own.rows.first, wp.where(any_acts, 0, own.rows.end)):
+            any_acts = any_acts or chains.rows[world, place].side == 0
+        find_kicks(chains, own, world, any_acts, False, Extrapolation(ONE, ONE, 0))
         if not is_sound:
             clock.failed[world] = 1

@@ -59,14 +59,57 @@ def joint_motion(
 
 
 @wp.func(inline=True)
-def place_links(
+def center_of(chains: wp.ref[Chains], world: int, tree: int, poses: wp.array2d[transform]):  # type: ignore[no-untyped-def]
+    """A floating tree's mass, and its centre of mass."""
+    origin = poses[world, chains.trees[world, tree].root].p
+    mass = f64(ZERO)
+    moment = vec3()
+    for index in range(chains.trees[world, tree].root, chains.trees[world, tree].end):
+        if chains.links[world, index].tree == tree:
+            pose = poses[world, index]
+            arm = pose.p - origin + wp.quat_rotate(pose.q, chains.links[world, index].center)
+            mass += chains.links[world, index].mass
+            moment += chains.links[world, index].mass * arm
+    return mass, origin + moment / mass
+
+
+@wp.func(inline=True)
+def center_velocity(chains: wp.ref[Chains], world: int, tree: int, velocities: wp.array2d[f64]) -> vec3:
+    """Of a floating tree's centre of mass, at the start poses."""
+    velocity = vec3()
+    for index in range(chains.trees[world, tree].root, chains.trees[world, tree].end):
+        link = chains.links[world, index]
+        for k in range(wp.where(link.tree == tree, link.count, 0)):
+            velocity += velocities[world, link.freedom + k] * chains.drifts[world, link.column + k]
+    return velocity
+
+
+@wp.func(inline=False)
+def straighten_trees(
     chains: wp.ref[Chains],
     own: Mechanism,
     world: int,
     velocities: wp.array2d[f64],
     poses: wp.array2d[transform],
 ) -> None:
-    """In the world, after a step at these `velocities`."""
+    """Shift each floating tree, so that its centre of mass has gone straight."""
+    for tree in range(own.trees.first, own.trees.end):
+        _mass, center = center_of(chains, world, tree, poses)
+        shift = chains.tree_states[world, tree].center - center
+        shift += chains.substeps[world].dt * center_velocity(chains, world, tree, velocities)
+        for index in range(chains.trees[world, tree].root, chains.trees[world, tree].end):
+            if chains.links[world, index].tree == tree:
+                poses[world, index] = transform(poses[world, index].p + shift, poses[world, index].q)
+
+
+@wp.func(inline=True)
+def follow_joints(
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    world: int,
+    velocities: wp.array2d[f64],
+    poses: wp.array2d[transform],
+) -> None:
     for index in range(own.links.first, own.links.end):
         link = chains.links[world, index]
         pose = joint_motion(chains, link, world, velocities)
@@ -77,6 +120,20 @@ def place_links(
         if link.parent >= 0:
             pose = poses[world, link.parent] * pose
         poses[world, index] = pose
+
+
+@wp.func(inline=True)
+def place_links(
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    world: int,
+    velocities: wp.array2d[f64],
+    poses: wp.array2d[transform],
+) -> None:
+    """In the world, after a substep at these `velocities`."""
+    follow_joints(chains, own, world, velocities, poses)
+    if own.trees.first < own.trees.end:
+        straighten_trees(chains, own, world, velocities, poses)
 
 
 @wp.func
@@ -121,7 +178,7 @@ def find_axes(chains: wp.ref[Chains], own: Mechanism, world: int, poses: wp.arra
 @wp.func(inline=True)
 def place_start(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """Find the links' poses and axes from the state in the ports."""
-    place_links(chains, own, world, chains.zeros, chains.start_poses)
+    follow_joints(chains, own, world, chains.zeros, chains.start_poses)
     find_axes(chains, own, world, chains.start_poses)
     for index in range(own.links.first, wp.where(own.is_simple == 1, own.links.end, 0)):
         chains.placed[world, index] = chains.ports.positions[

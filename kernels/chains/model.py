@@ -6,7 +6,7 @@ so that they simply add up. A "freedom" is a degree of freedom, and a link's anc
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import f64, mat33, mat66, pose7, vec3, vec6
+from mime_warp.kernels.base.algebra import f64, mat33, mat66, pose7, vec2, vec3, vec6
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.types.clock import Substep
 
@@ -55,14 +55,6 @@ class WorldIndex:
 
 
 @wp.struct
-class Diagnostics:
-    """Counts of one mechanism's steps, for the report."""
-
-    unconverged_steps: int  # whose free motion did not converge
-    lagging_steps: int  # in which a kinematic joint fell behind its prescribed motion
-
-
-@wp.struct
 class Mechanism:
     """One mechanism's spans of the tables, and what its kernels may skip."""
 
@@ -73,12 +65,14 @@ class Mechanism:
     rows: Span
     sites: Span
     attached: Span
+    trees: Span
     matrix_offset: int  # see `entry_of`
     is_simple: int  # 1 if it has only hinges and sliders, no loops and no attached particles
     has_loads: int  # 0 if nothing can have written to its ports of loads
     has_resistance: int
     has_loops: int
     has_rotors: int  # 1 if other nodes deliver the momentum and inertia of rotors to its frames
+    is_anchored: int  # 1 if a joint or a loop ties it to the ground, or resistance does
     size: f64  # m
     body: WorldIndex  # the first of its bodies in the coupled solve, if it has any
     tolerance: f64  # m/s
@@ -87,6 +81,7 @@ class Mechanism:
 @wp.struct
 class RigidLink:
     parent: int  # or -1 for the ground
+    tree: int  # the floating one that it belongs to, or -1
     joint: int
     count: int  # of its joint's freedoms
     freedom: int  # the first
@@ -101,6 +96,28 @@ class RigidLink:
     center: vec3  # m
     inertia: mat33  # kg m^2, about `center`
     middle_moment: f64  # kg m^2: the middle one of its principal moments
+
+
+@wp.struct
+class Tree:
+    """A link with a free joint, and all that hangs from it. See `floating.py`."""
+
+    root: int
+    end: int  # after its last link
+
+
+@wp.struct
+class TreeState:
+    """In the world's axes, and about the tree's centre of mass."""
+
+    mass: f64  # kg
+    center: vec3  # m, at the substep's start
+    torque: vec3  # N m: of its loads
+    impulse: vec3  # N m s: of all that acts on it from outside, over `inertia_dt`
+    kick: vec6  # [m/s; N m s]: what its velocity and angular momentum gain by the substep's end
+    momentum: vec6  # [m/s; N m s]: its velocity and angular momentum over the substep
+    early_momentum: vec3  # N m s: what the substep's mean velocities would give it at the start poses
+    last_kick: vec3  # N m s: the angular one of the last substep
 
 
 @wp.struct
@@ -202,6 +219,10 @@ class PortArrays:
     frame_wrenches: wp.array[vec6]
     frame_momenta: wp.array[vec3]
     frame_inertias: wp.array[mat_pair]
+    # See `HeldLoads`. Each is empty if none is held.
+    effort_corrections: wp.array[f64]
+    wrench_corrections: wp.array[vec6]
+    frame_corrections: wp.array[vec6]
 
 
 @wp.struct
@@ -239,6 +260,7 @@ class Row:
 @wp.struct
 class Chains:
     gravity: vec3
+    whole_dt: f64  # s: of a step that is not halved
     substeps: wp.array[Substep]  # by world
     # By world, though the worlds share their memory until one has settings of its own
     mechanisms: wp.array2d[Mechanism]
@@ -249,12 +271,14 @@ class Chains:
     kinds: wp.array2d[int]  # of the rows
     sites: wp.array2d[Site]
     attached: wp.array2d[AttachedParticle]
+    trees: wp.array2d[Tree]
     ports: PortArrays
     # By world and mechanism
     origins: wp.array2d[vec3]
-    diagnostics: wp.array2d[Diagnostics]
+    lagging_steps: wp.array2d[int]  # in which a kinematic joint fell behind its prescribed motion
+    decays: wp.array2d[f64]  # about `inertia_dt` over the time in which resistance would stop it
     implicit: wp.array2d[int]  # 1 if its loops take their directions from the end of this step
-    unconverged: wp.array2d[int]  # 1 if the free motion of this step did not converge
+    tree_states: wp.array2d[TreeState]  # by tree
     # By world and link
     start_poses: wp.array2d[transform]
     placed: wp.array2d[f64]  # the joint position from which its start pose was found
@@ -266,19 +290,23 @@ class Chains:
     blocks: wp.array2d[mat66]
     # By world and column, coordinate, servo, row or entry
     axes: wp.array2d[vec6]  # the twist for a unit rate of each column's freedom
+    drifts: wp.array2d[vec3]  # and the velocity of its floating tree's centre of mass, at the start
     values: wp.array2d[f64]  # of the coordinates, at the start
     rate_corrections: wp.array2d[f64]  # a loop constraint's mean rate over the step, less its linearised one
     targets: wp.array2d[f64]
     holds: wp.array2d[f64]  # the position that a servo holds until it is commanded; huge after that
+    efforts: wp.array2d[vec2]  # of a servo in effort mode: that of the last substep, and the present one
     rows: wp.array2d[Row]
     jacobians: wp.array2d[f64]
     inertial: wp.array2d[f64]  # the mass matrix over dt, with resistance
     factors: wp.array2d[f64]
     # By world and freedom
     zeros: wp.array2d[f64]  # zeros
-    last: wp.array2d[f64]  # the velocities of the step before
+    last: wp.array2d[f64]  # the mean velocities of the last substep
+    last_kicks: wp.array2d[f64]  # what the ports' velocities hold beyond those
+    kicks: wp.array2d[f64]  # the same for the substep at hand
     trend: wp.array2d[f64]  # what that step added to them
-    middle: wp.array2d[f64]  # the velocities at the middle of the step; also scratch
+    middle: wp.array2d[f64]  # the velocities at the substep's start, between the two means; also scratch
     forces: wp.array2d[f64]
     change: wp.array2d[f64]  # a Newton step; also scratch
     predicted: wp.array2d[f64]  # the velocities that it would have with no contact

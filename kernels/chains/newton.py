@@ -39,7 +39,7 @@ from mime_warp.kernels.chains.dense import (
     solve,
 )
 from mime_warp.kernels.chains.dynamics import block_from
-from mime_warp.kernels.chains.kinematics import collect_blocks, find_axes, place_links
+from mime_warp.kernels.chains.kinematics import center_velocity, collect_blocks, find_axes, place_links
 from mime_warp.kernels.chains.loops import add_loop_geometric_stiffness, relinearise_loops
 from mime_warp.kernels.chains.model import (
     DRIVE,
@@ -219,6 +219,7 @@ def assemble(
         for index in range(own.attached.first, own.attached.end):
             particle = row_in(chains.attached[world, index].particle, world)
             system.direction[particle] = system.preconditioned[particle]
+            system.grounded[particle] = system.grounded[particle] | own.is_anchored
 
 
 @wp.kernel
@@ -304,7 +305,14 @@ def summarise_steps(
                 excess = wp.abs(row.force - wp.clamp(row.force, row.low, row.high))
                 error = wp.max(error, excess * dt * each.lever / (each.effective_mass * own.tolerance + TINY))
         place = place_of(own, world, islands)
-        summaries[place].grounded = 1  # the momentum correction would not suit its joints
+        for k in range(own.freedoms.first, own.freedoms.end):
+            lost = chains.predicted[world, k] - unknowns.trial[world, k] - unknowns.solution[world, k]
+            chains.middle[world, k] = lost
+        for tree in range(own.trees.first, own.trees.end):
+            mass = chains.tree_states[world, tree].mass
+            missing = mass * center_velocity(chains, world, tree, chains.middle)
+            summaries[place].missing_momentum = summaries[place].missing_momentum + missing
+            summaries[place].mass = summaries[place].mass + mass
         summaries[place].error = wp.max(summaries[place].error, error)
         summaries[place].step_limit = wp.min(summaries[place].step_limit, step_length)
 
@@ -343,5 +351,11 @@ def take_steps(
                 unknowns.trial[world, k] = (
                     unknowns.trial[world, k] + step_length * unknowns.solution[world, k]
                 )
+            correction = step_length * islands.states[island_of(own, world, islands)].momentum_correction
+            for tree in range(own.trees.first, own.trees.end):
+                for axis in range(3):
+                    k = chains.links[world, chains.trees[world, tree].root].freedom + axis
+                    unknowns.trial[world, k] = unknowns.trial[world, k] + correction[axis]
+                    unknowns.proximal_center[world, k] = unknowns.proximal_center[world, k] + correction[axis]
             switch_rows(chains, own, world, unknowns.trial, step_length)
             move_attached(chains, own, world, unknowns.trial, particles)

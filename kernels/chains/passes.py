@@ -2,8 +2,9 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, f64, linear
+from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, angular, f64, linear
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.thresholds import LARGEST_LINK_ROTATION
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.active_set import add_row_forces, add_row_stiffness
 from mime_warp.kernels.chains.attached_particles import (
@@ -15,14 +16,22 @@ from mime_warp.kernels.chains.attached_particles import (
 )
 from mime_warp.kernels.chains.coordinates import add_effort
 from mime_warp.kernels.chains.dense import copy_vector, factorise, scale_matrix, solve
-from mime_warp.kernels.chains.kinematics import place_links
+from mime_warp.kernels.chains.kicks import find_kicks
+from mime_warp.kernels.chains.kinematics import place_links, spread_twists
 from mime_warp.kernels.chains.model import Chains, Mechanism, row_in
-from mime_warp.kernels.types.clock import Clock, may_commit
+from mime_warp.kernels.types.clock import Clock, is_stepping, limit_substep, may_commit
 from mime_warp.kernels.types.islands import Islands
-from mime_warp.kernels.types.particles import ARTICULATED, Body, Particles
+from mime_warp.kernels.types.particles import ARTICULATED, DEPENDENT, Body, Extrapolation, Particles
 from mime_warp.kernels.types.surfaces import Move
 
 wp.set_module_options(OPTIONS)
+
+
+@wp.func(inline=False)
+def factorise_with_rows(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+    scale_matrix(own, world, ONE, chains.inertial, chains.factors)
+    add_row_stiffness(chains, own, world, chains.factors)
+    factorise(own, world, True, chains.factors)
 
 
 @wp.func(inline=True)
@@ -39,9 +48,7 @@ def warm_start(chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: Joi
             if row.low < row.high and (before.side == 0 or force != ZERO):  # or a limit may have been reached
                 chains.rows[world, place].side = before.side
     add_row_forces(chains, own, world, chains.last, chains.change)
-    scale_matrix(own, world, ONE, chains.inertial, chains.factors)
-    add_row_stiffness(chains, own, world, chains.factors)
-    factorise(own, world, True, chains.factors)
+    factorise_with_rows(chains, own, world)
     solve(own, world, chains.factors, chains.change)
     for k in range(own.freedoms.first, own.freedoms.end):
         unknowns.trial[world, k] = chains.last[world, k] + chains.change[world, k]
@@ -59,7 +66,7 @@ def begin(
     for thread in grid_stride(launch, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
         own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
-        if own.body.first < 0 or clock.failed[world] == 1:
+        if own.body.first < 0 or not is_stepping(clock, world):
             continue
         is_supported = bool(False)
         for index in range(own.attached.first, own.attached.end):
@@ -86,6 +93,13 @@ def begin(
         copy_vector(own, world, chains.zeros, unknowns.proximal_center)
         copy_vector(own, world, chains.predicted, unknowns.trial)
         if is_supported:
+            spread_twists(chains, own, world, chains.last)
+            for index in range(own.attached.first, own.attached.end):
+                if supported[particles.body[row_in(chains.attached[world, index].particle, world)]] == 1:
+                    spin = angular(chains.twists[world, chains.attached[world, index].link])
+                    limit_substep(
+                        clock, world, clock.substeps[world].dt * wp.length(spin) / LARGEST_LINK_ROTATION
+                    )
             chains.implicit[world, own.index] = 1
             warm_start(chains, own, world, unknowns)
         move_attached(chains, own, world, unknowns.trial, particles)
@@ -131,7 +145,7 @@ def sweep(
     for thread in grid_stride(launch, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
         own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
-        if own.body.first < 0 or clock.failed[world] == 1:
+        if own.body.first < 0 or not is_stepping(clock, world):
             continue
         move_fraction = moves[row_in(own.body, world)].move_fraction
         dt = chains.substeps[world].dt
@@ -178,7 +192,14 @@ def advance(
 
 
 @wp.kernel
-def commit(launch: LaunchRange, chains: Chains, unknowns: JointUnknowns, clock: Clock) -> None:
+def commit(
+    launch: LaunchRange,
+    chains: Chains,
+    unknowns: JointUnknowns,
+    clock: Clock,
+    supported: wp.array[int],
+    particles: Particles,
+) -> None:
     """Hand the safe velocities over to be published, and keep the rows for the next warm start."""
     for thread in grid_stride(launch, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
@@ -187,3 +208,14 @@ def commit(launch: LaunchRange, chains: Chains, unknowns: JointUnknowns, clock: 
             copy_vector(own, world, unknowns.safe, chains.predicted)
             for place in range(own.rows.first, own.rows.end):
                 unknowns.committed[world, place] = chains.rows[world, place]
+            is_touched = bool(False)
+            for index in range(own.attached.first, own.attached.end):
+                particle = row_in(chains.attached[world, index].particle, world)
+                is_touched = is_touched or particles.role[particle] == DEPENDENT
+                is_touched = is_touched or supported[particles.body[particle]] == 1
+            trend = Extrapolation(ONE, ONE, 0)
+            if is_touched:
+                trend = particles.extrapolations[row_in(own.body, world)]
+                place_links(chains, own, world, chains.predicted, chains.end_poses)
+            factorise_with_rows(chains, own, world)
+            find_kicks(chains, own, world, True, is_touched, trend)

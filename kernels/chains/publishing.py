@@ -2,16 +2,31 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HUGE, ZERO, angular, f64, joined, pose_of, vec6
+from mime_warp.kernels.base.algebra import (
+    HALF,
+    HUGE,
+    ONE,
+    ZERO,
+    angular,
+    f64,
+    joined,
+    linear,
+    pose_of,
+    vec2,
+    vec3,
+    vec6,
+)
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import rotation_vector
 from mime_warp.kernels.base.thresholds import KINEMATIC_LAG
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.coordinates import linearise_loop, rate_of
-from mime_warp.kernels.chains.dense import copy_vector
+from mime_warp.kernels.chains.floating import give_momentum, momentum_of
 from mime_warp.kernels.chains.kinematics import (
+    find_axes,
     joint_motion,
     load_velocities,
+    place_links,
     place_start,
     spread_twists,
     three_from,
@@ -20,16 +35,16 @@ from mime_warp.kernels.chains.kinematics import (
 )
 from mime_warp.kernels.chains.model import BALL, FREE, POSITION, PRESCRIBED, SPRING, Chains, Mechanism, row_in
 from mime_warp.kernels.chains.prefetch import fetch_next_world
-from mime_warp.kernels.types.clock import Clock, may_commit
+from mime_warp.kernels.chains.row_setup import servo_correction
+from mime_warp.kernels.types.clock import Clock, is_cold, may_commit
 
 wp.set_module_options(OPTIONS)
 
 
 @wp.func(inline=True)
 def publish(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
-    """Write the ports that follow from the joints' positions and the velocities in `predicted`."""
+    """Write the ports that follow from the start poses and the velocities in `predicted`."""
     ports = chains.ports
-    place_start(chains, own, world)
     spread_twists(chains, own, world, chains.predicted)
     for index in range(own.coordinates.first, own.coordinates.end):
         each = chains.coordinates[world, index]
@@ -62,18 +77,15 @@ def publish(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
 
 @wp.func(inline=True)
 def move_joints(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+    """By the mean velocities in `predicted`. A free joint takes its end pose."""
     ports = chains.ports
     dt = chains.substeps[world].dt
     for index in range(own.links.first, own.links.end):
         link = chains.links[world, index]
         row = row_in(link.position, world)
         if link.joint == FREE:
-            pose = joint_motion(chains, link, world, chains.predicted)
-            spin = three_from(chains.predicted, world, link.freedom + 3)
+            pose = chains.end_poses[world, index]
             ports.poses[row] = pose_of(pose.p, pose.q)
-            mean = joined(three_from(chains.predicted, world, link.freedom), spin)
-            row = row_in(link.velocity, world)
-            ports.twists[row] = mean
         elif link.joint == BALL:
             turn = rotation_vector(joint_motion(chains, link, world, chains.predicted).q)
             for k in range(3):
@@ -104,11 +116,53 @@ def publish_efforts(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
             servo = chains.servos[world, each.servo]
             if servo.mode != POSITION and chains.targets[world, each.servo] != ZERO:
                 chains.holds[world, each.servo] = HUGE  # a target came through the live array
+            effort -= servo_correction(chains, each.servo, world)
+            chains.efforts[world, each.servo] = vec2(chains.efforts[world, each.servo][1])
             if servo.result.first >= 0:
                 chains.ports.efforts[row_in(servo.result, world)] = wp.clamp(
                     effort, -servo.effort, servo.effort
                 )
     return is_behind
+
+
+@wp.func(inline=False)
+def total_momenta(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+    """Before the move: find what each floating tree's momentum is to be, and where its root ends."""
+    place_links(chains, own, world, chains.predicted, chains.end_poses)
+    find_axes(chains, own, world, chains.start_poses)
+    load_velocities(chains, own, world, chains.middle)
+    for tree in range(own.trees.first, own.trees.end):
+        state = chains.tree_states[world, tree]
+        before = momentum_of(chains, own, world, tree, chains.middle).angular
+        before -= wp.where(is_cold(chains.substeps[world]), vec3(), state.last_kick)
+        early = momentum_of(chains, own, world, tree, chains.predicted)
+        state.momentum = joined(early.velocity, before + state.impulse)
+        state.early_momentum = early.angular
+        chains.tree_states[world, tree] = state
+
+
+@wp.func(inline=False)
+def keep_momenta(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+    """After it: give them to the mean velocities in `last`, and with their kicks to those in `predicted`.
+
+    Resistance and rotors take angular momentum that is not accounted for, so there the root keeps its spin.
+    """
+    kept = wp.where(own.has_resistance + own.has_rotors == 0, ONE, ZERO)
+    for tree in range(own.trees.first, own.trees.end):
+        state = chains.tree_states[world, tree]
+        late = momentum_of(chains, own, world, tree, chains.last)
+        missing = angular(state.momentum) - HALF * (state.early_momentum + late.angular)
+        give_momentum(chains, world, tree, late, linear(state.momentum), kept * missing, chains.last)
+        late = momentum_of(chains, own, world, tree, chains.predicted)
+        wanted = state.momentum + state.kick
+        missing = angular(wanted) - late.angular
+        give_momentum(chains, world, tree, late, linear(wanted), kept * missing, chains.predicted)
+        chains.tree_states[world, tree].last_kick = angular(state.kick)
+        root = chains.links[world, chains.trees[world, tree].root]
+        chains.ports.twists[row_in(root.velocity, world)] = joined(
+            three_from(chains.predicted, world, root.freedom),
+            three_from(chains.predicted, world, root.freedom + 3),
+        )
 
 
 @wp.kernel
@@ -118,18 +172,28 @@ def commit(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
         world = thread // chains.mechanisms.shape[1]
         own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         fetch_next_world(chains, own, world, True)
-        if may_commit(clock, world):
-            for k in range(own.freedoms.first, own.freedoms.end):
-                chains.trend[world, k] = chains.predicted[world, k] - chains.last[world, k]
-            move_joints(chains, own, world)
-            diagnostics = chains.diagnostics[world, own.index]
-            diagnostics.unconverged_steps += chains.unconverged[world, own.index]
-            diagnostics.lagging_steps += int(publish_efforts(chains, own, world))
-            for k in range(own.freedoms.first, own.freedoms.end):
-                mean = chains.predicted[world, k]
-                chains.predicted[world, k] = mean
-            publish(chains, own, world)
-            chains.diagnostics[world, own.index] = diagnostics
+        if not may_commit(clock, world):
+            continue
+        floats = own.trees.first < own.trees.end
+        if floats:
+            total_momenta(chains, own, world)
+        move_joints(chains, own, world)
+        if (
+            publish_efforts(chains, own, world)
+            and clock.substeps[world].time_left == clock.substeps[world].dt
+        ):
+            chains.lagging_steps[world, own.index] = chains.lagging_steps[world, own.index] + 1
+        for k in range(own.freedoms.first, own.freedoms.end):
+            mean = chains.predicted[world, k]
+            chains.trend[world, k] = mean - chains.last[world, k]
+            chains.last[world, k] = mean
+            chains.predicted[world, k] = mean + chains.kicks[world, k]
+        place_start(chains, own, world)
+        if floats:
+            keep_momenta(chains, own, world)
+        for k in range(own.freedoms.first, own.freedoms.end):
+            chains.last_kicks[world, k] = chains.predicted[world, k] - chains.last[world, k]
+        publish(chains, own, world)
 
 
 @wp.kernel
@@ -141,7 +205,7 @@ def refresh(launch: LaunchRange, chosen: wp.array[int], chains: Chains) -> None:
         if chosen[world] == 0:
             continue
         load_velocities(chains, own, world, chains.predicted)
-        copy_vector(own, world, chains.zeros, chains.trend)
+        place_start(chains, own, world)
         publish(chains, own, world)
         for index in range(own.coordinates.first, own.coordinates.end):
             each = chains.coordinates[world, index]

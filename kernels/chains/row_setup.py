@@ -2,8 +2,8 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, ZERO, f64, vec3
-from mime_warp.kernels.base.rotation import rotation_vector, turn_by
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TAU, ZERO, f64, vec2, vec3
+from mime_warp.kernels.base.rotation import nearest_vector, rotation_vector, turn_by
 from mime_warp.kernels.base.thresholds import (
     BRAKING_FACTOR,
     DRIVEN_LOOP_LIMIT_STIFFNESS,
@@ -14,7 +14,7 @@ from mime_warp.kernels.base.thresholds import (
     LIMIT_OVER_DRIVE,
     LOOP_STIFFNESS,
 )
-from mime_warp.kernels.chains.coordinates import linearise_loop, rate_of
+from mime_warp.kernels.chains.coordinates import applied_correction, linearise_loop, rate_of
 from mime_warp.kernels.chains.model import (
     DRIVE,
     EFFORT,
@@ -33,7 +33,7 @@ from mime_warp.kernels.chains.model import (
     entry_of,
     row_in,
 )
-from mime_warp.kernels.chains.turns import TAU, nearest_vector
+from mime_warp.kernels.types.clock import Substep, is_cold, own_fraction
 
 NEWMARK_BETA = f64(0.25)
 
@@ -96,13 +96,29 @@ def turn_target(chains: wp.ref[Chains], index: int, world: int, is_kinematic: bo
     return wp.where(is_allowed, nearest[component], wanted[component])
 
 
+@wp.func(inline=True)
+def servo_correction(chains: wp.ref[Chains], servo: int, world: int) -> f64:
+    """A commanded effort is held over the step. Adding this gives its mean over `inertia_dt`."""
+    efforts = chains.efforts[world, servo]
+    substep = chains.substeps[world]
+    return wp.where(is_cold(substep), ZERO, (ONE - own_fraction(substep)) * (efforts[0] - efforts[1]))
+
+
+@wp.func(inline=True)
+def effort_correction(chains: wp.ref[Chains], each: Coordinate, world: int) -> f64:
+    """For all efforts on a coordinate that are held."""
+    if each.servo < 0:
+        return applied_correction(chains, each, world)
+    return applied_correction(chains, each, world) + servo_correction(chains, each.servo, world)
+
+
 @wp.func
-def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, stiffest: f64, dt: f64) -> Row:
+def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, stiffest: f64, substep: Substep) -> Row:
     """An implicit PD controller as a row.
 
     Its bounds are its forces at the two speed limits. Beyond those, the rows for too great a speed take over.
     """
-    stiffness = servo.damping + dt * servo.stiffness
+    stiffness = servo.damping + substep.dt * servo.stiffness
     if stiffness == ZERO:
         effort = wp.where(servo.mode == EFFORT, wp.clamp(target, -servo.effort, servo.effort), ZERO)
         return row_with(ZERO, ZERO, effort, effort)
@@ -112,7 +128,9 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, stiffest: f64
     elif servo.mode == POSITION:
         goal = servo.stiffness * (target - value) / stiffness
         if servo.brakes == 1 and inertia > ZERO:
-            stoppable = wp.sqrt(BRAKING_FACTOR * servo.effort * wp.abs(target - value) / (inertia * dt))
+            stoppable = wp.sqrt(
+                BRAKING_FACTOR * servo.effort * wp.abs(target - value) / (inertia * substep.inertia_dt)
+            )
             goal = wp.clamp(goal, -stoppable, stoppable)
     if inertia > ZERO and servo.mode != EFFORT:
         stiffness = wp.clamp(
@@ -143,7 +161,12 @@ def set_drive_rows(
     if each.component >= 0 and servo.mode == POSITION:
         target = turn_target(chains, index, world, False)
     stiffest = wp.where(each.outranks_drives == 1, LARGEST_LOOP_DRIVE_STIFFNESS, LARGEST_DRIVE_STIFFNESS)
-    drive = drive_row(servo, target, value, inertia, stiffest, chains.substeps[world].dt)
+    effort = wp.where(servo.mode == EFFORT and servo.damping == ZERO, target, ZERO)
+    before = chains.efforts[world, each.servo][0]
+    chains.efforts[world, each.servo] = vec2(before, wp.clamp(effort, -servo.effort, servo.effort))
+    if servo.mode == EFFORT and servo.damping == ZERO:
+        target = chains.efforts[world, each.servo][1] + servo_correction(chains, each.servo, world)
+    drive = drive_row(servo, target, value, inertia, stiffest, chains.substeps[world])
     if wp.abs(drive.goal) > servo.max_speed or drive.low == drive.high:
         drive.side = wp.where(drive.goal > ZERO, -1, 1)
     chains.rows[world, place] = drive
@@ -165,7 +188,7 @@ def prescribed_rate(chains: wp.ref[Chains], each: Coordinate, index: int, world:
     servo, target = servo_and_target(chains, each, world)
     if each.component >= 0 and servo.mode == POSITION:
         target = turn_target(chains, index, world, True)
-    goal = wp.where(servo.mode == POSITION, (target - value) / chains.substeps[world].dt, target)
+    goal = wp.where(servo.mode == POSITION, (target - value) / chains.substeps[world].time_left, target)
     return wp.where(wp.isfinite(target), wp.clamp(goal, -servo.max_speed, servo.max_speed), target)
 
 

@@ -1,22 +1,9 @@
 """Joints with three free turns, whose positions are a rotation vector."""
 
-import math
-
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, f64, vec3
+from mime_warp.kernels.base.algebra import HALF, ONE, f64, vec3
 from mime_warp.kernels.base.thresholds import LEAST_HALF_ANGLE
-
-TAU = f64(math.tau)
-
-
-@wp.func
-def nearest_vector(vector: vec3, near: vec3) -> vec3:
-    """Of the rotation vectors that give the same turn as `vector`, the one that is `near`."""
-    angle = wp.length(vector)
-    if angle == ZERO:
-        return vector
-    return vector * (ONE + TAU * wp.round((wp.dot(near, vector) / angle - angle) / TAU) / angle)
 
 
 @wp.func

@@ -144,10 +144,15 @@ def linearise_forces(
         # The island's own load bounds this, or contacts that cannot all be met would stiffen without end.
         island_load = islands.states[island].load
         load = wp.min(wp.max(contact.normal_multiplier, LEAST_LOAD_FRACTION * island_load), island_load)
-        stiffness = wp.max(jacobian.effective_stiffness, LOAD_STIFFNESS * load / contact.gap)
+        stiffness = wp.max(
+            particles.substeps[island].stiffening * jacobian.effective_stiffness,
+            LOAD_STIFFNESS * load / contact.gap,
+        )
         carried = islands.states[island].mass * load / wp.max(island_load, TINY)
         dt = particles.substeps[island].dt
-        stiffness = wp.max(stiffness, CARRIED_STIFFNESS * carried / (dt * dt))
+        stiffness = wp.max(
+            stiffness, CARRIED_STIFFNESS * carried / (dt * particles.substeps[island].inertia_dt)
+        )
         parameters = ContactParameters()
         parameters.normal = normal
         parameters.force_scale = contact.force_scale

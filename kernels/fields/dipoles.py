@@ -17,7 +17,9 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import Span, span_of
+from mime_warp.kernels.base.thresholds import LARGEST_FIELD_ROTATION
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.types.clock import Clock, limit_substep
 
 wp.set_module_options(OPTIONS)
 
@@ -89,6 +91,25 @@ def place(
             dipole.position = position_of(poses[row]) + wp.quat_rotate(turn, dipole.position)
             dipole.moment = wp.quat_rotate(turn, dipole.moment)
         dipoles[row] = dipole
+
+
+@wp.kernel
+def limit_rotation(
+    launch: LaunchRange,
+    clock: Clock,
+    worlds: wp.array[int],
+    mounts: wp.array[int],
+    velocities: wp.array2d[f64],
+    dipoles: wp.array[Dipole],
+) -> None:
+    """`mounts` gives each dipole's row of `velocities`, which ends with an angular velocity, or -1."""
+    for row in grid_stride(launch, wp.tid()):
+        if mounts[row] >= 0:
+            spin = vec3()
+            for k in range(3):
+                spin[k] = velocities[mounts[row], velocities.shape[1] - 3 + k]
+            rate = wp.length(wp.cross(spin, wp.normalize(dipoles[row].moment)))
+            limit_substep(clock, worlds[row], rate * clock.substeps[worlds[row]].dt / LARGEST_FIELD_ROTATION)
 
 
 @wp.kernel

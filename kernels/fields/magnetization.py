@@ -2,12 +2,16 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, TINY, f64, mat33, vec3
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TINY, f64, mat33, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import nearest_turn
+from mime_warp.kernels.base.thresholds import MOST_HALVINGS
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.types.clock import Clock, limit_substep
 
 wp.set_module_options(OPTIONS)
+
+flux_limits = wp.types.vector(MOST_HALVINGS + 1, f64)  # T: that a substep can follow, by its halvings
 
 
 @wp.struct
@@ -61,6 +65,26 @@ def turn_elements(
             total += couple
         matter.couples[4 * index] = -total
         matter.moments[index] = moment
+
+
+@wp.kernel
+def limit_flux(
+    launch: LaunchRange,
+    clock: Clock,
+    worlds: wp.array[int],
+    owners: wp.array[int],
+    strongest: wp.array[flux_limits],
+    fluxes: wp.array[vec3],
+) -> None:
+    """`owners` gives each vertex's row of `worlds` and of `strongest`."""
+    for vertex in grid_stride(launch, wp.tid()):
+        world = worlds[owners[vertex]]
+        halvings = clock.paces[world].halvings
+        flux = wp.length(fluxes[vertex])
+        if flux > strongest[owners[vertex]][halvings]:
+            limit_substep(clock, world, HUGE)
+        elif flux > strongest[owners[vertex]][wp.max(halvings - 1, 0)]:
+            limit_substep(clock, world, ONE)
 
 
 @wp.kernel

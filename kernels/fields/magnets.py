@@ -5,6 +5,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import joined, mat33, orientation_of, pose7, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.types.clock import Clock, limit_substep, phase_excess
 
 wp.set_module_options(OPTIONS)
 
@@ -12,6 +13,9 @@ wp.set_module_options(OPTIONS)
 @wp.kernel
 def load_magnets(
     launch: LaunchRange,
+    clock: Clock,
+    worlds: wp.array[int],
+    carriers: wp.array[vec3],
     poses: wp.array[pose7],
     own_moments: wp.array[vec3],
     fluxes: wp.array[vec3],
@@ -19,8 +23,17 @@ def load_magnets(
     moments: wp.array[vec3],
     wrenches: wp.array[vec6],
 ) -> None:
-    """The force is G^T m and the torque m x B. `own_moments` are in the bodies' axes."""
+    """The force is G^T m and the torque m x B. `own_moments` are in the bodies' axes.
+
+    Both are explicit, and so limit the substep. `carriers` holds a mass, an inertia and a rotational drag.
+    """
     for row in grid_stride(launch, wp.tid()):
         moment = wp.quat_rotate(orientation_of(poses[row]), own_moments[row])
         moments[row] = moment
         wrenches[row] = joined(moment * gradients[row], wp.cross(moment, fluxes[row]))
+        carrier = carriers[row]
+        dt = clock.substeps[worlds[row]].dt
+        # The gradient couples rotation to translation. Drag slows both about alike.
+        coupling = wp.sqrt(wp.ddot(gradients[row], gradients[row]) * carrier[1] / carrier[0])
+        stiffness = wp.length(moment) * wp.max(wp.length(fluxes[row]), coupling)
+        limit_substep(clock, worlds[row], phase_excess(stiffness, carrier[1], carrier[2], dt))

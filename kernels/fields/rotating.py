@@ -2,16 +2,14 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, ZERO, f64, vec3
+from mime_warp.kernels.base.algebra import ONE, TAU, ZERO, f64, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import span_of
-from mime_warp.kernels.base.thresholds import FIELD_ALONG_AXIS
+from mime_warp.kernels.base.thresholds import FIELD_ALONG_AXIS, LARGEST_FIELD_ROTATION
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.types.clock import Clock, may_commit
+from mime_warp.kernels.types.clock import Clock, limit_substep, may_commit
 
 wp.set_module_options(OPTIONS)
-
-TAU = f64(6.283185307179586)  # rad
 
 
 @wp.struct
@@ -34,6 +32,13 @@ def direction_of(heading: vec3, axis: vec3) -> vec3:
 
 
 @wp.kernel
+def limit_rotation(launch: LaunchRange, clock: Clock, fields: Rotating) -> None:
+    for row in grid_stride(launch, wp.tid()):
+        angle = TAU * wp.abs(fields.frequency[row]) * clock.substeps[fields.world[row]].dt
+        limit_substep(clock, fields.world[row], angle / LARGEST_FIELD_ROTATION)
+
+
+@wp.kernel
 def evaluate(launch: LaunchRange, fields: Rotating, rows: wp.array[wp.vec2i], flux: wp.array[vec3]) -> None:
     for point in grid_stride(launch, wp.tid()):
         row = span_of(rows[point]).first
@@ -49,6 +54,6 @@ def turn(launch: LaunchRange, clock: Clock, fields: Rotating) -> None:
         axis = wp.normalize(fields.axis[row])
         # A track that reverses the axis passes through zero, and the field then waits.
         if may_commit(clock, fields.world[row]) and wp.length_sq(axis) > ZERO:
-            angle = TAU * fields.frequency[row] * clock.dt
+            angle = TAU * fields.frequency[row] * clock.substeps[fields.world[row]].dt
             direction = direction_of(fields.heading[row], axis)
             fields.heading[row] = wp.cos(angle) * direction + wp.sin(angle) * wp.cross(axis, direction)

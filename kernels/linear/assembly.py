@@ -32,7 +32,15 @@ from mime_warp.kernels.types.confinements import UNCONFINED, confinement_matrix
 from mime_warp.kernels.types.contacts import ContactWorkspace, IncidentContact
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.linear_system import ElasticHessian, LinearSystem, TermSums
-from mime_warp.kernels.types.particles import ARTICULATED, DEPENDENT, IMMOVABLE, ORIENTED, Body, Particles
+from mime_warp.kernels.types.particles import (
+    ARTICULATED,
+    DEPENDENT,
+    IMMOVABLE,
+    ORIENTED,
+    Body,
+    Particles,
+    elastic_weight,
+)
 from mime_warp.kernels.types.summaries import ResidualNorms
 
 wp.set_module_options(OPTIONS)
@@ -114,6 +122,10 @@ def assemble(
         if sums.diagonal.shape[0] > 0:
             diagonal = sums.diagonal[particle]
             sums.diagonal[particle] = mat33()
+        if particles.memories.shape[0] > 0:
+            force = particles.memories[particle].weight * force + particles.memories[particle].force
+            diagonal *= particles.memories[particle].weight
+            particles.memories[particle].total = force
         if system.idle[particle] == 1:
             system.direction[particle] = vec6()
             system.preconditioned[particle] = vec6()
@@ -265,7 +277,7 @@ def multiply_rows(
             continue
         of_terms = vec3()
         if sums.product.shape[0] > 0:
-            of_terms = sums.product[particle]
+            of_terms = elastic_weight(particles, particle) * sums.product[particle]
             sums.product[particle] = vec3()
         if system.idle[particle] == 1:
             continue

@@ -7,7 +7,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.islands import Islands, island_at
 from mime_warp.kernels.types.linear_system import ElasticHessian, Elements, TermSums
-from mime_warp.kernels.types.particles import Particles
+from mime_warp.kernels.types.particles import Particles, elastic_weight
 
 wp.set_module_options(OPTIONS)
 
@@ -34,7 +34,7 @@ def gather_elements(
             for place in range(elements.source_starts[block], elements.source_starts[block + 1]):
                 source = elements.blocks[elements.sources[place] // 2]
                 total += wp.where(elements.sources[place] % 2 == 1, wp.transpose(source), source)
-            hessian.blocks[block] = total
+            hessian.blocks[block] = elastic_weight(particles, particle) * total
 
 
 @wp.kernel

@@ -6,34 +6,37 @@ from mime_warp.kernels.base.algebra import (
     HALF,
     THREE,
     ZERO,
+    angular,
     block_of,
     f64,
     identity,
+    joined,
+    linear,
     mat66,
     orientation_of,
     position_of,
     symmetric_part,
+    vec3,
+    vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.thresholds import LARGEST_WOBBLE
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.rigid.free_motion import RigidBodies, inertia_of
-from mime_warp.kernels.types.clock import Clock
+from mime_warp.kernels.rigid.free_motion import Coasting, RigidBodies, Stride, is_jointed
+from mime_warp.kernels.types.clock import Clock, limit_substep
 from mime_warp.kernels.types.confinements import seen_from
-from mime_warp.kernels.types.particles import Body, Particles, Resistance
+from mime_warp.kernels.types.particles import Body, Particles, Resistance, kick_of
 
 wp.set_module_options(OPTIONS)
 
 
 @wp.func
-def add_resistance(
-    resistance: mat66, mass: f64, particle: int, bodies: wp.array[Body], particles: Particles
-) -> None:
-    """Add implicit drag to a particle.
+def add_resistance(resistance: mat66, dt: f64, mass: f64, particle: int, particles: Particles) -> None:
+    """Add implicit drag, which acts for `dt`, to a particle.
 
     Only its symmetric part is used, as conjugate gradients require. As much as possible goes into the mass
     and the inertia, since the solver scales its tolerances and penalties by those.
     """
-    dt = particles.substeps[particles.body[particle]].inertia_dt
     sliding = dt * symmetric_part(block_of(resistance, 0, 0))
     turning = dt * symmetric_part(block_of(resistance, 3, 3))
     mean = wp.trace(sliding) / THREE
@@ -44,14 +47,24 @@ def add_resistance(
     particles.resistance[particle] = rest
     particles.mass[particle] = mass + mean
     particles.inertia[particle] = particles.inertia[particle] + turning
-    bodies[particles.body[particle]].damping = mean / (
-        particles.substeps[particles.body[particle]].dt * particles.substeps[particles.body[particle]].dt
-    )
+
+
+@wp.func
+def wobble_of(coasting: Coasting, dt: f64) -> f64:
+    """In rad. The solve takes the body's inertia as fixed, which errs by about this fraction."""
+    mean = wp.trace(coasting.inertia) / THREE
+    uneven = coasting.inertia - mean * identity()
+    return dt * wp.length(angular(coasting.twist)) * wp.sqrt(HALF * wp.ddot(uneven, uneven)) / mean
 
 
 @wp.kernel
 def enter(
-    launch: LaunchRange, clock: Clock, rigid: RigidBodies, bodies: wp.array[Body], particles: Particles
+    launch: LaunchRange,
+    clock: Clock,
+    rigid: RigidBodies,
+    supported: wp.array[int],
+    bodies: wp.array[Body],
+    particles: Particles,
 ) -> None:
     for row in grid_stride(launch, wp.tid()):
         particle = rigid.particle[row]
@@ -59,11 +72,19 @@ def enter(
             continue
         particles.position[particle] = position_of(rigid.pose[row])
         particles.orientation[particle] = orientation_of(rigid.pose[row])
-        particles.inertia[particle] = inertia_of(rigid, row)
-        particles.predicted[particle] = rigid.solved[row]
-        particles.trial[particle] = rigid.twist[row]
+        body = particles.body[particle]
+        substep = clock.substeps[rigid.world[row]]
+        coasting = rigid.coasting[row]
+        particles.inertia[particle] = coasting.inertia
+        particles.predicted[particle] = rigid.strides[row].twist
+        particles.trial[particle] = coasting.twist
+        if supported[body] == 1 and not is_jointed(rigid, row):
+            limit_substep(clock, rigid.world[row], wobble_of(coasting, substep.dt) / LARGEST_WOBBLE)
         if rigid.resistance.shape[0] > 0:
-            add_resistance(rigid.resistance[row], rigid.mass[row], particle, bodies, particles)
+            resistance = rigid.resistance[row]
+            dt = coasting.implicit_fraction * substep.inertia_dt
+            add_resistance(resistance, dt, rigid.mass[row], particle, particles)
+            bodies[body].damping = wp.trace(block_of(resistance, 0, 0)) / (THREE * clock.dt)
         if rigid.confinements.shape[0] > 0:
             confinement = seen_from(rigid.confinements[row], particles.position[particle], rigid.margin[row])
             confinement.pressed = 0
@@ -71,11 +92,27 @@ def enter(
 
 
 @wp.kernel
-def leave(launch: LaunchRange, particles: Particles, rigid: RigidBodies) -> None:
+def leave(launch: LaunchRange, particles: Particles, supported: wp.array[int], rigid: RigidBodies) -> None:
     for row in grid_stride(launch, wp.tid()):
         particle = rigid.particle[row]
         if particle >= 0:
-            rigid.solved[row] = particles.safe[particle]
+            body = particles.body[particle]
+            coasting = rigid.coasting[row]
+            twist = particles.safe[particle]
+            stride = rigid.strides[row]
+            stride.momentum = stride.momentum + coasting.inertia * angular(twist - stride.twist)
+            stride.twist = twist
+            if twist == vec6():  # it sleeps
+                stride = Stride()
+            elif supported[body] == 1:
+                trend = particles.extrapolations[body]
+                substep = particles.substeps[body]
+                change = twist - coasting.twist
+                stride.kick = joined(
+                    kick_of(trend, substep, linear(change), rigid.gravity),
+                    kick_of(trend, substep, coasting.inertia * angular(change), vec3()),
+                )
+            rigid.strides[row] = stride
             if rigid.confinements.shape[0] > 0:
                 rigid.confinements[row].pressed = particles.confinements[particle].pressed
                 rigid.confinements[row].normal = particles.confinements[particle].normal

@@ -1,10 +1,16 @@
-"""Rigid bodies: the velocity that each would have with no contact, and the move at the end of a step."""
+"""Rigid bodies: the velocity that each would have with no contact, and the move at the end of a substep.
+
+A body carries its angular momentum from one substep to the next, and its angular velocity follows from that.
+"""
 
 import warp as wp
 
 from mime_warp.kernels.base.algebra import (
+    HALF,
+    ONE,
     ZERO,
     angular,
+    block_of,
     f64,
     joined,
     linear,
@@ -14,33 +20,46 @@ from mime_warp.kernels.base.algebra import (
     pose7,
     pose_of,
     position_of,
+    quat,
     vec3,
     vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import turn_by
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.rigid.resistance import (
-    Resisted,
-    free_twist,
-    gives_power,
-    resisted_by,
-    spin_by_force,
-    unresisted,
-)
-from mime_warp.kernels.rigid.spin import free_spin
-from mime_warp.kernels.types.clock import Clock, Substep, is_sound, may_commit
+from mime_warp.kernels.rigid.resistance import Mobility, gives_power, resisted, response, unresisted
+from mime_warp.kernels.rigid.spin import mean_spin
+from mime_warp.kernels.types.clock import Clock, implicit_fraction, is_cold, is_sound, may_commit
 from mime_warp.kernels.types.confinements import (
     UNCONFINED,
     Confinement,
     clearance,
     inward,
-    rebound,
+    rebound_speed,
     return_force,
     seen_from,
+    sliding_correction,
 )
 
 wp.set_module_options(OPTIONS)
+
+
+@wp.struct
+class Stride:
+    """One body's substep: the predicted one, until the coupled solve corrects it."""
+
+    twist: vec6  # the mean
+    momentum: vec3  # N m s: the angular one, meanwhile
+    kick: vec6  # [m/s; N m s]: what the velocity and that momentum have gained on top by the end
+
+
+@wp.struct
+class Coasting:
+    """What the coupled solve needs of a body beside its `Stride`."""
+
+    twist: vec6  # the mean one under no load
+    inertia: mat33  # kg m^2, halfway through
+    implicit_fraction: f64  # of its resistance
 
 
 @wp.struct
@@ -57,87 +76,131 @@ class RigidBodies:
     twist: wp.array[vec6]
     applied: wp.array[vec6]  # [N; N m]
     background: wp.array[vec6]
+    applied_corrections: wp.array[vec6]  # see `HeldLoads`; each is empty if none is held
+    background_corrections: wp.array[vec6]
     resistance: wp.array[mat66]  # empty if none is delivered to any row
     confinements: wp.array[Confinement]  # likewise
     margin: wp.array[f64]  # m
-    solved: wp.array[vec6]  # the twist of this step: the predicted one, until the coupled solve replaces it
+    kicks: wp.array[vec6]  # of the last substep, which `twist` holds and the next takes back
+    strides: wp.array[Stride]
+    coasting: wp.array[Coasting]  # empty if there is no coupled solve
 
 
 @wp.func
-def confined(
-    confinement: Confinement, body: Resisted, inertia: mat33, predicted: vec6, substep: Substep
-) -> vec6:
+def turned(inertia: mat33, turn: quat) -> mat33:
+    axes = wp.quat_to_matrix(turn)
+    return axes * inertia * wp.transpose(axes)
+
+
+@wp.func
+def is_jointed(rigid: RigidBodies, row: int) -> bool:
+    if rigid.jointed.shape[0] > 0:
+        return rigid.jointed[row] == 1
+    return False
+
+
+@wp.func
+def held_correction(rigid: RigidBodies, row: int) -> vec6:
+    correction = vec6()
+    if rigid.applied_corrections.shape[0] > 0:
+        correction += rigid.applied_corrections[row]
+    if rigid.background_corrections.shape[0] > 0:
+        correction += rigid.background_corrections[row]
+    return correction
+
+
+@wp.func
+def confined(confinement: Confinement, body: Mobility, predicted: vec6, dt: f64) -> vec6:
     """The twist of a body that only its confinement holds back."""
-    dt = substep.dt
-    turning = spin_by_force(body, inertia, substep.inertia_dt)
-    sliding = body.mobility - body.thrust * turning
-    force = return_force(confinement, dt * linear(predicted), dt * sliding)
-    velocity = linear(predicted) + sliding * force
-    velocity -= clearance(confinement, dt * velocity) / dt * inward(confinement, dt * velocity)
-    return joined(velocity, angular(predicted) + turning * force)
-
-
-@wp.func
-def inertia_of(rigid: RigidBodies, row: int) -> mat33:
-    """In the world's axes."""
-    axes = wp.quat_to_matrix(orientation_of(rigid.pose[row]))
-    return axes * rigid.inertia[row] * wp.transpose(axes)
+    compliance = body.sliding + body.thrust * body.turning * body.transfer
+    force = return_force(confinement, dt * linear(predicted), dt * compliance)
+    twist = predicted + response(body, joined(force, vec3()))
+    move = dt * linear(twist)
+    return twist - joined(clearance(confinement, move) / dt * inward(confinement, move), vec3())
 
 
 @wp.kernel
 def predict(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
     for row in grid_stride(launch, wp.tid()):
-        dt = clock.substeps[rigid.world[row]].inertia_dt
-        twist = rigid.twist[row]
+        substep = clock.substeps[rigid.world[row]]
+        dt = substep.inertia_dt
         mass = rigid.mass[row]
-        load = rigid.applied[row] + rigid.background[row] + joined(mass * rigid.gravity, vec3())
-        inertia = inertia_of(rigid, row)
         position = position_of(rigid.pose[row])
+        inertia = turned(rigid.inertia[row], orientation_of(rigid.pose[row]))
+        inverse = wp.inverse(inertia)
+        last_kick = wp.where(is_cold(substep), vec6(), rigid.kicks[row])
+        spin = angular(rigid.twist[row]) - inverse * angular(last_kick)
+        momentum = inertia * spin
+        coasting = joined(linear(rigid.twist[row]) - linear(last_kick), mean_spin(inertia, spin, substep.dt))
+        inertia = turned(inertia, turn_by(HALF * substep.dt * angular(coasting)))
+        load = rigid.applied[row] + rigid.background[row] + joined(mass * rigid.gravity, vec3())
         sound = is_sound(joined(position, position))
+        stride = Stride()
+        fraction = f64(ONE)
+        decay = f64(ZERO)
         if rigid.resistance.shape[0] > 0:
-            body = resisted_by(rigid.resistance[row], mass, dt)
-            predicted = free_twist(body, mass, inertia, twist, load, dt)
-            sound = sound and not gives_power(rigid.resistance[row], predicted)
+            resistance = rigid.resistance[row]
+            sliding = dt * wp.abs(wp.trace(block_of(resistance, 0, 0))) / mass
+            turning = dt * wp.abs(wp.ddot(inverse, block_of(resistance, 3, 3)))
+            decay = sliding + turning
+            fraction = implicit_fraction(substep, decay)
+            body = resisted(fraction * resistance, mass, inertia, dt)
+            net = load + held_correction(rigid, row) / (ONE + decay) - resistance * coasting
+            stride.twist = coasting + response(body, net)
+            sound = sound and not gives_power(resistance, stride.twist)
+            load -= resistance * stride.twist
+            load = joined(linear(load) / (ONE + sliding), angular(load) / (ONE + turning))
         else:
-            body = unresisted(mass, dt)
-            spin = free_spin(inertia, mat33(), angular(twist), angular(load), dt)
-            predicted = joined(linear(twist) + dt / mass * linear(load), spin)
+            body = unresisted(mass, inertia, dt)
+            stride.twist = coasting + response(body, load + held_correction(rigid, row))
         if rigid.confinements.shape[0] > 0:
             confinement = seen_from(rigid.confinements[row], position, rigid.margin[row])
             sound = sound and wp.isfinite(rigid.margin[row])
+            correction = sliding_correction(confinement, substep.dt * linear(stride.twist))
+            stride.twist = stride.twist + joined(correction / (substep.dt * (ONE + decay * decay)), vec3())
             if rigid.particle[row] < 0 and confinement.shape != UNCONFINED:
-                pressed = (
-                    clearance(confinement, clock.substeps[rigid.world[row]].dt * linear(predicted)) < ZERO
-                )
+                pressed = clearance(confinement, substep.dt * linear(stride.twist)) < ZERO
                 if pressed:
-                    predicted = confined(
-                        confinement, body, inertia, predicted, clock.substeps[rigid.world[row]]
-                    )
+                    stride.twist = confined(confinement, body, stride.twist, substep.dt)
                 rigid.confinements[row].pressed = wp.where(pressed, 1, 0)
-                rigid.confinements[row].normal = inward(
-                    confinement, clock.substeps[rigid.world[row]].dt * linear(predicted)
-                )
-        rigid.solved[row] = predicted
-        if not (sound and is_sound(predicted)):
+                rigid.confinements[row].normal = inward(confinement, substep.dt * linear(stride.twist))
+        stride.momentum = momentum + inertia * angular(stride.twist - coasting)
+        stride.kick = HALF * substep.dt * joined(linear(load) / mass, angular(load))
+        rigid.strides[row] = stride
+        if rigid.coasting.shape[0] > 0:
+            rigid.coasting[row] = Coasting(coasting, inertia, fraction)
+        if not (sound and is_sound(stride.twist)):
             clock.failed[rigid.world[row]] = 1
+
+
+@wp.func
+def kick_on_confinement(rigid: RigidBodies, row: int, stride: Stride, dt: f64):  # type: ignore[no-untyped-def]
+    """For a body that ends on its confinement: its velocity then, and the kick to take back from that."""
+    confinement = seen_from(rigid.confinements[row], position_of(rigid.pose[row]), rigid.margin[row])
+    kick = linear(stride.kick)
+    velocity = linear(stride.twist) + kick
+    speed = rebound_speed(confinement, linear(rigid.twist[row]), kick / (HALF * dt))
+    velocity += (speed - wp.dot(velocity, confinement.normal)) * confinement.normal
+    return velocity, wp.where(speed > ZERO, kick, velocity - linear(stride.twist))
 
 
 @wp.kernel
 def commit(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
     for row in grid_stride(launch, wp.tid()):
-        if not may_commit(clock, rigid.world[row]):
+        if not may_commit(clock, rigid.world[row]) or is_jointed(rigid, row):
             continue
-        if rigid.jointed.shape[0] > 0:
-            if rigid.jointed[row] == 1:
-                continue
-        twist = rigid.solved[row]
-        pose = rigid.pose[row]
         dt = clock.substeps[rigid.world[row]].dt
-        position = position_of(pose) + dt * linear(twist)
-        q = wp.normalize(turn_by(dt * angular(twist)) * orientation_of(pose))
-        rigid.pose[row] = pose_of(position, q)
+        stride = rigid.strides[row]
+        kick = linear(stride.kick)
+        velocity = linear(stride.twist) + kick
         if rigid.confinements.shape[0] > 0:
             if rigid.confinements[row].pressed == 1:
-                velocity = rebound(rigid.confinements[row], linear(rigid.twist[row]), linear(twist))
-                twist = joined(velocity, angular(twist))
-        rigid.twist[row] = twist
+                velocity, kick = kick_on_confinement(rigid, row, stride, dt)
+        pose = rigid.pose[row]
+        turn = wp.normalize(turn_by(dt * angular(stride.twist)) * orientation_of(pose))
+        own_momentum = wp.quat_rotate_inv(turn, stride.momentum + angular(stride.kick))
+        rigid.pose[row] = pose_of(position_of(pose) + dt * linear(stride.twist), turn)
+        rigid.twist[row] = joined(
+            velocity, wp.quat_rotate(turn, wp.inverse(rigid.inertia[row]) * own_momentum)
+        )
+        rigid.kicks[row] = joined(kick, angular(stride.kick))

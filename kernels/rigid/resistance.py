@@ -1,4 +1,4 @@
-"""A rigid body's response to loads, with its resistance taken at the end of the step."""
+"""A rigid body's response to loads, against a resistance that is implicit."""
 
 import warp as wp
 
@@ -15,47 +15,42 @@ from mime_warp.kernels.base.algebra import (
     vec6,
 )
 from mime_warp.kernels.base.thresholds import RIGID_RESISTANCE_ROUNDING
-from mime_warp.kernels.rigid.spin import free_spin
 
 
 @wp.struct
-class Resisted:
-    """The Schur complement of M + dt R, which leaves an equation in the angular velocity alone."""
+class Mobility:
+    """The inverse of M / dt + R, by its Schur complement."""
 
-    mobility: mat33  # m/(N s): the inverse of m / dt + R_vv
+    sliding: mat33  # m/(N s): the inverse of m / dt + R_vv
     thrust: mat33  # m/rad: the velocity that an angular velocity takes away
     transfer: mat33  # m: the torque that a force takes away
-    damping: mat33  # N m s
+    turning: mat33  # rad/(N m s)
 
 
 @wp.func
-def resisted_by(resistance: mat66, mass: f64, dt: f64) -> Resisted:
-    body = Resisted()
-    body.mobility = wp.inverse(mass / dt * identity() + block_of(resistance, 0, 0))
-    body.thrust = body.mobility * block_of(resistance, 0, 3)
-    body.transfer = block_of(resistance, 3, 0) * body.mobility
-    body.damping = block_of(resistance, 3, 3) - block_of(resistance, 3, 0) * body.thrust
+def resisted(resistance: mat66, mass: f64, inertia: mat33, dt: f64) -> Mobility:
+    body = Mobility()
+    body.sliding = wp.inverse(mass / dt * identity() + block_of(resistance, 0, 0))
+    body.thrust = body.sliding * block_of(resistance, 0, 3)
+    body.transfer = block_of(resistance, 3, 0) * body.sliding
+    damping = block_of(resistance, 3, 3) - block_of(resistance, 3, 0) * body.thrust
+    body.turning = wp.inverse(inertia / dt + damping)
     return body
 
 
 @wp.func
-def unresisted(mass: f64, dt: f64) -> Resisted:
-    body = Resisted()
-    body.mobility = dt / mass * identity()
+def unresisted(mass: f64, inertia: mat33, dt: f64) -> Mobility:
+    body = Mobility()
+    body.sliding = dt / mass * identity()
+    body.turning = dt * wp.inverse(inertia)
     return body
 
 
 @wp.func
-def free_twist(body: Resisted, mass: f64, inertia: mat33, twist: vec6, load: vec6, dt: f64) -> vec6:
-    drive = mass / dt * linear(twist) + linear(load)
-    spin = free_spin(inertia, body.damping, angular(twist), angular(load) - body.transfer * drive, dt)
-    return joined(body.mobility * drive - body.thrust * spin, spin)
-
-
-@wp.func
-def spin_by_force(body: Resisted, inertia: mat33, dt: f64) -> mat33:
-    """The angular velocity that a further force would add, in rad/(N s)."""
-    return -(wp.inverse(inertia / dt + body.damping) * body.transfer)
+def response(body: Mobility, load: vec6) -> vec6:
+    """The twist that a `load` adds."""
+    spin = body.turning * (angular(load) - body.transfer * linear(load))
+    return joined(body.sliding * linear(load) - body.thrust * spin, spin)
 
 
 @wp.func

@@ -1,46 +1,59 @@
-"""How a rigid body's angular velocity changes over a step."""
+"""How a rigid body turns over a substep, under no torque."""
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, f64, mat33, vec3
+from mime_warp.kernels.base.algebra import HALF, ONE, TINY, TWO, ZERO, f64, mat33, quat, vec3
+from mime_warp.kernels.base.rotation import nearest_vector, rotation_vector, turn_by
 from mime_warp.kernels.base.thresholds import (
-    LARGEST_SPIN_SUBSTEP,
+    LARGEST_SPIN_PIECE,
     MIDPOINT_ITERATIONS,
     MIDPOINT_TOLERANCE,
-    MOST_SPIN_SUBSTEPS,
+    MOST_SPIN_PIECES,
+    STEADY_SPIN,
 )
 
 
 @wp.func
-def midpoint_spin(inertia: mat33, damping: mat33, spin: vec3, torque: vec3, dt: f64) -> vec3:
-    """The angular velocity after `dt`, by the implicit midpoint rule on Euler's equations.
+def midpoint_spin(inertia: mat33, spin: vec3, dt: f64) -> vec3:
+    """The angular velocity halfway through `dt`, by the implicit midpoint rule on Euler's equations.
 
-    With no torque it keeps both the energy and the size of the angular momentum. `damping` acts on the
-    result, as in backward Euler. All is in one frame.
+    All is in the body's axes. That keeps both the energy and the size of the angular momentum.
     """
-    change = vec3()
+    middle = vec3(spin)
     for _ in range(MIDPOINT_ITERATIONS):
-        middle = spin + HALF * change
         momentum = inertia * middle
-        residual = dt * (torque - wp.cross(middle, momentum) - damping * (spin + change)) - inertia * change
-        gyroscopic = wp.skew(momentum) - wp.skew(middle) * inertia
-        correction = wp.inverse(inertia + dt * (damping - HALF * gyroscopic)) * residual
-        change += correction
+        residual = inertia * (spin - middle) - HALF * dt * wp.cross(middle, momentum)
+        gyroscopic = wp.skew(middle) * inertia - wp.skew(momentum)
+        correction = wp.inverse(inertia + HALF * dt * gyroscopic) * residual
+        middle += correction
         if wp.length_sq(correction) <= MIDPOINT_TOLERANCE * wp.length_sq(middle):
             break
-    return spin + change
+    return middle
 
 
 @wp.func
-def free_spin(inertia: mat33, damping: mat33, spin: vec3, torque: vec3, dt: f64) -> vec3:
-    """As `midpoint_spin`, in substeps short enough for Newton's method to converge."""
-    turn = dt * wp.length(spin)
-    if not turn > LARGEST_SPIN_SUBSTEP:
-        return midpoint_spin(inertia, damping, spin, torque, dt)
-    substeps = int(wp.min(turn / LARGEST_SPIN_SUBSTEP + ONE, MOST_SPIN_SUBSTEPS))
-    coasting = spin
-    for _ in range(substeps):
-        coasting = midpoint_spin(
-            inertia, mat33(), coasting, vec3(), wp.min(dt / f64(substeps), dt * LARGEST_SPIN_SUBSTEP / turn)
-        )
-    return coasting + dt * (wp.inverse(inertia + dt * damping) * (torque - damping * coasting))
+def mean_spin(inertia: mat33, spin: vec3, dt: f64) -> vec3:
+    """The body's rotation over `dt` as a vector, divided by `dt`. It starts with that `inertia` and `spin`.
+
+    The rotation keeps the energy and the angular momentum exactly, as in Simo and Wong (1991). Their Cayley
+    map falls short of the angle, which a further rotation about the angular momentum makes up.
+    """
+    momentum = inertia * spin
+    squares = wp.length_sq(spin) * wp.length_sq(momentum)
+    if not wp.length_sq(wp.cross(spin, momentum)) > STEADY_SPIN * squares:
+        return spin
+    angle = dt * wp.length(spin)
+    pieces = int(wp.min(angle / LARGEST_SPIN_PIECE + ONE, MOST_SPIN_PIECES))
+    piece = wp.min(dt / f64(pieces), dt * LARGEST_SPIN_PIECE / angle)
+    turn = quat(ZERO, ZERO, ZERO, ONE)
+    phase = f64(ZERO)
+    own = vec3(spin)
+    for _ in range(pieces):
+        middle = midpoint_spin(inertia, own, piece)
+        half = HALF * piece * middle
+        turn = wp.normalize(turn * quat(half[0], half[1], half[2], ONE))
+        along = wp.dot(wp.normalize(middle), wp.normalize(inertia * middle))
+        phase += along * (dt / f64(pieces) * wp.length(middle) - TWO * wp.atan(wp.length(half)))
+        own = TWO * middle - own
+    turn = turn_by(phase / wp.max(wp.length(momentum), TINY) * momentum) * turn
+    return nearest_vector(rotation_vector(turn), dt * spin) / dt

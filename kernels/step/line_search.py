@@ -18,6 +18,7 @@ from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.contacts import LEFT_OUT, ContactWorkspace
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.linear_system import ElasticHessian, Elements, TermSums
+from mime_warp.kernels.types.particles import Particles, elastic_weight
 from mime_warp.kernels.types.summaries import MODEL_ERRORS, ModelError, add_errors, secant_error
 
 wp.set_module_options(OPTIONS)
@@ -25,7 +26,7 @@ wp.set_module_options(OPTIONS)
 
 @wp.func
 def elements_slope_error(
-    particle: int, length: f64, step: wp.array[vec6], elements: Elements, hessian: ElasticHessian
+    particle: int, weight: f64, length: f64, step: wp.array[vec6], elements: Elements, hessian: ElasticHessian
 ) -> f64:
     """The slopes of the elements whose first corner is `particle`, less its row of their quadratic model."""
     slope = f64(ZERO)
@@ -38,12 +39,13 @@ def elements_slope_error(
     resisted = vec3()
     for block in range(hessian.starts[particle], hessian.starts[particle + 1]):
         resisted += hessian.blocks[block] * linear(step[hessian.columns[block]])
-    return slope + wp.dot(force - length * resisted, linear(step[particle]))
+    return weight * slope + wp.dot(weight * force - length * resisted, linear(step[particle]))
 
 
 @wp.kernel
 def gather_model_errors(
     launch: LaunchRange,
+    particles: Particles,
     islands: Islands,
     step: wp.array[vec6],
     workspace: ContactWorkspace,
@@ -66,9 +68,10 @@ def gather_model_errors(
                 total = add_errors(total, workspace.trials[contact].model_error)
         if sums.force.shape[0] > 0:
             length = islands.states[islands.runs.of[place]].step_length
-            error = elements_slope_error(particle, length, step, elements, hessian)
+            weight = elastic_weight(particles, particle)
+            error = elements_slope_error(particle, weight, length, step, elements, hessian)
             if sums.slope_error.shape[0] > 0:
-                error += sums.slope_error[particle]
+                error += weight * sums.slope_error[particle]
                 sums.slope_error[particle] = ZERO
             total = add_errors(total, secant_error(error, length))
         errors[place] = total

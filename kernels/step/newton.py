@@ -21,7 +21,7 @@ from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, is_sound
 from mime_warp.kernels.types.islands import Islands, relaxation_after
 from mime_warp.kernels.types.linear_system import LinearSystem
-from mime_warp.kernels.types.particles import POINT_MASS, Body, Particles
+from mime_warp.kernels.types.particles import ARTICULATED, POINT_MASS, Body, Particles
 from mime_warp.kernels.types.summaries import STEP_SUMMARIES, StepSummary
 
 wp.set_module_options(OPTIONS)
@@ -75,10 +75,10 @@ def summarise_steps(
         dt = particles.substeps[body].dt
         rotation_limit = LARGEST_NEWTON_ROTATION / wp.max(dt * spin, LARGEST_NEWTON_ROTATION)
         summary = StepSummary()
-        summary.missing_momentum = mass * linear(
-            particles.predicted[particle] - particles.trial[particle] - step
-        )
-        summary.mass = mass
+        if particles.role[particle] != ARTICULATED:  # its mechanism has its mass
+            lost = particles.predicted[particle] - particles.trial[particle] - step
+            summary.missing_momentum = mass * linear(lost)
+            summary.mass = mass
         summary.error = (wp.length(linear(step)) + spin * bodies[body].bounding_radius) / bodies[
             body
         ].tolerance
@@ -87,7 +87,9 @@ def summarise_steps(
         summary.grounded = system.grounded[particle]
         summary.diverged = int(not is_sound(step))
         if particles.role[particle] == POINT_MASS:
-            summary.stiffness_ratio = dt * dt / (bodies[body].compliance * mass)
+            summary.stiffness_ratio = (
+                dt * particles.substeps[body].inertia_dt / (bodies[body].compliance * mass)
+            )
         system.errors[particle] = summary.error
         summaries[place] = summary
 

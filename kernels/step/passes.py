@@ -12,15 +12,18 @@ from mime_warp.kernels.base.thresholds import (
     CURVED_PASS_PERIOD,
     FALLBACK_FRACTION,
     FALLBACK_PASSES,
+    HALVING_PASSES,
     LARGE_ISLAND_FALLBACK_PASSES,
     LARGEST_PROXIMAL_WEIGHT,
     LARGEST_SWEPT_ROTATION,
+    MOST_PASSES,
     PROXIMAL_DECAY,
     PROXIMAL_GROWTH,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.placement import end_of_move
-from mime_warp.kernels.types.clock import Clock, Substep
+from mime_warp.kernels.types.clock import Clock, Substep, give_up, is_stepping, may_retry
+from mime_warp.kernels.types.counters import PASSES
 from mime_warp.kernels.types.islands import Island, Islands, island_at
 from mime_warp.kernels.types.particles import ARTICULATED, FIXED, IMMOVABLE, ORIENTED, Arc, Body, Particles
 from mime_warp.kernels.types.summaries import MINIMUM, PASS_SUMMARIES, PassSummary
@@ -78,7 +81,7 @@ def begin_islands(
         cleared[index] = vec6(HUGE)
         island = Island()
         if islands.label[index] == index and bodies[index].motion != FIXED:
-            island.active = 1 - clock.failed[bodies[index].world]
+            island.active = int(is_stepping(clock, bodies[index].world))
         islands.states[index] = island
 
 
@@ -267,7 +270,28 @@ def advance_particles(launch: LaunchRange, islands: Islands, particles: Particle
 
 
 @wp.kernel
-def find_active(launch: LaunchRange, islands: Islands, any_active: wp.array[int]) -> None:
+def find_active(
+    launch: LaunchRange,
+    clock: Clock,
+    bodies: wp.array[Body],
+    counters: wp.array[wp.int64],
+    islands: Islands,
+    any_active: wp.array[int],
+    rejected: wp.array[int],
+) -> None:
+    """Give up an island that has had all its passes. `rejected` has a flag for each world, and one for any."""
     for index in grid_stride(launch, wp.tid()):
-        if islands.states[index].active == 1:
+        if islands.states[index].active == 0:
+            continue
+        world = bodies[index].world
+        passes = int(counters[PASSES])
+        if 4 * passes > HALVING_PASSES:
+            clock.verdicts[world].stays = 1
+        if passes < wp.where(may_retry(clock, world), HALVING_PASSES, MOST_PASSES):
             raise_flag(any_active)
+            continue
+        islands.states[index].active = 0
+        give_up(clock, world)
+        if may_retry(clock, world):
+            rejected[world] = 1
+            rejected[rejected.shape[0] - 1] = 1

@@ -2,12 +2,12 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ZERO, f64, joined, vec3, vec6
-from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.algebra import ONE, ZERO, f64, joined, vec3, vec6
+from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.thresholds import PERIOD_ROUNDING
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.types.clock import Clock, may_commit
+from mime_warp.kernels.types.clock import Clock, is_cold, may_commit, own_fraction, waits
 
 wp.set_module_options(OPTIONS)
 
@@ -29,7 +29,7 @@ def follow_tracks(launch: LaunchRange, clock: Clock, tracks: Tracks, commands: w
     for row in grid_stride(launch, wp.tid()):
         early = tracks.samples[row].first
         late = tracks.samples[row].end - 1
-        if late < early:
+        if late < early or waits(clock, tracks.world[row]):
             continue
         time = f64(clock.steps[tracks.world[row]]) * clock.dt
         if tracks.periods[row] > ZERO:
@@ -70,7 +70,8 @@ def sum_rows(launch: LaunchRange, wires: Wires, source: wp.array2d[f64], target:
 @wp.kernel
 def tell_times(launch: LaunchRange, clock: Clock, worlds: wp.array[int], times: wp.array[f64]) -> None:
     for row in grid_stride(launch, wp.tid()):
-        times[row] = f64(clock.steps[worlds[row]]) * clock.dt
+        elapsed = clock.dt - clock.substeps[worlds[row]].time_left
+        times[row] = f64(clock.steps[worlds[row]]) * clock.dt + elapsed
 
 
 @wp.kernel
@@ -89,10 +90,59 @@ def commit_rows(
     proposed: wp.array2d[f64],
     state: wp.array2d[f64],
 ) -> None:
+    """An extension advances its state by a whole step, and so only in a step's first substep."""
     for row in grid_stride(launch, wp.tid()):
-        if may_commit(clock, worlds[row]):
+        if may_commit(clock, worlds[row]) and clock.paces[worlds[row]].elapsed == 0:
             for k in range(state.shape[1]):
                 state[row, k] = proposed[row, k]
+
+
+@wp.struct
+class HeldLoads:
+    """The part of a port's loads that is held over each step, as a commanded force is."""
+
+    worlds: wp.array[int]  # (rows,)
+    now: wp.array2d[f64]
+    before: wp.array2d[f64]  # in the last substep
+    corrections: wp.array2d[f64]  # added to the port's loads, these give their mean over `inertia_dt`
+
+
+@wp.kernel
+def correct_held_loads(launch: LaunchRange, clock: Clock, held: HeldLoads) -> None:
+    for row in grid_stride(launch, wp.tid()):
+        substep = clock.substeps[held.worlds[row]]
+        for k in range(held.now.shape[1]):
+            correction = (ONE - own_fraction(substep)) * (held.before[row, k] - held.now[row, k])
+            held.corrections[row, k] = wp.where(is_cold(substep), ZERO, correction)
+
+
+@wp.kernel
+def commit_held_loads(launch: LaunchRange, clock: Clock, held: HeldLoads) -> None:
+    for row in grid_stride(launch, wp.tid()):
+        if may_commit(clock, held.worlds[row]):
+            for k in range(held.now.shape[1]):
+                held.before[row, k] = held.now[row, k]
+
+
+@wp.kernel
+def keep_rows(
+    launch: LaunchRange, clock: Clock, worlds: wp.array[int], kept: wp.array2d[f64], port: wp.array2d[f64]
+) -> None:
+    """Put back the rows of the worlds that wait, which laws have written over. Keep those of the others."""
+    for row in grid_stride(launch, wp.tid()):
+        for k in range(port.shape[1]):
+            if waits(clock, worlds[row]):
+                port[row, k] = kept[row, k]
+            else:
+                kept[row, k] = port[row, k]
+
+
+@wp.kernel
+def find_split(launch: LaunchRange, clock: Clock, is_split: wp.array[int]) -> None:
+    """Before the tick: flag a substep that is not the whole step of every world."""
+    for world in grid_stride(launch, wp.tid()):
+        if clock.is_split[0] + clock.paces[world].halvings + clock.verdicts[world].too_long > 0:
+            raise_flag(is_split)
 
 
 @wp.kernel

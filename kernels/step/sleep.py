@@ -5,7 +5,7 @@ One wakes when its loads change, or in the collision pass in which a thing that 
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, TWO, ZERO, angular, f64, linear, quat, vec3, vec6
+from mime_warp.kernels.base.algebra import HALF, TWO, ZERO, angular, f64, linear, quat, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.thresholds import (
     ACCELERATING_STEPS,
@@ -16,7 +16,7 @@ from mime_warp.kernels.base.thresholds import (
     TOPPLING_TIME,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.types.clock import Clock, may_commit
+from mime_warp.kernels.types.clock import Clock, is_stepping, may_commit
 from mime_warp.kernels.types.confinements import UNCONFINED
 from mime_warp.kernels.types.contacts import Outcome
 from mime_warp.kernels.types.islands import ARCHIVED, ARCHIVING, ASLEEP, AWAKE, WAKING, Islands
@@ -30,7 +30,7 @@ wp.set_module_options(OPTIONS)
 class RestState:
     """What a particle was doing, when it last moved."""
 
-    predicted: vec6
+    free_change: vec6  # what its loads alone would add to its velocity in a whole step
     velocity: vec6
     position: vec3
     orientation: quat
@@ -70,15 +70,18 @@ def summarise_rest(
         index = particles.body[particle]
         body = bodies[index]
         rest_state = before[particle]
-        if particles.role[particle] == IMMOVABLE or clock.failed[body.world] == 1:
+        if particles.role[particle] == IMMOVABLE or not is_stepping(clock, body.world):
             after[particle] = rest_state
             summaries[place] = RestSummary()
             continue
         still = STILL_SPEED * body.tolerance
         speed = speed_of(particles.trial[particle], body)
         slow = wp.where(outcome.gripped[index] == 1, wp.min(HALF * body.stick_speed, body.tolerance), still)
-        change = speed_of(particles.predicted[particle] - rest_state.predicted, body)
-        change -= TWO * speed_of(particles.trial[particle] - rest_state.velocity, body)
+        substep = particles.substeps[index]
+        scale = clock.dt / substep.inertia_dt
+        free_change = scale * (particles.predicted[particle] - particles.trial[particle])
+        change = speed_of(free_change - rest_state.free_change, body)
+        change -= TWO * scale * speed_of(particles.trial[particle] - rest_state.velocity, body)
         slept = speed == ZERO and speed_of(rest_state.velocity, body) == ZERO
         dt = particles.substeps[index].dt
         if slept:  # only a write could have moved it
@@ -86,7 +89,7 @@ def summarise_rest(
             change += (
                 wp.length(particles.position[particle] - rest_state.position) + turn * body.bounding_radius
             ) / dt
-        rest_state.resting_steps = rest_state.resting_steps + ONE
+        rest_state.resting_steps = rest_state.resting_steps + substep.dt / clock.dt
         gain = speed - speed_of(rest_state.velocity, body)
         rest_state.rising = wp.where(gain > LEAST_SPEED_GAIN * still, rest_state.rising + 1, 0)
         if (
@@ -97,7 +100,7 @@ def summarise_rest(
         ):
             rest_state.resting_steps = ZERO
         if rest_state.resting_steps == ZERO or not slept:  # else a load could creep up on it unseen
-            rest_state.predicted = particles.predicted[particle]
+            rest_state.free_change = free_change
             rest_state.velocity = particles.trial[particle]
             rest_state.position = particles.position[particle]
             rest_state.orientation = particles.orientation[particle]

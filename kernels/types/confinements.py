@@ -2,8 +2,13 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, TINY, ZERO, f64, identity, mat33, vec3
-from mime_warp.kernels.base.thresholds import CONFINEMENT_ITERATIONS, CONFINEMENT_TOLERANCE
+from mime_warp.kernels.base.algebra import FOUR, ONE, TINY, TWO, ZERO, f64, identity, mat33, vec3
+from mime_warp.kernels.base.thresholds import (
+    CONFINEMENT_ITERATIONS,
+    CONFINEMENT_TOLERANCE,
+    LARGEST_PHASE,
+    ON_CONFINEMENT,
+)
 
 # A confinement's shape.
 UNCONFINED = wp.constant(0)
@@ -102,7 +107,35 @@ def confinement_matrix(confinement: Confinement, dt: f64) -> mat33:
 
 
 @wp.func
-def rebound(confinement: Confinement, before: vec3, velocity: vec3) -> vec3:
-    """Newton's law of restitution, for a body that began the step at the velocity `before`."""
-    least = -confinement.restitution * wp.min(wp.dot(before, confinement.normal), ZERO)
-    return velocity + wp.max(least - wp.dot(velocity, confinement.normal), ZERO) * confinement.normal
+def touches(confinement: Confinement) -> bool:
+    """Whether the body, which is at the origin, lies on the surface."""
+    return clearance(confinement, vec3()) <= ON_CONFINEMENT * confinement.radius
+
+
+@wp.func
+def sliding_correction(confinement: Confinement, move: vec3) -> vec3:
+    """What to add to a free `move` [m] that starts on a curved surface, so that sliding loses no energy.
+
+    The surface pushes along its normal at the move's end, which slows the body. With this, the move ends where
+    a push along the normal at its start would take it, as in SHAKE. That is explicit, and so fades out where
+    the push would turn the body's path by much.
+    """
+    if confinement.shape <= FLAT or not touches(confinement) or clearance(confinement, move) >= ZERO:
+        return vec3()
+    normal = inward(confinement, vec3())
+    reached = radial(confinement, move)
+    across = reached - wp.dot(reached, normal) * normal
+    radius = confinement.radius
+    depth = wp.sqrt(wp.max(radius * radius - wp.length_sq(across), ZERO))
+    push = wp.abs(wp.dot(reached, normal) + depth) / radius
+    wanted = wp.length(reached) * wp.normalize(across - depth * normal)
+    return (wanted - reached) / (ONE + wp.pow(push / LARGEST_PHASE, FOUR))
+
+
+@wp.func
+def rebound_speed(confinement: Confinement, velocity: vec3, acceleration: vec3) -> f64:
+    """Newton's law of restitution, for a body that began the substep at the origin, with that `velocity`."""
+    normal = wp.where(touches(confinement), inward(confinement, vec3()), confinement.normal)
+    approach = wp.max(-wp.dot(velocity, normal), ZERO)
+    fall = -TWO * wp.dot(acceleration, normal) * clearance(confinement, vec3())
+    return confinement.restitution * wp.sqrt(approach * approach + wp.max(fall, ZERO))

@@ -5,7 +5,7 @@ A particle is a block of degrees of freedom: the three of a vertex, or the six o
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, TWO, f64, mat33, quat, vec3, vec6
+from mime_warp.kernels.base.algebra import HALF, ONE, TWO, f64, mat33, quat, vec3, vec6
 from mime_warp.kernels.types.clock import Substep
 from mime_warp.kernels.types.confinements import Confinement
 
@@ -87,6 +87,31 @@ class Arc:
 
 
 @wp.struct
+class Extrapolation:
+    """Of a body, once a substep is solved. See `step/extrapolation.py`."""
+
+    fraction: f64  # of its acceleration that is taken to last
+    agreement: f64  # of its island's last two accelerations, from 0 to 1
+    falls_freely: int  # 1 if nothing outside the island holds it, so that gravity lasts in any case
+
+
+@wp.func
+def kick_of(extrapolation: Extrapolation, substep: Substep, change: vec3, gravity: vec3) -> vec3:
+    """What the second half of a substep adds to a mean velocity, which has just had this `change`."""
+    falling = f64(extrapolation.falls_freely) * (ONE - extrapolation.fraction)
+    return HALF * substep.dt * (extrapolation.fraction / substep.inertia_dt * change + falling * gravity)
+
+
+@wp.struct
+class ElasticMemory:
+    """A vertex's elastic force is `weight` times that at the substep's end, plus `force` from earlier ones."""
+
+    weight: f64
+    force: vec3  # N
+    total: vec3  # N: the whole, in the last Newton iteration
+
+
+@wp.struct
 class Particles:
     """All in the world frame. Velocities are [m/s; rad/s], and are means over the step.
 
@@ -103,9 +128,18 @@ class Particles:
     resistance: wp.array[Resistance]  # empty unless some body has drag
     confinements: wp.array[Confinement]  # empty unless some body is confined
     arcs: wp.array[Arc]  # empty unless some particle follows a mechanism
+    memories: wp.array[ElasticMemory]  # empty unless something deforms
+    extrapolations: wp.array[Extrapolation]  # by body
     predicted: wp.array[vec6]  # the velocity that it would have with no contact and no elasticity
     trial: wp.array[vec6]  # Newton's iterate, which may intersect
     safe: wp.array[vec6]  # the last velocity that CCD found free of collision
     proximal_center: wp.array[vec6]  # what the proximal term pulls `trial` toward
     step_limit: wp.array[f64]  # the fraction of a move that its terms allow
     impact_time: wp.array[f64]  # the fraction of the last move at which it first hit something
+
+
+@wp.func
+def elastic_weight(particles: Particles, particle: int) -> f64:
+    if particles.memories.shape[0] > 0:
+        return particles.memories[particle].weight
+    return ONE

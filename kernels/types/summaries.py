@@ -137,6 +137,32 @@ def combine_rests(a: RestSummary, b: RestSummary) -> RestSummary:
 
 
 @wp.struct
+class Trend:
+    """Sums over masses, of the accelerations in this substep and in the last."""
+
+    square: f64
+    last_square: f64
+    product: f64
+    power: f64  # W: with the velocity
+    last_agreement: f64  # the least; see `Extrapolation`
+    grounded: int  # as in `StepSummary`
+    gripped: int  # 1 if friction holds any body
+
+
+@wp.func
+def combine_trends(a: Trend, b: Trend) -> Trend:
+    return Trend(
+        a.square + b.square,
+        a.last_square + b.last_square,
+        a.product + b.product,
+        a.power + b.power,
+        wp.min(a.last_agreement, b.last_agreement),
+        a.grounded | b.grounded,
+        a.gripped | b.gripped,
+    )
+
+
+@wp.struct
 class ContactSummary:
     """Of the contacts of one body."""
 
@@ -162,11 +188,12 @@ def combine_contacts(a: ContactSummary, b: ContactSummary) -> ContactSummary:
 class MassMoment:
     moment: vec3  # kg m
     mass: f64  # kg
+    force: vec3  # N: of the vertices' elastic memories
 
 
 @wp.func
 def add_moments(a: MassMoment, b: MassMoment) -> MassMoment:
-    return MassMoment(a.moment + b.moment, a.mass + b.mass)
+    return MassMoment(a.moment + b.moment, a.mass + b.mass, a.force + b.force)
 
 
 SUM = reduction("sums", f64, add_scalars, __name__)
@@ -178,5 +205,6 @@ MODEL_ERRORS = reduction("model_errors", ModelError, add_errors, __name__)
 STEP_SUMMARIES = reduction("steps", StepSummary, combine_steps, __name__)
 PASS_SUMMARIES = reduction("passes", PassSummary, combine_passes, __name__)
 REST_SUMMARIES = reduction("rests", RestSummary, combine_rests, __name__)
+TRENDS = reduction("trends", Trend, combine_trends, __name__)
 CONTACT_SUMMARIES = reduction("contacts", ContactSummary, combine_contacts, __name__)
 MASS_MOMENTS = reduction("mass_moments", MassMoment, add_moments, __name__)

@@ -16,6 +16,8 @@ EXPANSION = 200  # and beyond it by this one; indented JSON reaches about 50
 WORLDS = 1_000_000
 STEPS = 10**12
 SWEEP_POINTS = 1_000_000
+HALVINGS = 16  # of one step. It bounds the step's time, whatever a law asks for
+PHASE = 0.5  # rad by which the mode of an explicit force may advance in a substep; at 2 it is unstable
 
 
 def most_unpacked(packed_bytes: int) -> int:

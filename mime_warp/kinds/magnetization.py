@@ -1,10 +1,10 @@
-import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import PlainValidator
 
 from mime_warp.arrays import Floats, Ints
+from mime_warp.core.limits import HALVINGS, PHASE
 from mime_warp.core.settings import invalid, numbers
 from mime_warp.geometry.poses import unit
 from mime_warp.geometry.topology import area_vectors, tet_volumes
@@ -14,8 +14,6 @@ from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.draft import draft_of
 from mime_warp.kinds.drag import Drag
-from mime_warp.kinds.exposure import exposure
-from mime_warp.kinds.permanent_magnet import check_stiffness
 from mime_warp.model.bodies import ElasticModel, ShellModel, SoftModel
 
 
@@ -23,6 +21,7 @@ class Magnetised(NamedTuple):
     corners: Ints  # (elements, 4), with -1 for a triangle's last
     edges: Floats  # (elements, 3, 3) m at rest, from the first corner; a triangle's third is its unit normal
     moments: Floats  # (elements, 3) A m^2
+    strongest_fluxes: Floats  # T: that a substep can follow, by the number of halvings
 
 
 def _vectors(value: object) -> Floats:
@@ -75,40 +74,33 @@ class Magnetization(Kind):
             # Scaled to the exact shape's volume, as its mass is.
             volumes *= model.surface.volume / volumes.sum()
         moments = volumes[:, None] * self.magnetization
-        self._check_step(context, model, moments)
-        return Magnetised(cells, edges, moments)
+        return Magnetised(cells, edges, moments, self._strongest_fluxes(context, model, moments))
 
-    def _check_step(self, context: Context, model: ElasticModel, moments: Floats) -> None:
-        """Note if dt is too long for the faster of two modes: the rigid turn, and the worst bending wave."""
-        draft = draft_of(context)
-        fluxes = (exposure(draft, self.on, 1.0, each.node).torque for each in self.field)
-        flux, mass = sum(each for each in fluxes if each < math.inf), float(model.masses.sum())
-        modes = [_worst_bend(model, flux * float(np.linalg.norm(moments, axis=1).sum()))]
-        if not model.pinned.any():
-            arms = model.surface.vertices - np.average(model.surface.vertices, axis=0, weights=model.masses)
-            squares = np.linalg.eigvalsh(arms.T * model.masses @ arms)
-            modes.append(Mode(flux * float(np.linalg.norm(moments.sum(axis=0))), squares[0] + squares[1]))
-        stiffness, inertia = max(modes, key=lambda mode: mode.stiffness / mode.inertia)
+    def _strongest_fluxes(self, context: Context, model: ElasticModel, moments: Floats) -> Floats:
+        """The torque is explicit, so it must not turn the body, or any bending wave, too far in a substep."""
+        draft, mass = draft_of(context), float(model.masses.sum())
         tractions = [draft.prepared(name) for name, _ in draft.laws_on(self.on, Drag)]
         resistance = model.surface.area * sum(each[0] for each in tractions if each is not None)
-        check_stiffness(context, self.on, stiffness, inertia, inertia * resistance / mass)
+        dt = context.dt / 2.0 ** np.arange(HALVINGS + 1)[:, None]
+        rate = PHASE**2 * (1.0 + dt * resistance / mass) / dt**2
+        stiffness, inertia = _bending_waves(model)
+        torques = (stiffness + rate * inertia).min(axis=1)
+        fluxes = torques / max(float(np.linalg.norm(moments, axis=1).sum()), 1e-100)
+        if model.pinned.any():
+            return np.asarray(fluxes)
+        arms = model.surface.vertices - np.average(model.surface.vertices, axis=0, weights=model.masses)
+        squares = np.linalg.eigvalsh(arms.T * model.masses @ arms)
+        moment = max(float(np.linalg.norm(moments.sum(axis=0))), 1e-100)
+        return np.asarray(np.minimum(fluxes, rate[:, 0] * (squares[0] + squares[1]) / moment))
 
 
-class Mode(NamedTuple):
-    stiffness: float  # N m/rad
-    inertia: float  # kg m^2
+def _bending_waves(model: ElasticModel) -> tuple[Floats, Floats]:
+    """Stiffnesses [N m/rad] and inertias [kg m^2] by wavelength, with the body taken as a plate.
 
-
-def _worst_bend(model: ElasticModel, torque: float) -> Mode:
-    """The bending wave that the magnetic `torque` makes fastest, with the body taken as a plate.
-
-    Its stiffness is the torque's excess over elasticity. Explicit torque makes a wave unstable only at a
-    stiffness of 4 I / dt^2, so its inertia is counted four times.
+    Explicit torque makes a wave unstable only at a stiffness of 4 I / dt^2, so its inertia counts four times.
     """
     surface, shear = model.surface, model.lame[0]
     thickness = model.thickness if isinstance(model, ShellModel) else surface.thickness
     squares = np.geomspace(0.5 * np.pi / surface.size, np.pi / surface.edge_length, 32) ** 2
     moduli = shear / (1.0 + 6.0 / (thickness**2 * squares))  # bending and shear, in series
-    excess = torque - (surface.volume or thickness * surface.area) * moduli
-    worst = np.argmax(excess * squares)
-    return Mode(float(excess[worst]), float(4.0 * model.masses.sum() / squares[worst]))
+    return (surface.volume or thickness * surface.area) * moduli, 4.0 * model.masses.sum() / squares

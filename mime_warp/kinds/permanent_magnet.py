@@ -1,5 +1,5 @@
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,15 @@ from mime_warp.kinds.point_dipole import PointDipole
 from mime_warp.model.bodies import PosedModel
 from mime_warp.model.commands import Track, peak_of
 
-# The largest k dt^2 / I that gets no note: the fraction of a body's angle to the field that the explicit
-# torque closes in one step. At 1 a body overshoots, and at 2 it may oscillate.
-MOST_STIFFNESS = 0.25
+IMMOVABLE = 1e100  # a mass or an inertia
+
+
+class Carrier(NamedTuple):
+    """Lower bounds on what resists a magnet's loads. A world halves its step if they are too stiff for it."""
+
+    mass: float = IMMOVABLE  # kg
+    inertia: float = IMMOVABLE  # kg m^2
+    damping: float = IMMOVABLE  # N m s
 
 
 class PermanentMagnet(Kind):
@@ -45,19 +51,16 @@ class PermanentMagnet(Kind):
             ],
         )
 
-    def prepare(self, context: Context) -> None:
+    def prepare(self, context: Context) -> Carrier:
         draft = draft_of(context)
         if self.on.node not in draft.models:
-            return
+            return Carrier()
         exposures = exposures_of(self, draft)
         for field, each in zip(self.field, exposures, strict=True):
             if math.isinf(each.torque):
                 fix = f"Move one of them, or set the `mount` of '{field.node}' if it rides on this body."
                 raise invalid(f"'{field.node}' lies at the very centre of '{self.on.node}'.", fix, "field")
-        everywhere = self.on, NodeReference(self.on.node)  # on each copy that this one is on
-        magnets = (magnet for _, magnet in draft.laws_on(self.on, PermanentMagnet) if magnet.on in everywhere)
-        torques = (each.torque for magnet in magnets for each in exposures_of(magnet, draft))
-        _check_body(context, self.on, sum(torque for torque in torques if torque < math.inf))
+        carriers = [_carrier(draft, self.on)]
         is_mutual = False
         for field, each in zip(self.field, exposures, strict=True):
             dipole = draft.nodes[field.node]
@@ -66,9 +69,10 @@ class PermanentMagnet(Kind):
                 is_mutual |= bool(source.mutual.get(context.name))
                 is_other_body = dipole.mount.node != self.on.node and not dipole.mount.frame
                 if is_other_body and not source.is_balanced(context.name):
-                    _check_body(context, dipole.mount, each.torque)
+                    carriers.append(_carrier(draft, dipole.mount))
         if is_mutual:
             self._check_likeness(context)
+        return Carrier(*np.min(carriers, axis=0))
 
     def _check_likeness(self, context: Context) -> None:
         """Bodies that feel each other keep their momentum only if each one's dipole is its magnet."""
@@ -102,23 +106,12 @@ def exposures_of(magnet: PermanentMagnet, draft: Draft) -> list[Exposure]:
     return [exposure(draft, magnet.on, peak_of(magnet.moment, (3,)), each.node) for each in magnet.field]
 
 
-def _check_body(context: Context, body: NodeReference, stiffness: float) -> None:
-    """`stiffness` is in N m/rad. A fixed body cannot oscillate."""
-    draft = draft_of(context)
-    if isinstance(model := draft.models[body.node], PosedModel):
-        inertia = np.linalg.eigvalsh(model.inertia)[0]
-        check_stiffness(context, body, stiffness, inertia, draft.least_damping(body))
-
-
-def check_stiffness(
-    context: Context, body: NodeReference, stiffness: float, inertia: float, damping: float
-) -> None:
-    """Note if dt is too long for a rotation. The units are N m/rad, kg m^2 and N m s."""
-    dt = context.dt
-    if stiffness * dt**2 > MOST_STIFFNESS * (inertia + dt * damping):
-        rate = MOST_STIFFNESS * damping / (2.0 * stiffness)
-        longest = rate + math.sqrt(rate**2 + MOST_STIFFNESS * inertia / stiffness)
-        context.note(
-            f"dt is too long for the magnetic stiffness of '{body.node}' ({stiffness:.2g} N m/rad), "
-            f"which may shake or spin for no real reason. Use a dt below {longest:.2g} s."
-        )
+def _carrier(draft: Draft, body: NodeReference) -> Carrier:
+    """Each of the body's magnets gets an equal part of it, since their stiffnesses add up."""
+    model = draft.models[body.node]
+    if not (isinstance(model, PosedModel) and model.yields):
+        return Carrier()
+    everywhere = body, NodeReference(body.node)  # on each copy that this one is on
+    count = sum(magnet.on in everywhere for _, magnet in draft.laws_on(body, PermanentMagnet))
+    whole = model.masses.sum(), np.linalg.eigvalsh(model.inertia)[0], draft.least_damping(body)
+    return Carrier(*np.divide(whole, max(count, 1)))

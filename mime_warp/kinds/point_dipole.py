@@ -1,4 +1,3 @@
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ from mime_warp.graph.references import FrameReference, NodeReference
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.draft import Draft, draft_of
-from mime_warp.kinds.uniform_rotating import check_period
 from mime_warp.model.commands import VectorCommand, peak_of
 
 CopyPair = tuple[int | None, int | None]  # of a magnet's body and of a dipole's; None is every copy
@@ -75,7 +73,6 @@ class PointDipole(Kind):
         draft = draft_of(context)
         if self.mount is None:
             return DipoleSource(self.position, {}, True)
-        check_period(context, mount_turn_rate(draft, self.mount) / math.tau)
         model = draft.models.get(self.mount.node)
         mutual = {
             name: _mutual(draft, link.at.other, self.mount)

@@ -6,9 +6,7 @@ from mime_warp.geometry.poses import unit
 from mime_warp.graph.ports import FLUX_DENSITY, GRADIENT, Ports
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
-from mime_warp.model.commands import DirectionCommand, ScalarCommand, peak_of, start_of
-
-STEPS_IN_A_TURN = 20
+from mime_warp.model.commands import DirectionCommand, ScalarCommand, start_of
 
 
 class UniformRotating(Kind):
@@ -31,7 +29,6 @@ class UniformRotating(Kind):
 
     def prepare(self, context: Context) -> Floats:
         """The direction of the field at the start."""
-        check_period(context, peak_of(self.frequency, ()))
         start, axis = unit(np.array(self.start or (1.0, 0.0, 0.0))), start_of(self.axis, (3,))[0]
         along = abs(float(start @ axis)) / max(float(np.linalg.norm(axis)), 1e-300)
         if self.start and along > 1.0 - 1e-12:
@@ -41,12 +38,3 @@ class UniformRotating(Kind):
                 "`start` is not across `axis`, so the field starts at the nearest direction that is."
             )
         return start
-
-
-def check_period(context: Context, frequency: float) -> None:
-    """`frequency` is in Hz."""
-    if frequency * context.dt * STEPS_IN_A_TURN > 1.0 + 1e-9:
-        context.note(
-            f"dt is too long for the field's period: a turn takes {1.0 / (frequency * context.dt):.3g} "
-            f"steps. Use a dt of {1.0 / (frequency * STEPS_IN_A_TURN):.2g} s or less."
-        )

@@ -29,7 +29,7 @@ MODES = {"position": model.POSITION, "velocity": model.VELOCITY, "effort": model
 STRUCTS = {
     "mechanisms": model.Mechanism, "links": model.RigidLink, "coordinates": model.Coordinate,
     "loop_constraints": model.LoopConstraint, "servos": model.Servo, "sites": model.Site,
-    "attached": model.AttachedParticle,
+    "attached": model.AttachedParticle, "trees": model.Tree,
 }  # fmt: skip
 
 
@@ -78,7 +78,7 @@ class MechanismTables:
         return rows.start + item, (rows.stop - rows.start) // self._port_table.worlds
 
     def _sizes(self) -> dict[str, int]:
-        sizes = {name: self.count(name) for name in ("links", "coordinates", "sites", "attached")}
+        sizes = {name: self.count(name) for name in ("links", "coordinates", "sites", "attached", "trees")}
         return sizes | {"freedoms": self.freedoms, "rows": len(self.kinds)}
 
     def _add(self, mechanism: Mechanism) -> None:
@@ -115,6 +115,8 @@ class MechanismTables:
                 "has_resistance": any(solid.node in self._operated for solid in mechanism.bodies),
                 "has_loops": has_loops,
                 "has_rotors": any(solid.node in self._operated for solid in mechanism.frames),
+                "is_anchored": _is_anchored(mechanism)
+                or any(s.node in self._operated for s in mechanism.bodies),
                 "size": mechanism.size,
                 "body": min((_strided(each.bodies) for each in carried), default=NOWHERE),
                 "tolerance": min((scales[each.model].tolerance for each in carried), default=0.0),
@@ -129,8 +131,16 @@ class MechanismTables:
         joint = link.coordinate
         state = (ports.JOINT_POSITIONS, ports.JOINT_VELOCITIES) if joint else (ports.POSE, ports.TWIST)
         holder: Any = (joint.source.node, joint.source.item) if joint else link.root and link.root[:2]
-        self._records["links"].append(
+        links, trees = self._records["links"], self._records["trees"]
+        tree = -1 if link.parent == GROUND else links[self._link(link.parent)]["tree"]
+        if link.root:
+            tree = len(trees)
+            trees.append({"root": len(links)})
+        if tree >= 0:
+            trees[tree]["end"] = len(links) + 1
+        links.append(
             {
+                "tree": tree,
                 "parent": self._link(link.parent),
                 "joint": JOINTS[link.type],
                 "count": FREEDOMS[link.type],
@@ -251,6 +261,12 @@ def _row_kinds(each: Coordinate) -> Iterator[int]:
         model.UPPER: each.upper < HUGE,
     }
     yield from (kind for kind, is_wanted in wanted.items() if is_wanted)
+
+
+def _is_anchored(mechanism: Mechanism) -> bool:
+    loops = (each.loop for each in mechanism.coordinates if each.loop)
+    is_jointed = any(link.parent == GROUND and not link.root for link in mechanism.links)
+    return is_jointed or any(GROUND in loop.links for loop in loops)
 
 
 def _strided(numbers: Any) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import warp as wp
@@ -12,10 +12,10 @@ from mime_warp.backend.memory import Array, Effect, Role, make, repeated
 from mime_warp.chains.mechanism import Mechanism
 from mime_warp.graph import ports
 from mime_warp.graph.references import NodeReference
-from mime_warp.kernels.base.algebra import f64, mat66, vec3, vec6
+from mime_warp.kernels.base.algebra import f64, mat66, vec2, vec3, vec6
 from mime_warp.kernels.base.thresholds import OPEN_LOOP_ERROR
-from mime_warp.kernels.base.warp_internals import record_dtype
 from mime_warp.kernels.chains import free_motion, model, publishing
+from mime_warp.runtime.loads import HeldLoads
 from mime_warp.runtime.mechanism_tables import HUGE, MechanismTables
 from mime_warp.runtime.port_table import GroupKey, PortTable
 from mime_warp.runtime.runtime_group import RuntimeGroup
@@ -32,6 +32,11 @@ PORTS = {
     "frame_poses": ports.FRAME_POSES, "frame_spins": ports.FRAME_SPINS, "frame_wrenches": ports.LINK_WRENCH,
     "frame_momenta": ports.LINK_MOMENTUM, "frame_inertias": ports.LINK_INERTIA,
 }  # fmt: skip
+CORRECTIONS = {
+    "effort_corrections": ports.APPLIED_EFFORT,
+    "wrench_corrections": ports.APPLIED_WRENCH,
+    "frame_corrections": ports.LINK_WRENCH,
+}
 # Only one thread's work on one world reads these.
 THREAD_SCRATCH = (
     "end_poses",
@@ -46,7 +51,7 @@ THREAD_SCRATCH = (
 )
 # Only the coupled solve reads these later. Without it, many worlds then fit in the CPU's cache.
 FOR_CONTACT = ("inertial", "factors", "forces")
-STATE = ("holds", "diagnostics")
+STATE = ("holds", "lagging_steps")
 # By table, the columns that are more than a number. See `Effect`.
 ROW_SPAN = dict.fromkeys(("rows.first", "rows.end"), Effect.SWITCHES)
 EFFECTS = {
@@ -57,15 +62,9 @@ EFFECTS = {
     "servos": dict.fromkeys(("is_derived", "brakes"), Effect.SWITCHES),
     "sites": {"pose": Effect.SHAPES},
     "attached": {"pose": Effect.SHAPES},
+    "trees": {},
     "kinds": {"": Effect.SWITCHES},
 }
-
-
-class MechanismReport(NamedTuple):
-    """Each count is the greatest of any world's."""
-
-    unconverged_steps: int  # whose free motion did not converge
-    lagging_steps: Mapping[str, int]  # by segment: those in which it fell behind its prescribed motion
 
 
 class Mechanisms:
@@ -75,6 +74,7 @@ class Mechanisms:
         groups: Mapping[GroupKey, RuntimeGroup],
         clock: Any,
         solver: OuterLoop | None,
+        held: HeldLoads,
     ) -> None:
         self._port_table, self._launch, self._clock = port_table, port_table.launch, clock
         servos = [c.servo for each in port_table.plan.mechanisms for c in each.coordinates if c.servo]
@@ -98,7 +98,7 @@ class Mechanisms:
             )
             for name, (rows, dtype) in tables.as_records().items()
         }
-        self._chains = chains = self._allocate(bool(solver and solver.layout.has_links))
+        self._chains = chains = self._allocate(bool(solver and solver.layout.has_links), held)
         chains.targets = targets.reshape((port_table.worlds, len(servos))) if servos else chains.holds
         self._threads = port_table.worlds * len(port_table.plan.mechanisms)
         self._chosen = memory.scratch(port_table.worlds, int)
@@ -113,7 +113,7 @@ class Mechanisms:
         if solver and solver.layout.has_links:
             solver.terms.append(JointCoordinates(solver.context, chains))
 
-    def _allocate(self, is_coupled: bool) -> Any:
+    def _allocate(self, is_coupled: bool, held: HeldLoads) -> Any:
         port_table, tables = self._port_table, self._tables
         scratch = set(THREAD_SCRATCH)
         if not is_coupled:
@@ -123,7 +123,7 @@ class Mechanisms:
         work: list[tuple[int, dict[str, Any]]] = [
             (
                 tables.count("mechanisms"),
-                {"origins": vec3, "diagnostics": model.Diagnostics, "unconverged": int, "implicit": int},
+                {"origins": vec3, "lagging_steps": int, "decays": f64, "implicit": int},
             ),
             (
                 links,
@@ -135,9 +135,12 @@ class Mechanisms:
                 },
             ),
             (links, {"twists": vec6, "biases": vec6, "wrenches": vec6, "blocks": mat66}),
+            (tables.count("trees"), {"tree_states": model.TreeState}),
             (tables.columns, {"axes": vec6}),
+            (tables.columns * bool(tables.count("trees")), {"drifts": vec3}),
+            (tables.freedoms, {"kicks": f64, "last_kicks": f64}),
             (coordinates, {"values": f64, "rate_corrections": f64}),
-            (len(tables.servos), {"holds": f64}),
+            (len(tables.servos), {"holds": f64, "efforts": vec2}),
             (tables.row_capacity, {"rows": model.Row}),
             (tables.jacobians, {"jacobians": f64}),
             (tables.entries, {"inertial": f64, "factors": f64}),
@@ -151,9 +154,11 @@ class Mechanisms:
             for name, port in PORTS.items()
             if port.name in port_table.ports and port_table.ports[port.name].array.size
         }
+        rows |= {name: held.corrections(port) for name, port in CORRECTIONS.items()}
         conditions = port_table.plan.conditions
         constants = {
             "gravity": vec3(*conditions.gravity),
+            "whole_dt": conditions.dt,
             "substeps": self._clock.substeps,
         }
         arrays = {name: _for_all(table, port_table.worlds) for name, table in self._uploaded.items()}
@@ -303,22 +308,17 @@ class Mechanisms:
                 if errors.max() > float(OPEN_LOOP_ERROR) * sizes[each]:
                     yield each.node, int(errors.argmax()), float(errors.max())
 
-    def restore_diagnostics(self, unconverged: int, behind: Mapping[str, int]) -> None:
-        """Count on from what `diagnostics` once gave."""
-        nodes = [_kinematic_node(each) for each in self._port_table.plan.mechanisms]
-        counts = [(unconverged, behind.get(node, 0)) for node in nodes]
-        table = np.array(counts, record_dtype(model.Diagnostics))
-        self._chains.diagnostics.assign(np.tile(table, (self._port_table.worlds, 1)))
+    def restore_lagging_steps(self, behind: Mapping[str, int]) -> None:
+        """Count on from what `lagging_steps` once gave."""
+        counts = [behind.get(_kinematic_node(each), 0) for each in self._port_table.plan.mechanisms]
+        self._chains.lagging_steps.assign(np.tile(np.int32(counts), (self._port_table.worlds, 1)))
 
-    def diagnostics(self) -> MechanismReport:
-        counts = self._chains.diagnostics.numpy()
-        lagging = counts["lagging_steps"].max(axis=0)
-        behind = {
-            _kinematic_node(each): int(count)
-            for each, count in zip(self._port_table.plan.mechanisms, lagging, strict=True)
-            if count
-        }
-        return MechanismReport(int(counts["unconverged_steps"].max()), behind)
+    def lagging_steps(self) -> dict[str, int]:
+        """By segment: the most steps, of any world, in which it fell behind its prescribed motion."""
+        counts = zip(
+            self._port_table.plan.mechanisms, self._chains.lagging_steps.numpy().max(axis=0), strict=True
+        )
+        return {_kinematic_node(each): int(count) for each, count in counts if count}
 
 
 def _for_all(table: Array, worlds: int) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mime_warp.arrays import Ints
+from mime_warp.arrays import Bools, Ints
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Array, Role
 from mime_warp.graph.ports import Link, Port
@@ -54,6 +54,8 @@ class PortTable:
         self.pools: dict[Port, Array] = {}  # behind those outboxes of a port that have memory of their own
         self.pooled: dict[LinkGroup, slice] = {}
         self.sums: list[Sum] = []
+        # For each port of loads to which any is held: its rows of the pool, and where they go; None if all are.
+        self.held: dict[Port, tuple[Ints, Ints] | None] = {}
         for port in dict.fromkeys(link_group.port for link_group in self.deliveries):
             self._wire(port)
 
@@ -129,9 +131,11 @@ class PortTable:
         }
         whole, is_summed = self.ports[port.name].array, port.kind != "registration"
         counts = np.bincount(np.concatenate(list(targets.values())) + 1)[1:]
+        held = {group: self._held_rows(group) for group in targets if port.kind == "load"}
+        is_mixed = len({is_held for rows in held.values() for is_held in np.unique(rows)}) > 1
         pooled, size = {}, 0
         for link_group, rows in targets.items():
-            if is_summed and (span := as_span(rows)) and (counts[span] == 1).all():
+            if is_summed and not is_mixed and (span := as_span(rows)) and (counts[span] == 1).all():
                 self.outboxes[link_group] = whole[span]
             else:
                 pooled[link_group], size = slice(size, size + len(rows)), size + len(rows)
@@ -146,6 +150,17 @@ class PortTable:
             if is_summed:
                 rows = np.concatenate([targets[link_group] for link_group in pooled])
                 self.sums.append(Sum(self.launch, pool, np.arange(size), whole, rows))
+        if is_mixed:
+            sources = np.flatnonzero(np.concatenate(list(held.values())))
+            self.held[port] = sources, rows[sources]
+        elif any(each.any() for each in held.values()):
+            self.held[port] = None
+
+    def _held_rows(self, link_group: LinkGroup) -> Bools:
+        """The rows of an outbox whose nodes read nothing, so that their loads change only by command."""
+        rows = self.target_rows(link_group, self.deliveries[link_group])
+        is_held = [not self.plan.nodes[name].ports.reads for name in link_group.key]
+        return np.repeat(is_held, list(map(len, rows)))
 
 
 def _group_keys(plan: Plan) -> list[GroupKey]:

@@ -15,6 +15,7 @@ from mime_warp.kernels.base.algebra import f64
 from mime_warp.kernels.step import ports
 from mime_warp.model.bodies import BodyModel
 from mime_warp.runtime.group import Group, Source
+from mime_warp.runtime.loads import HeldLoads
 from mime_warp.runtime.playback import Playback
 from mime_warp.runtime.points import FieldReading, Members, Registry
 from mime_warp.runtime.port_table import GroupKey, LinkGroup, PortTable
@@ -25,7 +26,10 @@ from mime_warp.solver.outer_loop import OuterLoop
 
 
 class RuntimeGroup(Group):
-    def __init__(self, port_table: PortTable, key: GroupKey, clock: Any, solver: OuterLoop | None) -> None:
+    def __init__(
+        self, port_table: PortTable, key: GroupKey, clock: Any, solver: OuterLoop | None, held: HeldLoads
+    ) -> None:
+        self._held = held
         planned = {name: port_table.plan.nodes[name] for name in key}
         self.nodes = {name: node.settings for name, node in planned.items()}
         self.prepared = {name: node.prepared for name, node in planned.items()}
@@ -191,6 +195,10 @@ class RuntimeGroup(Group):
             if link_group.key is self.key
         )
         return max([self.rows, *map(len, own)])
+
+    def held_corrections(self, port: Port) -> Array | None:
+        """For its rows of a port of loads; see `HeldLoads`."""
+        return self._held.corrections(port, self.buffers[port.name].span(self.key))
 
     def row_worlds(self) -> Array:
         """The world of each row."""

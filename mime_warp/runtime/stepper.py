@@ -1,6 +1,5 @@
 """Puts a plan's systems around the coupled solve, and runs them as one captured graph."""
 
-import ctypes
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -11,13 +10,12 @@ import warp as wp
 from mime_warp.arrays import Bools, Floats
 from mime_warp.backend.graph import CapturedGraph
 from mime_warp.backend.launcher import Launcher
-from mime_warp.backend.memory import Role, make, records
 from mime_warp.backend.stopwatch import IDLE
 from mime_warp.graph.ports import Port
 from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import f64, vec3
-from mime_warp.kernels.step import control
-from mime_warp.kernels.types.clock import Clock, Substep
+from mime_warp.kernels.step import pacing
+from mime_warp.runtime.loads import HeldLoads, KeptLoads
 from mime_warp.runtime.mechanisms import Mechanisms
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.points import Points, field_ports, source_rows
@@ -25,6 +23,7 @@ from mime_warp.runtime.port_table import GroupKey, PortTable
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.storage import PortBuffer, typed, width_of
 from mime_warp.runtime.systems import BuiltinSystem, System
+from mime_warp.runtime.timekeeper import Timekeeper
 from mime_warp.runtime.wires import Sum
 from mime_warp.solver.layout.layout import SolverLayout
 from mime_warp.solver.outer_loop import OuterLoop
@@ -38,29 +37,17 @@ class Stepper:
     ) -> None:
         self._plan, self.worlds, self._most_threads = plan, worlds, threads
         self.launch = launch = Launcher(device, timed)
-        self.memory = memory = launch.memory
-        # The graph itself copies the status from the host and back, so that a launch is a single call.
-        self._status = memory.scratch(4, int)
-        self._host_status = wp.zeros(4, dtype=int, device="cpu", pinned=launch.device.is_cuda)
-        self._mailbox = (ctypes.c_int32 * 4).from_address(self._host_status.ptr)
-        self.clock: Any = make(
-            Clock,
-            dt=plan.conditions.dt,
-            substeps=memory.upload(
-                Role.SCRATCH,
-                records(Substep, worlds, dt=plan.conditions.dt, inertia_dt=plan.conditions.dt),
-                Substep,
-            ),
-            steps=memory.zeros(Role.STATE, worlds, wp.int64),
-            halted=self._status[control.HALTED : control.HALTED + 1],
-            failed=memory.scratch(worlds, int),
-        )
+        self.memory = launch.memory
+        self.timekeeper = Timekeeper(launch, plan.conditions.dt, worlds)
+        self.clock: Any = self.timekeeper.clock
         self.solver = self._make_solver()
         self.port_table = table = PortTable(launch, plan, worlds)
-        self.groups = {key: RuntimeGroup(table, key, self.clock, self.solver) for key in table.group_keys}
+        self._held, self._kept = HeldLoads(table, self.clock), KeptLoads(table, self.clock)
+        given = self.clock, self.solver, self._held
+        self.groups = {key: RuntimeGroup(table, key, *given) for key in table.group_keys}
         with wp.ScopedDevice(launch.device):  # so that the arrays that a user's system makes are there too
             self.systems = {key: plan.nodes[key[0]].system()(group) for key, group in self.groups.items()}
-        self.mechanisms = Mechanisms(table, self.groups, self.clock, self.solver) if plan.mechanisms else None
+        self.mechanisms = Mechanisms(table, self.groups, *given) if plan.mechanisms else None
         if self.solver:
             self.solver.finish()
         self._graph: CapturedGraph | None = None
@@ -111,7 +98,7 @@ class Stepper:
         elif type(self.systems[key]) is not System:  # which does nothing
             self.launch.alone(stage)
 
-    def _step(self) -> None:
+    def _substep(self) -> None:
         builtin = [system for system in self.systems.values() if isinstance(system, BuiltinSystem)]
         self.launch.stage("laws")
         for key in self.groups:
@@ -121,6 +108,7 @@ class Stepper:
                 _carry(registry.sums)
             self._call(key, system.react)
         _carry(self.port_table.sums)
+        self._held.correct()
         self.launch.stage("free motion")
         for key, system in self.systems.items():
             self._call(key, system.advance)
@@ -140,14 +128,17 @@ class Stepper:
             self.solver.contacts.read(self.clock)
         for each in builtin:
             each.sense()
-        self.launch(control.tick, self.worlds, self.clock, self._status)
+        self._held.commit()
+        self._kept.keep()
+        self.timekeeper.tick()
+        self.timekeeper.go_on()
 
     def run(self) -> None:
         """What is captured: as many steps as the host has asked for."""
-        self.launch.copy(self._host_status, self._status)
-        self.launch.repeat(self._status[control.GOING : control.GOING + 1], self._step)
+        self.timekeeper.receive()
+        self.launch.repeat(self.timekeeper.going, self._substep)
         self.launch.stage(IDLE)
-        self.launch.copy(self._status, self._host_status)
+        self.timekeeper.reply()
 
     def compile(self) -> CapturedGraph:
         graph = CapturedGraph(self.launch, self.run, self._most_threads)
@@ -167,18 +158,24 @@ class Stepper:
 
     def advance(self, steps: int) -> bool:
         """Take one or more `steps` in the worlds that have not failed. Returns whether any has."""
-        mailbox = self._mailbox
+        mailbox = self.timekeeper.mailbox
         while steps:
             graph = self._graph or self.compile()
-            mailbox[:] = [steps, 0, 0, 1]  # in the order of the places in `control`
+            mailbox[:] = [steps, 0, 0, 1]  # in the order of the places in `pacing`
             graph.run()
-            steps = mailbox[control.REMAINING]
-            if mailbox[control.HALTED] and self.solver:
+            steps = mailbox[pacing.REMAINING]
+            if mailbox[pacing.HALTED] and self.solver:
                 self._graph = None
                 self.solver.grow()
-        if mailbox[control.ANY_FAILED] and self.solver:
+        if mailbox[pacing.ANY_FAILED] and self.solver:
             self.solver.resume(self.failed())
-        return mailbox[control.ANY_FAILED] == 1
+        return mailbox[pacing.ANY_FAILED] == 1
+
+    def forget(self, worlds: Bools) -> None:
+        """Drop every warm start in the marked `worlds`, whose state was set from outside."""
+        self.timekeeper.restart(worlds)
+        if self.solver:
+            self.solver.forget(worlds)
 
     def failed(self) -> Bools:
         return np.asarray(self.clock.failed.numpy() == 1)

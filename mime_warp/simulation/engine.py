@@ -143,8 +143,7 @@ class Engine:
             write()  # `refresh` derives some of these ports again, and may round them differently
 
     def drop_warm_start(self, chosen: Ints) -> None:
-        if self.stepper.solver:
-            self.stepper.solver.forget(self.mask(chosen))
+        self.stepper.forget(self.mask(chosen))
 
     def moving_bodies(self, world: int) -> dict[str, Floats]:
         return {name: each[world] for name, each in moving_bodies(self.plan, self.stepper.read).items()}

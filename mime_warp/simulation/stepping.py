@@ -35,7 +35,7 @@ def _warn_if_unconverged(engine: Engine) -> None:
     """Warn only once, since the report has the count."""
     if not engine.has_warned and unconverged_steps(engine):
         engine.has_warned = True
-        message = f"A step did not converge: {UNCONVERGED} `sim.report()` counts such steps."
+        message = f"A step did not converge, {UNCONVERGED} `sim.report()` counts such steps."
         warnings.warn(message, RuntimeWarning, stacklevel=4)
 
 
@@ -112,6 +112,6 @@ def _raise_failure(engine: Engine) -> None:
     raise SimulationError(
         f"After t = {engine.time[worlds[0]]:g} s, world {worlds[0]} {WORLD_FAILURE} "
         f"({len(worlds)} of {engine.worlds} worlds did). It keeps "
-        "its last good state. Check the commands and the state that you gave it, and the notes on dt.",
+        "its last good state. Check the commands and the state that you gave it.",
         worlds.tolist(),
     )

@@ -124,7 +124,9 @@ class Newton:
             term.evaluate(self._system.solution)
         assembly = self._assembly
         given = self._system.solution, self._workspace, assembly.elements, assembly.hessian, assembly.sums
-        self._over_places(line_search.gather_model_errors, self._islands, *given, self._model_errors)
+        self._over_places(
+            line_search.gather_model_errors, self._layout.particles, self._islands, *given, self._model_errors
+        )
         for each in self._reduced:
             each.evaluate_own(self._model_errors)
         return self._model_errors

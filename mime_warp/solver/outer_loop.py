@@ -17,6 +17,7 @@ from mime_warp.kernels.types.summaries import MINIMUM, PASS_SUMMARIES
 from mime_warp.solver.assembly import SystemAssembly
 from mime_warp.solver.contact.broad_phase import BroadPhase
 from mime_warp.solver.contact.contact_set import AMPLE_CAPACITY, ContactSet
+from mime_warp.solver.extrapolation import Extrapolator
 from mime_warp.solver.islands import IslandSet
 from mime_warp.solver.layout.layout import SolverLayout
 from mime_warp.solver.newton import Newton
@@ -55,6 +56,8 @@ class OuterLoop:
         self.context = SolverContext(launch, clock, layout, self.island_set, assembly)
         self.terms: list[Term] = [ContactTerm(self.context, self.contacts)]
         self._sleep = Sleep(launch, layout, self.island_set)
+        self._extrapolator = Extrapolator(self.context)
+        self._rejected = memory.scratch(layout.worlds + 1, int)  # see `passes.find_active`
         self._progress = memory.scratch(layout.body_count, passes.Progress)
         self._summaries = self.island_set.by_place(PASS_SUMMARIES)
         self._fractions = self.island_set.by_place(MINIMUM)
@@ -87,6 +90,7 @@ class OuterLoop:
         """Make the first guess."""
         launch, layout, islands = self._launch, self.layout, self._islands
         launch.clear(self._counters)
+        launch.clear(self._rejected)
         given = self._clock, layout.bodies, islands, layout.particles.substeps
         launch(passes.begin_islands, layout.body_count, *given, self._cleared)
         self._sleep.judge(self._clock, self.outcome)
@@ -112,8 +116,8 @@ class OuterLoop:
     def _minimise(self) -> None:
         """And say whether another pass is to follow."""
         self.newton.solve()
-        self._launch(passes.find_active, self.layout.body_count, self._islands, self._going)
-        self._launch(control.allow_pass, 1, self._clock, self._counters, self._going)
+        given = self._clock, self.layout.bodies, self._counters, self._islands
+        self._launch(passes.find_active, self.layout.body_count, *given, self._going, self._rejected)
 
     def collide(self) -> None:
         """One collision pass, over the move from the safe velocities to the trial ones."""
@@ -192,9 +196,12 @@ class OuterLoop:
         self.contacts.commit(self._clock)
         self.island_set.commit()
         self._sleep.commit()
+        self._extrapolator.judge(self.outcome)
         for term in self.terms:
-            term.commit()
+            term.commit(self.outcome)
         self._launch(control.add_counters, 1, self._counters, self.contacts.needed, self.totals)
+        # The contacts of a solve that was given up are no guide to the next.
+        self._launch.when(self._rejected[self.layout.worlds :], lambda: self._forget_contacts(self._rejected))
 
     def grow(self) -> None:
         """After a halt: enlarge the buffer that overflowed. The step must then be captured anew."""
@@ -216,9 +223,15 @@ class OuterLoop:
 
     def resume(self, forget: Bools | None = None) -> None:
         """Go back to the last whole step. The worlds that `forget` marks lose their contacts and friction."""
-        self.wake(np.zeros(self.layout.worlds, bool) if forget is None else forget)
-        self.island_set.resume(self._forgotten)
-        self.contacts.resume(self._forgotten)
+        self._forgotten.assign(
+            np.zeros(self.layout.worlds, np.int32) if forget is None else forget.astype(np.int32)
+        )
+        self._forget_contacts(self._forgotten)
+
+    def _forget_contacts(self, worlds: Array) -> None:
+        self._sleep.wake(worlds)
+        self.island_set.resume(worlds)
+        self.contacts.resume(worlds)
 
     def forget(self, worlds: Bools) -> None:
         """Drop every warm start in the marked `worlds`, whose state was set from outside."""

@@ -5,7 +5,7 @@ import numpy as np
 from mime_warp.backend.memory import make
 from mime_warp.graph.ports import APPLIED_WRENCH, CONTACT_WRENCH, POSE, POSITIONS, TWIST
 from mime_warp.kernels.affine import motion
-from mime_warp.kernels.base.algebra import vec3, vec4
+from mime_warp.kernels.base.algebra import vec3, vec4, vec6
 from mime_warp.model.bodies import AffineModel
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.systems import BuiltinSystem
@@ -47,6 +47,8 @@ class AffineSystem(BuiltinSystem):
                 "corner velocities", lambda name: starts[name]["corner velocities"], (4, 3)
             ),
             applied=group.port(APPLIED_WRENCH.name),
+            corrections=group.held_corrections(APPLIED_WRENCH),
+            kicks=group.memory.warm_start(f"kicks of {group.key[0]}", group.rows, vec6),
             pose=group.port(POSE.name, lambda name: starts[name][POSE.name]),
             twist=group.port(TWIST.name, lambda name: starts[name][TWIST.name]),
             wrench=group.port(CONTACT_WRENCH.name),

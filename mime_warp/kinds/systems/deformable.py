@@ -53,6 +53,10 @@ class DeformableSystem(BuiltinSystem):
             position=group.port(POSITIONS.name, lambda name: models[name].start_positions()),
             velocity=group.port(VELOCITIES.name, start_velocities),
             applied=group.port(NODAL_FORCE.name),
+            corrections=group.held_corrections(NODAL_FORCE),
+            copy=memory.constant(np.arange(len(sizes)).repeat(sizes), int),
+            history=memory.warm_start(f"history of {group.key[0]}", self._count, vertices.VertexHistory),
+            imbalances=memory.warm_start(f"imbalances of {group.key[0]}", len(sizes), vec3),
             mass=memory.parameter("mass", by_vertex(lambda model: model.masses), f64, worlds=worlds.numpy),
         )
         if any(group.port_table.senders(group.key, NODAL_RESISTANCE.name)):
@@ -62,7 +66,7 @@ class DeformableSystem(BuiltinSystem):
             self._vertices.is_owner = memory.constant(owners, int)
         self._runs = make(
             Runs,
-            of=memory.constant(np.arange(len(sizes)).repeat(sizes), int),
+            of=self._vertices.copy,
             spans=memory.constant(records_from(Span, np.stack([firsts, firsts + sizes], axis=1)), Span),
         )
         self._moments = memory.scratch(self._count, MassMoment)
@@ -76,12 +80,22 @@ class DeformableSystem(BuiltinSystem):
         )
 
     def commit(self) -> None:
-        group, particles = self.group, self._solver.layout.particles
-        group.launcher(vertices.commit, self._count, group.clock, particles, self._vertices, self._moments)
+        group, solver, assembly = self.group, self._solver, self._solver.context.assembly
+        solved = make(
+            vertices.Solved,
+            workspace=solver.contacts.workspace,
+            cache=solver.contacts.cache,
+            hessian=assembly.hessian,
+            step=assembly.system.solution,
+            sleep=solver.island_set.islands.sleep,
+        )
+        given = group.clock, solver.layout.particles, solved, self._vertices, self._moments
+        group.launcher(vertices.commit, self._count, *given)
 
     def sense(self) -> None:
         fold(self.group.launcher, MASS_MOMENTS, self._count, self._runs, self._moments)
-        given = self._bodies, self._solver.outcome, self._vertices.position, self._runs, self._moments
+        solver = self._solver
+        given = self._bodies, solver.layout.bodies, solver.outcome, self._vertices, self._runs, self._moments
         self.group.launcher(vertices.publish_wrenches, len(self._bodies), *given, self._wrenches)
 
 

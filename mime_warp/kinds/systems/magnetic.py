@@ -5,9 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from mime_warp.arrays import starts_of
+from mime_warp.arrays import Ints, starts_of
 from mime_warp.backend.memory import make, records, records_from
-from mime_warp.graph.ports import APPLIED_WRENCH, FLUX_DENSITY, GRADIENT, MOMENT, NODAL_FORCE, POSE, POSITIONS
+from mime_warp.core.limits import HALVINGS
+from mime_warp.graph.ports import (
+    APPLIED_WRENCH,
+    FLUX_DENSITY,
+    FRAME_SPINS,
+    GRADIENT,
+    MOMENT,
+    NODAL_FORCE,
+    POSE,
+    POSITIONS,
+    TWIST,
+)
+from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import pose7, vec3
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.fields import dipoles, magnetization, magnets, rotating
@@ -32,6 +44,9 @@ class RotatingSystem(BuiltinSystem):
         flux = points.values[FLUX_DENSITY.name]
         self.group.launcher(rotating.evaluate, points.count, self._fields, points.rows, flux)
 
+    def advance(self) -> None:
+        self.group.launcher(rotating.limit_rotation, self.group.rows, self.group.clock, self._fields)
+
     def commit(self) -> None:
         self.group.launcher(rotating.turn, self.group.rows, self.group.clock, self._fields)
 
@@ -46,6 +61,28 @@ class DipoleSystem(BuiltinSystem):
         self._offsets = group.values(lambda name: group.prepared[name].offsets, (3,))
         self._dipoles = group.memory.scratch(group.rows, dipoles.Dipole)
         self._magnets = self._reacting() if any_mounted else None
+        self._spins = group.port_table.ports.get((TWIST if pose is POSE else FRAME_SPINS).name)
+        self._worlds, self._mounts = group.row_worlds(), group.memory.constant(self._mount_rows(), int)
+
+    def _mount_rows(self) -> Ints:
+        """Each dipole's row of `_spins`, or -1."""
+        rows = []
+        for name, node in self.group.nodes.items():
+            shape = self.group.port_table.own_rows(name).shape
+            turns = node.mount and self._spins and node.mount.node in self._spins.rows
+            own = self._spins.indices(self._mount_of(name))[..., 0] if turns and self._spins else -1
+            rows.append(np.broadcast_to(own, shape).ravel())
+        return np.concatenate(rows)
+
+    def _mount_of(self, name: str) -> NodeReference:
+        """As the plan has resolved it, with the number of its frame."""
+        return self.group.port_table.plan.nodes[name].ports.reads[0].other
+
+    def advance(self) -> None:
+        group = self.group
+        if self._spins and len(self._poses):
+            given = group.clock, self._worlds, self._mounts, self._spins.array, self._dipoles
+            group.launcher(dipoles.limit_rotation, group.rows, *given)
 
     def _reacting(self) -> Any:
         """The magnets whose reactions act on a dipole's mount, or None if no mount needs them."""
@@ -106,9 +143,13 @@ class DipoleSystem(BuiltinSystem):
 
 
 class MagnetSystem(BuiltinSystem):
+    def __init__(self, group: RuntimeGroup) -> None:
+        super().__init__(group)
+        self._carriers = group.row_worlds(), group.values(group.prepared.__getitem__, (3,))
+
     def deliver(self) -> None:
         group = self.group
-        given = group.read(POSE.name), group.values("moment", (3,))
+        given = group.clock, *self._carriers, group.read(POSE.name), group.values("moment", (3,))
         field = group.read(FLUX_DENSITY.name), group.read(GRADIENT.name)
         outboxes = group.outbox(MOMENT.name), group.outbox(APPLIED_WRENCH.name)
         group.launcher(magnets.load_magnets, group.rows, *given, *field, *outboxes)
@@ -124,6 +165,8 @@ class MagnetizationSystem(BuiltinSystem):
             "inverse": np.concatenate([inverses[id(each)] for each in rows]),
             "moment": np.concatenate([each.moments for each in rows]),
         }
+        strongest = group.values(lambda name: group.prepared[name].strongest_fluxes, (HALVINGS + 1,))
+        self._limits = group.row_worlds(), group.owners(POSITIONS.name), strongest
         used = np.flatnonzero(corners >= 0)
         self._matter = make(
             magnetization.Matter,
@@ -144,5 +187,6 @@ class MagnetizationSystem(BuiltinSystem):
         group, matter = self.group, self._matter
         given = group.read(POSITIONS.name), group.read(FLUX_DENSITY.name)
         group.launcher(magnetization.turn_elements, len(matter.elements), *given, matter)
+        group.launcher(magnetization.limit_flux, self._count, group.clock, *self._limits, given[1])
         outboxes = group.outbox(MOMENT.name), group.outbox(NODAL_FORCE.name)
         group.launcher(magnetization.load_vertices, self._count, matter, group.read(GRADIENT.name), *outboxes)

@@ -36,9 +36,12 @@ class RigidSystem(BodyWrenches):
             resistance=group.port(RESISTANCE.name) if is_resisted else memory.scratch(0, mat66),
             confinements=self._confinements(worlds),
             margin=group.port(CONFINEMENT.name),
-            solved=memory.scratch(group.rows, vec6),
+            applied_corrections=group.held_corrections(APPLIED_WRENCH),
+            background_corrections=group.held_corrections(BACKGROUND_LOAD),
+            kicks=memory.warm_start(f"kicks of {group.key[0]}", group.rows, vec6),
+            strides=memory.scratch(group.rows, free_motion.Stride),
+            coasting=memory.scratch(group.rows * bool(solver), free_motion.Coasting),
         )
-        self._layout = solver.layout if solver else None
         if solver and is_resisted:
             solver.layout.allow_resistance()
         if solver and len(self._rigid.confinements) and not len(solver.layout.particles.confinements):
@@ -74,11 +77,12 @@ class RigidSystem(BodyWrenches):
     def advance(self) -> None:
         launch, rows, clock = self.group.launcher, self.group.rows, self.group.clock
         launch(free_motion.predict, rows, clock, self._rigid)
-        if self._layout:
-            launch(coupling.enter, rows, clock, self._rigid, self._layout.bodies, self._layout.particles)
+        if solver := self.group.solver:
+            given = solver.outcome.supported, solver.layout.bodies, solver.layout.particles
+            launch(coupling.enter, rows, clock, self._rigid, *given)
 
     def commit(self) -> None:
         launch, rows = self.group.launcher, self.group.rows
-        if self._layout:
-            launch(coupling.leave, rows, self._layout.particles, self._rigid)
+        if solver := self.group.solver:
+            launch(coupling.leave, rows, solver.layout.particles, solver.outcome.supported, self._rigid)
         launch(free_motion.commit, rows, self.group.clock, self._rigid)

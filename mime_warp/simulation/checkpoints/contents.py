@@ -25,6 +25,7 @@ from mime_warp.simulation.checkpoints import warm_start
 from mime_warp.simulation.engine import Engine
 from mime_warp.simulation.report import report
 
+COUNTERS = ("steps", "unconverged_steps", *REPORTED)
 COLD_START = (
     "The checkpoint '{}' is from another release or set-up, so its contact forces and guesses are found "
     "anew. The run goes on from the same state, within the solver's tolerance."
@@ -54,8 +55,8 @@ def _write(engine: Engine, path: OutputPath) -> None:
         "scene": fingerprint_of(engine.scene),
         "files": digests_of(engine.files),
         "worlds": engine.worlds,
-        "report": {key: totals[key] for key in ("steps", "min_distance", *REPORTED)},
-        "behind": mechanisms.diagnostics().lagging_steps if mechanisms else {},
+        "report": {key: totals[key] for key in (*COUNTERS, "substeps", "min_distance")},
+        "behind": mechanisms.lagging_steps() if mechanisms else {},
         "expects_loads": bool(mechanisms and mechanisms.expects_loads),
     }
 
@@ -158,7 +159,8 @@ def _read(engine: Engine, file: CheckpointFile) -> Saved:
         if (node, name) not in sections["state"]
     ]
     clocks = file.array("clocks", (engine.worlds,), np.int64)
-    counters = {key: int(header["report"][key]) for key in ("steps", *REPORTED)}
+    counters = {key: int(header["report"][key]) for key in COUNTERS}
+    counters["substeps"] = int(header["report"].get("substeps", 0))  # format 1 need not have it
     if not all(0 <= count < 1 << 62 for count in counters.values()) or not (
         clocks.min() >= 0 and clocks.max() <= counters["steps"] <= 1000 * STEPS
     ):
@@ -208,10 +210,10 @@ def _take_durable(engine: Engine, saved: Saved) -> None:
     stepper.clock.steps.assign(np.array(saved.clocks))
     engine.steps = saved.counters["steps"]
     engine.lags = engine.steps - saved.clocks
+    stepper.timekeeper.count_on_from(saved.counters["substeps"], saved.counters["unconverged_steps"])
     if mechanisms := stepper.mechanisms:
         mechanisms.take_holds(saved.holds)
-        unsettled = 0 if stepper.solver else saved.counters["unconverged_steps"]
-        mechanisms.restore_diagnostics(unsettled, saved.behind)
+        mechanisms.restore_lagging_steps(saved.behind)
         if saved.expects_loads:
             mechanisms.expect_loads()
     if solver := stepper.solver:

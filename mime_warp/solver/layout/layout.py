@@ -27,6 +27,8 @@ from mime_warp.kernels.types.particles import (
     RIGID,
     Arc,
     Body,
+    ElasticMemory,
+    Extrapolation,
     Particles,
     Resistance,
 )
@@ -221,6 +223,10 @@ class SolverLayout:
             orientation=parameter("orientation", poses[:, [4, 5, 6, 3]], quat, effects={"": Effect.PLACES}),
             mass=parameter("mass", mass, f64),
             inertia=memory.scratch(count, mat33),
+            memories=memory.upload(
+                Role.SCRATCH, records(ElasticMemory, count * self.has_deformable, weight=1.0), ElasticMemory
+            ),
+            extrapolations=memory.warm_start("extrapolations", self.body_count, Extrapolation),
             resistance=memory.scratch(0, Resistance),
             confinements=memory.scratch(0, Confinement),
             arcs=memory.scratch(count * self.has_links, Arc),

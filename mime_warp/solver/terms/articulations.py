@@ -74,8 +74,8 @@ class JointCoordinates(ReducedCoordinates):
     def advance(self) -> None:
         self._run(passes.advance, self.islands, self.particles)
 
-    def commit(self) -> None:
-        self._run(passes.commit, self.clock)
+    def commit(self, outcome: Any) -> None:
+        self._run(passes.commit, self.clock, outcome.supported, self.particles)
 
     def forget(self, worlds: Bools) -> None:
         if (committed := self._unknowns.committed).size:

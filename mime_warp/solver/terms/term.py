@@ -60,7 +60,7 @@ class Term:
     def accept_step(self) -> None:
         """Once the particles have taken the step: update its multipliers, or project the iterate."""
 
-    def commit(self) -> None:
+    def commit(self, outcome: Any) -> None:
         """Once the time step is solved: keep its history, in the worlds where `may_commit` holds."""
 
     def forget(self, worlds: Bools) -> None:
