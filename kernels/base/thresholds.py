@@ -22,8 +22,8 @@ LARGEST_FIELD_ROTATION = f64(0.32)  # rad: a twentieth of a turn
 # In rad: the rotation of a body that touches something, times how much its moments of inertia differ.
 LARGEST_WOBBLE = f64(0.3)
 # In rad: what Coriolis and centrifugal forces may add to a link's rotation in a substep.
-LARGEST_CORIOLIS_ROTATION = f64(0.03)
-CORIOLIS_ONSET = f64(0.003)  # rad^2: a smaller squared rotation of every link cannot come near that
+LARGEST_CORIOLIS_ROTATION = f64(0.01)
+CORIOLIS_ONSET = f64(0.002)  # rad^2: a smaller squared rotation of every link cannot come near that
 # In rad, of a link that touches something. Past pi its rotation vector would wrap, and friction reverse.
 LARGEST_LINK_ROTATION = f64(2.0)
 
@@ -226,6 +226,11 @@ LOOP_ROTATION_DECAY = f64(8.0)  # iterations after which that bound has halved, 
 SMALL_LOOP_MOVE = f64(1e-4)
 # Of a link's own inertia. Geometric stiffness below this, times h^2 / 2, is stable when taken explicitly.
 EXPLICIT_GEOMETRIC_STIFFNESS = f64(0.25)
+# The squared change of the acceleration's effect, over the squared velocities. Below it, a substep's error in
+# the energy is not worth the time to measure.
+ENERGY_ONSET = f64(1e-6)
+# Of the joints' kinetic energy. A greater error is not theirs: they are nearly still, and it is a root's.
+LARGEST_ENERGY_CORRECTION = f64(0.2)
 POWER_ITERATIONS = wp.constant(3)  # enough to tell whether a loop's geometric stiffness outweighs the inertia
 LEAST_LOOP_LENGTH = f64(1e-6)  # in sizes, since a distance joint's geometric stiffness divides by its length
 LARGEST_JOINT_SPEED = f64(1e30)  # in rad/s or m/s; the powers of a greater one would overflow

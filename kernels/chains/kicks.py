@@ -5,6 +5,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, f64, joined, vec3
 from mime_warp.kernels.chains.coordinates import add_effort, rate_of
 from mime_warp.kernels.chains.dense import copy_vector, solve
+from mime_warp.kernels.chains.energy import open_account
 from mime_warp.kernels.chains.floating import outside_torque
 from mime_warp.kernels.chains.kinematics import center_of, center_velocity
 from mime_warp.kernels.chains.model import LOCK, Chains, Mechanism
@@ -95,3 +96,4 @@ def find_kicks(
         kick_trees(chains, own, world, is_touched, trend)
     if any_acts:
         stop_at_goals(chains, own, world)
+    open_account(chains, own, world, any_acts, is_touched)

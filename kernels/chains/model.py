@@ -121,6 +121,16 @@ class TreeState:
 
 
 @wp.struct
+class EnergyAccount:
+    """Of a mechanism's substep, in J. See `energy.py`."""
+
+    is_open: int  # 1 if it is to be checked
+    work: f64  # of the rows
+    kick_work: f64  # the part of that which is done in the kick, and which the next substep takes back
+    last_kick_work: f64
+
+
+@wp.struct
 class Coordinate:
     """One number of a joint, in rad or m.
 
@@ -278,6 +288,7 @@ class Chains:
     lagging_steps: wp.array2d[int]  # in which a kinematic joint fell behind its prescribed motion
     decays: wp.array2d[f64]  # about `inertia_dt` over the time in which resistance would stop it
     implicit: wp.array2d[int]  # 1 if its loops take their directions from the end of this step
+    accounts: wp.array2d[EnergyAccount]
     tree_states: wp.array2d[TreeState]  # by tree
     # By world and link
     start_poses: wp.array2d[transform]

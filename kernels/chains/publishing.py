@@ -21,6 +21,7 @@ from mime_warp.kernels.base.rotation import rotation_vector
 from mime_warp.kernels.base.thresholds import KINEMATIC_LAG
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.coordinates import linearise_loop, rate_of
+from mime_warp.kernels.chains.energy import energy_of, settle_account
 from mime_warp.kernels.chains.floating import give_momentum, momentum_of
 from mime_warp.kernels.chains.kinematics import (
     find_axes,
@@ -126,10 +127,15 @@ def publish_efforts(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
 
 
 @wp.func(inline=False)
-def total_momenta(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
-    """Before the move: find what each floating tree's momentum is to be, and where its root ends."""
-    place_links(chains, own, world, chains.predicted, chains.end_poses)
-    find_axes(chains, own, world, chains.start_poses)
+def take_stock(chains: wp.ref[Chains], own: Mechanism, world: int) -> f64:
+    """Before the move: find what each floating tree's momentum is to be, and where its root ends.
+
+    Returns the mechanism's energy.
+    """
+    if own.trees.first < own.trees.end:
+        place_links(chains, own, world, chains.predicted, chains.end_poses)
+    if own.body.first >= 0:  # the coupled solve has left those of the end
+        find_axes(chains, own, world, chains.start_poses)
     load_velocities(chains, own, world, chains.middle)
     for tree in range(own.trees.first, own.trees.end):
         state = chains.tree_states[world, tree]
@@ -139,6 +145,8 @@ def total_momenta(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
         state.momentum = joined(early.velocity, before + state.impulse)
         state.early_momentum = early.angular
         chains.tree_states[world, tree] = state
+    kinetic, potential = energy_of(chains, own, world, chains.middle)
+    return kinetic + potential
 
 
 @wp.func(inline=False)
@@ -153,6 +161,8 @@ def keep_momenta(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
         late = momentum_of(chains, own, world, tree, chains.last)
         missing = angular(state.momentum) - HALF * (state.early_momentum + late.angular)
         give_momentum(chains, world, tree, late, linear(state.momentum), kept * missing, chains.last)
+        # So that to give them again changes nothing.
+        chains.tree_states[world, tree].early_momentum = state.early_momentum + kept * missing
         late = momentum_of(chains, own, world, tree, chains.predicted)
         wanted = state.momentum + state.kick
         missing = angular(wanted) - late.angular
@@ -175,8 +185,11 @@ def commit(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
         if not may_commit(clock, world):
             continue
         floats = own.trees.first < own.trees.end
-        if floats:
-            total_momenta(chains, own, world)
+        account = chains.accounts[world, own.index]
+        chains.accounts[world, own.index].last_kick_work = account.kick_work
+        energy = f64(ZERO)
+        if floats or account.is_open == 1:
+            energy = take_stock(chains, own, world)
         move_joints(chains, own, world)
         if (
             publish_efforts(chains, own, world)
@@ -191,6 +204,10 @@ def commit(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
         place_start(chains, own, world)
         if floats:
             keep_momenta(chains, own, world)
+        if account.is_open == 1:
+            settle_account(chains, own, world, energy)
+            if floats:
+                keep_momenta(chains, own, world)
         for k in range(own.freedoms.first, own.freedoms.end):
             chains.last_kicks[world, k] = chains.predicted[world, k] - chains.last[world, k]
         publish(chains, own, world)

@@ -135,6 +135,7 @@ class Mechanisms:
                 },
             ),
             (links, {"twists": vec6, "biases": vec6, "wrenches": vec6, "blocks": mat66}),
+            (tables.count("mechanisms"), {"accounts": model.EnergyAccount}),
             (tables.count("trees"), {"tree_states": model.TreeState}),
             (tables.columns, {"axes": vec6}),
             (tables.columns * bool(tables.count("trees")), {"drifts": vec3}),
