@@ -65,6 +65,12 @@ PATH_OVERSHOOT = f64(1.01)
 # The squared sine below which two directions span no plane, in float64.
 PARALLEL_SQUARED_SINE = f64(1e-24)
 
+# Of a cylinder's radius: the error of a distance at which GJK stops. Its normal is then right to the root.
+GJK_TOLERANCE = f64(1e-12)
+MOST_GJK_ITERATIONS = wp.constant(48)  # each halves an arc of a rim, and two rims take turns
+# The sine of the angle from its axis within which a push on a cylinder may count as flat on its cap.
+CAP_SINE = f64(0.3)
+
 # --- Linearising contacts ---
 
 # The relaxation factor of a new contact. It acts as at most 1, so the first reversal costs nothing.
@@ -82,6 +88,13 @@ SIMULTANEOUS_IMPACT = f64(1e-3)
 LEAST_MOLLIFIER = f64(1e-9)
 # The squared sine below which the force between two edges fades out, as in IPC.
 ALIGNED_EDGES = f64(1e-3)
+# In distances: how far a cap's rim must dip for its lowest point to push in full. On a flatter cap that
+# point would jump about the rim.
+RIM_DIP = f64(0.5)
+# In rad about a rim: how far a lever arm is moved, at most, to where a push has no torque about the axis.
+MOST_RIM_SHIFT = f64(0.05)
+# The sine within which a contact's normal is that of a face. Any more is not rounding.
+FACE_SINE = f64(1e-7)
 
 # --- The augmented Lagrangian ---
 

@@ -6,7 +6,7 @@ row for each of the last three, measured from the first.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, ZERO, f64, mat33, vec3, vec4
+from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64, mat33, vec3, vec4, vec6
 from mime_warp.kernels.base.thresholds import PARALLEL_SQUARED_SINE
 
 
@@ -17,6 +17,7 @@ class Nearest:
     weights: vec4  # sum to 1 on the first side, and to -1 on the second
     normal: vec3  # zero if they touch
     distance: f64  # m
+    radials: vec6  # m: what a disc about each side adds to its point; see `shapes/cylinder.py`
 
 
 @wp.func
@@ -97,6 +98,29 @@ def edge_edge(first: vec3, start: vec3, end: vec3) -> Nearest:
         if square * wp.length_sq(first) > wp.length_sq(between) * wp.length_sq(first) * wp.length_sq(second):
             between = normal * (wp.dot(between, normal) / square)
     return nearest_of(vec4(ONE - s, s, t - ONE, -t), between)
+
+
+@wp.func
+def nearest_face(corners: mat33, apex: vec3):  # type: ignore[no-untyped-def]
+    """A step of GJK: which of three `corners` to give up for `apex`, so as to come nearest the origin.
+
+    Also returns the `vertex_triangle` of the corners that result.
+    """
+    best = Nearest()
+    best.distance = HUGE
+    dropped = int(0)
+    k = int(0)
+    while k < 3:  # Warp would unroll a `for`, and compile its body three times
+        nearest = vertex_triangle(
+            wp.where(k == 0, apex, corners[0]),
+            wp.where(k == 1, apex, corners[1]),
+            wp.where(k == 2, apex, corners[2]),
+        )
+        if nearest.distance < best.distance:
+            best = nearest
+            dropped = k
+        k += 1
+    return dropped, best
 
 
 @wp.func

@@ -6,7 +6,7 @@ from mime_warp.kernels.base.algebra import HALF, TWO, ZERO, f64, identity, mat33
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import CONTACT_REACH
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.collision.shapes.table import is_bounded
+from mime_warp.kernels.collision.shapes.table import is_bounded, is_round
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.particles import DEFORMABLE, FIXED, RIGID
 from mime_warp.kernels.types.surfaces import Neighbours, Surfaces
@@ -22,9 +22,16 @@ class Box:
 
 @wp.func
 def is_querier(surfaces: Surfaces, body: int, other: int) -> bool:
-    """Whether `body` queries the BVH of `other`, and not the reverse. The finer mesh does."""
+    """Whether `body` queries the BVH of `other`, and not the reverse. The finer mesh does.
+
+    A round body does, unless the other deforms and may wrap it in more contacts than one query should hold.
+    """
     if surfaces.bodies[other].motion == FIXED:
         return True
+    if is_round(surfaces.bodies[body].shape) != is_round(surfaces.bodies[other].shape):
+        if is_round(surfaces.bodies[body].shape):
+            return surfaces.bodies[other].motion != DEFORMABLE
+        return surfaces.bodies[body].motion == DEFORMABLE
     edge_length = surfaces.bodies[body].edge_length
     other_edge_length = surfaces.bodies[other].edge_length
     return edge_length < other_edge_length or (edge_length == other_edge_length and body <= other)

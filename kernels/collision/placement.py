@@ -2,11 +2,13 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, TWO, angular, f64, linear, mat33, vec3, vec6
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TWO, ZERO, angular, f64, linear, mat33, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import rotation_vector, turn_by
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.collision.shapes.table import swept_bounds
+from mime_warp.kernels.collision.shapes.round import hidden_motion, hull_orientation
+from mime_warp.kernels.collision.shapes.table import is_round, swept_bounds
+from mime_warp.kernels.types.clock import Clock, may_commit
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.particles import ARTICULATED, DEFORMABLE, RIGID, Particles
 from mime_warp.kernels.types.surfaces import BvhNode, Chord, FrameMotion, Move, Path, Surfaces
@@ -63,11 +65,32 @@ def sweep_bodies(
             frame_motion.deviation = particles.arcs[particle].deviation
         frame_motion.first_origin = particles.position[particle] + dt * linear(first)
         frame_motion.last_origin = particles.position[particle] + dt * linear(last)
+        least_rotation = f64(ZERO)
+        if is_round(surfaces.bodies[index].shape):
+            shape = surfaces.rounds[index]
+            first_turn = turn_by(early) * orientation
+            last_turn = turn_by(late) * orientation
+            first_arm = wp.quat_rotate(first_turn, shape.centre)
+            last_arm = wp.quat_rotate(last_turn, shape.centre)
+            frame_motion.first_origin = frame_motion.first_origin + first_arm
+            frame_motion.last_origin = frame_motion.last_origin + last_arm
+            if moves[index].curved == 1:
+                middle_arm = wp.quat_rotate(turn_by(HALF * (early + late)) * orientation, shape.centre)
+                frame_motion.bulge = frame_motion.bulge + middle_arm - HALF * (first_arm + last_arm)
+            if surfaces.bodies[index].motion == RIGID:
+                radius = surfaces.bodies[index].bounding_radius
+                least_rotation, straying = hidden_motion(shape, radius, orientation, early, late)
+                frame_motion.deviation = frame_motion.deviation + straying
+            spoke = surfaces.spokes[index]
+            orientation = hull_orientation(shape, spoke, particles.orientation[particle], first_turn)
+            last_hull = hull_orientation(shape, spoke, particles.orientation[particle], last_turn)
+            late = rotation_vector(last_hull * wp.quat_inverse(orientation))
+            early = vec3()
         frame_motion.first_axes = wp.quat_to_matrix(turn_by(early) * orientation)
         frame_motion.last_axes = wp.quat_to_matrix(turn_by(late) * orientation)
         # The kth derivative of a turning arm is at most turn^k times its length, and a parabola
         # through three evenly spaced points errs by at most t (1 - t) / 12 times the third.
-        frame_motion.rotation = wp.length(late - early)
+        frame_motion.rotation = wp.max(wp.length(late - early), least_rotation)
         frame_motion.acceleration = (
             frame_motion.rotation * frame_motion.rotation * surfaces.bodies[index].bounding_radius
         )
@@ -81,6 +104,26 @@ def sweep_bodies(
             bulge -= HALF * (frame_motion.first_axes + frame_motion.last_axes)
         surfaces.frame_motions[index] = frame_motion
         bulges[index] = bulge
+
+
+@wp.kernel
+def keep_spokes(launch: LaunchRange, clock: Clock, particles: Particles, surfaces: Surfaces) -> None:
+    """Once a step is solved, so that each hull begins the next one as it was verified."""
+    for index in grid_stride(launch, wp.tid()):
+        body = surfaces.bodies[index]
+        if is_round(body.shape) and body.motion == RIGID and may_commit(clock, body.world):
+            start = particles.orientation[body.first_particle]
+            end = turn_by(particles.substeps[index].dt * angular(particles.safe[body.first_particle])) * start
+            hull = hull_orientation(surfaces.rounds[index], surfaces.spokes[index], start, end)
+            surfaces.spokes[index] = wp.quat_rotate(hull, vec3(ONE, ZERO, ZERO))
+
+
+@wp.kernel
+def forget_spokes(launch: LaunchRange, worlds: wp.array[int], surfaces: Surfaces) -> None:
+    """In the worlds that are marked."""
+    for index in grid_stride(launch, wp.tid()):
+        if worlds[surfaces.bodies[index].world] == 1:
+            surfaces.spokes[index] = vec3()
 
 
 @wp.kernel

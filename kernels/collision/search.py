@@ -13,7 +13,8 @@ from mime_warp.kernels.base.thresholds import MOST_LATE_COLLISIONS, RELAXATION_S
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.culling import Moving
 from mime_warp.kernels.collision.pairs import reach_of
-from mime_warp.kernels.collision.shapes.table import near_features
+from mime_warp.kernels.collision.shapes.round import clears_box
+from mime_warp.kernels.collision.shapes.table import disc_radius, is_round, near_features
 from mime_warp.kernels.collision.stencils import APART, FEATURES, query_pair, stencil_of
 from mime_warp.kernels.types.contacts import UNMOVED, Candidate, ContactCache, ContactKey
 from mime_warp.kernels.types.islands import ARCHIVED, WAKING, Islands
@@ -98,25 +99,29 @@ def next_batch(surfaces: Surfaces, body: int, triangle: int, other: int, start: 
     """
     corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
     own, reach = seen_from(surfaces, body, corners, other)
+    disc = disc_radius(surfaces, body, corners[0])
+    is_swollen = is_round(surfaces.bodies[body].shape) and corners[1] == corners[2]
     low = vec3(HUGE)
     high = vec3(-HUGE)
     for k in range(3):
-        low = wp.min(low, wp.min(own.first[k], own.last[k]) - vec3(reach))
-        high = wp.max(high, wp.max(own.first[k], own.last[k]) + vec3(reach))
+        low = wp.min(low, wp.min(own.first[k], own.last[k]) - vec3(reach + disc))
+        high = wp.max(high, wp.max(own.first[k], own.last[k]) + vec3(reach + disc))
     found = wp.vec4i()
     features = wp.vec4i()
     count = int(0)
     bvh_node = int(start)
     end = surfaces.bvh_nodes[surfaces.bodies[other].root].skip
     while bvh_node < end and count < 4:
-        if not overlaps(low, high, surfaces.bvh_nodes[bvh_node].low, surfaces.bvh_nodes[bvh_node].high):
+        if not overlaps(low, high, surfaces.bvh_nodes[bvh_node].low, surfaces.bvh_nodes[bvh_node].high) or (
+            is_swollen and clears_box(own, disc, surfaces.bvh_nodes[bvh_node], reach)
+        ):
             bvh_node = surfaces.bvh_nodes[bvh_node].skip
             continue
         item = surfaces.bvh_nodes[bvh_node].item
         bvh_node += 1
         if item < 0 or (other == body and item <= triangle):
             continue
-        near = near_features(surfaces, own, corners, other, item, reach, other == body)
+        near = near_features(surfaces, own, corners, other, item, reach + disc, other == body)
         if near != 0:
             for k in range(4):
                 found[k] = wp.where(k == count, item, found[k])

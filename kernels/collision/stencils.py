@@ -2,11 +2,20 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import FOUR, HALF, ONE, ZERO, f64, least, mat33
-from mime_warp.kernels.base.thresholds import CCD_CLEARANCE, CONTACT_REACH
-from mime_warp.kernels.collision.ccd import Motion, offsets_at
-from mime_warp.kernels.collision.distance import nearest_points, separations
-from mime_warp.kernels.collision.shapes.table import impact_time, nearest_at, pair_type_of, primitive_of
+from mime_warp.kernels.base.algebra import FOUR, HALF, ONE, ZERO, f64, mat33, vec3
+from mime_warp.kernels.base.thresholds import CAP_SINE, CCD_CLEARANCE, CONTACT_REACH
+from mime_warp.kernels.collision.ccd import Motion
+from mime_warp.kernels.collision.distance import nearest_points
+from mime_warp.kernels.collision.shapes.table import (
+    WITH_DISCS,
+    impact_time,
+    is_hexagon,
+    nearest_at,
+    nearest_of_cores,
+    pair_type_of,
+    primitive_of,
+    separations_along,
+)
 from mime_warp.kernels.types.contacts import ContactKey, Stencil
 from mime_warp.kernels.types.particles import IMMOVABLE
 from mime_warp.kernels.types.surfaces import (
@@ -95,31 +104,64 @@ def is_immovable(surfaces: Surfaces, stencil: Stencil) -> bool:
 
 
 @wp.func
+def hull_axes(surfaces: Surfaces, body: int, time: f64) -> mat33:
+    """Near enough for directions, since a move turns it little."""
+    first = surfaces.frame_motions[body].first_axes
+    return first + time * (surfaces.frame_motions[body].last_axes - first)
+
+
+@wp.func
+def axis_at(surfaces: Surfaces, body: int, time: f64) -> vec3:
+    """Of a round body."""
+    return wp.normalize(hull_axes(surfaces, body, time) * vec3(ZERO, ZERO, ONE))
+
+
+@wp.func
+def is_off_cap(surfaces: Surfaces, stencil: Stencil, time: f64, normal: vec3) -> bool:
+    """Whether a side is a cylinder's hexagon that is not pushed about flat on. The solid then stands in."""
+    for side in range(2):
+        if is_hexagon(surfaces, stencil, side):
+            if wp.length(wp.cross(axis_at(surfaces, stencil.bodies[side], time), normal)) > CAP_SINE:
+                return True
+    return False
+
+
+@wp.func
 def query_pair(surfaces: Surfaces, stencil: Stencil) -> f64:
     """The time of impact if below 1; 1 if the pair only ends the move within reach; else APART."""
     first = stencil.bodies[0]
     second = stencil.bodies[1]
+    if stencil.split == 1 and is_hexagon(surfaces, stencil, 1):
+        return APART  # the solid meets that corner at the same point
     motion = motion_of(surfaces.paths, stencil)
     pair = pair_type_of(surfaces, stencil)
-    start = nearest_at(pair, motion, ZERO)
-    # For most pairs, the direction that parts them at the start shows that they stay out of reach.
-    end = least(separations(offsets_at(motion, ONE), stencil.split, start.normal))
-    middle = least(separations(motion.start + HALF * motion.rate, stencil.split, start.normal))
-    lowest = wp.min(wp.min(least(separations(motion.start, stencil.split, start.normal)), end), middle)
     gap = wp.min(surfaces.bodies[first].gap, surfaces.bodies[second].gap)
     min_distance = surfaces.bodies[first].surface_radius + surfaces.bodies[second].surface_radius
+    # For most pairs, the direction that parts them at the start shows that they stay out of reach.
+    start = nearest_of_cores(pair, motion, ZERO)
+    lowest, end = separations_along(pair, motion, start.normal)
     if lowest > min_distance + CCD_CLEARANCE * gap and end > min_distance + CONTACT_REACH * gap:
         return APART
+    if pair.entry == WITH_DISCS:
+        start = nearest_at(pair, motion, ZERO)
+        lowest, end = separations_along(pair, motion, start.normal)
+        if lowest > min_distance + CCD_CLEARANCE * gap and end > min_distance + CONTACT_REACH * gap:
+            return APART
     gap, min_distance = gap_of(surfaces, stencil)
     if gap == ZERO or is_immovable(surfaces, stencil):
         return APART
     # A state that the user wrote may start within the least distance.
-    floor = wp.where(start.distance > min_distance, min_distance, HALF * start.distance)
+    floor = wp.where(
+        start.distance > min_distance, min_distance, wp.max(HALF * start.distance, start.distance - gap)
+    )
     # A pair that is very near may close only a little, or a run of moves would wear its distance away.
     nearness = wp.min((start.distance - floor) / (CCD_CLEARANCE * gap), ONE)
     clearance = nearness * (ONE - HALF * nearness) * CCD_CLEARANCE * gap
+    time = f64(ONE)
     if lowest <= floor + clearance:
-        time = impact_time(pair, motion, start, floor, clearance)
-        if time < ONE:
+        time = wp.min(impact_time(pair, motion, start, floor, clearance), ONE)
+        if time < ONE and not (is_hexagon(surfaces, stencil, 0) or is_hexagon(surfaces, stencil, 1)):
             return time
-    return wp.where(nearest_at(pair, motion, ONE).distance < min_distance + CONTACT_REACH * gap, ONE, APART)
+    last = nearest_at(pair, motion, time)
+    is_near = time < ONE or last.distance < min_distance + CONTACT_REACH * gap
+    return wp.where(is_near and not is_off_cap(surfaces, stencil, time, last.normal), time, APART)

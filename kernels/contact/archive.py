@@ -7,7 +7,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.reductions import Runs, lower_bound
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.types.contacts import ContactCache
+from mime_warp.kernels.types.contacts import ContactCache, copy_contact
 from mime_warp.kernels.types.islands import ARCHIVED, ARCHIVING
 from mime_warp.kernels.types.particles import FIXED, Body
 from mime_warp.kernels.types.summaries import WRENCH_SUM
@@ -42,10 +42,7 @@ def count_archived(
 def move(query: int, source: ContactCache, target: ContactCache) -> None:
     shift = target.starts[query] - source.starts[query]
     for index in range(source.starts[query], source.starts[query + 1]):
-        target.keys[index + shift] = source.keys[index]
-        target.items[index + shift] = source.items[index]
-        if target.reactions.shape[0] > 0:
-            target.reactions[index + shift] = source.reactions[index]
+        copy_contact(source, index, target, index + shift)
 
 
 @wp.kernel

@@ -6,7 +6,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.search import Queries
 from mime_warp.kernels.collision.stencils import gap_of, stencil_of
-from mime_warp.kernels.types.contacts import Candidate, Contact, ContactCache, ContactKey
+from mime_warp.kernels.types.contacts import Candidate, Contact, ContactCache, ContactKey, copy_contact
 from mime_warp.kernels.types.islands import WAKING
 from mime_warp.kernels.types.particles import Body
 from mime_warp.kernels.types.surfaces import Surfaces
@@ -29,12 +29,12 @@ def adopt_candidates(
     for index in grid_stride(launch, wp.tid()):
         candidate = candidates[index]
         body = queries.body[candidate.query]
-        cache.keys[index] = candidate.key
         if candidate.earlier >= 0 and sleep[body] == WAKING:
-            cache.items[index] = archived.items[candidate.earlier]
+            copy_contact(archived, candidate.earlier, cache, index)
         elif candidate.earlier >= 0:
-            cache.items[index] = before.items[candidate.earlier]
+            copy_contact(before, candidate.earlier, cache, index)
         else:
+            cache.keys[index] = candidate.key
             contact = Contact()
             triangle = candidate.query - surfaces.bodies[body].first_query
             contact.stencil = stencil_of(surfaces, body, triangle, candidate.key)
@@ -47,10 +47,7 @@ def adopt_candidates(
 @wp.kernel
 def copy_contacts(launch: LaunchRange, source: ContactCache, target: ContactCache) -> None:
     for index in grid_stride(launch, wp.tid()):
-        target.keys[index] = source.keys[index]
-        target.items[index] = source.items[index]
-        if target.reactions.shape[0] > 0 and source.reactions.shape[0] > 0:
-            target.reactions[index] = source.reactions[index]
+        copy_contact(source, index, target, index)
 
 
 @wp.kernel

@@ -27,6 +27,7 @@ from mime_warp.kernels.base.thresholds import (
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.contact.augmented_lagrangian import respond
+from mime_warp.kernels.contact.round_sides import extend_arms
 from mime_warp.kernels.types.contacts import LEFT_OUT, ContactCache, ContactParameters, ContactWorkspace
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.particles import ARTICULATED, IMMOVABLE, Particles
@@ -157,6 +158,8 @@ def linearise_forces(
         parameters.normal = normal
         parameters.force_scale = contact.force_scale
         distance = wp.dot(normal, jacobian.offset + first_shift + second_shift + dt * velocity)
+        if workspace.round_sides.shape[0] > 0:
+            distance += extend_arms(workspace, index, turns, normal)
         parameters.separation = (distance - contact.min_distance) / contact.gap
         parameters.rate = dt / contact.gap
         parameters.multiplier = contact.normal_multiplier / contact.force_scale

@@ -6,6 +6,8 @@ from mime_warp.kernels.base.algebra import ONE, f64, mat33, vec4
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.reductions import lower_bound
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.collision.shapes.table import material_point
+from mime_warp.kernels.contact.round_sides import round_side
 from mime_warp.kernels.types.contacts import (
     UNMOVED,
     Candidate,
@@ -139,7 +141,9 @@ def find_jacobians(
             slot = slot_of(stencil, corner)
             if surfaces.bodies[stencil.bodies[side]].motion != DEFORMABLE:
                 slot = side
-                arms[side] = arms[side] + weight * surfaces.rest[stencil.vertices[corner]]
+                arms[side] = arms[side] + weight * material_point(
+                    surfaces, stencil.bodies[side], stencil.vertices[corner]
+                )
             weights[slot] = weights[slot] + weight
             places[side] = places[side] + weight * (particles.position[jacobian.particles[slot]] - origin)
         jacobian.weights = weights
@@ -155,3 +159,9 @@ def find_jacobians(
         jacobian.stick_speed = wp.min(surfaces.bodies[first].stick_speed, surfaces.bodies[second].stick_speed)
         jacobian.owner = wp.where(surfaces.bodies[first].motion != FIXED, 0, 1)
         workspace.jacobians[index] = jacobian
+        if workspace.round_sides.shape[0] > 0:
+            for side in range(2):
+                orientation = particles.orientation[jacobian.particles[side]]
+                workspace.round_sides[2 * index + side] = round_side(
+                    surfaces, stencil.bodies[side], orientation, cache.radials[index], side
+                )

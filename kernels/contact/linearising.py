@@ -2,10 +2,21 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TWO, ZERO, f64, joined, mat33, vec3, vec6
+from mime_warp.kernels.base.algebra import (
+    HALF,
+    HUGE,
+    ONE,
+    TINY,
+    ZERO,
+    angular,
+    f64,
+    joined,
+    linear,
+    vec3,
+    vec6,
+)
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import (
-    ALIGNED_EDGES,
     DEEP_IMPACT,
     FIRST_RELAXATION_FACTOR,
     LEAST_MOLLIFIER,
@@ -16,16 +27,29 @@ from mime_warp.kernels.base.thresholds import (
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.ccd import offsets_at
 from mime_warp.kernels.collision.distance import Nearest, separations
-from mime_warp.kernels.collision.shapes.table import is_bounded, nearest_at, pair_type_of
+from mime_warp.kernels.collision.shapes.table import (
+    is_bounded,
+    is_hexagon,
+    is_round,
+    nearest_at,
+    overhang_at,
+    pair_type_of,
+)
 from mime_warp.kernels.collision.stencils import motion_of
 from mime_warp.kernels.contact.jacobians import island_of_pair
+from mime_warp.kernels.contact.mollifiers import (
+    edge_mollifier,
+    face_normal,
+    is_on_internal_edge,
+    round_mollifier,
+)
+from mime_warp.kernels.contact.round_sides import radial_of_vertices
 from mime_warp.kernels.types.contacts import (
     UNMOVED,
     Candidate,
     Contact,
     ContactCache,
     ContactWorkspace,
-    Stencil,
 )
 from mime_warp.kernels.types.islands import Islands, relaxation_after
 from mime_warp.kernels.types.particles import Particles, barrier_compliance_of
@@ -35,53 +59,17 @@ wp.set_module_options(OPTIONS)
 
 
 @wp.func
-def edge_mollifier(offsets: mat33) -> f64:
-    """IPC's: from 1 down to 0 as two edges align, where their nearest points would jump from end to end."""
-    first = offsets[0]
-    second = offsets[2] - offsets[1]
-    scale = ALIGNED_EDGES * wp.length_sq(first) * wp.length_sq(second)
-    crossing = wp.length_sq(wp.cross(first, second))
-    if crossing >= scale:
-        return ONE
-    return (TWO - crossing / scale) * crossing / scale
-
-
-@wp.func
-def is_on_internal_edge(stencil: Stencil, nearest: Nearest) -> bool:
-    """Whether the point nearest the vertex is on an edge or a corner that lies within a flat face."""
-    for k in range(3):
-        if nearest.weights[1 + (k + 2) % 3] == ZERO and nearest.weights[1 + k] != ZERO:
-            return (
-                stencil.internal & wp.where(nearest.weights[1 + (k + 1) % 3] == ZERO, 1 << k, 8 << k)
-            ) != 0
-    return False
-
-
-@wp.func
-def face_normal(offsets: mat33, nearest: Nearest, contact: Contact):  # type: ignore[no-untyped-def]
-    """The normal for a vertex beside an internal edge, and the mollifier that goes with it.
-
-    The edge would push the vertex sideways, which is a ghost collision. Instead it pushes about as hard, but
-    square to the face.
-    """
-    normal = wp.normalize(wp.cross(offsets[1] - offsets[0], offsets[2] - offsets[0]))
-    cosine = wp.dot(normal, nearest.normal)
-    reach = contact.gap + contact.min_distance
-    if nearest.distance >= reach or cosine == ZERO:
-        return nearest.normal, ZERO
-    ratio = cosine * (reach - nearest.distance) / (reach - wp.abs(cosine) * nearest.distance)
-    return wp.sign(cosine) * normal, ratio * ratio
-
-
-@wp.func
-def relaxed_toward(contact: Contact, nearest: Nearest, mollifier: f64, most: f64) -> Contact:
-    """The contact, with its normal, weights and mollifier moved toward these, by at `most` that fraction.
+def relaxed_toward(contact: Contact, radials: vec6, nearest: Nearest, mollifier: f64, most: f64):  # type: ignore[no-untyped-def]
+    """The contact and its `radials`, moved toward `nearest` and `mollifier` by at `most` that fraction.
 
     The solve does not see how they change as the bodies move, and so could swing them to and fro for ever.
     Each reversal therefore halves how far they follow.
     """
     shift = nearest.weights - contact.weights
-    change = joined(nearest.normal - contact.normal, vec3(shift[1], shift[2], shift[3]))
+    slide = (nearest.radials - radials) / wp.max(wp.length(nearest.radials) + wp.length(radials), TINY)
+    change = joined(
+        nearest.normal - contact.normal, vec3(shift[1], shift[2], shift[3]) + linear(slide) + angular(slide)
+    )
     growth = wp.where(wp.dot(change, contact.last_change) < ZERO, HALF, RELAXATION_RECOVERY)
     result = contact
     result.relaxation_factor = wp.min(contact.relaxation_factor * growth, FIRST_RELAXATION_FACTOR)
@@ -90,7 +78,7 @@ def relaxed_toward(contact: Contact, nearest: Nearest, mollifier: f64, most: f64
     result.weights = contact.weights + fraction * shift
     result.normal = wp.normalize(wp.lerp(contact.normal, nearest.normal, fraction))
     result.mollifier = wp.lerp(contact.mollifier, mollifier, fraction)
-    return result
+    return result, radials + fraction * (nearest.radials - radials)
 
 
 @wp.func
@@ -149,21 +137,35 @@ def linearise_distances(
             if time < ONE:
                 nearest = nearest_at(pair, motion, time)
         mollifier = f64(ONE)
+        radials = vec6()
+        if cache.radials.shape[0] > 0:
+            radials = cache.radials[index]
+            nearest.radials = nearest.radials + joined(
+                radial_of_vertices(surfaces, stencil, 0, nearest.weights, time),
+                radial_of_vertices(surfaces, stencil, 1, nearest.weights, time),
+            )
+            for side in range(2):
+                mollifier *= round_mollifier(surfaces, contact, side, time, nearest)
         if not collides and stencil.split == 2:
-            mollifier = edge_mollifier(offsets_at(motion, time))
+            mollifier *= edge_mollifier(offsets_at(motion, time))
         elif not collides and is_on_internal_edge(stencil, nearest):
-            normal, mollifier = face_normal(offsets_at(motion, time), nearest, contact)
+            rolls = is_round(surfaces.bodies[first].shape) and not is_hexagon(surfaces, stencil, 0)
+            normal, share = face_normal(offsets_at(motion, time), nearest, contact, rolls)
+            mollifier *= share
             nearest.normal = normal
         is_blocked = islands.states[island].blocked_passes > 0
         is_familiar = candidates[index].earlier >= 0 and wp.dot(contact.normal, nearest.normal) > ZERO
         if is_familiar and not starts_anew:
             most = wp.where(is_blocked, ONE, relaxation_after(islands.states[island].solves))
-            contact = relaxed_toward(contact, nearest, mollifier, most)
+            contact, radials = relaxed_toward(contact, radials, nearest, mollifier, most)
         else:
+            radials = nearest.radials
             contact.weights = nearest.weights
             contact.normal = nearest.normal
             contact.mollifier = mollifier
             contact.relaxation_factor = FIRST_RELAXATION_FACTOR
+        if cache.radials.shape[0] > 0:
+            cache.radials[index] = radials
         contact.mollifier = wp.where(collides, ONE, contact.mollifier)
         contact.distance = wp.where(is_blocked, HUGE, nearest.distance - contact.min_distance)
 
@@ -171,6 +173,7 @@ def linearise_distances(
         if collides and is_bounded(surfaces.bodies[second]):
             if time <= first_impact(workspace, particles, index) + SIMULTANEOUS_IMPACT:
                 depth = -wp.max(separations(offsets_at(motion, ONE), stencil.split, nearest.normal))
+                depth += contact.min_distance + overhang_at(pair, ONE, nearest.normal)
                 half_size = wp.min(surfaces.bodies[first].half_size, surfaces.bodies[second].half_size)
                 contact.normal_frozen = wp.where(depth > DEEP_IMPACT * half_size, 1, 0)
 

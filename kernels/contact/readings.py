@@ -2,10 +2,12 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import angular, linear, vec3
+from mime_warp.kernels.base.algebra import ONE, angular, linear, quat, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import turn_by
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.collision.shapes.table import is_round, material_point
+from mime_warp.kernels.contact.round_sides import reached, round_side
 from mime_warp.kernels.types.clock import Clock
 from mime_warp.kernels.types.contacts import (
     Contact,
@@ -21,18 +23,27 @@ wp.set_module_options(OPTIONS)
 
 
 @wp.func
+def final_orientation(particles: Particles, body: int, particle: int) -> quat:
+    return (
+        turn_by(particles.substeps[body].dt * angular(particles.safe[particle]))
+        * particles.orientation[particle]
+    )
+
+
+@wp.func
 def final_position(surfaces: Surfaces, particles: Particles, body: int, vertex: int) -> vec3:
     particle = particle_of(surfaces, body, vertex)
     dt = particles.substeps[body].dt
     position = particles.position[particle] + dt * linear(particles.safe[particle])
     if surfaces.bodies[body].motion == DEFORMABLE:
         return position
-    turn = turn_by(dt * angular(particles.safe[particle])) * particles.orientation[particle]
-    return position + wp.quat_rotate(turn, surfaces.rest[vertex])
+    return position + wp.quat_rotate(
+        final_orientation(particles, body, particle), material_point(surfaces, body, vertex)
+    )
 
 
 @wp.func
-def reading_of(surfaces: Surfaces, particles: Particles, contact: Contact) -> ContactReading:
+def reading_of(surfaces: Surfaces, particles: Particles, contact: Contact, radials: vec6) -> ContactReading:
     stencil = contact.stencil
     first = vec3()
     second = vec3()
@@ -49,6 +60,15 @@ def reading_of(surfaces: Surfaces, particles: Particles, contact: Contact) -> Co
     reading.normal = contact.normal
     reading.force = contact.normal_multiplier * contact.normal - contact.friction_multiplier
     reading.distance = wp.dot(contact.normal, first - second) - contact.min_distance
+    for k in range(2):
+        body = stencil.bodies[k]
+        if is_round(surfaces.bodies[body].shape):
+            orientation = final_orientation(particles, body, surfaces.bodies[body].first_particle)
+            side = round_side(surfaces, body, orientation, radials, k)
+            side = reached(side, side.axis, contact.normal, wp.where(k == 0, ONE, -ONE))
+            reading.distance = reading.distance + wp.dot(contact.normal, side.rim)
+            if k == 0:
+                reading.position = first + side.offset
     return reading
 
 
@@ -85,4 +105,7 @@ def read_contacts(
             sleep[contact.stencil.bodies[0]] == ARCHIVED or sleep[contact.stencil.bodies[1]] == ARCHIVED
         )
         if cache.keys[place].body >= 0 and (past_live < 0 or is_archived):
-            readings.items[index] = reading_of(surfaces, particles, contact)
+            radials = vec6()
+            if cache.radials.shape[0] > 0:
+                radials = cache.radials[place]
+            readings.items[index] = reading_of(surfaces, particles, contact, radials)

@@ -2,12 +2,13 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ZERO, angular, joined, linear, vec6
+from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, angular, joined, linear, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.rotation import turn_by
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.contact.round_sides import reached
 from mime_warp.kernels.types.clock import Clock, may_commit
 from mime_warp.kernels.types.contacts import ContactCache, ContactWorkspace, Outcome
 from mime_warp.kernels.types.islands import ARCHIVED
@@ -46,7 +47,11 @@ def summarise_members(
         contact = cache.items[index]
         point = jacobian.point - jacobian.first_arm
         dt = particles.substeps[particles.body[own[0]]].dt
-        point += wp.quat_rotate(turn_by(dt * angular(particles.safe[own[0]])), jacobian.first_arm)
+        turn = turn_by(dt * angular(particles.safe[own[0]]))
+        point += wp.quat_rotate(turn, jacobian.first_arm)
+        if workspace.round_sides.shape[0] > 0:
+            side = workspace.round_sides[2 * index]
+            point += reached(side, wp.quat_rotate(turn, side.axis), contact.normal, ONE).offset
         for k in range(4):
             if own[k] >= 0 and jacobian.weights[k] > ZERO:
                 point += dt * jacobian.weights[k] * linear(particles.safe[own[k]])

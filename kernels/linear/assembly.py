@@ -28,6 +28,7 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.thresholds import CONFINEMENT_PENALTY
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.contact.round_sides import virial_of_side
 from mime_warp.kernels.types.confinements import UNCONFINED, confinement_matrix
 from mime_warp.kernels.types.contacts import ContactWorkspace, IncidentContact
 from mime_warp.kernels.types.islands import Islands
@@ -192,6 +193,11 @@ def assemble(
                 coupling += entry.weight * lever
                 turning += crossed(entry.arm, wp.transpose(lever))
                 virial += symmetric_part(wp.outer(workspace.linearised[contact].last_force, entry.arm))
+                if workspace.round_sides.shape[0] > 0:
+                    virial += virial_of_side(
+                        workspace.round_sides[2 * contact + workspace.members[member] % workspace.slots],
+                        workspace.linearised[contact].last_force,
+                    )
         workspace.ends[particle] = end
         sliding = mirrored(sliding)
         turning = mirrored(turning)

@@ -68,6 +68,33 @@ class ContactCache:
     keys: wp.array[ContactKey]
     items: wp.array[Contact]
     reactions: wp.array[vec6]  # on a side that is fixed, about its origin; empty where they are not kept
+    # In m, in the world: for each side that is round, from its axis to where its core is nearest. It is
+    # empty unless some body is round.
+    radials: wp.array[vec6]
+
+
+@wp.func
+def copy_contact(source: ContactCache, index: int, target: ContactCache, place: int) -> None:
+    target.keys[place] = source.keys[index]
+    target.items[place] = source.items[index]
+    if target.reactions.shape[0] > 0 and source.reactions.shape[0] > 0:
+        target.reactions[place] = source.reactions[index]
+    if target.radials.shape[0] > 0:
+        target.radials[place] = source.radials[index]
+
+
+@wp.struct
+class RoundSide:
+    """The part of a lever arm that does not turn with a round body. It is all zero for any other side."""
+
+    axis: vec3  # at the step's start
+    radial: vec3  # m: as in `ContactCache`
+    rounding: f64  # m: from its core to its surface
+    most_shift: f64  # m: how far along the rim the true point of contact may be from `radial`
+    # At the trial pose, in m
+    offset: vec3  # from the point of the axis to that of the surface, times the side's weight
+    rim: vec3  # `radial`, square to the axis, times that weight
+    tangent: vec3  # of the rim there; a unit vector
 
 
 @wp.struct
@@ -141,6 +168,7 @@ class ContactWorkspace:
     products: wp.array[vec3]  # N: its matrix times the search direction
     islands: wp.array[int]  # its island if that is active, else -1
     acting: wp.array[int]  # its island if it exerts a force now, else -1 or LEFT_OUT
+    round_sides: wp.array[RoundSide]  # two for each; empty unless some body is round
     # Each particle's contacts
     slots: int  # of a Jacobian that can be in use: 2, or 4 if there are deformable bodies
     members: wp.array[int]  # contact * slots + slot, sorted by particle

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import f64, mat33, vec3
+from mime_warp.kernels.base.algebra import f64, mat33, quat, vec3
 from mime_warp.kernels.types.particles import DEFORMABLE, Body
 
 # The last number of a row of `Surfaces.triangles`, and its bits.
@@ -39,7 +39,10 @@ class Chord:
 
 @wp.struct
 class FrameMotion:
-    """A body's frame over the move. A deformable body's follows its first particle, and does not turn."""
+    """A body's frame over the move. A deformable body's follows its first particle, and does not turn.
+
+    A round body's is that of its hull: see `collision/shapes/round.py`.
+    """
 
     first_origin: vec3
     last_origin: vec3
@@ -50,6 +53,18 @@ class FrameMotion:
     path_error: f64  # m: bounds how far their `Path` is from those arcs
     bulge: vec3  # m: of its origin's path, if it is a link
     deviation: f64  # m: as in `Arc`
+
+
+@wp.struct
+class Round:
+    """A sphere, a capsule, a cylinder or a torus, in its body's frame."""
+
+    centre: vec3  # m
+    orientation: quat  # of a frame whose z is its axis
+    axis: vec3  # zero for a sphere
+    rim_radius: f64  # m: of a cylinder, or of the circle within a torus; otherwise zero
+    half_length: f64  # m: of a cylinder, or of the segment within a capsule; otherwise zero
+    segment_angle: f64  # rad: of the polygon that stands for that circle; zero unless it is a torus
 
 
 @wp.struct
@@ -77,6 +92,9 @@ class Surfaces:
     chords: wp.array[Chord]
     roles: wp.array[int]  # of the particles
     known: wp.array[int]  # (bodies,) 1 if it is fixed, or the last pass found its move to the same pose free
+    # By body; both are empty unless some body is round.
+    rounds: wp.array[Round]
+    spokes: wp.array[vec3]  # in the world: the x axis of its hull as the step begins; zero for the body's own
 
 
 @wp.struct

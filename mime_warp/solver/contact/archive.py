@@ -19,8 +19,8 @@ class ContactArchive:
     def __init__(self, launch: Launcher, layout: SolverLayout, islands: Any, capacity: int) -> None:
         self._launch, self._layout, self._islands = launch, layout, islands
         memory, queries = launch.memory, layout.query_count
-        self.archived = ContactBuffer(launch, queries, "archived contact", has_reactions=True)
-        self._next = ContactBuffer(launch, queries, has_reactions=True)
+        self.archived = ContactBuffer(launch, layout, "archived contact", has_reactions=True)
+        self._next = ContactBuffer(launch, layout, has_reactions=True)
         self._live_counts, self._counts = (memory.scratch(queries + 1, int) for _ in range(2))
         self._scratch = launch.scan_scratch(queries + 1)
         self.any_archiving, self._changed = memory.scratch(1, int), memory.scratch(1, int)

@@ -75,13 +75,11 @@ class BroadPhase:
     def _lay_out_deformable_bvhs(self) -> None:
         leaves, levels = [np.empty((0, 2))], []
         for p in self._layout.placements.values():
-            if p.model.motion == "deformable" and p.bvh:
+            if p.model.motion == "deformable" and (bvh := p.hull.bvh):
                 roots = p.roots.reshape(-1, 1)
-                columns = np.broadcast_arrays(
-                    roots + np.flatnonzero(p.bvh.items >= 0), p.bodies.reshape(-1, 1)
-                )
+                columns = np.broadcast_arrays(roots + np.flatnonzero(bvh.items >= 0), p.bodies.reshape(-1, 1))
                 leaves.append(np.stack(columns, axis=2).reshape(-1, 2))
-                levels.append([(roots + level).ravel() for level in p.bvh.levels])
+                levels.append([(roots + level).ravel() for level in bvh.levels])
         constant = self._launch.memory.constant
         self._deformable_leaves = constant(
             records_from(placement.DeformableLeaf, np.concatenate(leaves)), placement.DeformableLeaf

@@ -9,13 +9,18 @@ from mime_warp.backend.memory import Array, Role, make
 from mime_warp.kernels.base.algebra import vec6
 from mime_warp.kernels.contact.cache import copy_contacts
 from mime_warp.kernels.types.contacts import Contact, ContactCache, ContactKey
+from mime_warp.solver.layout.layout import SolverLayout
 
 
 class ContactBuffer:
-    def __init__(self, launch: Launcher, queries: int, name: str = "", has_reactions: bool = False) -> None:
+    def __init__(
+        self, launch: Launcher, layout: SolverLayout, name: str = "", has_reactions: bool = False
+    ) -> None:
         """With a `name`, it outlasts the step."""
-        self._launch, self._name = launch, name
+        self._launch, self._name, queries = launch, name, layout.query_count
         self._types = {"keys": ContactKey, "items": Contact} | ({"reactions": vec6} if has_reactions else {})
+        if layout.has_round:
+            self._types["radials"] = vec6
         self.cache: Any = make(ContactCache, starts=self._zeros("starts", queries + 1, int))
         self.count = self.cache.starts[queries:]
 

@@ -11,7 +11,7 @@ from mime_warp.backend.reductions import fold
 from mime_warp.kernels.base.algebra import f64, vec3, vec6
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.spans import Span
-from mime_warp.kernels.collision import search
+from mime_warp.kernels.collision import placement, search
 from mime_warp.kernels.contact import cache, jacobians, linearising, readings, wrenches
 from mime_warp.kernels.types.contacts import (
     Candidate,
@@ -24,6 +24,7 @@ from mime_warp.kernels.types.contacts import (
     IncidentContact,
     LinearisedContact,
     Outcome,
+    RoundSide,
 )
 from mime_warp.kernels.types.summaries import CONTACT_SUMMARIES, ContactSummary
 from mime_warp.solver.contact.archive import ContactArchive
@@ -52,10 +53,10 @@ class ContactSet:
         )
         self._scratch = launch.scan_scratch(queries + 1)
         # Those in use, those before the search at hand, and those of the last whole step.
-        self._live = ContactBuffer(launch, queries, has_reactions=True)
+        self._live = ContactBuffer(launch, layout, has_reactions=True)
         self._before, self._committed = (
-            ContactBuffer(launch, queries),
-            ContactBuffer(launch, queries, "contact"),
+            ContactBuffer(launch, layout),
+            ContactBuffer(launch, layout, "contact"),
         )
         self.cache, self.needed = self._live.cache, self._live.count
         capacity = self.least_capacity + self.first_capacity * bodies
@@ -102,6 +103,7 @@ class ContactSet:
         }  # fmt: skip
         for name, dtype in by_contact.items():
             setattr(workspace, name, memory.scratch(capacity, dtype))
+        workspace.round_sides = memory.scratch(2 * capacity * self._layout.has_round, RoundSide)
         self.active = self._island_set.active_list(workspace.islands, self.needed)
         members = capacity * workspace.slots
         workspace.entries = memory.scratch(members, IncidentContact)
@@ -212,6 +214,8 @@ class ContactSet:
         self.archive.sum_wrenches()
         given = clock, layout.bodies, self._islands.sleep, self.archive.wrenches, runs, summaries
         launch(wrenches.total_wrenches, layout.body_count, *given, self.outcome)
+        if layout.has_round:
+            launch(placement.keep_spokes, layout.body_count, clock, layout.particles, layout.surfaces)
         launch.when(self.archive.any_archiving, self._archive)
         self._live.copy_to(self._committed)
 
@@ -247,6 +251,8 @@ class ContactSet:
         launch, layout = self._launch, self._layout
         launch(cache.forget_contacts, self._committed.used, layout.bodies, forgotten, self._committed.cache)
         launch(wrenches.forget_outcome, layout.body_count, layout.bodies, forgotten, self.outcome)
+        if layout.has_round:
+            launch(placement.forget_spokes, layout.body_count, forgotten, layout.surfaces)
         self.archive.resume()
         self._committed.copy_to(self._live)
         self._list_members()

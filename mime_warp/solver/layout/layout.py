@@ -11,7 +11,7 @@ from mime_warp.arrays import Ints, starts_of
 from mime_warp.backend.memory import Array, Effect, Memory, Role, make, records
 from mime_warp.chains.mechanism import Mechanism
 from mime_warp.geometry.flats import flat_parts
-from mime_warp.geometry.poses import place
+from mime_warp.geometry.poses import compose, place
 from mime_warp.kernels.base.algebra import f64, mat33, quat, vec3, vec6
 from mime_warp.kernels.collision.shapes.table import SHAPES
 from mime_warp.kernels.types.clock import Substep
@@ -32,10 +32,12 @@ from mime_warp.kernels.types.particles import (
     Particles,
     Resistance,
 )
-from mime_warp.kernels.types.surfaces import BvhNode, Chord, FrameMotion, Path, Surfaces, Tables
+from mime_warp.kernels.types.surfaces import BvhNode, Chord, FrameMotion, Path, Round, Surfaces, Tables
 from mime_warp.model.bodies import AffineModel, BodyModel, ElasticModel, RigidModel
 from mime_warp.model.scales import Conditions, Scales, crushing_force
+from mime_warp.model.shapes import RoundShape
 from mime_warp.solver.layout.articulated import carried_by, excluded_pairs
+from mime_warp.solver.layout.hulls import hull_of, round_columns
 from mime_warp.solver.layout.pieces import in_pieces, piece_names
 from mime_warp.solver.layout.placement import Placement
 
@@ -80,6 +82,7 @@ class SolverLayout:
         self.carried = {each: list(carried_by(each, self.placements)) for each in mechanisms}
         self.has_links = any(self.carried.values())
         self.has_deformable = any(model.motion == "deformable" for model in models.values())
+        self.has_round = any(isinstance(model.shape, RoundShape) for model in models.values())
         contact_elements = sorted({model.contact_element for model in models.values()})
         subscenes = sorted({model.subscene for model in models.values()})
         self.tables = self._tables(contact_elements, subscenes)
@@ -87,9 +90,9 @@ class SolverLayout:
         self.particles = self._particles()
         self.surfaces = self._surfaces(min(each.gap for each in scales.values()))
         moving = [placement for placement in self.placements.values() if placement.model.moves]
-        self.vertex_owners = self._owners(moving, [len(p.model.surface.vertices) for p in moving])
+        self.vertex_owners = self._owners(moving, [len(p.hull.points) for p in moving])
         self.query_owners = self._owners(
-            moving, [len(p.model.surface.triangles) * p.model.collides for p in moving]
+            moving, [len(p.hull.surface.triangles) * p.model.collides for p in moving]
         )
 
     def particle_bodies(self) -> Ints:
@@ -107,17 +110,17 @@ class SolverLayout:
         placements = {}
         for name, model in sorted(models.items(), key=lambda item: not item[1].moves):
             shape = (self.worlds, len(model.poses))
-            bvh = model.shape.bvh if model.collides else None
+            hull = hull_of(model.shape, model.moves, model.collides)
             own_bvhs = shape if model.motion == "deformable" else (1, 1)
-            vertex_count = len(model.shape.points)
+            vertex_count = len(hull.points)
             placements[name] = Placement(
                 model,
                 bodies.take(shape[1:], 1) + self.bodies_per_world * np.arange(self.worlds)[:, None],
                 particles.take(shape, len(model.masses)),
                 np.broadcast_to(vertices.take(shape if model.moves else (1, shape[1]), vertex_count), shape),
-                queries.take(shape, len(model.surface.triangles) * (model.moves and model.collides)),
-                np.broadcast_to(bvh_nodes.take(own_bvhs, len(bvh.skips) if bvh else 0), shape),
-                bvh,
+                queries.take(shape, len(hull.surface.triangles) * (model.moves and model.collides)),
+                np.broadcast_to(bvh_nodes.take(own_bvhs, len(hull.bvh.skips) if hull.bvh else 0), shape),
+                hull,
             )
         self.particle_count, self.query_count = particles.total, queries.total
         self._vertex_count, self._bvh_node_count = vertices.total, bvh_nodes.total
@@ -157,10 +160,10 @@ class SolverLayout:
         table = records(Body, self.body_count)
         first_triangle = 0
         for name, placement in self.placements.items():
-            model, surface = placement.model, placement.model.surface
+            model, surface = placement.model, placement.hull.surface
             columns = {
                 "motion": MOTIONS[model.motion],
-                "shape": SHAPES[model.shape.name],
+                "shape": SHAPES[placement.hull.name],
                 "world": np.arange(self.worlds)[:, None],
                 "first_particle": placement.particles,
                 "particle_count": placement.particle_count,
@@ -175,7 +178,7 @@ class SolverLayout:
                 "pinned": model.pinned.any(axis=1) if isinstance(model, ElasticModel) else 0,
                 "driven": np.isin(np.arange(len(model.poses)), list(model.driven)) | (not model.moves),
                 "half_size": 0.5 * model.size,
-                "surface_radius": model.shape.radius,
+                "surface_radius": placement.hull.radius,
                 "edge_length": surface.edge_length if model.moves else 0.0,
                 "bounding_radius": model.bounding_radius if isinstance(model, RigidModel) else 0.0,
                 **vars(scales[name]),
@@ -246,13 +249,12 @@ class SolverLayout:
         bvh_nodes = records(BvhNode, self._bvh_node_count)
         triangles = []
         for placement in self.placements.values():
-            model, bvh = placement.model, placement.bvh
-            points = model.shape.points
+            model, points, bvh = placement.model, placement.hull.points, placement.hull.bvh
             vertices = placement.vertices[: None if model.moves else 1, :, None] + np.arange(len(points))
             rest[vertices] = points
             if not model.moves:
-                fixed[vertices] = place(points, model.poses)
-            triangles.append(_marked_triangles(model, finest_gap))
+                fixed[vertices] = place(points, compose(model.poses, placement.hull.pose))
+            triangles.append(_marked_triangles(placement, finest_gap))
             if bvh:
                 roots = np.unique(placement.roots)[:, None]
                 places = roots + np.arange(len(bvh.skips))
@@ -270,16 +272,26 @@ class SolverLayout:
             chords=memory.upload(Role.SCRATCH, records(Chord, len(rest), first=rest, last=rest), Chord),
             roles=self.particles.role,
             known=memory.scratch(self.body_count, int),
+            rounds=self._rounds(),
+            spokes=memory.warm_start("spokes", self.body_count * self.has_round, vec3),
         )
+
+    def _rounds(self) -> Array:
+        table = records(Round, self.body_count * self.has_round)
+        for placement in self.placements.values():
+            if isinstance(shape := placement.model.shape, RoundShape):
+                for column, values in round_columns(shape, placement.hull).items():
+                    table[column][placement.bodies] = values
+        return self._memory.constant(table, Round)
 
     def _owners(self, placements: Sequence[Placement[Any]], counts: Sequence[int]) -> Array:
         owners = [p.bodies.ravel().repeat(count) for p, count in zip(placements, counts, strict=True)]
         return self._memory.constant(np.concatenate(owners), int)
 
 
-def _marked_triangles(model: BodyModel, finest_gap: float) -> Ints:
+def _marked_triangles(placement: Placement[Any], finest_gap: float) -> Ints:
     """As `Surfaces.triangles`."""
-    surface = model.surface
+    model, surface = placement.model, placement.hull.surface
     internal = np.zeros_like(surface.representatives)
     if len(internal) and not isinstance(model, ElasticModel):
         internal = flat_parts(surface.vertices, surface.triangles, FLAT_OF_GAP * finest_gap)

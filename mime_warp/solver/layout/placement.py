@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from mime_warp.arrays import Ints
-from mime_warp.geometry.bvh import Bvh
 from mime_warp.model.bodies import BodyModel
+from mime_warp.solver.layout.hulls import Hull
 
 M = TypeVar("M", bound=BodyModel)
 
@@ -20,7 +20,7 @@ class Placement(Generic[M]):
     vertices: Ints  # each copy's first; the worlds share those of a fixed body
     queries: Ints
     roots: Ints
-    bvh: Bvh | None
+    hull: Hull
 
     @property
     def particle_count(self) -> int:
