@@ -3,6 +3,7 @@ import pytest
 from scenes import G, ball, box, first, on_floor, scene_of
 
 import mime_warp as mw
+from mime_warp.geometry.primitives import Cylinder
 
 SLOPE = np.arctan(0.5)
 NORMAL = np.array([np.sin(SLOPE), 0.0, np.cos(SLOPE)])
@@ -73,13 +74,13 @@ def test_a_cylinder_rolls_down_a_slope():
 def test_a_thrown_ball_ends_up_rolling(speed, dt):
     """At 1 m/s it turns by more than a radian in each step.
 
-    It slips for 2 v / (7 mu g). After that a meshed ball loses speed at each facet, so it is read soon.
+    It slips for 2 v / (7 mu g).
     """
     thrown = mw.RigidInertial(shape=ball(0.005, 48), position=(0, 0, 0.005), velocity=(speed, 0, 0))
     sim = on_floor({"dt": dt}, ball=thrown).build()
     sim.run(2.5 * 2 * speed / (7 * 0.5 * G))
     twist = first(sim, "ball", "body.twist")
-    assert twist[0] == pytest.approx(5 / 7 * speed, rel=0.05)
+    assert twist[0] == pytest.approx(5 / 7 * speed, rel=0.005)
     assert twist[4] * 0.005 == pytest.approx(twist[0], rel=0.02)
     assert sim.report()["unconverged_steps"] == 0
 
@@ -101,7 +102,7 @@ def test_a_sliding_block_stops_where_coulomb_says(kind):
 @pytest.mark.parametrize(("resolution", "spin", "friction"), [(24, 20, 0.5), (24, 14, 0.0), (96, 6, 0.5)])
 def test_a_wheel_that_passes_about_a_facet_a_step_gains_no_energy(resolution, spin, friction):
     wheel = mw.RigidInertial(
-        shape={"type": "cylinder", "radius": 0.05, "height": 0.1, "resolution": resolution},
+        shape=Cylinder(radius=0.05, height=0.1, resolution=resolution).to_mesh(False),
         position=(0, 0, 0.05),
         orientation=(1, 1, 0, 0),
         velocity=(0.05 * spin * (friction > 0), 0, 0),
