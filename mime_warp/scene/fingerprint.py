@@ -16,6 +16,7 @@ from mime_warp.core.errors import SceneError
 from mime_warp.core.files import FileCache, read_bytes
 from mime_warp.core.settings import AFTER_FORMAT_1, INTERNAL, Settings, node_path
 from mime_warp.geometry.meshes import TetMesh, TriMesh
+from mime_warp.geometry.primitives import RoundSolid
 from mime_warp.graph.references import NodeReference
 from mime_warp.model.scene_settings import PLACES
 from mime_warp.scene.description import SceneDescription
@@ -38,6 +39,22 @@ def fingerprint_of(scene: SceneDescription) -> dict[str, str]:
         for path, value in values.items()
         if value is not None
     }
+
+
+def read_anew(scene: SceneDescription) -> set[str]:
+    """The paths whose digests differ from those of the releases that had no exact shapes.
+
+    Their importers meshed the primitives that need a `center` or an `axis`, left out restitution, and kept
+    friction to 1. A checkpoint of theirs is still of the same stage or RigWorks document.
+    """
+    if not scene.documents or scene.own_file:
+        return set()
+    paths = {"contact.pairs"}
+    for name, node in scene.nodes.items():
+        paths.add(f"{node_path(name)}.contact_element")
+        if isinstance(shape := getattr(node, "shape", None), RoundSolid) and shape.is_placed:
+            paths.add(f"{node_path(name)}.shape")
+    return paths
 
 
 def digests_of(files: FileCache) -> dict[str, list[str]]:

@@ -103,7 +103,7 @@ class StateUpdate:
             if not link.coordinate:
                 continue
             joint, base = link.coordinate.source, compose(poses[link.parent], link.placement)
-            key, columns = _state_of(link)
+            key, columns = joint_state_of(link)
             values = self._to_be(key)[:, 0, columns]
             for solid, site in () if index in in_series else mechanism.bodies.items():
                 if site.link == index and joint is link.coordinate and not joint.kinematic:
@@ -223,7 +223,7 @@ class StateUpdate:
                 poses[link] = compose(rows if frame is None else rows[:, frame], inverse(pose))
         for index in (k for series in mechanism.series for k in range(series.first, series.last)):
             inner = mechanism.links[index]  # it carries no solid
-            key, columns = _state_of(inner)
+            key, columns = joint_state_of(inner)
             moved = joint_motion(inner, self._stepper.read(*key)[:, 0, columns])
             poses[index] = compose(
                 ORIGIN if inner.parent == GROUND else poses[inner.parent], inner.placement, moved
@@ -231,7 +231,7 @@ class StateUpdate:
         return poses
 
 
-def _state_of(link: RigidLink) -> tuple[Key, slice]:
+def joint_state_of(link: RigidLink) -> tuple[Key, slice]:
     """The port and the columns that hold the position of a link's joint."""
     assert link.coordinate
     joint = link.coordinate.source

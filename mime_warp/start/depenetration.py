@@ -92,12 +92,9 @@ def deepest_overlap(first: Batch, second: Batch) -> float:
     return min(first.gap, second.gap) + halves + first.model.sagitta + second.model.sagitta
 
 
-def near_features(first: Batch, second: Batch, rows: Ints) -> Proximities:
-    """Those within two gaps, with normals even where they overlap by as much as is eased apart."""
-    gap = min(first.gap, second.gap)
-    return proximities(
-        first, second, rows, 2.0 * gap, SHRINK * (gap + first.model.sagitta + second.model.sagitta)
-    )
+def overlap_depth(first: Batch, second: Batch) -> float:
+    """In m: how far to shrink the two, so that they have normals wherever they are eased apart."""
+    return SHRINK * (min(first.gap, second.gap) + first.model.sagitta + second.model.sagitta)
 
 
 def separating_rows(first: Batch, second: Batch, close: Proximities) -> Ints:
@@ -135,12 +132,13 @@ def _add_constraints(
 ) -> list[Refusal]:
     first, second = batches[pairs.first], batches[pairs.second]
     gap = min(first.gap, second.gap)
-    close = near_features(first, second, pairs.rows)
+    close = proximities(first, second, pairs.rows, 2.0 * gap, depth := overlap_depth(first, second))
     are_thin = not any(each.surface.volume or isinstance(each.shape, RoundShape) for each in (first, second))
     if are_thin and (close.distances <= TOUCHING * gap).any():
         # Neither can be shrunken, so one that moves is taken to lie on top of one that does not.
         lift = TOO_CLOSE * gap * (first.model.moves - second.model.moves) * up
-        close = near_features(replace(first, poses=first.poses + np.pad(lift, (0, 4))), second, pairs.rows)
+        lifted = replace(first, poses=first.poses + np.pad(lift, (0, 4)))
+        close = proximities(lifted, second, pairs.rows, 2.0 * gap, depth)
         close = close._replace(depths=close.depths + close.normals @ lift)
     kept = separating_rows(first, second, close)
     distances = close.clearances[kept]

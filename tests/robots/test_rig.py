@@ -207,9 +207,11 @@ def test_a_deep_chain_of_parents():
 def test_a_capsule_lies_along_y_about_its_offset_and_the_body_keeps_its_axes():
     capsule = {"kind": "capsule", "radius": 0.1, "height": 1, "offset": [2, 0, 0]}
     pill = load(entity("pill", body={}, collider=capsule)).nodes["pill"]
-    assert near(pill.shape.vertices.max(axis=0), [2.1, 0.5, 0.1]) and near(pill.orientation, [1, 0, 0, 0])
+    mesh = pill.shape.to_mesh(False)
+    assert near(mesh.vertices.max(axis=0), [2.1, 0.5, 0.1])
+    assert near(pill.orientation, [1, 0, 0, 0])
     assert pill.mass == 1 and near(pill.center_of_mass, [2, 0, 0])
-    assert np.allclose(pill.inertia, pill.shape.inertia(1 / pill.shape.volume), rtol=0.03, atol=1e-9)
+    assert np.allclose(pill.inertia, mesh.inertia(1 / mesh.volume), rtol=0.03, atol=1e-9)
 
 
 def test_a_compound_has_the_mass_of_all_its_colliders():

@@ -1,7 +1,7 @@
 """What a checkpoint holds: durable state by name, which any release can restore, and a warm start."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,15 @@ from mime_warp.exporters.files.claims import claiming
 from mime_warp.exporters.files.paths import OutputPath, check_output, protect_inputs
 from mime_warp.kernels.types.counters import REPORTED
 from mime_warp.runtime.stepper import Key
-from mime_warp.scene.fingerprint import digests_of, fingerprint_of
+from mime_warp.scene.fingerprint import digests_of, fingerprint_of, read_anew
 from mime_warp.scene.overrides import settable, shown
 from mime_warp.simulation.checkpoints import warm_start
 from mime_warp.simulation.engine import Engine
+from mime_warp.simulation.parameters.variants import STARTED
 from mime_warp.simulation.report import report
 
 COUNTERS = ("steps", "unconverged_steps", *REPORTED)
+EXACT = "exact_shapes"  # in the header, unless round shapes touched by their facets
 COLD_START = (
     "The checkpoint '{}' is from another release or set-up, so its contact forces and guesses are found "
     "anew. The run goes on from the same state, within the solver's tolerance."
@@ -57,6 +59,7 @@ def _write(engine: Engine, path: OutputPath) -> None:
         "worlds": engine.worlds,
         "report": {key: totals[key] for key in (*COUNTERS, "substeps", "min_distance")},
         "behind": mechanisms.lagging_steps() if mechanisms else {},
+        EXACT: True,
         "expects_loads": bool(mechanisms and mechanisms.expects_loads),
     }
 
@@ -115,6 +118,8 @@ def restore(engine: Engine, path: OutputPath) -> None:
         check_scene(engine, file)
         file.verify()
         saved = _read(engine, file)
+        if not file.header.get(EXACT):
+            saved = _eased(engine, saved)
         with uninterrupted():
             _take_durable(engine, saved)
             engine.notes = saved.notes
@@ -125,7 +130,8 @@ def restore(engine: Engine, path: OutputPath) -> None:
 
 def check_scene(engine: Engine, file: CheckpointFile) -> None:
     theirs, ours = file.header["scene"], fingerprint_of(engine.scene)
-    differing = [key for key in {**ours, **theirs} if theirs.get(key) != ours.get(key)]
+    spared = set() if file.header.get(EXACT) else read_anew(engine.scene)
+    differing = [key for key in {**ours, **theirs} if theirs.get(key) != ours.get(key) and key not in spared]
     for name, own in digests_of(engine.files).items():  # another release may read more files, or fewer
         saved = set(file.header["files"].get(name, ()))
         differing += [] if saved <= set(own) or saved >= set(own) else [f"the file '{name}'"]
@@ -177,6 +183,19 @@ def _read(engine: Engine, file: CheckpointFile) -> Saved:
         capacities=warm_start.capacities_in(file, engine.stepper, engine.plan),
         notes=notes,
     )
+
+
+def _eased(engine: Engine, saved: Saved) -> Saved:
+    from mime_warp.simulation.checkpoints.easing import eased
+
+    plans = [engine.plan] * engine.worlds
+    if saved.variants is not None:
+        plans = [each.plan or engine.plan for each in saved.variants[STARTED]]
+    starts = {
+        key: np.broadcast_to(each, engine.stepper.read(*key).shape) for key, each in engine.start.items()
+    }
+    state, notes = eased(plans, starts | saved.state)
+    return replace(saved, state={key: state[key] for key in saved.state}, notes=saved.notes + notes)
 
 
 def _variants(engine: Engine, file: CheckpointFile) -> Any:
