@@ -166,7 +166,7 @@ def _to_rim(radius: float, height: float, count: int, nearest: Nearest, reach: f
         return np.stack([radius * np.cos(angles), radius * np.sin(angles), np.full_like(angles, height)], -1)
 
     spacing = 2.0 * np.pi / SAMPLES
-    samples = np.broadcast_to(rim(spacing * np.arange(SAMPLES)), (count, SAMPLES, 3))
+    samples = np.broadcast_to(rim(spacing * np.arange(SAMPLES, dtype=float)), (count, SAMPLES, 3))
     distances = np.linalg.norm(samples - nearest(np.arange(count), samples), axis=2)
     is_least = distances <= np.minimum(np.roll(distances, 1, axis=1), np.roll(distances, -1, axis=1))
     distances[~is_least | (distances > reach + radius * spacing)] = np.inf
@@ -177,7 +177,7 @@ def _to_rim(radius: float, height: float, count: int, nearest: Nearest, reach: f
         points = rim(angles)
         return points - nearest(rows, points[:, None])[:, 0], points[:, [1, 0, 2]] * (-1.0, 1.0, 0.0)
 
-    points = rim(_bisected(spacing * best[rows, rank], spacing, slopes))
+    points = rim(_bisected(spacing * best[rows, rank].astype(float), spacing, slopes))
     return Candidates(rows, points, nearest(rows, points[:, None])[:, 0])
 
 

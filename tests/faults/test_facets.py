@@ -39,7 +39,7 @@ def restored(name, worlds=1, moves=True):
 def goes_on(sim):
     before = sim.report()["unconverged_steps"]
     sim.step(10)
-    assert sim.report()["unconverged_steps"] == before
+    assert sim.report()["unconverged_steps"] == before and is_clear(sim)
 
 
 def test_a_ball_and_a_heap_resume_in_every_world(tmp_path):
@@ -52,6 +52,7 @@ def test_a_ball_and_a_heap_resume_in_every_world(tmp_path):
         assert ((apart.min(axis=(1, 2)) > 0.06) == (centers is heap)).all()
     assert np.abs(heap - old["heap", "body.pose"][..., :3]).max() < 0.03
     goes_on(sim)
+    assert np.abs(sim.read("ball", "body.twist")[..., :3]).max() < 2e-3
     sim.save(tmp_path / "new.ckpt")
     sim.restore(tmp_path / "new.ckpt")
     assert not any("exact shapes" in note for note in sim.report()["notes"])
