@@ -33,6 +33,7 @@ from mime_warp.kernels.chains.kinematics import (
     wrench_from,
 )
 from mime_warp.kernels.chains.model import FREE, Chains, Mechanism, Site, SpatialInertia, entry_of, row_in
+from mime_warp.kernels.types.clock import own_fraction
 
 
 @wp.func
@@ -108,6 +109,16 @@ def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
         chains.inertias[world, site.link].load = chains.inertias[world, site.link].load + wrench_from(
             load, arm
         )
+
+
+@wp.func(inline=True)
+def find_midpoint_velocities(
+    chains: wp.ref[Chains], own: Mechanism, world: int, means: wp.array2d[f64]
+) -> None:
+    """Set `middle` to those at the substep's start, between the last substep's means and these."""
+    fraction = own_fraction(chains.substeps[world])
+    for k in range(own.freedoms.first, own.freedoms.end):
+        chains.middle[world, k] = wp.lerp(means[world, k], chains.last[world, k], fraction)
 
 
 @wp.func(inline=True)

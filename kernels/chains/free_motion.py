@@ -28,7 +28,7 @@ from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.active_set import add_row_forces, add_row_stiffness, ratio_test, switch_rows
 from mime_warp.kernels.chains.coordinates import find_rate_corrections
 from mime_warp.kernels.chains.dense import copy_vector, factorise, row_times, scale_matrix, solve
-from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, load_links
+from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, find_midpoint_velocities, load_links
 from mime_warp.kernels.chains.floating import load_trees
 from mime_warp.kernels.chains.kicks import find_kicks
 from mime_warp.kernels.chains.kinematics import (
@@ -59,13 +59,6 @@ from mime_warp.kernels.types.clock import (
 from mime_warp.kernels.types.particles import Extrapolation
 
 wp.set_module_options(OPTIONS)
-
-
-@wp.func(inline=True)
-def find_midpoint_velocities(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
-    fraction = own_fraction(chains.substeps[world])
-    for k in range(own.freedoms.first, own.freedoms.end):
-        chains.middle[world, k] = wp.lerp(chains.predicted[world, k], chains.last[world, k], fraction)
 
 
 @wp.func(inline=False)
@@ -119,11 +112,13 @@ def take_step(chains: wp.ref[Chains], own: Mechanism, world: int, tolerance: f64
 
 
 @wp.func(inline=True)
-def iterate(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64, any_acts: bool) -> f64:
+def iterate(
+    chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64, any_acts: bool, is_free: bool
+) -> f64:
     """Solve for the predicted velocities, with the loops' Jacobians of the step's start.
 
     `spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new `spin`, or -1 if the
-    iteration does not converge.
+    iteration does not converge. The `forces` follow the velocities only if the mechanism `is_free`.
     """
     fastest = f64(spin)
     uses_newton = bool(own.has_rotors == 1)
@@ -132,7 +127,7 @@ def iterate(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64, any_a
     dt = chains.substeps[world].dt
     for iteration in range(MOST_FREE_MOTION_ITERATIONS + 2 * (own.rows.end - own.rows.first)):
         turn = dt * dt * fastest
-        uses_newton = uses_newton or turn > FAST_SQUARED_ROTATION
+        uses_newton = is_free and (uses_newton or turn > FAST_SQUARED_ROTATION)
         if own.has_loops == 1:
             place_links(chains, own, world, chains.predicted, chains.end_poses)
             find_rate_corrections(chains, own, world, chains.predicted)
@@ -154,8 +149,9 @@ def iterate(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64, any_a
         if not size < wp.where(own.has_loops == 1, ONE, DIVERGENT_GROWTH) * before:
             break
         uses_newton = uses_newton or size > SLOW_CONVERGENCE * before
-        find_midpoint_velocities(chains, own, world)
-        fastest = find_forces(chains, own, world, chains.forces)
+        if is_free:
+            find_midpoint_velocities(chains, own, world, chains.predicted)
+            fastest = find_forces(chains, own, world, chains.forces)
         if own.has_loops == 1 and dt * (wp.sqrt(fastest) - wp.sqrt(spin)) > LARGEST_LOOP_ROTATION:
             break  # it may close the loop some whole turns away
         before = wp.where(has_switched or iteration == 0, HUGE, size)
@@ -252,13 +248,17 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
             continue
         fetch_next_world(chains, own, world, False)
         substep = clock.substeps[world]
+        # Without its contacts, a driven finger would fly off. So if it has any, they decide its Coriolis forces.
+        is_free = is_cold(substep) or chains.touched[world, own.index] == 0
         load_velocities(chains, own, world, chains.last)
         for k in range(own.freedoms.first, own.freedoms.end):
             chains.predicted[world, k] = chains.last[world, k]
             if not is_cold(substep):
                 chains.last[world, k] = chains.last[world, k] - chains.last_kicks[world, k]
-                chains.predicted[world, k] = chains.last[world, k] + chains.trend[world, k]
-        find_midpoint_velocities(chains, own, world)
+                chains.predicted[world, k] = chains.last[world, k] + wp.where(
+                    is_free, chains.trend[world, k], ZERO
+                )
+        find_midpoint_velocities(chains, own, world, chains.predicted)
         if not is_placed(chains, own, world):
             place_start(chains, own, world)
         load_links(chains, own, world)
@@ -268,13 +268,13 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
         if find_inertia(chains, own, world):
             find_forces(chains, own, world, chains.forces)
         is_sound, any_acts = set_rows(chains, own, world)
-        spin = iterate(chains, own, world, spin, any_acts)
+        spin = iterate(chains, own, world, spin, any_acts, is_free)
         is_implicit = bool(spin < ZERO)
         if own.has_loops == 1 and not is_implicit:
             is_implicit = needs_implicit_loops(chains, own, world)
         chains.implicit[world, own.index] = int(is_implicit)
         if is_implicit:
-            if not recover(chains, own, world, spin):
+            if not recover(chains, own, world, spin) and is_free:
                 give_up(clock, world)
         if substep.dt * substep.dt * spin > CORIOLIS_ONSET and own.has_rotors == 0:
             excess = coriolis_rotation(chains, own, world) / LARGEST_CORIOLIS_ROTATION

@@ -288,6 +288,7 @@ class Chains:
     lagging_steps: wp.array2d[int]  # in which a kinematic joint fell behind its prescribed motion
     decays: wp.array2d[f64]  # about `inertia_dt` over the time in which resistance would stop it
     implicit: wp.array2d[int]  # 1 if its loops take their directions from the end of this step
+    touched: wp.array2d[int]  # 1 if contacts or pins acted on it in the last substep
     accounts: wp.array2d[EnergyAccount]
     tree_states: wp.array2d[TreeState]  # by tree
     # By world and link

@@ -13,6 +13,7 @@ from mime_warp.kernels.base.thresholds import (
     JOINT_LIMIT_TOLERANCE,
     LARGEST_RESIDUAL_STIFFNESS,
     LOOP_CLOSURE_TOLERANCE,
+    RELAXATION_SOLVES,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.active_set import (
@@ -38,7 +39,7 @@ from mime_warp.kernels.chains.dense import (
     scale_matrix,
     solve,
 )
-from mime_warp.kernels.chains.dynamics import block_from
+from mime_warp.kernels.chains.dynamics import block_from, find_forces, find_midpoint_velocities
 from mime_warp.kernels.chains.kinematics import center_velocity, collect_blocks, find_axes, place_links
 from mime_warp.kernels.chains.loops import add_loop_geometric_stiffness, relinearise_loops
 from mime_warp.kernels.chains.model import (
@@ -156,6 +157,19 @@ def add_contact_geometric_stiffness(
         add_diagonal(own, world, k, dt * wp.abs(chains.middle[world, k]), unknowns.local)
 
 
+@wp.func(inline=False)
+def follow_coriolis_forces(
+    chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: JointUnknowns, islands: Islands
+) -> None:
+    """Take them at the trial velocities. They lag by a solve, and stop following in a step that drags on."""
+    solves = islands.states[island_of(own, world, islands)].solves
+    if solves == 1 or solves > RELAXATION_SOLVES:
+        return
+    find_midpoint_velocities(chains, own, world, unknowns.trial)
+    find_axes(chains, own, world, chains.start_poses)
+    find_forces(chains, own, world, chains.forces)
+
+
 @wp.kernel
 def assemble(
     launch: LaunchRange,
@@ -170,6 +184,8 @@ def assemble(
         own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
         if own.body.first < 0 or islands.states[island_of(own, world, islands)].iterating == 0:
             continue
+        if islands.states[island_of(own, world, islands)].iterations == 0 and own.has_rotors == 0:
+            follow_coriolis_forces(chains, own, world, unknowns, islands)
         place_links(chains, own, world, unknowns.trial, chains.end_poses)
         find_axes(chains, own, world, chains.end_poses)
         is_implicit = own.has_loops * chains.implicit[world, own.index] == 1

@@ -79,6 +79,9 @@ def begin(
                 )
                 particles.position[particle] = pose.p
                 particles.orientation[particle] = pose.q
+                tree = chains.links[world, chains.attached[world, index].link].tree
+                if tree >= 0:  # a light foot bears it all, and its contacts' penalties must be ready for that
+                    particles.mass[particle] = chains.tree_states[world, tree].mass
         for index in range(own.coordinates.first, own.coordinates.end):
             each = chains.coordinates[world, index]
             if each.contact_force_limit > ZERO:
@@ -213,6 +216,7 @@ def commit(
                 particle = row_in(chains.attached[world, index].particle, world)
                 is_touched = is_touched or particles.role[particle] == DEPENDENT
                 is_touched = is_touched or supported[particles.body[particle]] == 1
+            chains.touched[world, own.index] = int(is_touched)
             trend = Extrapolation(ONE, ONE, 0)
             if is_touched:
                 trend = particles.extrapolations[row_in(own.body, world)]

@@ -40,7 +40,6 @@ CORRECTIONS = {
 # Only one thread's work on one world reads these.
 THREAD_SCRATCH = (
     "end_poses",
-    "inertias",
     "twists",
     "biases",
     "wrenches",
@@ -50,7 +49,7 @@ THREAD_SCRATCH = (
     "change",
 )
 # Only the coupled solve reads these later. Without it, many worlds then fit in the CPU's cache.
-FOR_CONTACT = ("inertial", "factors", "forces")
+FOR_CONTACT = ("inertias", "inertial", "factors", "forces")
 STATE = ("holds", "lagging_steps")
 # By table, the columns that are more than a number. See `Effect`.
 ROW_SPAN = dict.fromkeys(("rows.first", "rows.end"), Effect.SWITCHES)
@@ -135,7 +134,7 @@ class Mechanisms:
                 },
             ),
             (links, {"twists": vec6, "biases": vec6, "wrenches": vec6, "blocks": mat66}),
-            (tables.count("mechanisms"), {"accounts": model.EnergyAccount}),
+            (tables.count("mechanisms"), {"accounts": model.EnergyAccount, "touched": int}),
             (tables.count("trees"), {"tree_states": model.TreeState}),
             (tables.columns, {"axes": vec6}),
             (tables.columns * bool(tables.count("trees")), {"drifts": vec3}),
