@@ -118,7 +118,8 @@ def iterate(
     """Solve for the predicted velocities, with the loops' Jacobians of the step's start.
 
     `spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new `spin`, or -1 if the
-    iteration does not converge. The `forces` follow the velocities only if the mechanism `is_free`.
+    iteration does not converge. Unless the mechanism `is_free`, its forces and loops stay as the last velocities
+    make them, since it will not move as predicted.
     """
     fastest = f64(spin)
     uses_newton = bool(own.has_rotors == 1)
@@ -128,7 +129,7 @@ def iterate(
     for iteration in range(MOST_FREE_MOTION_ITERATIONS + 2 * (own.rows.end - own.rows.first)):
         turn = dt * dt * fastest
         uses_newton = is_free and (uses_newton or turn > FAST_SQUARED_ROTATION)
-        if own.has_loops == 1:
+        if own.has_loops == 1 and (is_free or iteration == 0):
             place_links(chains, own, world, chains.predicted, chains.end_poses)
             find_rate_corrections(chains, own, world, chains.predicted)
         if has_switched or uses_newton:
@@ -144,7 +145,7 @@ def iterate(
             chains, own, world, wp.where(own.has_loops == 1, LOOP_FREE_MOTION_TOLERANCE, tolerance), ONE
         )
         has_switched = switched
-        if size <= enough and not has_switched:
+        if (size <= enough or not is_free) and not has_switched:
             return fastest
         if not size < wp.where(own.has_loops == 1, ONE, DIVERGENT_GROWTH) * before:
             break
@@ -270,9 +271,9 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
         is_sound, any_acts = set_rows(chains, own, world)
         spin = iterate(chains, own, world, spin, any_acts, is_free)
         is_implicit = bool(spin < ZERO)
-        if own.has_loops == 1 and not is_implicit:
+        if own.has_loops == 1 and is_free and not is_implicit:
             is_implicit = needs_implicit_loops(chains, own, world)
-        chains.implicit[world, own.index] = int(is_implicit)
+        chains.implicit[world, own.index] = int(is_implicit or not is_free)
         if is_implicit:
             if not recover(chains, own, world, spin) and is_free:
                 give_up(clock, world)

@@ -103,7 +103,6 @@ def begin(
                     limit_substep(
                         clock, world, clock.substeps[world].dt * wp.length(spin) / LARGEST_LINK_ROTATION
                     )
-            chains.implicit[world, own.index] = 1
             warm_start(chains, own, world, unknowns)
         move_attached(chains, own, world, unknowns.trial, particles)
 
