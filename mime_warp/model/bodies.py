@@ -9,7 +9,7 @@ import numpy as np
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.geometry.poses import place
 from mime_warp.model.roundness import Facets
-from mime_warp.model.shapes import CollisionShape, MeshShape, Surface
+from mime_warp.model.shapes import CollisionShape, MeshShape, RoundShape, Surface
 
 Copy = tuple[str, int]  # a model's name, and one of its copies
 Motion = Literal["fixed", "rigid", "deformable"]
@@ -53,6 +53,11 @@ class BodyModel:
     def sagitta(self) -> float:
         """In m: how far what it collides as may stand out from its facets."""
         return self.facets.sagitta if self.facets else 0.0
+
+    @property
+    def is_round_wall(self) -> bool:
+        """Whether it is a static body, which has no volume, and yet collides as a solid round shape."""
+        return isinstance(self.shape, RoundShape) and not self.surface.volume
 
     def faceted(self) -> Self:
         """The same body, which collides as its facets."""

@@ -19,22 +19,18 @@ PROBES = 15  # vertices of a body
 def hollowed(batches: Sequence[Batch], may_touch: MayTouch) -> dict[str, BodyModel]:
     """New models, which collide as meshes, for the round static bodies that hold another."""
     models: dict[str, BodyModel] = {}
-    if not any(_is_wall(batch.model) for batch in batches):
+    if not any(batch.model.is_round_wall for batch in batches):
         return models
     for pairs in near_pairs(
-        batches, lambda a, b: _is_wall(a) != _is_wall(b) and may_touch(a, b), [0.0] * len(batches)
+        batches, lambda a, b: a.is_round_wall != b.is_round_wall and may_touch(a, b), [0.0] * len(batches)
     ):
         wall, body, rows = batches[pairs.first], batches[pairs.second], pairs.rows
-        if not _is_wall(wall.model):
+        if not wall.model.is_round_wall:
             wall, body, rows = body, wall, rows[:, ::-1]
         if isinstance(wall.shape, RoundShape) and wall.node not in models and _holds(wall, body, rows):
             shape = fine_wall(wall.shape.primitive, wall.surface, np.zeros(3), len(wall.poses))
             models[wall.node] = replace(wall.model, shape=shape)
     return models
-
-
-def _is_wall(model: BodyModel) -> bool:
-    return isinstance(model.shape, RoundShape) and not model.surface.volume
 
 
 def _holds(wall: Batch, body: Batch, rows: Ints) -> bool:

@@ -46,12 +46,15 @@ def overlap_refusal(
 ) -> Refusal:
     """For the pairs of `rows`, which intersect at `points`."""
     more = len(np.unique(rows, axis=0)) - 1
+    fix = "Move them apart, or keep them from colliding with `collide`, `subscene` or `contact_element`."
+    if first.model.is_round_wall or second.model.is_round_wall:
+        fix += " A round static shape is hollow only if a body starts inside it."
     return Refusal(
         CODE,
         (first if first.model.moves else second).owner,
         f"{first.label(rows[0, 0])} and {second.label(rows[0, 1])} {problem} at {shown_point(points[0])}"
         + (f", and so do {more} more pairs of their copies." if more else "."),
-        "Move them apart, or keep them from colliding with `collide`, `subscene` or `contact_element`.",
+        fix,
     )
 
 

@@ -149,7 +149,10 @@ def test_few_sides_make_a_prism():
 
 
 def test_a_written_pose_is_checked_by_the_exact_shape():
-    sim = on_floor(ball=body(BALL, 0, 0, 0.1)).build()
+    globe = mw.Static(shape=ball(0.5, 24), position=(0, 0, 2))
+    sim = on_floor(ball=body(BALL, 0, 0, 0.1), globe=globe).build()
+    with pytest.raises(mw.SceneError, match="hollow only if a body starts inside"):
+        sim.write({"ball/body.pose": (0, 0, 2, *TILTED)})
     sim.write({"ball/body.pose": (0, 0, 0.05 + 1e-7, *TILTED)})
     with pytest.raises(mw.SceneError, match="'ball' and 'floor' overlap"):
         sim.write({"ball/body.pose": (0, 0, 0.05 - 1e-7, *TILTED)})
