@@ -1,7 +1,8 @@
 """The bending of shells. Its energy is a constant quadratic form in the changes of the dihedral angles.
 
 A stencil is an edge with the two triangles beside it, as in Grinspun et al. (2003). The Gauss-Newton Hessian
-is applied without a matrix, which would be three times the membrane's.
+is applied without a matrix, which would be three times the membrane's. Damping adds `damping` times its rate to
+each angle.
 """
 
 import warp as wp
@@ -51,10 +52,11 @@ class AngleTrial:
 class BendingStencils:
     items: wp.array[BendingStencil]
     couplings: wp.array[Coupling]
+    damping: wp.array[f64]  # s
     corner_starts: wp.array[int]  # (particles + 1,)
     corners: wp.array[int]  # into `gradients`, by particle
     gradients: wp.array[vec3]  # (4 stencils,) rad/m
-    angles: wp.array[f64]  # rad from rest, at the trial velocities
+    angles: wp.array[f64]  # rad from rest, with damping, at the trial velocities
     changes: wp.array[f64]  # rad: what the search direction would add to them
     moments: wp.array[f64]  # N m: the quadratic form's matrix times `angles`, or times `changes`
     trials: wp.array[AngleTrial]
@@ -78,6 +80,17 @@ def dihedral_angle(edge: vec3, first: vec3, second: vec3):  # type: ignore[no-un
         wp.dot(first, edge) * by_first + wp.dot(second, edge) * by_second
     )
     return angle, by_edge, by_first, by_second
+
+
+@wp.func
+def damped_angle(particles: Particles, stencils: BendingStencils, index: int, angle: f64, dt: f64) -> f64:
+    """In rad from rest: the angle whose elastic moment is the whole moment of a step that ends at `angle`."""
+    result = angle - stencils.items[index].rest
+    if stencils.damping[index] > ZERO:
+        edges = edges_of(particles, stencils.items[index].particles, particles.trial, ZERO)
+        start, _by_edge, _by_first, _by_second = dihedral_angle(edges[0], edges[1], edges[2])
+        result += stencils.damping[index] / dt * (angle - start)
+    return result
 
 
 @wp.func
@@ -105,7 +118,7 @@ def linearise_stencils(
         stencils.gradients[4 * index + 1] = by_edge
         stencils.gradients[4 * index + 2] = by_first
         stencils.gradients[4 * index + 3] = by_second
-        stencils.angles[index] = angle - stencils.items[index].rest
+        stencils.angles[index] = damped_angle(particles, stencils, index, angle, dt)
 
 
 @wp.kernel
@@ -119,9 +132,8 @@ def find_changes(
     for rank in grid_stride(launch, wp.tid()):
         index = item_at(launch, rank)
         if islands.states[islands.label[stencils.items[index].body]].solving == 1:
-            stencils.changes[index] = particles.substeps[stencils.items[index].body].dt * linear_rate(
-                stencils, index, direction
-            )
+            time = particles.substeps[stencils.items[index].body].dt + stencils.damping[index]
+            stencils.changes[index] = time * linear_rate(stencils, index, direction)
 
 
 @wp.kernel
@@ -155,14 +167,13 @@ def gather_forces(
         if islands.states[island_at(particles, islands, particle)].iterating == 0:
             continue
         sums.force[particle] = sums.force[particle] - moments_on(stencils, particle)
+        dt = particles.substeps[particles.body[particle]].dt
         block = mat33()
         for place in range(stencils.corner_starts[particle], stencils.corner_starts[particle + 1]):
-            gradient = stencils.gradients[stencils.corners[place]]
-            block += wp.outer(
-                stencils.couplings[stencils.corners[place] >> 2].weights[0] * gradient, gradient
-            )
-        dt = particles.substeps[particles.body[particle]].dt
-        sums.diagonal[particle] = sums.diagonal[particle] + dt * block
+            corner = stencils.corners[place]
+            weight = (dt + stencils.damping[corner >> 2]) * stencils.couplings[corner >> 2].weights[0]
+            block += wp.outer(weight * stencils.gradients[corner], stencils.gradients[corner])
+        sums.diagonal[particle] = sums.diagonal[particle] + block
 
 
 @wp.kernel
@@ -191,15 +202,16 @@ def try_angles(
         corners = stencils.items[index].particles
         changes = edge_changes(corners, step)
         time = particles.substeps[island].dt
-        reach = time * islands.states[island].step_length
-        edges = edges_of(particles, corners, particles.trial, time) + reach * changes
+        length = islands.states[island].step_length
+        edges = edges_of(particles, corners, particles.trial, time) + length * time * changes
         angle, by_edge, by_first, by_second = dihedral_angle(edges[0], edges[1], edges[2])
         trial = AngleTrial()
-        trial.angle = angle - stencils.items[index].rest
+        trial.angle = damped_angle(particles, stencils, index, angle, time)
         trial.rate = (
             wp.dot(by_edge, changes[0]) + wp.dot(by_first, changes[1]) + wp.dot(by_second, changes[2])
         )
         trial.modelled_rate = linear_rate(stencils, index, step)
+        reach = length * (time + stencils.damping[index])
         trial.modelled_angle = stencils.angles[index] + reach * trial.modelled_rate
         stencils.trials[index] = trial
 

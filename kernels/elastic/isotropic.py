@@ -6,9 +6,9 @@ small volumes, which keeps a tet from inverting.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ZERO, f64, is_positive, mat33, positive_part, vec3
+from mime_warp.kernels.base.algebra import HALF, ZERO, f64, is_positive, mat33, positive_part, vec2, vec3
 from mime_warp.kernels.base.barrier import barrier, barrier_response
-from mime_warp.kernels.base.thresholds import EQUAL_STRETCHES, VOLUME_BARRIER_ONSET
+from mime_warp.kernels.base.thresholds import EQUAL_STRETCHES, LEAST_STRETCH, VOLUME_BARRIER_ONSET
 
 
 @wp.struct
@@ -20,14 +20,23 @@ class Moduli:
 
 
 @wp.struct
+class SolidMaterial:
+    """Of a tet or a patch."""
+
+    moduli: Moduli
+    barrier: f64  # Pa: the scale of the barrier on small volumes; zero for none
+    damping: f64  # s
+
+
+@wp.struct
 class ProjectedHessian:
     """The energy density's Hessian by F = U S V^T with negative eigenvalues removed, in the axes of U, V."""
 
     left: mat33  # U
     right: mat33  # V
     stretching: mat33  # the block of the three stretches
-    direct: vec3  # for each axis, the diagonal entry of the 2x2 block of the two shears about it
-    crossed: vec3  # the off-diagonal entry of that block
+    direct: mat33  # off its diagonal: the stiffness of each shear by itself
+    crossed: vec3  # for each axis, the coupling of the two shears about it
 
 
 @wp.func
@@ -56,46 +65,64 @@ def cofactor_matrix(deformation: mat33) -> mat33:
 
 
 @wp.func
-def barrier_modulus(moduli: Moduli) -> f64:
-    """The scale of the volume barrier, in Pa. Unlike lambda, it is positive for every Poisson's ratio."""
-    return moduli.mu + moduli.lam
-
-
-@wp.func
-def volume_barrier(ratio: f64, moduli: Moduli) -> f64:
+def volume_barrier(ratio: f64, scale: f64) -> f64:
     """In J/m^3."""
-    return barrier_modulus(moduli) * VOLUME_BARRIER_ONSET * barrier(ratio / VOLUME_BARRIER_ONSET)
+    return scale * VOLUME_BARRIER_ONSET * barrier(ratio / VOLUME_BARRIER_ONSET)
 
 
 @wp.func
-def volume_barrier_response(ratio: f64, moduli: Moduli):  # type: ignore[no-untyped-def]
+def volume_barrier_response(ratio: f64, scale: f64):  # type: ignore[no-untyped-def]
     """The volume barrier's first and second derivatives by the volume ratio."""
+    if scale == ZERO:
+        return f64(ZERO), f64(ZERO)
     force, stiffness = barrier_response(ratio / VOLUME_BARRIER_ONSET)
-    return -barrier_modulus(moduli) * force, barrier_modulus(moduli) * stiffness / VOLUME_BARRIER_ONSET
+    return -scale * force, scale * stiffness / VOLUME_BARRIER_ONSET
 
 
 @wp.func
-def project(left: mat33, stretches: vec3, right: mat33, gradient: vec3, hessian: mat33) -> ProjectedHessian:
-    """From the SVD of F, and the energy density's derivatives by the stretches."""
+def positive_pair(first: f64, second: f64, crossed: f64) -> vec3:
+    """The two diagonal entries and the other of a symmetric 2x2 matrix, less its negative part."""
+    mean = HALF * (first + second)
+    radius = wp.length(vec2(HALF * (first - second), crossed))
+    if mean >= radius:
+        return vec3(first, second, crossed)
+    if mean <= -radius:
+        return vec3()
+    least = mean - radius
+    return HALF * (mean + radius) / radius * vec3(first - least, second - least, crossed)
+
+
+@wp.func
+def project(
+    left: mat33, stretches: vec3, right: mat33, gradient: vec3, hessian: mat33, stress: mat33
+) -> ProjectedHessian:
+    """From the SVD of F, the energy density's derivatives by the stretches, and the stress that resists rotation."""
+    # The Hessian holds the second Piola-Kirchhoff stress of `gradient`. This puts that of `stress` in its place.
+    excess = wp.cw_div(
+        wp.get_diag(wp.transpose(left) * stress * right) - gradient, wp.max(stretches, vec3(LEAST_STRETCH))
+    )
     result = ProjectedHessian()
     result.left = left
     result.right = right
     result.stretching = hessian
     if not is_positive(hessian):
         result.stretching = positive_part(hessian)
-    twists = vec3()
-    flips = vec3()
+    direct = mat33()
+    crossed = vec3()
     for k in range(3):
         i = (k + 1) % 3
         j = (k + 2) % 3
-        twists[k] = (gradient[i] + gradient[j]) / (stretches[i] + stretches[j])
-        flips[k] = hessian[i, i] - hessian[i, j]  # the limit of the quotient below
+        twist = (gradient[i] + gradient[j]) / wp.max(stretches[i] + stretches[j], LEAST_STRETCH)
+        flip = hessian[i, i] - hessian[i, j]  # the limit of the quotient below
         if wp.abs(stretches[i] - stretches[j]) > EQUAL_STRETCHES:
-            flips[k] = (gradient[i] - gradient[j]) / (stretches[i] - stretches[j])
-    twists = wp.max(twists, vec3())
-    flips = wp.max(flips, vec3())
-    result.direct = HALF * (flips + twists)
-    result.crossed = HALF * (flips - twists)
+            flip = (gradient[i] - gradient[j]) / (stretches[i] - stretches[j])
+        mean = HALF * (flip + twist)
+        pair = positive_pair(mean + excess[j], mean + excess[i], HALF * (flip - twist))
+        direct[i, j] = pair[0]
+        direct[j, i] = pair[1]
+        crossed[k] = pair[2]
+    result.direct = direct
+    result.crossed = crossed
     return result
 
 
@@ -108,8 +135,21 @@ def hessian_block(hessian: ProjectedHessian, first: vec3, second: vec3) -> mat33
     for k in range(3):
         i = (k + 1) % 3
         j = (k + 2) % 3
-        block[i, i] = block[i, i] + hessian.direct[k] * a[j] * b[j]
-        block[j, j] = block[j, j] + hessian.direct[k] * a[i] * b[i]
+        block[i, i] = block[i, i] + hessian.direct[i, j] * a[j] * b[j]
+        block[j, j] = block[j, j] + hessian.direct[j, i] * a[i] * b[i]
         block[i, j] = block[i, j] + hessian.crossed[k] * a[j] * b[i]
         block[j, i] = block[j, i] + hessian.crossed[k] * a[i] * b[j]
     return hessian.left * block * wp.transpose(hessian.left)
+
+
+@wp.func
+def hessian_product(hessian: ProjectedHessian, change: mat33) -> mat33:
+    """The change of stress for a `change` of F."""
+    own = wp.transpose(hessian.left) * change * hessian.right
+    result = wp.cw_mul(hessian.direct, own) + wp.diag(hessian.stretching * wp.get_diag(own))
+    for k in range(3):
+        i = (k + 1) % 3
+        j = (k + 2) % 3
+        result[i, j] = result[i, j] + hessian.crossed[k] * own[j, i]
+        result[j, i] = result[j, i] + hessian.crossed[k] * own[i, j]
+    return hessian.left * result * wp.transpose(hessian.right)

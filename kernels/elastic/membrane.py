@@ -24,6 +24,7 @@ class MembraneMaterial:
     moduli: Moduli
     limit: f64  # the largest principal stretch allowed; `HUGE` if there is no limit
     strength: f64  # Pa: scales the barrier's stress
+    damping: f64  # s
 
 
 @wp.struct
@@ -94,49 +95,54 @@ def in_axes(stretch: Stretch, gradient: vec2) -> vec2:
 
 
 @wp.struct
-class ProjectedHessian:
+class MembraneHessian:
     """The energy density's Hessian with negative eigenvalues removed, in the axes of a `Stretch`."""
 
     stretching: vec3  # the block of the two stretches: both diagonal entries, then the off-diagonal one
-    shearing: vec2  # the block of the two in-plane shears: its diagonal entry, then the off-diagonal one
+    shearing: vec3  # likewise for the two in-plane shears
     tilting: vec2  # the stiffness against tilting each principal direction out of the plane
+
+
+@wp.func
+def tilting_of(values: vec2, stresses: vec2) -> vec2:
+    return wp.cw_div(wp.max(stresses, vec2()), wp.max(values, vec2(LEAST_STRETCH)))
 
 
 @wp.func
 def projected_hessian(
     values: vec2, stresses: vec2, moduli: vec2, material: MembraneMaterial
-) -> ProjectedHessian:
+) -> MembraneHessian:
     flip = moduli[0] - material.moduli.lam
     if values[0] - values[1] > EQUAL_STRETCHES:
         flip = (stresses[0] - stresses[1]) / (values[0] - values[1])
     twist = wp.max((stresses[0] + stresses[1]) / (values[0] + values[1]), ZERO)
-    hessian = ProjectedHessian()
+    hessian = MembraneHessian()
     hessian.stretching = vec3(moduli[0], moduli[1], material.moduli.lam)
-    hessian.shearing = HALF * vec2(flip + twist, flip - twist)
-    hessian.tilting = wp.cw_div(wp.max(stresses, vec2()), wp.max(values, vec2(LEAST_STRETCH)))
+    hessian.shearing = HALF * vec3(flip + twist, flip + twist, flip - twist)
+    hessian.tilting = tilting_of(values, stresses)
     return hessian
 
 
 @wp.func
-def hessian_block(stretch: Stretch, hessian: ProjectedHessian, a: vec2, b: vec2) -> mat33:
+def hessian_block(stretch: Stretch, hessian: MembraneHessian, a: vec2, b: vec2) -> mat33:
     """The Hessian's block for two vertices, given their shape functions' gradients from `in_axes`."""
     own = hessian.stretching
     shear = hessian.shearing
     u = stretch.frame[0]
     v = stretch.frame[1]
     first = (own[0] * a[0] * b[0] + shear[0] * a[1] * b[1]) * u + (
-        own[2] * a[0] * b[1] + shear[1] * a[1] * b[0]
+        own[2] * a[0] * b[1] + shear[2] * a[1] * b[0]
     ) * v
-    second = (own[2] * a[1] * b[0] + shear[1] * a[0] * b[1]) * u + (
-        own[1] * a[1] * b[1] + shear[0] * a[0] * b[0]
+    second = (own[2] * a[1] * b[0] + shear[2] * a[0] * b[1]) * u + (
+        own[1] * a[1] * b[1] + shear[1] * a[0] * b[0]
     ) * v
     tilt = wp.dot(hessian.tilting, wp.cw_mul(a, b)) * stretch.frame[2]
     return wp.outer(u, first) + wp.outer(v, second) + wp.outer(tilt, stretch.frame[2])
 
 
 @wp.func
-def intended_tilting(stretch: Stretch, earlier_normal: vec3, material: MembraneMaterial) -> vec2:
-    """`ProjectedHessian.tilting`, for the stress that the last Newton step aimed at.
+def intended_stretches(stretch: Stretch, earlier_normal: vec3) -> vec2:
+    """The principal stretches that the last Newton step aimed at.
 
     That step was straight, so it also stretched the triangles that it rotated. Using the stress of that
     passing stretch would lock a stiff shell.
@@ -145,5 +151,4 @@ def intended_tilting(stretch: Stretch, earlier_normal: vec3, material: MembraneM
     values = vec2()
     for k in range(2):
         values[k] = stretch.values[k] * wp.sqrt(wp.max(ONE - sines[k] * sines[k], LEAST_TILT_SQUARED_COSINE))
-    stresses, _moduli = response(values, material)
-    return wp.cw_div(wp.max(stresses, vec2()), wp.max(values, vec2(LEAST_STRETCH)))
+    return values

@@ -13,9 +13,9 @@ from mime_warp.kernels.base.thresholds import (
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.edges import edges_of
-from mime_warp.kernels.elastic.isotropic import Moduli
+from mime_warp.kernels.elastic.isotropic import SolidMaterial
 from mime_warp.kernels.types.islands import Islands, island_at
-from mime_warp.kernels.types.linear_system import Elements
+from mime_warp.kernels.types.linear_system import ELEMENT_BLOCKS, Elements
 from mime_warp.kernels.types.particles import Particles
 
 wp.set_module_options(OPTIONS)
@@ -26,7 +26,18 @@ class Tet:
     particles: wp.vec4i
     gradients: mat33  # 1/m: a row for the shape function of each corner but the first, at rest
     volume: f64  # m^3 at rest
-    moduli: Moduli
+    material: SolidMaterial
+
+
+@wp.struct
+class Dilations:
+    """What tets leave for their vertices' patches, each times the tet's volume. Cages have none."""
+
+    values: wp.array[
+        f64
+    ]  # m^3, with `damping` times its rate; at the trial velocities, or the length on trial
+    rates: wp.array[f64]  # m^3/s along the Newton step, at that length
+    gradients: wp.array[vec3]  # (4 tets,) m^2, by each corner's position
 
 
 @wp.struct
@@ -34,6 +45,8 @@ class Tets:
     """All tets of one material."""
 
     items: wp.array[Tet]
+    dilations: Dilations
+    modelled_stresses: wp.array[mat33]  # see `stress_against_rotation`; cages have none
     first_element: int
     are_cages: int  # 1 if each is a whole affine body
 
@@ -43,6 +56,20 @@ def gradient_of(gradients: mat33, corner: int) -> vec3:
     if corner == 0:
         return -(gradients[0] + gradients[1] + gradients[2])
     return gradients[corner - 1]
+
+
+@wp.func
+def modelled_stress(tet: Tet, elements: Elements, element: int, changes: mat33) -> mat33:
+    """In Pa: in Newton's quadratic model, once a step has added `changes` [m/s] to the rates of its edges."""
+    pulls = mat33()
+    for a in range(1, 4):
+        pull = -elements.forces[4 * element + a]
+        for b in range(1, 4):
+            later = wp.max(a, b)
+            block = elements.blocks[ELEMENT_BLOCKS * element + later * (later + 1) // 2 + wp.min(a, b)]
+            pull += wp.where(a >= b, block * changes[b - 1], changes[b - 1] * block)
+        pulls[a - 1] = pull
+    return wp.transpose(wp.inverse(tet.gradients) * pulls) / tet.volume
 
 
 @wp.func

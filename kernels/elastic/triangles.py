@@ -14,13 +14,15 @@ from mime_warp.kernels.base.thresholds import (
     STRAIN_BARRIER_ONSET,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.elastic.damping import plane_viscous_stress, viscous_moduli, with_plane_damping
 from mime_warp.kernels.elastic.edges import edge_change, edge_of
 from mime_warp.kernels.elastic.membrane import (
     MembraneMaterial,
     Stretch,
     hessian_block,
     in_axes,
-    intended_tilting,
+    intended_stretches,
+    tilting_of,
     projected_hessian,
     response,
     stretch_of,
@@ -55,6 +57,30 @@ def stretch_at(triangle: Triangle, second: vec3, third: vec3) -> Stretch:
     return stretch_of(g[0] * second + g[2] * third, g[1] * second + g[3] * third)
 
 
+@wp.func
+def start_metric(particles: Particles, triangle: Triangle, stretch: Stretch) -> vec3:
+    """F^T F at the step's start, in the principal directions of `stretch`. See `plane_viscous_stress`."""
+    origin = particles.position[triangle.particles[0]]
+    second = particles.position[triangle.particles[1]] - origin
+    third = particles.position[triangle.particles[2]] - origin
+    by_second = in_axes(stretch, gradient_of(triangle, 1))
+    by_third = in_axes(stretch, gradient_of(triangle, 2))
+    along = by_second[0] * second + by_third[0] * third
+    across = by_second[1] * second + by_third[1] * third
+    return vec3(wp.length_sq(along), wp.length_sq(across), wp.dot(along, across))
+
+
+@wp.func
+def traction_of(stretch: Stretch, elastic: vec2, viscous: vec3, gradient: vec2) -> vec3:
+    """The whole first Piola-Kirchhoff stress, times a shape function's gradient from `in_axes`."""
+    damped = vec2(
+        viscous[0] * gradient[0] + viscous[2] * gradient[1],
+        viscous[2] * gradient[0] + viscous[1] * gradient[1],
+    )
+    pull = wp.cw_mul(elastic, gradient) + wp.cw_mul(stretch.values, damped)
+    return pull[0] * stretch.frame[0] + pull[1] * stretch.frame[1]
+
+
 @wp.kernel
 def linearise_triangles(
     launch: LaunchRange,
@@ -79,14 +105,24 @@ def linearise_triangles(
         )
         stresses, moduli = response(stretch.values, triangle.material)
         hessian = projected_hessian(stretch.values, stresses, moduli, triangle.material)
+        intended = stretch.values
         if islands.states[island].stiffness_ratio > STIFF_RATIO:
-            hessian.tilting = intended_tilting(stretch, normals[index], triangle.material)
+            intended = intended_stretches(stretch, normals[index])
+            intended_stresses, _moduli = response(intended, triangle.material)
+            hessian.tilting = tilting_of(intended, intended_stresses)
+        viscous_stress = vec3()
+        if triangle.material.damping > ZERO:
+            viscous = viscous_moduli(triangle.material.moduli, triangle.material.damping, time)
+            start = start_metric(particles, triangle, stretch)
+            viscous_stress = plane_viscous_stress(stretch.values, start, viscous)
+            hessian = with_plane_damping(
+                hessian, stretch.values, plane_viscous_stress(intended, start, viscous), viscous
+            )
         normals[index] = stretch.frame[2]
         for a in range(3):
             gradient = triangle.volume * in_axes(stretch, gradient_of(triangle, a))
-            pull = wp.cw_mul(stresses, gradient)
-            elements.forces[4 * triangle.element + a] = -(
-                pull[0] * stretch.frame[0] + pull[1] * stretch.frame[1]
+            elements.forces[4 * triangle.element + a] = -traction_of(
+                stretch, stresses, viscous_stress, gradient
             )
             for b in range(a + 1):
                 block = hessian_block(
@@ -132,13 +168,14 @@ def evaluate_triangles(
             second_change, third_change = without_rotation(second, third, second_change, third_change)
         stretch = stretch_at(triangle, second + reach * second_change, third + reach * third_change)
         stresses, _moduli = response(stretch.values, triangle.material)
-        by_second = in_axes(stretch, gradient_of(triangle, 1))
-        by_third = in_axes(stretch, gradient_of(triangle, 2))
-        slope = f64(ZERO)
-        for k in range(2):
-            slope += stresses[k] * wp.dot(
-                stretch.frame[k], by_second[k] * second_change + by_third[k] * third_change
-            )
+        viscous_stress = vec3()
+        if triangle.material.damping > ZERO:
+            viscous = viscous_moduli(triangle.material.moduli, triangle.material.damping, time)
+            start = start_metric(particles, triangle, stretch)
+            viscous_stress = plane_viscous_stress(stretch.values, start, viscous)
+        on_second = traction_of(stretch, stresses, viscous_stress, in_axes(stretch, gradient_of(triangle, 1)))
+        on_third = traction_of(stretch, stresses, viscous_stress, in_axes(stretch, gradient_of(triangle, 2)))
+        slope = wp.dot(on_second, second_change) + wp.dot(on_third, third_change)
         elements.slopes[triangle.element] = triangle.volume * slope
 
 

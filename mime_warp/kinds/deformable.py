@@ -12,6 +12,7 @@ from mime_warp.core.errors import refuse
 from mime_warp.core.settings import (
     Flag,
     Index,
+    NonNegative,
     Positive,
     Settings,
     Vectors,
@@ -70,6 +71,8 @@ class Deformable(ShapedThing):
     """Young's modulus, in Pa."""
     poisson: Annotated[float, number_that("a number above -1 and below 0.5", lambda x: -1 < x < 0.5)] = 0.3
     """Poisson's ratio, below 0.5."""
+    damping: NonNegative = 0.0
+    """In s: a vibration at omega rad/s has the damping ratio `damping` omega / 2. Rigid motion is not slowed."""
     velocity: Vectors = constant(0, 0, 0)
     """At the start, in m/s."""
     pins: tuple[Pin, ...] = ()
@@ -112,7 +115,14 @@ class Deformable(ShapedThing):
             notes += (f"{tangle}, so it does not collide with itself. Mend its mesh if it should.",)
         self_collide = self.self_collide and not tangle
         return self._model_of(
-            model_class, shape, poses, pinned=pinned, self_collide=self_collide, notes=notes, **rest
+            model_class,
+            shape,
+            poses,
+            damping=self.damping,
+            pinned=pinned,
+            self_collide=self_collide,
+            notes=notes,
+            **rest,
         )
 
 

@@ -7,6 +7,7 @@ from mime_warp.core.settings import Positive, invalid
 from mime_warp.geometry.filling import filled
 from mime_warp.geometry.meshes import TetMesh
 from mime_warp.geometry.shapes import Shape, mass_of, mesh_of
+from mime_warp.geometry.smoothing import tet_share
 from mime_warp.geometry.topology import tet_volumes
 from mime_warp.kinds.deformable import Deformable
 from mime_warp.model.bodies import SoftModel
@@ -49,6 +50,7 @@ class SoftBody(Deformable):
             MeshShape(Surface(mesh.vertices, mesh.triangles, volume)),
             masses=self.density * volume * shares / shares.sum(),
             tets=mesh.tets,
+            tet_share=tet_share(mesh),
             lame=(shear, 2.0 * shear * self.poisson / (1.0 - 2.0 * self.poisson)),
             notes=mesh.notes,
         )

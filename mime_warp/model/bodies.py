@@ -167,6 +167,7 @@ class ElasticModel(BodyModel):
     motion = "deformable"
 
     lame: tuple[float, float]  # Pa: mu and lambda; a shell's are those of plane stress
+    damping: float  # s: Rayleigh's coefficient of the stiffness
     pinned: Bools  # (copies, n)
     self_collide: bool
 
@@ -182,6 +183,7 @@ class ElasticModel(BodyModel):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SoftModel(ElasticModel):
     tets: Ints  # (t, 4)
+    tet_share: float  # of its shear stiffness; its vertices' patches have the rest. See geometry/smoothing.py
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

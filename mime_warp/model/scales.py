@@ -7,7 +7,7 @@ import numpy as np
 
 from mime_warp.arrays import Floats
 from mime_warp.graph.tables import ContactTable, SubsceneTable
-from mime_warp.model.bodies import BodyModel, ElasticModel, ShellModel, SoftModel
+from mime_warp.model.bodies import BodyModel, ElasticModel, ShellModel
 
 STANDARD_GRAVITY = 9.81  # m/s^2
 GAP_OF_SIZE = 3e-3
@@ -87,11 +87,12 @@ def _shear_force(model: ElasticModel) -> float:
     return len(model.poses) * model.lame[0] * area
 
 
-def _contact_stiffness(model: BodyModel) -> float:
-    """In N/m: about the elastic stiffness that a push on one vertex meets. An affine body counts as rigid."""
-    if isinstance(model, ShellModel):
-        return model.lame[0] * model.thickness
-    return model.lame[0] * (3.0 * model.surface.edge_length) if isinstance(model, SoftModel) else 0.0
+def _contact_stiffness(model: BodyModel, dt: float) -> float:
+    """In N/m: about the stiffness that a push on one vertex meets in a step. An affine body counts as rigid."""
+    if not isinstance(model, ElasticModel):
+        return 0.0
+    depth = model.thickness if isinstance(model, ShellModel) else 3.0 * model.surface.edge_length
+    return model.lame[0] * depth * (1.0 + model.damping / dt)
 
 
 def default_gap(model: BodyModel) -> float:
@@ -112,7 +113,7 @@ def _of_moving(model: BodyModel, conditions: Conditions) -> Scales:
     if not model.yields:
         return scales
     mass = model.effective_mass
-    stiffness = mass / dt**2 + _contact_stiffness(model)
+    stiffness = mass / dt**2 + _contact_stiffness(model, dt)
     # With a long step, inertia alone would give a barrier too soft for the body's own weight.
     bearing = mass * float(np.linalg.norm(conditions.gravity)) / gap
     return replace(

@@ -11,35 +11,64 @@ from differences import evaluate, slope
 from scipy.spatial.transform import Rotation
 
 from mime_warp.kernels.base.algebra import f64, mat33
-from mime_warp.kernels.elastic.isotropic import Moduli, hessian_block
+from mime_warp.kernels.elastic.isotropic import Moduli, SolidMaterial, hessian_block, hessian_product
 from mime_warp.model.materials import MATERIALS
 
 MU, LAMBDA = 2.0, 5.0
+START = mat33(1.2, 0.1, 0.0, -0.3, 0.9, 0.2, 0.1, 0.0, 0.7)
 UNITS = np.eye(9).reshape(9, 3, 3)
 pytestmark = pytest.mark.parametrize("name", MATERIALS)
 
 
 @cache
-def kernels_of(name):
+def kernels_of(name, damping=0.0, lam=LAMBDA):
+    """With `damping`, a step of 1 s starts from `START`."""
     material = import_module(MATERIALS[name]).MATERIAL
     kernel = wp.kernel(module="unique", enable_backward=False)
 
+    @wp.func
+    def solid():
+        return SolidMaterial(Moduli(f64(MU), f64(lam)), f64(MU + LAMBDA), f64(damping))
+
+    @wp.func
+    def projected_at(deformation: mat33):
+        whole = material.stress(deformation, START, solid(), f64(1.0))
+        return material.projected_hessian(deformation, whole, solid(), f64(1.0))
+
     @kernel
     def energy(deformations: wp.array[mat33], out: wp.array[f64]):
-        out[wp.tid()] = material.energy(deformations[wp.tid()], Moduli(f64(MU), f64(LAMBDA)))
+        out[wp.tid()] = material.energy(deformations[wp.tid()], solid())
 
     @kernel
     def stress(deformations: wp.array[mat33], out: wp.array[mat33]):
-        out[wp.tid()] = material.stress(deformations[wp.tid()], Moduli(f64(MU), f64(LAMBDA)))
+        out[wp.tid()] = material.stress(deformations[wp.tid()], START, solid(), f64(1.0))
 
     @kernel
     def hessian(deformations: wp.array[mat33], out: wp.array[mat33]):
         """Each deformation comes nine times, once for each pair of columns."""
         axes = wp.identity(3, dtype=f64)
-        projected = material.projected_hessian(deformations[wp.tid()], Moduli(f64(MU), f64(LAMBDA)))
+        projected = projected_at(deformations[wp.tid()])
         out[wp.tid()] = hessian_block(projected, axes[wp.tid() % 9 // 3], axes[wp.tid() % 3])
 
-    return SimpleNamespace(energy=energy, stress=stress, hessian=hessian)
+    @kernel
+    def product(deformations: wp.array[mat33], out: wp.array[mat33]):
+        """Likewise, once for each entry."""
+        axes = wp.identity(3, dtype=f64)
+        projected = projected_at(deformations[wp.tid()])
+        out[wp.tid()] = hessian_product(projected, wp.outer(axes[wp.tid() % 9 // 3], axes[wp.tid() % 3]))
+
+    @kernel
+    def dilation(deformations: wp.array[mat33], out: wp.array[mat33]):
+        """The stress of lambda."""
+        value, gradient = material.dilation(deformations[wp.tid()])
+        out[wp.tid()] = f64(lam) * value * gradient
+
+    return SimpleNamespace(energy=energy, stress=stress, hessian=hessian, product=product, dilation=dilation)
+
+
+def matrices(hessian, given):
+    blocks = evaluate(hessian, given.repeat(9, axis=0)).reshape(-1, 3, 3, 3, 3)
+    return blocks.transpose(0, 3, 1, 4, 2).reshape(-1, 9, 9)
 
 
 def deformations():
@@ -61,9 +90,36 @@ def test_the_hessian_is_the_true_one_less_its_negative_part(name):
     values, vectors = np.linalg.eigh(true)
     assert (values < -0.1).any()
     expected = vectors * np.maximum(values, 0)[:, None] @ vectors.transpose(0, 2, 1)
-    blocks = evaluate(own.hessian, given.repeat(9, axis=0)).reshape(-1, 3, 3, 3, 3)
-    errors = np.abs(blocks.transpose(0, 3, 1, 4, 2).reshape(-1, 9, 9) - expected).max(axis=(1, 2))
+    errors = np.abs(matrices(own.hessian, given) - expected).max(axis=(1, 2))
     assert (errors / values[:, -1]).max() < 1e-4
+
+
+def test_lambda_acts_through_the_dilation_alone(name):
+    """Patches rely on this, to take lambda over from their tets."""
+    own, given = kernels_of(name), deformations()
+    added = evaluate(own.stress, given) - evaluate(kernels_of(name, lam=0.0).stress, given)
+    assert evaluate(own.dilation, given) == pytest.approx(added, abs=1e-6)
+
+
+def test_damping_is_the_gradient_of_hookes_energy_of_the_change_of_strain(name):
+    given, start = deformations(), np.reshape(START, (3, 3))
+
+    def potential(deformations):
+        change = (deformations.mT @ deformations - start.T @ start) / 2
+        return 0.5 * (MU * (change**2).sum(axis=(1, 2)) + LAMBDA / 2 * np.linalg.trace(change) ** 2)
+
+    differences = [(potential(given + 1e-6 * unit) - potential(given - 1e-6 * unit)) / 2e-6 for unit in UNITS]
+    added = evaluate(kernels_of(name, 0.5).stress, given) - evaluate(kernels_of(name).stress, given)
+    assert added.reshape(-1, 9) == pytest.approx(np.stack(differences, axis=1), abs=1e-6)
+
+
+def test_the_hessian_of_damping_is_exact_for_a_rigid_motion(name):
+    damped, plain = kernels_of(name, 0.5), kernels_of(name)
+    given = Rotation.random(5, 0).as_matrix() @ np.reshape(START, (3, 3))
+    true = np.stack([slope(damped.stress, given, u) - slope(plain.stress, given, u) for u in UNITS], axis=1)
+    found = matrices(damped.hessian, given)
+    assert found - matrices(plain.hessian, given) == pytest.approx(true.reshape(-1, 9, 9), abs=1e-4)
+    assert evaluate(damped.product, given.repeat(9, axis=0)).reshape(-1, 9, 9) == pytest.approx(found)
 
 
 @pytest.mark.parametrize("size", [1e-4, 1e-6, 1e-8])

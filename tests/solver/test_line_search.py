@@ -27,6 +27,9 @@ BODIES = {
     "corotated": mw.SoftBody(shape=box(1.0, cells=(2, 2, 1)), material="corotated"),
     "membrane": mw.Shell(shape=SHEET, thickness=1e-4, strain_limit=1.6),
     "thick plate": mw.Shell(shape=SHEET, thickness=0.3),
+    "damped rubber": mw.SoftBody(shape=box(1.0, cells=(2, 2, 1)), poisson=0.49, damping=2),
+    "damped corotated": mw.SoftBody(shape=box(1.0, cells=(2, 2, 1)), material="corotated", damping=2),
+    "damped plate": mw.Shell(shape=SHEET, thickness=0.3, damping=2),
 }
 
 
@@ -184,7 +187,12 @@ class Squeezer(extend.Kind):
 def test_a_term_from_outside_acts_as_its_force_would():
     def cube(**nodes):
         return scene_of(
-            {"cube": mw.SoftBody(shape=box(1.0, cells=(1, 1, 1)), young=2e5), **nodes},
+            {
+                "cube": mw.SoftBody(
+                    shape=box(1.0, cells=(1, 1, 1)), young=2e5, pins=[{"vertices": [0, 1, 2]}]
+                ),
+                **nodes,
+            },
             dt=0.5,
             gravity=(0, 0, 0),
             tolerance=1e-8,

@@ -11,19 +11,19 @@ from mime_warp.kernels.elastic.material import isotropic_material
 
 
 @wp.func
-def dilation(stretches: vec3) -> f64:
+def trace_of(stretches: vec3) -> f64:
     return stretches[0] + stretches[1] + stretches[2] - THREE
 
 
 @wp.func
 def energy(stretches: vec3, moduli: Moduli) -> f64:
-    trace = dilation(stretches)
+    trace = trace_of(stretches)
     return moduli.mu * wp.length_sq(stretches - vec3(ONE)) + HALF * moduli.lam * trace * trace
 
 
 @wp.func
 def gradient(stretches: vec3, moduli: Moduli) -> vec3:
-    return TWO * moduli.mu * (stretches - vec3(ONE)) + vec3(moduli.lam * dilation(stretches))
+    return TWO * moduli.mu * (stretches - vec3(ONE)) + vec3(moduli.lam * trace_of(stretches))
 
 
 @wp.func
@@ -31,4 +31,10 @@ def hessian(stretches: vec3, moduli: Moduli) -> mat33:
     return TWO * moduli.mu * identity() + mat33(moduli.lam)
 
 
-MATERIAL = isotropic_material(__name__, energy, gradient, hessian)
+@wp.func
+def dilation(deformation: mat33):  # type: ignore[no-untyped-def]
+    left, stretches, right = wp.svd3(deformation)
+    return trace_of(stretches), left * wp.transpose(right)
+
+
+MATERIAL = isotropic_material(__name__, energy, gradient, hessian, dilation)

@@ -18,9 +18,9 @@ def pressure_at(ratio: f64, moduli: Moduli) -> f64:
 
 @wp.func
 def energy(stretches: vec3, moduli: Moduli) -> f64:
-    dilation = stretches[0] * stretches[1] * stretches[2] - ONE
-    distortion = HALF * (wp.length_sq(stretches) - THREE) - dilation
-    return moduli.mu * distortion + HALF * (moduli.mu + moduli.lam) * dilation * dilation
+    growth = stretches[0] * stretches[1] * stretches[2] - ONE
+    distortion = HALF * (wp.length_sq(stretches) - THREE) - growth
+    return moduli.mu * distortion + HALF * (moduli.mu + moduli.lam) * growth * growth
 
 
 @wp.func
@@ -42,4 +42,9 @@ def stress(deformation: mat33, moduli: Moduli) -> mat33:
     )
 
 
-MATERIAL = isotropic_material(__name__, energy, gradient, hessian, stress)
+@wp.func
+def dilation(deformation: mat33):  # type: ignore[no-untyped-def]
+    return wp.determinant(deformation) - ONE, cofactor_matrix(deformation)
+
+
+MATERIAL = isotropic_material(__name__, energy, gradient, hessian, dilation, stress)

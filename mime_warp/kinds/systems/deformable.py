@@ -20,7 +20,7 @@ from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.systems import BuiltinSystem
 from mime_warp.solver.terms.bending import ShellBending, bendings_of
 from mime_warp.solver.terms.membranes import MembraneElasticity
-from mime_warp.solver.terms.tets import TetElasticity, TetMeshAtRest
+from mime_warp.solver.terms.solids import SolidElasticity
 
 
 class DeformableSystem(BuiltinSystem):
@@ -104,10 +104,8 @@ class SoftBodySystem(DeformableSystem):
         super().__init__(group)
         by_material = defaultdict(list)
         for name, each in group.placements(SoftModel).items():
-            model = each.model
-            mesh = TetMeshAtRest(each, model.tets, model.surface.vertices[model.tets], model.lame)
-            by_material[group.nodes[name].material].append(mesh)
-        self._solver.terms += [TetElasticity(self._solver.context, *each) for each in by_material.items()]
+            by_material[group.nodes[name].material].append(each)
+        self._solver.terms += [SolidElasticity(self._solver.context, *each) for each in by_material.items()]
 
 
 class ShellSystem(DeformableSystem):

@@ -1,7 +1,7 @@
 """The energy of bending shells. Its Hessian is applied as a product, with no matrix."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,20 @@ from mime_warp.solver.layout.placement import Placement
 from mime_warp.solver.terms.term import SolverContext, Term
 
 
+class DampedBending(NamedTuple):
+    """Of one copy of a shell."""
+
+    bending: Bending
+    damping: float  # s
+
+
 class ShellBending(Term):
-    def __init__(self, context: SolverContext, bendings: Sequence[Bending]) -> None:
+    def __init__(self, context: SolverContext, copies: Sequence[DampedBending]) -> None:
         from scipy import sparse
 
         super().__init__(context)
         self.assembly.add_products()
+        bendings = [each.bending for each in copies]
         memory, corners = self.launch.memory, np.concatenate([each.hinges for each in bendings])
         count, firsts = len(corners), corners[:, 0].copy()
         others, weights = _rows_of(sparse.coo_array(sparse.block_diag([each.form for each in bendings])))
@@ -40,6 +48,12 @@ class ShellBending(Term):
                 "bending",
                 records(bending.Coupling, count, others=others, weights=weights),
                 bending.Coupling,
+                worlds=lambda: self.layout.particle_worlds()[firsts],
+            ),
+            damping=memory.parameter(
+                "bending damping",
+                np.repeat([each.damping for each in copies], [len(each.hinges) for each in bendings]),
+                f64,
                 worlds=lambda: self.layout.particle_worlds()[firsts],
             ),
             corner_starts=memory.constant(starts_of(corners.ravel(), self.layout.particle_count), int),
@@ -74,7 +88,7 @@ class ShellBending(Term):
         self._by_particle(bending.gather_slope_errors)
 
 
-def bendings_of(shells: Iterable[Placement[ShellModel]]) -> list[Bending]:
+def bendings_of(shells: Iterable[Placement[ShellModel]]) -> list[DampedBending]:
     """Of every copy that can bend, with the solver's numbers for its particles."""
     bendings = []
     for placement in shells:
@@ -84,7 +98,7 @@ def bendings_of(shells: Iterable[Placement[ShellModel]]) -> list[Bending]:
         own = [each._replace(form=model.bending_stiffness * each.form) for each in own]
         for (_, copy), first in np.ndenumerate(placement.particles):
             if len((each := own[pattern_of[copy]]).hinges):
-                bendings.append(each._replace(hinges=each.hinges + first))
+                bendings.append(DampedBending(each._replace(hinges=each.hinges + first), model.damping))
     return bendings
 
 

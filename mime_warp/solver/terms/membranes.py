@@ -44,6 +44,7 @@ class MembraneElasticity(Term):
             area_vectors(surface.vertices, surface.triangles), axis=1
         )
         table["material"]["moduli"]["mu"], table["material"]["moduli"]["lam"] = model.lame
+        table["material"]["damping"] = model.damping
         table["material"]["limit"] = model.strain_limit or 1e100
         if model.strain_limit:
             # The barrier must bear the shell's weight and stop its fall, however soft the material is.

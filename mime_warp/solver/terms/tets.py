@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mime_warp.arrays import Floats, Ints
 from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.memory import Array, make, records
+from mime_warp.geometry.smoothing import shape_gradients
 from mime_warp.kernels.elastic import tets
 from mime_warp.model.materials import MATERIALS
 from mime_warp.solver.layout.placement import Placement
@@ -24,17 +25,16 @@ class TetMeshAtRest(NamedTuple):
     points: Floats  # (tets, 4, 3) m
     moduli: tuple[float, float]  # Pa: Lame's mu and lambda
     volume: float | None = None  # m^3 that each stands for, if not its own
+    barrier: float | None = None  # Pa: the scale of the barrier on small volumes, if not mu + lambda
+    damping: float = 0.0  # s
 
     def table(self) -> NDArray[Any]:
         """For every copy."""
-        edges = self.points[:, 1:] - self.points[:, :1]
-        one = records(
-            tets.Tet,
-            len(edges),
-            gradients=np.linalg.inv(edges).transpose(0, 2, 1),
-            volume=self.volume or np.linalg.det(edges) / 6.0,
-        )
-        one["moduli"]["mu"], one["moduli"]["lam"] = self.moduli
+        volumes, gradients = shape_gradients(self.points)
+        one = records(tets.Tet, len(volumes), gradients=gradients[:, 1:], volume=self.volume or volumes)
+        material = one["material"]
+        material["moduli"]["mu"], material["moduli"]["lam"] = self.moduli
+        material["barrier"], material["damping"] = self.barrier or sum(self.moduli), self.damping
         table = np.tile(one, self.placement.particles.size)
         table["particles"] = self.placement.stencils(self.corners)
         return table

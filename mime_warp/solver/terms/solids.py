@@ -1,0 +1,170 @@
+"""The elastic energy of soft bodies, which their tets share with their vertices' patches."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from mime_warp.arrays import Bools, Ints
+from mime_warp.backend.active_lists import ActiveList
+from mime_warp.backend.memory import Array, make, records
+from mime_warp.geometry.smoothing import shape_gradients
+from mime_warp.kernels.base.algebra import f64, mat33, vec3
+from mime_warp.kernels.elastic import patches, tets
+from mime_warp.kernels.elastic.isotropic import ProjectedHessian
+from mime_warp.model.bodies import SoftModel
+from mime_warp.solver.layout.placement import Placement
+from mime_warp.solver.terms.term import SolverContext
+from mime_warp.solver.terms.tets import TetElasticity, TetMeshAtRest
+
+# Tets begin to lock at a lambda of this many times their mu, which is a Poisson's ratio of 1/3. They keep no more,
+# and less where their share is small, since such a mesh is coarse.
+LOCKING_LAMBDA = 2.0
+
+
+class SolidElasticity(TetElasticity):
+    def __init__(self, context: SolverContext, material: str, bodies: Sequence[Placement[SoftModel]]) -> None:
+        super().__init__(context, material, [_tets_of(each) for each in bodies])
+        self.assembly.add_products()
+        memory, count = self.launch.memory, len(self._tets.items)
+        self._tets.dilations = make(
+            tets.Dilations,
+            values=memory.scratch(count, f64),
+            rates=memory.scratch(count, f64),
+            gradients=memory.scratch(4 * count, vec3),
+        )
+        self._tets.modelled_stresses = memory.scratch(count, mat33)
+        layout = _joined(bodies)
+        items, members = layout.items, layout.members
+        centres = items["particle"].copy()
+        self._active_patches = self.island_set.active_list_at(centres)
+        self._patches = make(
+            patches.Patches,
+            items=memory.parameter(
+                "patches", items, patches.Patch, worlds=lambda: self.layout.particle_worlds()[centres]
+            ),
+            member_starts=memory.constant(np.append(0, layout.member_counts.cumsum()), int),
+            members=memory.constant(members, patches.Member),
+            mirrors=memory.constant(layout.mirrors, int),
+            tet_starts=memory.constant(np.append(0, layout.tet_counts.cumsum()), int),
+            tets=memory.constant(layout.tets, int),
+            tet_members=memory.constant(layout.tet_members, wp.vec4i),
+            dilation_gradients=memory.scratch(len(members), vec3),
+            modelled_stresses=memory.scratch(len(items), mat33),
+            hessians=memory.scratch(len(items), ProjectedHessian),
+            loads=memory.scratch(len(items), patches.Load),
+            load_changes=memory.scratch(len(items), patches.Load),
+        )
+
+    def active_lists(self) -> Iterable[ActiveList]:
+        return [*super().active_lists(), self._active_patches]
+
+    def _by_patch(self, kernel: Any, *arguments: Any) -> None:
+        self.launch(kernel, self._active_patches.extent, self.particles, self.islands, *arguments)
+
+    def linearise(self) -> None:
+        super().linearise()
+        self._by_patch(self._material.linearise_patches, self._tets.dilations, self._patches)
+        self._by_patch(patches.gather_patch_forces, self._patches, self.assembly.sums)
+
+    def multiply(self, direction: Array) -> None:
+        self._by_patch(patches.find_load_changes, direction, self._patches)
+        self._by_patch(patches.gather_patch_products, self._patches, self.assembly.sums)
+
+    def evaluate(self, step: Array) -> None:
+        super().evaluate(step)
+        given = step, self._tets.dilations, self._patches, self.assembly.sums
+        self._by_patch(self._material.evaluate_patches, *given)
+
+
+class SharedModuli(NamedTuple):
+    """In Pa. They add up to the body's, so a uniform strain has the material's own energy."""
+
+    of_tets: tuple[float, float]  # mu and lambda
+    of_patches: tuple[float, float]
+    of_dilation: float  # the rest of lambda
+
+
+def _shared_moduli(model: SoftModel) -> SharedModuli:
+    (mu, lam), share = model.lame, model.tet_share
+    in_tets = share * min(lam, LOCKING_LAMBDA * share * mu)
+    in_patches = (1.0 - share) * min(lam, 0.0)
+    return SharedModuli((share * mu, in_tets), ((1.0 - share) * mu, in_patches), max(lam - in_tets, 0.0))
+
+
+def _tets_of(body: Placement[SoftModel]) -> TetMeshAtRest:
+    model = body.model
+    points, moduli = model.surface.vertices[model.tets], _shared_moduli(model).of_tets
+    return TetMeshAtRest(body, model.tets, points, moduli, barrier=sum(model.lame), damping=model.damping)
+
+
+class PatchLayout(NamedTuple):
+    """The constant arrays of `Patches`, with counts for each patch in place of starts."""
+
+    items: NDArray[Any]
+    member_counts: Ints
+    members: NDArray[Any]
+    mirrors: Ints
+    tet_counts: Ints
+    tets: Ints
+    tet_members: Ints
+
+    def moved(self, particle: int, tet: int, patch: int, member: int) -> "PatchLayout":
+        """With these first numbers."""
+        items, members = self.items.copy(), self.members.copy()
+        items["particle"] += particle
+        members["particle"] += particle
+        members["patch"] += patch
+        return self._replace(
+            items=items,
+            members=members,
+            mirrors=self.mirrors + member,
+            tets=self.tets + tet,
+            tet_members=self.tet_members + member,
+        )
+
+
+def _layout_of(model: SoftModel, pinned: Bools) -> PatchLayout:
+    """Of one copy. A tet whose corners are all `pinned` is a clamp, and would dilute its neighbours' strain."""
+    numbers = np.flatnonzero(~pinned[model.tets].all(axis=1))
+    volumes, gradients = shape_gradients(model.surface.vertices[model.tets[numbers]])
+    centres, corners = np.unique(model.tets[numbers], return_inverse=True)
+    count, order = len(centres), np.argsort(corners.ravel(), kind="stable")
+    moduli = _shared_moduli(model)
+    items = records(patches.Patch, count, particle=centres, lam=moduli.of_dilation)
+    items["volume"] = np.bincount(corners.ravel(), volumes.repeat(4) / 4.0)
+    material = items["material"]
+    material["moduli"]["mu"], material["moduli"]["lam"] = moduli.of_patches
+    material["damping"] = model.damping
+    # Each pair of a tet's corners makes the second a member of the first one's patch.
+    pairs, places = np.unique(corners[:, :, None] * count + corners[:, None], return_inverse=True)
+    owners, others = np.divmod(pairs, max(count, 1))
+    members = records(patches.Member, len(pairs), particle=centres[others], patch=others)
+    weights = volumes[:, None] / (4.0 * items["volume"][corners])
+    np.add.at(members["gradient"], places, weights[:, :, None, None] * gradients[:, None])
+    return PatchLayout(
+        items,
+        np.bincount(owners),
+        members,
+        np.searchsorted(pairs, others * count + owners),
+        np.bincount(corners.ravel()),
+        numbers[order // 4],
+        places.reshape(-1, 4)[order],
+    )
+
+
+def _joined(bodies: Sequence[Placement[SoftModel]]) -> PatchLayout:
+    """Of every copy in every world, in the order of their tets."""
+    layouts, tet, patch, member = [], 0, 0, 0
+    for body in bodies:
+        patterns, pattern_of = np.unique(body.model.pinned, axis=0, return_inverse=True)
+        own = [_layout_of(body.model, each) for each in patterns]
+        for (_, copy), first in np.ndenumerate(body.particles):
+            layouts.append(layout := own[pattern_of[copy]].moved(first, tet, patch, member))
+            tet += len(body.model.tets)
+            patch += len(layout.items)
+            member += len(layout.members)
+    # Unless it is given their type, NumPy drops the padding of records.
+    return PatchLayout(*(np.concatenate(each, dtype=each[0].dtype) for each in zip(*layouts, strict=True)))
