@@ -120,6 +120,8 @@ BARRIER_TOLERANCE = f64(0.02)
 # Iterations between two passes. Early in a step the contacts still change, and more would be wasted.
 FIRST_NEWTON_ITERATIONS = wp.constant(4)
 MOST_NEWTON_ITERATIONS = wp.constant(12)
+# A stiff body rotates in one iteration, and sheds the strain of that in the next. These allow two such pairs.
+STIFF_NEWTON_ITERATIONS = wp.constant(6)
 # The longest step in a solve that drags on, where full steps may go to and fro for ever.
 DAMPED_STEP_LENGTH = f64(0.6)
 # A proximal weight of this much damps those steps by itself.
@@ -184,7 +186,7 @@ MOST_LIMIT_BACKTRACKS = wp.constant(100)
 LEAST_MOVE_FRACTION = f64(1e-15)  # a shorter move is lost in the rounding of positions, so it counts as none
 # A flattened affine body may still lose the rest of this fraction of its volume, or it could not move at all.
 LEAST_CAGE_LOSS = f64(0.999)
-# The stiffness of a membrane against tilting is its stress over its stretch, which counts as at least this.
+# An element's stiffness against rotation is its stress over its stretch, which counts as at least this.
 LEAST_STRETCH = f64(1e-3)
 # In barrier widths. A triangle at its strain limit counts as this far from it, so that its stress is finite.
 LEAST_STRAIN_MARGIN = f64(1e-6)

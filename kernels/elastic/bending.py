@@ -1,8 +1,8 @@
 """The bending of shells. Its energy is a constant quadratic form in the changes of the dihedral angles.
 
 A stencil is an edge with the two triangles beside it, as in Grinspun et al. (2003). The Gauss-Newton Hessian
-is applied without a matrix, which would be three times the membrane's. Damping adds `damping` times its rate to
-each angle.
+is applied without a matrix, which would be three times the membrane's. Each angle also counts
+`damping` times its rate.
 """
 
 import warp as wp

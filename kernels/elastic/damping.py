@@ -1,8 +1,8 @@
 """Rayleigh's stiffness-proportional damping of solids and membranes.
 
-Its potential is `damping` / dt times Hooke's energy of the change of Green's strain over the step. That strain
-is the same in any orientation, so no rotation is slowed, however large. The Hessian is Gauss-Newton's, with the
-stiffness that a viscous tension gives against rotation.
+Its potential is `damping` / dt times Hooke's energy of the change of Green's strain over the step. That
+strain is the same in any orientation, so no rotation is slowed, however large. The Hessian is Gauss-Newton's,
+with the stiffness that a viscous tension gives against rotation.
 """
 
 import warp as wp

@@ -96,8 +96,8 @@ def positive_pair(first: f64, second: f64, crossed: f64) -> vec3:
 def project(
     left: mat33, stretches: vec3, right: mat33, gradient: vec3, hessian: mat33, stress: mat33
 ) -> ProjectedHessian:
-    """From the SVD of F, the energy density's derivatives by the stretches, and the stress that resists rotation."""
-    # The Hessian holds the second Piola-Kirchhoff stress of `gradient`. This puts that of `stress` in its place.
+    """From the SVD of F, the energy density's derivatives by the stretches, and the geometric `stress`."""
+    # The Hessian holds the second Piola-Kirchhoff stress of `gradient`. That of `stress` takes its place.
     excess = wp.cw_div(
         wp.get_diag(wp.transpose(left) * stress * right) - gradient, wp.max(stretches, vec3(LEAST_STRETCH))
     )

@@ -1,4 +1,4 @@
-"""Makes the kernels of tets and their patches for a material, which is an energy of the principal stretches."""
+"""Makes the kernels of tets and their patches for a material: an energy of the principal stretches."""
 
 import sys
 from typing import Any, NamedTuple
@@ -97,9 +97,9 @@ def isotropic_material(
     ) -> mat33:
         """The stress for the geometric stiffness of a tet or a patch: as a rule, its `whole` stress.
 
-        A straight step stretches what it rotates, and that passing stress would lock a stiff body. So it takes
-        the stress in the last iteration's quadratic model, which balances the loads. The first guess has
-        no such model, and there it takes the stress at the step's start.
+        A straight step stretches what it rotates, and that passing stress would lock a stiff body. So it
+        takes the stress in the last iteration's quadratic model, which balances the loads. The step's first,
+        rough iteration has no good model, so the second takes the stress at the step's start.
         """
         if island.stiffness_ratio <= STIFF_RATIO or island.iterations == 0 or modelled.shape[0] == 0:
             return whole

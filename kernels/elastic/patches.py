@@ -1,8 +1,8 @@
 """The patches of soft bodies: each vertex has one, made of a quarter of each of its tets.
 
-A patch bears part of the shear stiffness, by its mean F, and most of a large lambda, by its mean dilation. So a
-mesh has one constraint of volume for a vertex, and not five, and does not lock. `geometry/smoothing.py` says
-how the shear stiffness is shared, and `material.py` has the forces.
+A patch bears part of the shear stiffness, by its mean F, and most of a large lambda, by its mean dilation.
+So a mesh has one constraint of volume for a vertex, and not five, and does not lock. `geometry/smoothing.py`
+says how the shear stiffness is shared, and `material.py` has the forces.
 
 The Hessian is applied without a matrix, which would reach each vertex's neighbours' neighbours.
 """

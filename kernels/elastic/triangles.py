@@ -22,10 +22,10 @@ from mime_warp.kernels.elastic.membrane import (
     hessian_block,
     in_axes,
     intended_stretches,
-    tilting_of,
     projected_hessian,
     response,
     stretch_of,
+    tilting_of,
 )
 from mime_warp.kernels.types.islands import Islands, island_at
 from mime_warp.kernels.types.linear_system import ELEMENT_BLOCKS, Elements

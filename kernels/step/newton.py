@@ -15,6 +15,7 @@ from mime_warp.kernels.base.thresholds import (
     LOCAL_ITERATIONS,
     MOST_NEWTON_ITERATIONS,
     RELAXATION_SOLVES,
+    STIFF_NEWTON_ITERATIONS,
     STIFF_RATIO,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
@@ -159,6 +160,8 @@ def judge_steps(
         # a small step does not show convergence.
         may_be_locked = island.stiffness_ratio > STIFF_RATIO and island.solves == 1 and island.iterations < 2
         most = wp.clamp(island.solves, FIRST_NEWTON_ITERATIONS, MOST_NEWTON_ITERATIONS)
+        if island.stiffness_ratio > STIFF_RATIO:
+            most = wp.max(most, STIFF_NEWTON_ITERATIONS)
         if island.is_local == 1 and island.solves > GLOBAL_SOLVES:
             most = wp.max(most, LOCAL_ITERATIONS)
         if (total.error <= ONE and not may_be_locked) or island.iterations >= most:

@@ -1,8 +1,8 @@
 """How much of a solid's stiffness its tets keep, and how much goes by the mean strain around each vertex.
 
-Linear tets are too stiff in bending, since each must shear to follow a curve. The mean over a vertex's tets, its
-patch, cancels that shear but also some true strain, and is too soft. A blend of the two lies between, as in the
-alpha finite element method of Liu, Nguyen-Thoi and Lam (2008).
+Linear tets are too stiff in bending, since each must shear to follow a curve. The mean over a vertex's tets,
+its patch, cancels that shear but also some true strain, and is too soft. A blend of the two lies between, as
+in the alpha finite element method of Liu, Nguyen-Thoi and Lam (2008).
 """
 
 import numpy as np
@@ -14,22 +14,22 @@ from mime_warp.geometry.meshes import TetMesh
 # body's bending: the first for a slender body, and the second times its thickness over its length.
 LEAST_SHARE = 0.03
 LEAST_SHARE_OF_BULK = 0.5
-# Patches double the cost of a linear iteration. A mesh does without them if its tets are no more than this much
-# too stiff, and if all its parts have this many layers of tets on either side of their middle.
+# Patches double the cost of a linear iteration. A mesh does without them if its tets are too stiff by less
+# than this, and if all its parts have this many layers of tets on either side of their middle.
 FINE_EXCESS = 0.03
 FINE_LAYERS = 4
 AXIS_PREFERENCE = 1e-6  # where principal axes are not unique, as in a cube, this picks the mesh's own
 
 
 def shape_gradients(points: Floats) -> tuple[Floats, Floats]:
-    """For tets with corners `points` (t, 4, 3): their volumes, and their shape functions' gradients (t, 4, 3)."""
+    """For tets with corners `points` (t, 4, 3): their volumes, and their shape functions' gradients."""
     edges = points[:, 1:] - points[:, :1]
     others = np.linalg.inv(edges).transpose(0, 2, 1)
     return np.linalg.det(edges) / 6.0, np.concatenate([-others.sum(axis=1, keepdims=True), others], axis=1)
 
 
 def tet_share(mesh: TetMesh) -> float:
-    """The tets' share at which the mesh has the exact energy of pure bending, the way it bends most easily."""
+    """The share at which the mesh has the exact energy of pure bending, the way it bends most easily."""
     vertices, tets = mesh.vertices, mesh.tets
     volumes, gradients = shape_gradients(vertices[tets])
     points = vertices - np.average(vertices[tets].mean(axis=1), axis=0, weights=volumes)
@@ -37,7 +37,7 @@ def tet_share(mesh: TetMesh) -> float:
     moments = np.einsum("t,tki,tkj->ij", volumes / 20.0, samples, samples, optimize=True)
     values, axes = np.linalg.eigh(moments + AXIS_PREFERENCE * np.diag(moments.diagonal() * (2, 1, 0)))
     thin, long = axes[:, 0], axes[:, 2]
-    # This displacement strains the long axis in proportion to the height along the thin one, and nothing else.
+    # These moves strain only the long axis, in proportion to the height along the thin one.
     along, height = points @ long, points @ thin
     moves = np.outer(along * height, long) - np.outer(0.5 * along**2, thin)
     strains = moves[tets].transpose(0, 2, 1) @ gradients

@@ -72,7 +72,7 @@ class Deformable(ShapedThing):
     poisson: Annotated[float, number_that("a number above -1 and below 0.5", lambda x: -1 < x < 0.5)] = 0.3
     """Poisson's ratio, below 0.5."""
     damping: NonNegative = 0.0
-    """In s: a vibration at omega rad/s has the damping ratio `damping` omega / 2. Rigid motion is not slowed."""
+    """In s: a vibration at w rad/s has the damping ratio `damping` w / 2. Rigid motion is not slowed."""
     velocity: Vectors = constant(0, 0, 0)
     """At the start, in m/s."""
     pins: tuple[Pin, ...] = ()

@@ -88,7 +88,7 @@ def _shear_force(model: ElasticModel) -> float:
 
 
 def _contact_stiffness(model: BodyModel, dt: float) -> float:
-    """In N/m: about the stiffness that a push on one vertex meets in a step. An affine body counts as rigid."""
+    """In N/m: about what a push on one vertex meets within a step. An affine body counts as rigid."""
     if not isinstance(model, ElasticModel):
         return 0.0
     depth = model.thickness if isinstance(model, ShellModel) else 3.0 * model.surface.edge_length

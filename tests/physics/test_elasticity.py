@@ -12,7 +12,7 @@ def bar(cells, length=1.0, **material):
 
 @pytest.mark.parametrize(("young", "poisson"), [(1e6, 0.0), (1e6, 0.3), (1e8, 0.3)])
 def test_a_hanging_bar_stretches_under_its_weight(young, poisson, record_property):
-    referee = Referee(scene_of({"bar": bar((2, 2, 40), young=young, poisson=poisson)}))
+    referee = Referee(scene_of({"bar": bar((2, 2, 40), young=young, poisson=poisson, damping=0.03)}))
     start = first(referee.sim, "bar", "mesh.positions")
     moved = first(referee.step(150), "bar", "mesh.positions") - start
     stretch = -moved[start[:, 2] < -0.499, 2].mean()
@@ -27,7 +27,7 @@ def test_a_corotated_bar_stretches_as_if_its_strain_were_small(strain, poisson, 
     """`strain` is that at the top, which is twice the mean."""
     young = 1000 * G / strain
     sim = scene_of(
-        {"bar": bar((2, 2, 40), young=young, poisson=poisson, material="corotated")}, dt=0.1
+        {"bar": bar((2, 2, 40), young=young, poisson=poisson, material="corotated", damping=0.3)}, dt=0.1
     ).build()
     start = first(sim, "bar", "mesh.positions")
     sim.run(12.0)
@@ -40,7 +40,7 @@ def test_a_corotated_bar_stretches_as_if_its_strain_were_small(strain, poisson, 
 def test_each_body_keeps_its_own_material():
     young = 1000 * G / 0.4
     bars = {
-        name: bar((1, 1, 20), young=young, poisson=0, material=name, position=(x, 0, 0))
+        name: bar((1, 1, 20), young=young, poisson=0, material=name, damping=0.3, position=(x, 0, 0))
         for x, name in ((0.0, "corotated"), (0.5, "neo_hookean"))
     }
     sim = scene_of(bars, dt=0.1).build()

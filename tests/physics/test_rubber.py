@@ -7,7 +7,7 @@ from scenes import Referee, ball, box, first, on_floor, scene_of, volumes
 import mime_warp as mw
 
 LENGTH, YOUNG, DENSITY = 0.1, 1e6, 1200
-ROD = {"type": "cylinder", "radius": 0.004, "height": LENGTH, "resolution": 16}
+ROD = {"type": "cylinder", "radius": 0.005, "height": LENGTH, "resolution": 16}
 
 
 def cantilever(shape, gyration, along=0, across=2, held=1e-4, **settings):
@@ -53,7 +53,7 @@ def test_a_box_bends_as_a_beam(width, thickness, poisson, material, record_prope
 
 
 def test_a_cylinder_bends_as_a_beam(record_property):
-    [ratio] = sag_over_theory(cantilever(ROD, 0.004**2 / 4, along=2, across=0, poisson=0.49).build(), 2, 0)
+    [ratio] = sag_over_theory(cantilever(ROD, 0.005**2 / 4, along=2, across=0, poisson=0.49).build(), 2, 0)
     record_property("error", ratio - 1)
     assert ratio == pytest.approx(1, rel=0.1)
 

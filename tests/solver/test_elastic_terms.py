@@ -79,7 +79,7 @@ def test_a_uniform_strain_loads_only_the_surface(poisson):
 
 @pytest.mark.parametrize("poisson", [0.3, 0.499])
 def test_a_balls_lowest_modes_are_lambs_and_none_is_spurious(poisson):
-    """A free ball's first torsional modes, five of them, have omega = 2.501 c / r; and five more lie at 2.65."""
+    """In units of c / r, a free ball has five torsional modes at 2.501, and five spheroidal ones at 2.65."""
     settings = {"shape": ball(1.0, 20), "young": 2 + 2 * poisson, "poisson": poisson, "density": 1}
     body = Assembled(mw.SoftBody(**settings))
     model = scene_of({"body": mw.SoftBody(**settings)})._description.plan().models["body"]

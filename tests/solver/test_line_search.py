@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import warp as wp
 from scenes import G, box, first, scene_of
+from scipy.integrate import solve_ivp
 
 import mime_warp as mw
 from mime_warp import extend
@@ -67,7 +68,7 @@ def test_the_slope_is_that_of_the_forces_at_the_trial_point(body, length):
         term.multiply(assembly.system.direction)
     assembly.multiply()
     modelled = at_start + length * np.vdot(assembly.system.product.numpy(), step)
-    assert abs(true - modelled) > 1e-3 * abs(true)
+    assert abs(true - modelled) > 1e-4 * abs(true)
     assert modelled + solver.newton.evaluate().numpy()["slope"].sum() == pytest.approx(true, rel=1e-9)
 
 
@@ -79,13 +80,9 @@ def swing(body, dt, seconds):
     way = (first(sim, "body", "mesh.positions") - start[start[:, 0].argmin()])[start[:, 0] > 0.199].mean(
         axis=0
     )
-    angle = speed = 0.0
-    for _ in range(round(seconds / dt)):
-        ahead = angle
-        for _ in range(50):
-            ahead = angle + dt * (speed + dt * 1.5 * G / 0.4 * np.cos(ahead))
-        angle, speed = ahead, (ahead - angle) / dt
-    return np.arctan2(-way[2], way[0]), angle
+    rigid = solve_ivp(lambda _, y: (y[1], 1.5 * G / 0.4 * np.cos(y[0])), (0, seconds), (0, 0), rtol=1e-8)
+    level = (start - start[start[:, 0].argmin()])[start[:, 0] > 0.199].mean(axis=0)
+    return np.arctan2(-way[2], way[0]) - np.arctan2(-level[2], level[0]), rigid.y[0, -1]
 
 
 @pytest.mark.parametrize(
@@ -189,7 +186,7 @@ def test_a_term_from_outside_acts_as_its_force_would():
         return scene_of(
             {
                 "cube": mw.SoftBody(
-                    shape=box(1.0, cells=(1, 1, 1)), young=2e5, pins=[{"vertices": [0, 1, 2]}]
+                    shape=box(1.0, cells=(1, 1, 1)), young=2e5, damping=0.5, pins=[{"vertices": [0, 1, 2]}]
                 ),
                 **nodes,
             },

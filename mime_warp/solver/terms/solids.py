@@ -19,8 +19,8 @@ from mime_warp.solver.layout.placement import Placement
 from mime_warp.solver.terms.term import SolverContext
 from mime_warp.solver.terms.tets import TetElasticity, TetMeshAtRest
 
-# Tets begin to lock at a lambda of this many times their mu, which is a Poisson's ratio of 1/3. They keep no more,
-# and less where their share is small, since such a mesh is coarse.
+# Tets begin to lock at a lambda of this many times their mu, which is a Poisson's ratio of 1/3. They keep no
+# more, and less where their share is small, since such a mesh is coarse.
 LOCKING_LAMBDA = 2.0
 
 
@@ -127,7 +127,7 @@ class PatchLayout(NamedTuple):
 
 
 def _layout_of(model: SoftModel, pinned: Bools) -> PatchLayout:
-    """Of one copy. A tet whose corners are all `pinned` is a clamp, and would dilute its neighbours' strain."""
+    """Of one copy. A tet whose corners are all `pinned` is left out, or it would dilute the mean strain."""
     numbers = np.flatnonzero(~pinned[model.tets].all(axis=1))
     volumes, gradients = shape_gradients(model.surface.vertices[model.tets[numbers]])
     centres, corners = np.unique(model.tets[numbers], return_inverse=True)
