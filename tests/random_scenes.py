@@ -17,43 +17,59 @@ class RandomScene:
     """Things start in cells of their own, and are thrown toward the middle.
 
     `energies` holds a function of the simulation for each store of energy but strain and the barrier, which
-    start empty. So their sum cannot rise above its start, unless the scene `is_driven`.
+    start empty. So their sum cannot rise above its start, unless the scene `is_driven`. In a scene that `is_free`,
+    nothing is fixed, and `momenta` holds a function for each part of the linear and the angular momentum.
     """
 
     def __init__(self, seed):
         self.random = random = np.random.default_rng(seed)
-        self.has_arm = random.random() < 0.15
+        self.is_free = random.random() < 0.25
+        self.has_arm = random.random() < 0.15 and not self.is_free
         self.size = 0.08 if self.has_arm else 10 ** random.uniform(-3, 0.5)  # m: no thing is wider than twice
         self.speed = np.sqrt(G * self.size)
         self.dt = self.size / self.speed * 10 ** random.uniform(-1.5, -0.6)
         self.gravity = G * (random.random() < 0.7)
         self.friction = random.choice([0, random.uniform(0, 1), 1], p=[0.3, 0.6, 0.1])
         self.is_driven = random.random() < 0.3
-        self.nodes, self.energies, self.together = {"floor": mw.HalfSpace()}, [], []
+        self.restitution = random.choice([0, random.uniform(0, 1)], p=[0.8, 0.2])
+        self.nodes = {} if self.is_free else {"floor": mw.HalfSpace()}
+        self.energies, self.momenta, self.together = [], [], []
         self.mass = 0.0
-        makers = [self.rigid, self.rigid, self.affine, self.soft, self.shell, self.static, self.linkage]
-        makers += [self.magnet, self.wet, self.confined, self.motor]
-        makers += [self.ram, self.magnetised] * self.is_driven
+        makers = [self.rigid, self.rigid, self.affine, self.soft, self.shell, self.linkage, self.snake]
+        if not self.is_free:
+            makers += [self.static, self.magnet, self.wet, self.confined, self.motor]
+            makers += [self.ram, self.magnetised] * self.is_driven
         cells = random.permutation(np.indices((2, 2, 2)).reshape(3, -1).T)[: random.integers(3, 7)]
         for index, cell in enumerate(cells):
             place = self.size * (2.2 * cell + (-1.1, -1.1, 1.1) + random.uniform(-0.05, 0.05, 3))
-            maker = makers[random.integers(len(makers) if index else 5)]
+            maker = makers[random.integers(len(makers) if index else 7)]
             maker(f"{maker.__name__} {index}", place)
         if self.has_arm:
             self.arm()
 
-    def scene(self, refinement=1):
-        scene = mw.Scene(dt=self.dt / refinement, gravity=(0, 0, -self.gravity))
-        scene.contact_tabular().default_model(self.friction)
+    def scene(self):
+        scene = mw.Scene(dt=self.dt, gravity=(0, 0, -self.gravity))
+        scene.contact_tabular().default_model(self.friction, restitution=self.restitution)
         for name, node in self.nodes.items():
             scene.add(name, node)
         return scene
 
     def energy(self, sim):
-        """In units of the scene's weight times the size of a thing."""
-        return sum(each(sim) for each in self.energies) / (self.mass * G * self.size)
+        """In J, by store."""
+        return np.array([each(sim) for each in self.energies])
 
-    def solid(self):
+    def momentum(self, sim):
+        """(parts, 6), as seen from a frame that falls freely, and about its origin."""
+        time = sim.time[0]
+        fall = np.array([0, 0, -self.gravity * time])
+        parts = []
+        for masses, places, velocities, spin in (each(sim) for each in self.momenta):
+            momenta = np.reshape(masses, (-1, 1)) * (velocities - fall)
+            parts.append([*momenta.sum(axis=0), *np.cross(places - fall * time / 2, momenta).sum(axis=0) + spin])
+        return np.array(parts)
+
+    def solid(self, deforms=False):
+        """What deforms is meshed coarsely. Most of the rest are exactly round."""
         size, random = self.size, self.random
         shapes = [
             box(*size * random.uniform(0.1, 1.1, 3), cells=(2, 2, 1)),
@@ -62,7 +78,10 @@ class RandomScene:
             {"type": "capsule", "radius": 0.2 * size, "height": 1.8 * size, "resolution": 5},
             {"type": "cylinder", "radius": 0.7 * size, "height": 0.4 * size, "resolution": 7},
         ]
-        return shapes[random.integers(len(shapes))]
+        shape = shapes[random.integers(len(shapes))]
+        if not deforms and random.random() < 0.8:
+            shape.pop("resolution", None)
+        return shape
 
     def thrown(self, place, spins=True):
         random, middle = self.random, np.array([0, 0, self.size])
@@ -83,8 +102,13 @@ class RandomScene:
             spin = twist[3:] @ axes_of(pose)
             return mass * (twist[:3] @ twist[:3] / 2 + self.gravity * pose[2]) + moments @ spin**2 / 2
 
+        def momentum(sim):
+            pose, twist = first(sim, name, "body.pose"), first(sim, name, "body.twist")
+            return mass, pose[:3], twist[:3], axes_of(pose) @ (moments * (twist[3:] @ axes_of(pose)))
+
         self.mass += mass
         self.energies.append(energy)
+        self.momenta.append(momentum)
 
     def rigid(self, name, place, shape=None, start=None):
         mass = self.density() * self.size**3
@@ -107,7 +131,7 @@ class RandomScene:
         density, random = self.density(), self.random
         young = density * G * self.size * 10 ** random.uniform(1, 4.5)
         start = self.thrown(place, spins=False)
-        if random.random() < 0.2:
+        if random.random() < 0.2 and not self.is_free:
             start |= {"pins": [{"vertices": [0]}], "velocity": (0, 0, 0)}
         self.nodes[name] = kind(
             density=density, young=young, poisson=random.uniform(0, 0.45), **start, **settings
@@ -122,15 +146,20 @@ class RandomScene:
                 np.vecdot(velocities, velocities) / 2 + self.gravity * heights
             )
 
+        def momentum(sim):
+            state = (first(sim, name, port) for port in ("mesh.positions", "mesh.velocities"))
+            return sim._engine.plan.models[name].masses, *state, 0
+
+        self.momenta.append(momentum)
         self.mass += density * self.size**2 * settings.get("thickness", self.size)
         self.energies.append(energy)
         return density
 
     def soft(self, name, place):
-        return self.deformable(name, place, mw.SoftBody, shape=self.solid())
+        return self.deformable(name, place, mw.SoftBody, shape=self.solid(deforms=True))
 
     def shell(self, name, place):
-        shape = sheet(1.3 * self.size, 1.3 * self.size, 4, 4) if self.random.random() < 0.7 else self.solid()
+        shape = sheet(1.3 * self.size, 1.3 * self.size, 4, 4) if self.random.random() < 0.7 else self.solid(True)
         limit = {"strain_limit": 1.1} if self.random.random() < 0.3 else {}
         thickness = self.size * 10 ** self.random.uniform(-2.5, -1.5)
         return self.deformable(name, place, mw.Shell, shape=shape, thickness=thickness, **limit)
@@ -152,6 +181,28 @@ class RandomScene:
         if self.is_driven and type == "hinge":
             rate = self.speed / self.size
             self.nodes[f"{name} drive"] = mw.Drive(joint=f"{name} joint", mode="velocity", target=rate)
+
+    def snake(self, name, place):
+        """A floating mechanism of three round links, whose ends may strike each other."""
+        size, random = self.size, self.random
+        step, velocity = np.array([0.65 * size, 0, 0]), self.thrown(place)["velocity"]
+        shapes = [
+            {"type": "sphere", "radius": 0.25 * size},
+            {"type": "capsule", "radius": 0.15 * size, "height": 0.6 * size},
+            {"type": "cylinder", "radius": 0.22 * size, "height": 0.3 * size},
+        ]
+        for k, shape in enumerate(random.permutation(shapes)):
+            start = {"position": place + (k - 1) * step, "velocity": velocity}
+            self.rigid(f"{name} link {k}", None, shape, start)
+        rate = self.speed / size
+        for k in range(2):
+            type = random.choice(["hinge", "ball"])
+            axis = {"axis": random.normal(size=3), "velocity": rate * random.normal()} if type == "hinge" else {}
+            ends = {"a": f"{name} link {k + 1}", "b": f"{name} link {k}", "anchor_a": -step / 2}
+            self.nodes[f"{name} joint {k}"] = mw.Joint(type=type, **ends, **axis)
+            if self.is_driven and type == "hinge":
+                self.nodes[f"{name} drive {k}"] = mw.Drive(joint=f"{name} joint {k}", target=random.normal())
+        self.together += [(f"{name} link",)]
 
     def magnet(self, name, place):
         moment = self.rigid(name, place) * G * self.size * self.random.normal(size=3) / 0.01

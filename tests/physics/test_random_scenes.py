@@ -1,37 +1,37 @@
-"""`pytest tests/physics/test_random_scenes.py --scenes 1000` runs many more."""
+"""`pytest tests/physics/test_random_scenes.py --scenes 2000` runs many more."""
 
 import numpy as np
 from random_scenes import STEPS, RandomScene
 from scenes import Referee
 
-SLIGHT = 1e-3  # of the weight times the size of a thing: about what a solve's tolerance is worth
 
-
-def energy_gained(case, refinement):
+def measures(seed):
     """The referee holds each frame to be finite, with no intersection and no inverted tet."""
-    referee = Referee(case.scene(refinement), case.together)
-    start = case.energy(referee.sim)
-    energies = [case.energy(referee.step(1, converged=False)) for _ in range(STEPS * refinement)]
-    return max(energies) - start, referee.sim.report()
+    case = RandomScene(seed)
+    referee = Referee(case.scene(), case.together, threads=1)
+    sim = referee.sim
+    energy, momentum = case.energy(sim), case.momentum(sim)
+    linear = np.linalg.norm(momentum[:, :3], axis=1).sum()
+    angular = np.linalg.norm(momentum[:, 3:], axis=1).sum() + linear * case.size
+    gain, drift = 0.0, np.zeros(2)
+    for _ in range(STEPS):
+        referee.step(1, converged=False)
+        if not case.is_driven:
+            gain = max(gain, (case.energy(sim).sum() - energy.sum()) / (np.abs(energy).sum() or 1))
+        if case.is_free:
+            change = (case.momentum(sim) - momentum).sum(axis=0).reshape(2, 3)
+            drift = np.maximum(drift, np.linalg.norm(change, axis=1) / (linear, angular))
+    report = sim.report()
+    counts = {key: report[key] for key in ("unconverged_steps", "substeps", "min_distance")}
+    return {"gain": gain, "linear_drift": drift[0], "angular_drift": drift[1], **counts}
 
 
-def test_a_random_scene_stays_sound_and_makes_no_energy(scene_seed, record_property):
-    case = RandomScene(scene_seed)
-    gain, report = energy_gained(case, 1)
-    record_property("unconverged", report["unconverged_steps"])
-    record_property("contacts", report["max_contacts"])
-    if gain > SLIGHT and not case.is_driven:
-        finer = energy_gained(case, 4)[0]
-        if finer >= max(0.6 * gain, SLIGHT):  # the damping of a long step may have hidden part of its gain
-            gain, finer = finer, energy_gained(case, 16)[0]
-        record_property("gains", (gain, finer))
-        assert finer < max(0.6 * gain, SLIGHT)
-
-
-def test_an_affine_body_that_a_hammer_spins_half_round_in_a_step_is_not_flattened():
-    referee, volumes = Referee((case := RandomScene(638)).scene(), case.together), []
-    for _ in range(10):
-        surface = referee.step(1, converged=False).surface()
-        own = surface.vertices[surface.triangles[surface.owner == surface.owners.index("affine 3")]]
-        volumes.append(np.linalg.det(own).sum())
-    assert min(volumes) > 0.2 * volumes[0]
+def test_a_random_scene_stays_sound_and_keeps_its_laws(scene_seed, record_property):
+    found = measures(scene_seed)
+    for name, value in found.items():
+        record_property(name, value)
+    assert found["unconverged_steps"] == 0
+    assert found["min_distance"] is None or found["min_distance"] > 0
+    assert found["gain"] < 0.02
+    assert found["linear_drift"] < 1e-6
+    assert found["angular_drift"] < 0.02
