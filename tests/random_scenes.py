@@ -65,7 +65,9 @@ class RandomScene:
         parts = []
         for masses, places, velocities, spin in (each(sim) for each in self.momenta):
             momenta = np.reshape(masses, (-1, 1)) * (velocities - fall)
-            parts.append([*momenta.sum(axis=0), *np.cross(places - fall * time / 2, momenta).sum(axis=0) + spin])
+            parts.append(
+                [*momenta.sum(axis=0), *np.cross(places - fall * time / 2, momenta).sum(axis=0) + spin]
+            )
         return np.array(parts)
 
     def solid(self, deforms=False):
@@ -159,7 +161,9 @@ class RandomScene:
         return self.deformable(name, place, mw.SoftBody, shape=self.solid(deforms=True))
 
     def shell(self, name, place):
-        shape = sheet(1.3 * self.size, 1.3 * self.size, 4, 4) if self.random.random() < 0.7 else self.solid(True)
+        shape = (
+            sheet(1.3 * self.size, 1.3 * self.size, 4, 4) if self.random.random() < 0.7 else self.solid(True)
+        )
         limit = {"strain_limit": 1.1} if self.random.random() < 0.3 else {}
         thickness = self.size * 10 ** self.random.uniform(-2.5, -1.5)
         return self.deformable(name, place, mw.Shell, shape=shape, thickness=thickness, **limit)
@@ -197,7 +201,9 @@ class RandomScene:
         rate = self.speed / size
         for k in range(2):
             type = random.choice(["hinge", "ball"])
-            axis = {"axis": random.normal(size=3), "velocity": rate * random.normal()} if type == "hinge" else {}
+            axis = (
+                {"axis": random.normal(size=3), "velocity": rate * random.normal()} if type == "hinge" else {}
+            )
             ends = {"a": f"{name} link {k + 1}", "b": f"{name} link {k}", "anchor_a": -step / 2}
             self.nodes[f"{name} joint {k}"] = mw.Joint(type=type, **ends, **axis)
             if self.is_driven and type == "hinge":

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 from mime_warp import assets
+from mime_warp.geometry.primitives import Torus
 from mime_warp.model.bodies import SoftModel
 
 G = 9.81
@@ -53,6 +54,18 @@ def volumes(points, tets):
     return np.linalg.det(points[..., tets[:, 1:], :] - points[..., tets[:, :1], :]) / 6.0
 
 
+def within_torus(shape):
+    """A torus's facets bulge into its hole. This thins its mesh to lie within it: `thinned @ fit @ vertices`."""
+    torus, points = shape.primitive, shape.surface.vertices
+    arms = points - shape.pose[:3]
+    circle = arms - np.outer(arms @ shape.axis, shape.axis)
+    circle *= torus.major_radius / np.linalg.norm(circle, axis=1, keepdims=True)
+    bulge = torus.major_radius * (1 - np.cos(np.pi / torus.resolution))
+    thinned = points + (circle - arms) * bulge / torus.minor_radius
+    ones = np.ones((len(points), 1))
+    return np.hstack([thinned, ones]), np.linalg.pinv(np.hstack([points, ones]))
+
+
 class IntersectionError(Exception):
     """Surfaces cross. It is no AssertionError, so a test that expects it lets no other failure pass."""
 
@@ -77,6 +90,11 @@ class Referee:
             owners = [index for index, name in enumerate(surface.owners) if name.startswith(names)]
             patches[surface.triangles[np.isin(surface.owner, owners)]] = -1 - number
         self._mesh.can_collide = ipctk.make_vertex_patches_filter(patches.astype(np.int32))
+        self._tori = [
+            (np.unique(surface.triangles[surface.owner == index]), *within_torus(model.shape))
+            for index, model in enumerate(models)
+            if isinstance(getattr(model.shape, "primitive", None), Torus)
+        ]
         self._planes = [node for node in scene.nodes.values() if isinstance(node, mw.HalfSpace)]
         self._up = np.eye(3)["xyz".index(scene._description.settings.up)]
         self._tets = {
@@ -90,6 +108,8 @@ class Referee:
         when = f"at t = {self.sim.time[0]:g}"
         vertices = self.sim.surface().vertices
         assert np.isfinite(vertices).all(), f"not finite {when}"
+        for own, thinned, fit in self._tori:
+            vertices[own] = thinned @ (fit @ vertices[own])
         for plane in self._planes:
             normal = self._up if plane.normal is None else plane.normal
             assert ((vertices[self._moving] - plane.position) @ normal > 0.0).all(), when

@@ -18,6 +18,7 @@ CONVERGENCE_HALVINGS = wp.constant(4)
 DOUBLING_MARGIN = f64(0.4)
 HALVING_PASSES = wp.constant(60)  # after so many collision passes, two halves are likely to be quicker
 LARGEST_PHASE = f64(limits.PHASE)
+LARGEST_RELAXATION = f64(limits.RELAXATION)
 LARGEST_FIELD_ROTATION = f64(0.32)  # rad: a twentieth of a turn
 # In rad: the rotation of a body that touches something, times how much its moments of inertia differ.
 LARGEST_WOBBLE = f64(0.3)
@@ -208,6 +209,7 @@ STEADY_SPIN = f64(1e-28)  # the squared sine between spin and angular momentum t
 CONFINEMENT_PENALTY = f64(1e5)
 # Of the distance that the tolerance allows. A held body this near stays held, or rounding would release it.
 CONFINEMENT_SLACK = f64(1e-3)
+LARGEST_EXPLICIT_PUSH = f64(0.5)  # of its radius, in a substep; a body would oscillate at 4
 ON_CONFINEMENT = f64(1e-5)  # of its radius: a body this near lies on it, as one placed by typed digits does
 CONFINEMENT_ITERATIONS = wp.constant(12)  # of a Newton's method that converges from below, quadratically
 

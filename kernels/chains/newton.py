@@ -53,7 +53,7 @@ from mime_warp.kernels.chains.model import (
     entry_of,
     row_in,
 )
-from mime_warp.kernels.types.islands import Islands
+from mime_warp.kernels.types.islands import Islands, momentum_correction
 from mime_warp.kernels.types.linear_system import LinearSystem
 from mime_warp.kernels.types.particles import Particles
 from mime_warp.kernels.types.summaries import ModelError, ResidualNorms, StepSummary, add_errors, add_norms
@@ -322,12 +322,13 @@ def summarise_steps(
                 error = wp.max(error, excess * dt * each.lever / (each.effective_mass * own.tolerance + TINY))
         place = place_of(own, world, islands)
         for k in range(own.freedoms.first, own.freedoms.end):
-            lost = chains.predicted[world, k] - unknowns.trial[world, k] - unknowns.solution[world, k]
-            chains.middle[world, k] = lost
+            chains.middle[world, k] = chains.predicted[world, k] - unknowns.trial[world, k]
         for tree in range(own.trees.first, own.trees.end):
             mass = chains.tree_states[world, tree].mass
             missing = mass * center_velocity(chains, world, tree, chains.middle)
             summaries[place].missing_momentum = summaries[place].missing_momentum + missing
+            gained = mass * center_velocity(chains, world, tree, unknowns.solution)
+            summaries[place].step_momentum = summaries[place].step_momentum + gained
             summaries[place].mass = summaries[place].mass + mass
         summaries[place].error = wp.max(summaries[place].error, error)
         summaries[place].step_limit = wp.min(summaries[place].step_limit, step_length)
@@ -367,7 +368,7 @@ def take_steps(
                 unknowns.trial[world, k] = (
                     unknowns.trial[world, k] + step_length * unknowns.solution[world, k]
                 )
-            correction = step_length * islands.states[island_of(own, world, islands)].momentum_correction
+            correction = momentum_correction(islands, island_of(own, world, islands))
             for tree in range(own.trees.first, own.trees.end):
                 for axis in range(3):
                     k = chains.links[world, chains.trees[world, tree].root].freedom + axis

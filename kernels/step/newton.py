@@ -20,7 +20,7 @@ from mime_warp.kernels.base.thresholds import (
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, is_sound
-from mime_warp.kernels.types.islands import Islands, relaxation_after
+from mime_warp.kernels.types.islands import Islands, momentum_correction, relaxation_after
 from mime_warp.kernels.types.linear_system import LinearSystem
 from mime_warp.kernels.types.particles import ARTICULATED, POINT_MASS, Body, Particles
 from mime_warp.kernels.types.summaries import STEP_SUMMARIES, StepSummary
@@ -77,8 +77,10 @@ def summarise_steps(
         rotation_limit = LARGEST_NEWTON_ROTATION / wp.max(dt * spin, LARGEST_NEWTON_ROTATION)
         summary = StepSummary()
         if particles.role[particle] != ARTICULATED:  # its mechanism has its mass
-            lost = particles.predicted[particle] - particles.trial[particle] - step
-            summary.missing_momentum = mass * linear(lost)
+            summary.missing_momentum = mass * linear(
+                particles.predicted[particle] - particles.trial[particle]
+            )
+            summary.step_momentum = mass * linear(step)
             summary.mass = mass
         summary.error = (wp.length(linear(step)) + spin * bodies[body].bounding_radius) / bodies[
             body
@@ -151,9 +153,9 @@ def judge_steps(
         island.longest_step = island.step_length
         island.line_search_trial = 1
         raise_flag(any_searching)
-        island.momentum_correction = vec3()
-        if total.grounded == 0 and island.is_local == 0:
-            island.momentum_correction = total.missing_momentum / total.mass
+        by_mass = wp.where(total.grounded == 0 and island.is_local == 0, ONE / total.mass, ZERO)
+        island.missing_velocity = by_mass * total.missing_momentum
+        island.step_velocity = by_mass * total.step_momentum
         island.collision_free = 0
         island.iterations = island.iterations + 1
         # The first guess strains a stiff body. Until a close solve has undone that, its stress locks it, and
@@ -180,6 +182,6 @@ def take_steps(launch: LaunchRange, islands: Islands, step: wp.array[vec6], part
         length = islands.states[island].step_length
         if length > ZERO:
             particle = islands.particles[place]
-            correction = joined(islands.states[island].momentum_correction, vec3())
-            particles.trial[particle] = particles.trial[particle] + length * (step[particle] + correction)
-            particles.proximal_center[particle] = particles.proximal_center[particle] + length * correction
+            correction = joined(momentum_correction(islands, island), vec3())
+            particles.trial[particle] = particles.trial[particle] + length * step[particle] + correction
+            particles.proximal_center[particle] = particles.proximal_center[particle] + correction

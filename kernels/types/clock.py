@@ -10,6 +10,7 @@ from mime_warp.kernels.base.thresholds import (
     CONVERGENCE_HALVINGS,
     DOUBLING_MARGIN,
     LARGEST_PHASE,
+    LARGEST_RELAXATION,
     LARGEST_SQUARED_SPEED,
     MOST_HALVINGS,
 )
@@ -83,8 +84,9 @@ def limit_substep(clock: Clock, world: int, excess: f64) -> None:
 @wp.func
 def phase_excess(stiffness: f64, inertia: f64, damping: f64, dt: f64) -> f64:
     """For `limit_substep`, of an explicit `stiffness` against that inertia and damping."""
-    rate = HALF * LARGEST_PHASE * damping
-    return dt * stiffness / (LARGEST_PHASE * (rate + wp.sqrt(rate * rate + stiffness * inertia)) + TINY)
+    drag = HALF * LARGEST_RELAXATION * damping
+    longest = drag + wp.sqrt(drag * drag + LARGEST_PHASE * LARGEST_PHASE * stiffness * inertia)
+    return dt * stiffness / (longest + TINY)
 
 
 @wp.func

@@ -6,7 +6,7 @@ from mime_warp.kernels.base.algebra import FOUR, ONE, TINY, TWO, ZERO, f64, iden
 from mime_warp.kernels.base.thresholds import (
     CONFINEMENT_ITERATIONS,
     CONFINEMENT_TOLERANCE,
-    LARGEST_PHASE,
+    LARGEST_EXPLICIT_PUSH,
     ON_CONFINEMENT,
 )
 
@@ -129,7 +129,7 @@ def sliding_correction(confinement: Confinement, move: vec3) -> vec3:
     depth = wp.sqrt(wp.max(radius * radius - wp.length_sq(across), ZERO))
     push = wp.abs(wp.dot(reached, normal) + depth) / radius
     wanted = wp.length(reached) * wp.normalize(across - depth * normal)
-    return (wanted - reached) / (ONE + wp.pow(push / LARGEST_PHASE, FOUR))
+    return (wanted - reached) / (ONE + wp.pow(push / LARGEST_EXPLICIT_PUSH, FOUR))
 
 
 @wp.func

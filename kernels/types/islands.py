@@ -37,7 +37,10 @@ class Island:
     mass: f64  # kg: the mean of its particles', weighted by their loads
     relaxation: f64  # the fraction of the way that lagged quantities follow in an iteration
     stiffness_ratio: f64  # see `StepSummary`
-    momentum_correction: vec3  # m/s: added to every particle's step, so that an inexact solve keeps momentum
+    missing_velocity: (
+        vec3  # m/s: of its centre of mass, if nothing outside acts on it; see `momentum_correction`
+    )
+    step_velocity: vec3  # m/s: what the whole step would add to that
     # The line search
     line_search_trial: int  # the number of the trial at hand, from 1; or 0 once the search is over
     step_length: f64
@@ -71,6 +74,13 @@ class Islands:
 @wp.func
 def island_at(particles: Particles, islands: Islands, particle: int) -> int:
     return islands.label[particles.body[particle]]
+
+
+@wp.func
+def momentum_correction(islands: Islands, island: int) -> vec3:
+    """In m/s: added to every particle's step, so that neither an inexact solve nor a short step loses momentum."""
+    state = islands.states[island]
+    return state.missing_velocity - state.step_length * state.step_velocity
 
 
 @wp.func

@@ -69,7 +69,8 @@ def secant_error(slope: f64, step_length: f64) -> ModelError:
 class StepSummary:
     """Of a Newton step, before its line search."""
 
-    missing_momentum: vec3  # kg m/s: what the inexact linear solve would lose
+    missing_momentum: vec3  # kg m/s: that the trial velocities lack
+    step_momentum: vec3  # kg m/s: that the whole step would add
     mass: f64  # kg
     error: f64  # the largest change of velocity, in tolerances
     step_limit: f64  # the longest safe step length
@@ -83,6 +84,7 @@ class StepSummary:
 def combine_steps(a: StepSummary, b: StepSummary) -> StepSummary:
     return StepSummary(
         a.missing_momentum + b.missing_momentum,
+        a.step_momentum + b.step_momentum,
         a.mass + b.mass,
         wp.max(a.error, b.error),
         wp.min(a.step_limit, b.step_limit),

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import PlainValidator
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.core.limits import HALVINGS, PHASE
+from mime_warp.core.limits import HALVINGS, PHASE, RELAXATION
 from mime_warp.core.settings import invalid, numbers
 from mime_warp.geometry.poses import unit
 from mime_warp.geometry.topology import area_vectors, tet_volumes
@@ -82,25 +82,24 @@ class Magnetization(Kind):
         tractions = [draft.prepared(name) for name, _ in draft.laws_on(self.on, Drag)]
         resistance = model.surface.area * sum(each[0] for each in tractions if each is not None)
         dt = context.dt / 2.0 ** np.arange(HALVINGS + 1)[:, None]
-        rate = PHASE**2 * (1.0 + dt * resistance / mass) / dt**2
+        relaxing = RELAXATION * resistance / (mass * dt)
         stiffness, inertia = _bending_waves(model)
-        torques = (stiffness + rate * inertia).min(axis=1)
+        # The waves need only be stable, which they are up to a phase of 2.
+        torques = (stiffness + (1.0 / dt**2 + 4.0 * relaxing) * inertia).min(axis=1)
         fluxes = torques / max(float(np.linalg.norm(moments, axis=1).sum()), 1e-100)
         if model.pinned.any():
             return np.asarray(fluxes)
         arms = model.surface.vertices - np.average(model.surface.vertices, axis=0, weights=model.masses)
         squares = np.linalg.eigvalsh(arms.T * model.masses @ arms)
         moment = max(float(np.linalg.norm(moments.sum(axis=0))), 1e-100)
-        return np.asarray(np.minimum(fluxes, rate[:, 0] * (squares[0] + squares[1]) / moment))
+        rates = ((PHASE / dt) ** 2 + relaxing)[:, 0]
+        return np.asarray(np.minimum(fluxes, rates * (squares[0] + squares[1]) / moment))
 
 
 def _bending_waves(model: ElasticModel) -> tuple[Floats, Floats]:
-    """Stiffnesses [N m/rad] and inertias [kg m^2] by wavelength, with the body taken as a plate.
-
-    Explicit torque makes a wave unstable only at a stiffness of 4 I / dt^2, so its inertia counts four times.
-    """
+    """Stiffnesses [N m/rad] and inertias [kg m^2] by wavelength, with the body taken as a plate."""
     surface, shear = model.surface, model.lame[0]
     thickness = model.thickness if isinstance(model, ShellModel) else surface.thickness
     squares = np.geomspace(0.5 * np.pi / surface.size, np.pi / surface.edge_length, 32) ** 2
     moduli = shear / (1.0 + 6.0 / (thickness**2 * squares))  # bending and shear, in series
-    return (surface.volume or thickness * surface.area) * moduli, 4.0 * model.masses.sum() / squares
+    return (surface.volume or thickness * surface.area) * moduli, model.masses.sum() / squares
