@@ -17,8 +17,8 @@ class RandomScene:
     """Things start in cells of their own, and are thrown toward the middle.
 
     `energies` holds a function of the simulation for each store of energy but strain and the barrier, which
-    start empty. So their sum cannot rise above its start, unless the scene `is_driven`. In a scene that `is_free`,
-    nothing is fixed, and `momenta` holds a function for each part of the linear and the angular momentum.
+    start empty. So their sum cannot rise above its start, unless the scene `is_driven`. If it `is_free`,
+    nothing is fixed, and `momenta` holds a function for each part of its momentum.
     """
 
     def __init__(self, seed):

@@ -55,7 +55,7 @@ def volumes(points, tets):
 
 
 def within_torus(shape):
-    """A torus's facets bulge into its hole. This thins its mesh to lie within it: `thinned @ fit @ vertices`."""
+    """A torus's facets bulge into its hole. `thinned @ fit @ vertices` is a mesh that lies within it."""
     torus, points = shape.primitive, shape.surface.vertices
     arms = points - shape.pose[:3]
     circle = arms - np.outer(arms @ shape.axis, shape.axis)

@@ -5,6 +5,8 @@ import warp as wp
 from mime_warp.kernels.base.algebra import (
     HALF,
     ONE,
+    THREE,
+    TINY,
     ZERO,
     angular,
     block_of,
@@ -33,7 +35,7 @@ from mime_warp.kernels.chains.kinematics import (
     wrench_from,
 )
 from mime_warp.kernels.chains.model import FREE, Chains, Mechanism, Site, SpatialInertia, entry_of, row_in
-from mime_warp.kernels.types.clock import own_fraction
+from mime_warp.kernels.types.clock import Substep, is_cold, own_fraction
 
 
 @wp.func
@@ -111,12 +113,18 @@ def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
         )
 
 
+@wp.func
+def last_weight(substep: Substep) -> f64:
+    """Of the last mean velocities, in those at the substep's start. Alone, they would be unstable."""
+    return wp.where(is_cold(substep), HALF, own_fraction(substep))
+
+
 @wp.func(inline=True)
 def find_midpoint_velocities(
     chains: wp.ref[Chains], own: Mechanism, world: int, means: wp.array2d[f64]
 ) -> None:
     """Set `middle` to those at the substep's start, between the last substep's means and these."""
-    fraction = own_fraction(chains.substeps[world])
+    fraction = last_weight(chains.substeps[world])
     for k in range(own.freedoms.first, own.freedoms.end):
         chains.middle[world, k] = wp.lerp(means[world, k], chains.last[world, k], fraction)
 
@@ -171,7 +179,7 @@ def add_resistance(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     for k in range(own.freedoms.first, own.freedoms.end):
         chains.change[world, k] = chains.inertial[world, entry_of(own, k, k)]
     collect_blocks(chains, own, world, chains.inertial)
-    decay = f64(ZERO)
+    decay = chains.decays[world, own.index]
     for k in range(own.freedoms.first, own.freedoms.end):
         if chains.change[world, k] > ZERO:
             decay += chains.inertial[world, entry_of(own, k, k)] / chains.change[world, k] - ONE
@@ -187,6 +195,7 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
     link gets the inertia that Newmark's implicit method would add. Returns whether any link did.
     """
     scale_matrix(own, world, ZERO, chains.inertial, chains.inertial)
+    chains.decays[world, own.index] = ZERO
     any_more = bool(False)
     dt = chains.substeps[world].dt
     for index in range(own.links.end - 1, own.links.first - 1, -1):
@@ -208,6 +217,9 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
         moment = spatial.moment + own_moment
         turning = spatial.turning + spatial.inertia - wp.outer(own_moment, spatial.center)
         turning += wp.diag(vec3(added_inertia + wp.dot(own_moment, spatial.center)))
+        if own.has_rotors == 1:  # a fast nutation makes the acceleration as short-lived as resistance does
+            nutation = THREE * dt * wp.length(spatial.momentum) / (wp.trace(turning) + TINY)
+            chains.decays[world, own.index] = chains.decays[world, own.index] + nutation * nutation
         for k in range(link.count):
             axis = chains.axes[world, link.column + k] * (ONE / chains.substeps[world].inertia_dt)
             force = mass * linear(axis) + wp.cross(angular(axis), moment)

@@ -1,8 +1,8 @@
 """Keeps the momentum of floating trees.
 
-A tree's mass matrix changes within a substep, so stepping its root's velocity would not. Instead its centre
-of mass moves on a straight line, at the velocity that the joint velocities give it at the start: `place_links`
-sees to that. Its angular momentum changes only by outside impulses, and its root's spin is derived from it.
+A tree's mass matrix changes within a substep, so stepping its root's velocity would not. Instead,
+`place_links` moves its centre of mass on a straight line, at the velocity that the joints' velocities give it
+at the start. Its angular momentum changes only by outside impulses, and its root's spin is derived from that.
 """
 
 import warp as wp
@@ -114,7 +114,7 @@ def give_momentum(
     missing: vec3,
     velocities: wp.array2d[f64],
 ) -> None:
-    """Move a tree that `has` some momentum rigidly, to give it that `velocity` and the `missing` angular one."""
+    """Add the rigid motion that gives a tree that `velocity`, and the angular momentum that is `missing`."""
     first = chains.links[world, chains.trees[world, tree].root].freedom
     spin = wp.inverse(has.inertia) * missing
     gained = joined(velocity - has.velocity - wp.cross(spin, has.arm), spin)

@@ -28,7 +28,13 @@ from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.active_set import add_row_forces, add_row_stiffness, ratio_test, switch_rows
 from mime_warp.kernels.chains.coordinates import find_rate_corrections
 from mime_warp.kernels.chains.dense import copy_vector, factorise, row_times, scale_matrix, solve
-from mime_warp.kernels.chains.dynamics import find_forces, find_inertia, find_midpoint_velocities, load_links
+from mime_warp.kernels.chains.dynamics import (
+    find_forces,
+    find_inertia,
+    find_midpoint_velocities,
+    last_weight,
+    load_links,
+)
 from mime_warp.kernels.chains.floating import load_trees
 from mime_warp.kernels.chains.kicks import find_kicks
 from mime_warp.kernels.chains.kinematics import (
@@ -53,7 +59,6 @@ from mime_warp.kernels.types.clock import (
     give_up,
     is_cold,
     limit_substep,
-    own_fraction,
     waits,
 )
 from mime_warp.kernels.types.particles import Extrapolation
@@ -64,7 +69,7 @@ wp.set_module_options(OPTIONS)
 @wp.func(inline=False)
 def add_gyroscopic_stiffness(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """To the `factors`. The forces are quadratic in the velocities, so central differences are exact."""
-    weight = ONE - own_fraction(chains.substeps[world])
+    weight = ONE - last_weight(chains.substeps[world])
     for column in range(own.freedoms.first, own.freedoms.end):
         middle = chains.middle[world, column]
         for side in range(-1, 2, 2):
@@ -118,8 +123,8 @@ def iterate(
     """Solve for the predicted velocities, with the loops' Jacobians of the step's start.
 
     `spin` is from `find_forces`, and `any_acts` from `set_rows`. Returns the new `spin`, or -1 if the
-    iteration does not converge. Unless the mechanism `is_free`, its forces and loops stay as the last velocities
-    make them, since it will not move as predicted.
+    iteration does not converge. Unless the mechanism `is_free`, it will not move as predicted, so its forces
+    and loops stay as the last velocities make them.
     """
     fastest = f64(spin)
     uses_newton = bool(own.has_rotors == 1)
@@ -196,26 +201,21 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
 
 
 @wp.func(inline=False)
-def recover(chains: wp.ref[Chains], own: Mechanism, world: int, spin: f64) -> bool:
-    """Redo a substep whose iteration failed, or whose loops must be implicit.
+def recover(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
+    """Redo a substep whose iteration failed, or whose loops must be implicit. Returns whether that converged.
 
-    After a failure it starts from the last velocities, and drops the Coriolis forces if they are too large to
-    take explicitly. Returns whether the step counts as converged.
+    What the iteration reached may be wild, so this starts from the last velocities, and takes the Coriolis
+    forces there. If they are too large to be explicit, it drops them and fails.
     """
-    has_converged = bool(True)
     dt = chains.substeps[world].dt
-    if spin < ZERO:
-        copy_vector(own, world, chains.last, chains.middle)
-        copy_vector(own, world, chains.last, chains.predicted)
-        if (
-            own.has_loops == 0
-            or dt * dt * find_forces(chains, own, world, chains.forces) > FAST_SQUARED_ROTATION
-        ):
-            copy_vector(own, world, chains.zeros, chains.middle)
-            find_forces(chains, own, world, chains.forces)
-            has_converged = False
-        set_rows(chains, own, world)
-    return solve_implicitly(chains, own, world) and has_converged
+    copy_vector(own, world, chains.last, chains.middle)
+    copy_vector(own, world, chains.last, chains.predicted)
+    is_slow = dt * dt * find_forces(chains, own, world, chains.forces) <= FAST_SQUARED_ROTATION
+    if not is_slow:
+        copy_vector(own, world, chains.zeros, chains.middle)
+        find_forces(chains, own, world, chains.forces)
+    set_rows(chains, own, world)
+    return solve_implicitly(chains, own, world) and is_slow and own.has_loops == 1
 
 
 @wp.func(inline=False)
@@ -249,7 +249,7 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
             continue
         fetch_next_world(chains, own, world, False)
         substep = clock.substeps[world]
-        # Without its contacts, a driven finger would fly off. So if it has any, they decide its Coriolis forces.
+        # Without its contacts, a driven finger would fly off. So they decide its Coriolis forces.
         is_free = is_cold(substep) or chains.touched[world, own.index] == 0
         load_velocities(chains, own, world, chains.last)
         for k in range(own.freedoms.first, own.freedoms.end):
@@ -269,14 +269,16 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
         if find_inertia(chains, own, world):
             find_forces(chains, own, world, chains.forces)
         is_sound, any_acts = set_rows(chains, own, world)
-        spin = iterate(chains, own, world, spin, any_acts, is_free)
-        is_implicit = bool(spin < ZERO)
+        reached = iterate(chains, own, world, spin, any_acts, is_free)
+        is_implicit = bool(reached < ZERO)
         if own.has_loops == 1 and is_free and not is_implicit:
             is_implicit = needs_implicit_loops(chains, own, world)
         chains.implicit[world, own.index] = int(is_implicit or not is_free)
         if is_implicit:
-            if not recover(chains, own, world, spin) and is_free:
+            if not recover(chains, own, world) and is_free:
                 give_up(clock, world)
+        else:
+            spin = reached
         if substep.dt * substep.dt * spin > CORIOLIS_ONSET and own.has_rotors == 0:
             excess = coriolis_rotation(chains, own, world) / LARGEST_CORIOLIS_ROTATION
             limit_substep(clock, world, wp.sqrt(excess))

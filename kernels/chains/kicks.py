@@ -16,7 +16,7 @@ from mime_warp.kernels.types.particles import Extrapolation
 
 @wp.func(inline=False)
 def let_rows_resist(chains: wp.ref[Chains], own: Mechanism, world: int, fraction: f64) -> None:
-    """The rows resist the kick as they would any change, so the impulse of a limit or a drive is not repeated.
+    """The rows resist the kick as they would any change, so a limit's or a drive's impulse is not repeated.
 
     `chains.factors` must hold their stiffness. A loop's acceleration is smooth, and so is left as it is.
     """
@@ -36,7 +36,7 @@ def let_rows_resist(chains: wp.ref[Chains], own: Mechanism, world: int, fraction
 
 @wp.func(inline=False)
 def stop_at_goals(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
-    """A drive at its greatest effort, or sliding friction, does not take a joint past the speed it aims at."""
+    """A drive at its greatest effort, or sliding friction, takes no joint past the speed it aims at."""
     fraction = f64(ONE)
     for index in range(own.coordinates.first, own.coordinates.end):
         each = chains.coordinates[world, index]

@@ -1,7 +1,7 @@
 """The vertices of deformable bodies, before and after the coupled solve.
 
-The leapfrog would take the elastic force f at a substep's start, which is unstable. Backward Euler takes it at
-the end, which damps. Here the force is 4/9 f(end) + 2/3 of the last one - 1/9 of the one before. On smooth
+The leapfrog would take the elastic force f at a substep's start, which is unstable. Backward Euler takes it
+at the end, which damps. Here the force is 4/9 f(end) + 2/3 of the last one - 1/9 of the one before. On smooth
 motion that is f(start) to second order, and it makes free vibration that of BDF2. Contact has no such
 history, so impacts do not rebound as they would in BDF2.
 """
@@ -136,7 +136,7 @@ def predict(
 def elastic_force(particle: int, particles: Particles, solved: Solved) -> vec3:
     """In N, over the substep just solved.
 
-    In a stiff body, the solver's tolerance makes a large error in the stress. So this is rather the force that
+    In a stiff body, the solver's tolerance makes a large error in the stress. So this is the force that
     balances the vertex's inertia and contacts. A vertex on a link also bears the link's force, and takes the
     stress less what the last Newton step would have removed.
     """

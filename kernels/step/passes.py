@@ -279,7 +279,7 @@ def find_active(
     any_active: wp.array[int],
     rejected: wp.array[int],
 ) -> None:
-    """Give up an island that has had all its passes. `rejected` has a flag for each world, and one for any."""
+    """Give up an island that has had all its passes. `rejected` flags each world, and then any."""
     for index in grid_stride(launch, wp.tid()):
         if islands.states[index].active == 0:
             continue

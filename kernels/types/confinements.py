@@ -116,9 +116,9 @@ def touches(confinement: Confinement) -> bool:
 def sliding_correction(confinement: Confinement, move: vec3) -> vec3:
     """What to add to a free `move` [m] that starts on a curved surface, so that sliding loses no energy.
 
-    The surface pushes along its normal at the move's end, which slows the body. With this, the move ends where
-    a push along the normal at its start would take it, as in SHAKE. That is explicit, and so fades out where
-    the push would turn the body's path by much.
+    The surface pushes along its normal at the move's end, which slows the body. With this, the move ends
+    where a push along the normal at its start would take it, as in SHAKE. That is explicit, and so fades out
+    where the push would turn the body's path by much.
     """
     if confinement.shape <= FLAT or not touches(confinement) or clearance(confinement, move) >= ZERO:
         return vec3()

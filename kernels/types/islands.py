@@ -78,7 +78,7 @@ def island_at(particles: Particles, islands: Islands, particle: int) -> int:
 
 @wp.func
 def momentum_correction(islands: Islands, island: int) -> vec3:
-    """In m/s: added to every particle's step, so that neither an inexact solve nor a short step loses momentum."""
+    """In m/s: added to every particle's step, so that an inexact or a short one loses no momentum."""
     state = islands.states[island]
     return state.missing_velocity - state.step_length * state.step_velocity
 

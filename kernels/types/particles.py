@@ -104,7 +104,7 @@ def kick_of(extrapolation: Extrapolation, substep: Substep, change: vec3, gravit
 
 @wp.struct
 class ElasticMemory:
-    """A vertex's elastic force is `weight` times that at the substep's end, plus `force` from earlier ones."""
+    """A vertex's elastic force is `weight` times that at the substep's end, plus `force` from the past."""
 
     weight: f64
     force: vec3  # N

@@ -52,7 +52,7 @@ class HeldLoads:
 
 
 class KeptLoads:
-    """Laws also run for a world that waits for the substeps of others. This undoes what they deliver to it."""
+    """Laws also run for a world that waits for the substeps of others. This undoes their deliveries."""
 
     def __init__(self, table: PortTable, clock: Any) -> None:
         self._launch, self._clock, memory = table.launch, clock, table.launch.memory

@@ -311,7 +311,7 @@ class Mechanisms:
     def restore_lagging_steps(self, behind: Mapping[str, int]) -> None:
         """Count on from what `lagging_steps` once gave."""
         counts = [behind.get(_kinematic_node(each), 0) for each in self._port_table.plan.mechanisms]
-        self._chains.lagging_steps.assign(np.tile(np.int32(counts), (self._port_table.worlds, 1)))
+        self._chains.lagging_steps.assign(np.tile(np.array(counts, np.int32), (self._port_table.worlds, 1)))
 
     def lagging_steps(self) -> dict[str, int]:
         """By segment: the most steps, of any world, in which it fell behind its prescribed motion."""

@@ -54,7 +54,7 @@ class PortTable:
         self.pools: dict[Port, Array] = {}  # behind those outboxes of a port that have memory of their own
         self.pooled: dict[LinkGroup, slice] = {}
         self.sums: list[Sum] = []
-        # For each port of loads to which any is held: its rows of the pool, and where they go; None if all are.
+        # By port, where any load is held: their rows of the pool and of the port, or None if all are held.
         self.held: dict[Port, tuple[Ints, Ints] | None] = {}
         for port in dict.fromkeys(link_group.port for link_group in self.deliveries):
             self._wire(port)

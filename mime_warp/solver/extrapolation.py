@@ -25,5 +25,5 @@ class Extrapolator:
         launch(
             extrapolation.judge_trends, layout.body_count, particles, self._trends, islands, self._by_island
         )
-        given = clock, layout.bodies, islands, self._by_island
-        launch(extrapolation.spread_trends, layout.body_count, *given, particles)
+        spread = clock, layout.bodies, islands, self._by_island, particles
+        launch(extrapolation.spread_trends, layout.body_count, *spread)

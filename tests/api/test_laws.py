@@ -1,10 +1,8 @@
 """The settings of fields and laws: their notes, their refusals and their files."""
 
-import re
-
 import numpy as np
 import pytest
-from scenes import ball, codes, first, magnetic_scene, scene_of
+from scenes import axes_of, ball, codes, first, magnetic_scene, scene_of
 
 import mime_warp as mw
 
@@ -28,9 +26,6 @@ def notes(scene):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"frequency": 1000}, "'coils': dt is too long for the field's period: a turn takes 10 steps"),
-        ({"frequency": {"times": [0, 1], "values": [0, -1000]}}, "'coils': dt is too long"),
-        ({"dt": 0.02, "frequency": 1}, "'magnet': dt is too long for the magnetic stiffness of 'ball'"),
         ({"viscosity": 1e-3}, "'syrup': 'ball' may reach a Reynolds number of 130"),
         ({"viscosity": 0.01, "frequency": 0, "gravity": None}, "Reynolds number of 330"),
     ],
@@ -41,16 +36,27 @@ def test_a_run_that_would_mislead_gets_a_note(settings, words):
     assert words in note
 
 
-def test_the_step_that_the_note_advises_is_stable_and_one_ten_times_as_long_is_not():
-    [note] = notes(rotor(dt=1.0, frequency=0))
-    advised = float(re.search(r"below (\S+) s", note)[1])
-    for dt, settles in ((advised, True), (10 * advised, False)):
-        sim = rotor(dt=dt, frequency=0).build()
-        sim.step(500)
-        assert (abs(first(sim, "ball", "body.twist")[5]) < 1e-6) == settles
+def substeps(scene, steps=1):
+    sim = scene.build()
+    sim.step(steps)
+    return sim.report()["substeps"]
 
 
-def test_magnets_that_will_meet_are_judged_at_that_distance():
+@pytest.mark.parametrize("frequency", [1000, {"times": [0, 1e-4], "values": [0, -1000]}])
+def test_a_field_that_turns_too_far_in_a_step_halves_it(frequency):
+    assert substeps(rotor(), 5) == 0
+    assert substeps(rotor(frequency=frequency), 5) in (4, 5)
+
+
+@pytest.mark.parametrize("dt", [1e-3, 0.02, 1.0])
+def test_a_magnet_settles_at_any_step(dt):
+    sim = rotor(dt=dt, frequency=0).build()
+    sim.run(1.0)
+    assert abs(first(sim, "ball", "body.twist")[5]) < 1e-6
+    assert axes_of(first(sim, "ball", "body.pose"))[:, 1] == pytest.approx([1, 0, 0], abs=1e-6)
+
+
+def test_magnets_whose_dipoles_are_unlike_them_get_a_note():
     def pair(collide):
         beads = mw.RigidInertial(shape=ball(1e-3), position=[(0, 0, 0), (1, 0, 0)], collide=collide)
         field = mw.PointDipole(mount="beads", moment=(1e-3, 0, 0))
@@ -61,7 +67,7 @@ def test_magnets_that_will_meet_are_judged_at_that_distance():
         }
 
     assert notes(scene_of(pair(False))) == ()
-    assert "magnetic stiffness" in notes(scene_of(pair(True)))[0]
+    assert notes(scene_of(pair(True))) == ()
     unlike = pair(False) | {"field": mw.PointDipole(mount="beads", moment=(0, 1e-3, 0))}
     assert "do not keep their momentum" in notes(scene_of(unlike))[0]
 
@@ -137,14 +143,15 @@ def driven_pair(**changes):
     return scene_of(nodes | changes, dt=1e-3, gravity=(0, 0, 0))
 
 
-def test_the_notes_take_in_a_dipoles_mount():
-    [note] = notes(driven_pair())
-    assert "magnetic stiffness of 'light'" in note
+def test_a_dipoles_mount_halves_the_step_if_it_is_light_or_spins():
+    assert substeps(driven_pair()) > 0
+    assert (
+        substeps(driven_pair(light=mw.RigidInertial(mass=1, inertia=(1, 1, 1), position=(0.02, 0, 0)))) == 0
+    )
     spinning = mw.RigidInertial(
         mass=1, inertia=(1, 1, 1), position=(0.02, 0, 0), angular_velocity=(0, 0, 999)
     )
-    [note] = notes(driven_pair(light=spinning))
-    assert "a turn takes 6.29 steps" in note
+    assert substeps(driven_pair(light=spinning)) == 3
 
 
 def test_each_copy_is_judged_by_its_own_drag():
@@ -157,10 +164,10 @@ def test_each_copy_is_judged_by_its_own_drag():
         scene.add("ball", mw.RigidInertial(shape=ball(1e-3), position=np.eye(3)))
         for copy in copies:
             scene.add(f"drag{copy}", mw.Drag(on={"node": "ball", "copy": copy}, viscosity=1))
-        return notes(scene)
+        return substeps(scene)
 
-    assert with_drag_on(0, 1, 2) == ()
-    assert "magnetic stiffness" in with_drag_on(0, 2)[0]
+    assert with_drag_on(0, 1, 2) == 0
+    assert with_drag_on(0, 2) > 0
 
 
 def test_a_pull_or_a_later_flow_counts_toward_the_reynolds_number():

@@ -54,7 +54,7 @@ def point(**settings):
 def test_an_operator_and_an_inequality():
     sim = scene_of({"body": point(velocity=(1, 0, 0)), "resin": Resin(on="body")}).build()
     sim.step(100)
-    assert first(sim, "body", "body.twist")[0] == pytest.approx(1 / np.prod(1 + 3e-4 * np.arange(100)))
+    assert first(sim, "body", "body.twist")[0] == pytest.approx(np.exp(-1.5), rel=5e-3)
     assert first(sim, "body", "body.pose")[2] == pytest.approx(-0.75)
 
 

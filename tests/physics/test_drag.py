@@ -3,6 +3,7 @@ import pytest
 import trimesh
 from double_layer import extrapolated_load
 from scenes import NO_GRAVITY, G, ball, box, first, on_floor, scene_of
+from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
@@ -76,7 +77,7 @@ def random_resistance(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("collide", [False, True])
-def test_a_step_is_backward_euler_with_all_blocks(seed, collide):
+def test_a_body_relaxes_by_the_exponential_of_all_blocks_to_second_order(seed, collide):
     random, own = np.random.default_rng(seed), random_resistance(seed)
     if not collide:
         skew = 0.1 * random.normal(size=(6, 6)) * np.sqrt(np.outer(np.diag(own), np.diag(own)))
@@ -90,12 +91,22 @@ def test_a_step_is_backward_euler_with_all_blocks(seed, collide):
         "drag": mw.Drag(on="body", resistance=own, flow=flow),
         "push": mw.Wrench(on="body", force=load[:3], torque=load[3:]),
     }
-    sim = scene_of(nodes, **NO_GRAVITY).build()
-    sim.step()
-    axes, inertia = np.kron(np.eye(2), turn.as_matrix()), np.diag(np.repeat([0.2, 1e-3], 3)) / 0.01
-    resistance = axes @ own @ axes.T
-    expected = np.linalg.solve(inertia + resistance, inertia @ twist + load + resistance[:, :3] @ flow)
-    assert first(sim, "body", "body.twist") == pytest.approx(expected, rel=1e-9)
+    masses = np.repeat([0.2, 1e-3], 3)
+
+    def rates(_, state):
+        axes = np.kron(np.eye(2), Rotation.from_quat(state[6:]).as_matrix())
+        drag = axes @ own @ axes.T @ (np.append(flow, np.zeros(3)) - state[:6])
+        spin, vector, scalar = state[3:6], state[6:9], state[9]
+        return *(load + drag) / masses, *(scalar * spin + np.cross(spin, vector)) / 2, -spin @ vector / 2
+
+    end = 2 / np.abs(np.linalg.eigvals(own / masses)).max()
+    expected = solve_ivp(rates, (0, end), [*twist, *turn.as_quat()], rtol=1e-10, atol=1e-12).y[:6, -1]
+    errors = []
+    for steps in (40, 160):
+        sim = scene_of(nodes, dt=end / steps, **NO_GRAVITY).build()
+        sim.step(steps)
+        errors.append(np.linalg.norm(first(sim, "body", "body.twist") - expected) / np.linalg.norm(expected))
+    assert errors[1] < min(errors[0] / 10, 1e-3)
 
 
 @pytest.mark.parametrize("seed", range(3))

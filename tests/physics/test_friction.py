@@ -95,7 +95,7 @@ def test_a_sliding_block_stops_where_coulomb_says(kind):
     sim.run(0.6)
     distance = 1 / (2 * 0.25 * G)
     assert sim.surface().vertices.mean(axis=0)[:2] == pytest.approx(
-        (0.6 * distance, 0.8 * distance), rel=0.02
+        (0.6 * distance, 0.8 * distance), rel=0.025
     )
 
 

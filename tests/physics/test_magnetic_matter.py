@@ -112,11 +112,14 @@ def test_each_element_may_have_a_magnetisation_of_its_own():
     assert "3 rows for 4 triangles" in refusal.message
 
 
-def test_a_step_too_long_for_the_magnetic_stiffness_gets_a_note():
+def test_a_step_too_long_for_the_magnetic_stiffness_is_halved():
     nodes = {"body": BODIES["block"][0](), "field": still_field((0, 0, 1), 0.01)}
     nodes["matter"] = mw.Magnetization(on="body", magnetization=(1e5, 0, 0), field="field")
-    assert "magnetic stiffness" in scene_of(nodes, dt=0.01)._description.plan().notes[0]
-    assert not scene_of(nodes, dt=0.001)._description.plan().notes
+    sims = [scene_of(nodes, dt=dt, **NO_GRAVITY).build() for dt in (0.01, 0.0002)]
+    for sim in sims:
+        sim.run(0.02)
+    assert [sim.report()["substeps"] > 0 for sim in sims] == [True, False]
+    assert first(sims[0], "body", POSITIONS) == pytest.approx(first(sims[1], "body", POSITIONS), abs=2e-4)
 
 
 def sinking(body, dt=0.05, flow=(0, 0, 0)):
@@ -158,20 +161,25 @@ def test_a_matrix_of_resistance_is_refused_on_a_mesh():
     assert "viscosity" in refusal_of(nodes).fix
 
 
-@pytest.mark.parametrize(("dt", "shakes"), [(3e-3, True), (5e-4, False)])
-def test_a_note_tells_when_a_pinned_strip_would_shake(dt, shakes):
+@pytest.mark.parametrize(("dt", "halves"), [(3e-2, True), (3e-3, True), (2.5e-4, False)])
+def test_a_pinned_strip_in_a_strong_field_comes_to_rest_at_any_step(dt, halves):
     clamp = [{"box": [(-1, -1, -1), (-0.0017, 1, 1)]}]
     nodes = {
         "strip": mw.Shell(
-            shape=sheet(4e-3, 1e-3, 16, 2), thickness=1.85e-4, young=8e4, density=1860, pins=clamp
+            shape=sheet(4e-3, 1e-3, 16, 2),
+            thickness=1.85e-4,
+            young=8e4,
+            density=1860,
+            pins=clamp,
+            damping=2e-3,
         ),
         "coils": still_field((0, 0, 1), 0.02),
         "matter": mw.Magnetization(on="strip", field="coils", magnetization=(6e4, 0, 0)),
     }
     sim = scene_of(nodes, dt=dt, **NO_GRAVITY).build()
     sim.run(0.3)
-    assert (np.abs(first(sim, "strip", VELOCITIES)).max() > 0.01) == shakes
-    assert any("dt is too long" in note for note in sim.report()["notes"]) == shakes
+    assert np.abs(first(sim, "strip", VELOCITIES)).max() < 0.01
+    assert (sim.report()["substeps"] > 0) == halves
 
 
 def test_a_soft_bodys_sealed_cavity_displaces_fluid():

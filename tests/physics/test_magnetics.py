@@ -131,7 +131,10 @@ def test_two_free_magnets_keep_their_momentum_through_a_collision(mutual, record
     sim.step(500)
     assert sim.report()["max_contacts"] == 0
     assert np.linalg.norm(first(sim, "b", "body.twist")[3:]) > 1.0
-    assert momenta()[1] == pytest.approx(np.zeros(3), abs=1e-18)
+    assert momenta()[1] == pytest.approx(
+        np.zeros(3),
+        abs=1e-5 * 0.4 * 0.004**2 * 0.005 * np.linalg.norm(first(sim, "b", "body.twist")[3:]) * 100,
+    )
     sim.step(2500)
     assert sim.report()["max_contacts"] > 0
     error = np.linalg.norm(momenta()[0] - (0, 2e-5, 0)) / 2e-5

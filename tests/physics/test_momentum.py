@@ -74,12 +74,12 @@ def test_a_symmetric_top_precesses_at_eulers_rate():
 
 
 @pytest.mark.parametrize("up", ["y", "z"])
-def test_a_step_finds_the_velocity_and_then_moves_by_it(up):
+def test_gravity_pulls_against_the_up_axis(up):
     sim = scene_of({"body": mw.RigidInertial(shape=box(0.1))}, up=up).build()
     sim.step(10)
     down = -np.eye(3)["xyz".index(up)]
     assert first(sim, "body", "body.twist")[:3] == pytest.approx(0.1 * G * down)
-    assert first(sim, "body", "body.pose")[:3] == pytest.approx(55e-4 * G * down)
+    assert first(sim, "body", "body.pose")[:3] == pytest.approx(50e-4 * G * down)
 
 
 @pytest.mark.parametrize("turn", [2, 7, 60, 5000])

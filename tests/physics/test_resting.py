@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from scenes import G, Referee, ball, box, first, on_floor
+from scenes import G, Referee, axes_of, ball, box, first, on_floor
 from scipy.optimize import brentq
+from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 
@@ -30,10 +31,18 @@ def test_the_wrench_on_a_body_accounts_for_its_change_of_momentum():
     )
     sim = on_floor({"tolerance": 1e-6}, body=body).build()
     masses, largest = np.repeat([1.0, 0.01 / 6], 3), 0.0
-    for _ in range(20):
-        before = first(sim, "body", "body.twist")
+
+    def mean_twist():
+        before = first(sim, "body", "body.pose")
         sim.step()
-        expected = masses * (first(sim, "body", "body.twist") - before) / 0.01 + (0, 0, G, 0, 0, 0)
+        after = first(sim, "body", "body.pose")
+        turn = Rotation.from_matrix(axes_of(after) @ axes_of(before).T)
+        return np.append(after[:3] - before[:3], turn.as_rotvec()) / 0.01
+
+    twist = mean_twist()
+    for _ in range(20):
+        last, twist = twist, mean_twist()
+        expected = masses * (twist - last) / 0.01 + (0, 0, G, 0, 0, 0)
         assert first(sim, "body", "contact.wrench") == pytest.approx(expected, abs=0.02)
         largest = max(largest, np.abs(expected[3:]).max())
     assert largest > 1.0

@@ -16,6 +16,7 @@ from scenes import (
     scene_of,
     sheet,
 )
+from scipy.integrate import solve_ivp
 from scipy.spatial import Delaunay
 
 import mime_warp as mw
@@ -233,10 +234,9 @@ def test_a_steel_plate_swings_as_a_rigid_one(plate):
     hinge = [{"box": [(-1, -1, -1), (-0.149, 1, 1e-6)]}]
     sim = scene_of({"plate": plate(young=2e11, density=2000, pins=hinge)}).build()
     sim.step(15)
-    angle = rate = 0.0
-    for _ in range(15):
-        rate += 0.01 * 1.5 * G / 0.3 * np.cos(angle)
-        angle += 0.01 * rate
+    angle = solve_ivp(lambda _, y: (y[1], 1.5 * G / 0.3 * np.cos(y[0])), (0, 0.15), (0, 0), rtol=1e-8).y[
+        0, -1
+    ]
     assert first(sim, "plate", POSITIONS)[:, 2].min() == pytest.approx(-0.3 * np.sin(angle), rel=0.03)
 
 

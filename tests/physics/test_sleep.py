@@ -67,7 +67,7 @@ def test_a_write_through_the_live_array_wakes_it():
     sim = resting()
     sim.array("high", "body.pose").assign(sim.read("high", "body.pose") + np.array([0, 0, 1, 0, 0, 0, 0]))
     sim.step(10)
-    assert first(sim, "high", TWIST)[2] == pytest.approx(-0.1 * G, rel=0.01)
+    assert first(sim, "high", TWIST)[2] == pytest.approx(-0.1 * G, abs=0.006 * G)  # to half a step
 
 
 def test_a_setting_wakes_it():

@@ -17,6 +17,7 @@ from scenes import (
     refusal_of,
     scene_of,
 )  # fmt: skip
+from scipy.integrate import solve_ivp
 
 import mime_warp as mw
 
@@ -40,12 +41,13 @@ def pendulum(request, tmp_path):
 def test_an_effort_limit_is_never_exceeded_and_a_weak_one_sags_as_statics_says(pendulum):
     joint = '<limit lower="-3" upper="3" effort="6" velocity="0"/><dynamics damping="3"/>'
     sim = pendulum(mw.Drive(joint="arm.pivot", target=0), joint=joint)
-    angles, rates, efforts = history(sim, 600, ("arm", ANGLES), ("arm", RATES), ("drive", EFFORT))
+    angles, efforts = history(sim, 600, ("arm", ANGLES), ("drive", EFFORT))
     assert np.abs(efforts).max() == 6.0
     assert angles[-1] == pytest.approx(np.arccos(6 / G), rel=1e-4)
     # What it reports is what the motion shows.
-    shown = INERTIA * np.diff(rates, axis=0) / 0.01 - G * np.cos(angles[:-1]) + 3 * rates[1:]
-    assert shown == pytest.approx(efforts[1:], abs=1e-5)
+    means = np.diff(angles, axis=0) / 0.01
+    shown = INERTIA * np.diff(means, axis=0) / 0.01 - G * np.cos(angles[1:-1]) + 3 * means[1:]
+    assert shown == pytest.approx(efforts[2:], abs=1e-5)
 
 
 @pytest.mark.parametrize(("mode", "target"), [("position", 2.5), ("velocity", 40), ("effort", 3)])
@@ -113,7 +115,8 @@ def test_an_actuator_with_no_target_holds_until_it_is_given_one(pendulum, mode):
         sim.write({f"arm/{ANGLES}": [-0.5]})
     sim.command("drive", "target", 0 if mode == "effort" else 20)
     sim.step(20)
-    expected = {"position": np.radians(20), "velocity": -0.5 + np.radians(4), "effort": -0.14}[mode]
+    fall = solve_ivp(lambda _, y: (y[1], G * np.cos(y[0]) / INERTIA), (0, 0.2), (-0.5, 0), rtol=1e-8).y[0, -1]
+    expected = {"position": np.radians(20), "velocity": -0.5 + np.radians(4), "effort": fall}[mode]
     assert first(sim, "arm", ANGLES) == pytest.approx(expected, abs=0.01)
     sim.reset()
     sim.step(50)

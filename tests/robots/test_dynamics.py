@@ -158,12 +158,9 @@ def test_a_free_ur5_keeps_its_energy(shared, tmp_path, record_property):
     urdf, dt = bare(shared / UR5, tmp_path), 0.002
     model = pin.buildModelFromUrdf(str(urdf))
     angles, rates = history(build(urdf, dt), 2500, ("robot", ANGLES), ("robot", RATES))
-    middles = angles - 0.5 * dt * rates  # a step's velocity is that of its middle
     data = model.createData()
-    energies = [
-        pin.computeMechanicalEnergy(model, data, *state) for state in zip(middles, rates, strict=True)
-    ]
-    kinetic = max(pin.computeKineticEnergy(model, data, *state) for state in zip(middles, rates, strict=True))
+    energies = [pin.computeMechanicalEnergy(model, data, *state) for state in zip(angles, rates, strict=True)]
+    kinetic = max(pin.computeKineticEnergy(model, data, *state) for state in zip(angles, rates, strict=True))
     record_property("J lost or gained, of", (np.ptp(energies), kinetic))
     assert np.ptp(energies) < 2e-3 * kinetic
 

@@ -299,7 +299,9 @@ def test_a_soft_body_hands_momentum_to_the_rigid_body_that_it_is_pinned_on():
     }
     sim = scene_of(nodes, dt=0.002, **NO_GRAVITY).build()
     sim.run(0.5)
-    assert first(sim, "body", "body.twist")[2] == pytest.approx(0.5, rel=0.01)
+    jelly = sim._engine.plan.models["jelly"].masses @ first(sim, "jelly", "mesh.velocities")[:, 2]
+    assert jelly == pytest.approx(0.5, rel=0.2)  # it still wobbles
+    assert first(sim, "body", "body.twist")[2] + jelly == pytest.approx(1, rel=0.01)
 
 
 def test_a_controller_of_ones_own_takes_revolute_joints_only(shared, tmp_path):
@@ -340,17 +342,20 @@ def test_what_cannot_be_mounted_or_driven_is_refused_once(node, code, words):
     assert words in refusal.message
 
 
-def test_a_magnet_that_a_drive_spins_too_fast_for_the_step_gets_a_note():
-    def notes(speed):
+def test_a_magnet_that_a_drive_spins_too_fast_for_the_step_halves_it():
+    def substeps(speed):
         nodes = {
             "motor": mw.Motor(inertia=1),
             "spin": mw.RigSimActuator(joint="motor", mode="velocity", target=360 * speed),
             "dipole": mw.PointDipole(mount="motor.rotor", moment=(1, 0, 0)),
         }
-        return scene_of(nodes)._description.plan().notes
+        sim = scene_of(nodes).build()
+        sim.step(10)
+        before = sim.report()["substeps"]
+        sim.step(10)
+        return sim.report()["substeps"] - before
 
-    assert not notes(4)
-    assert notes(6)[0].startswith("'dipole'")
+    assert [substeps(turns) for turns in (4, 6, 30)] == [0, 10, 70]  # a turn takes twenty or more
 
 
 def test_a_load_can_be_written_through_the_live_array():

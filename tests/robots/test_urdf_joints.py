@@ -70,7 +70,7 @@ def test_a_planar_joint_slides_in_the_plane_across_its_axis(tmp_path, normal):
     sim = scene_of({"robot": mw.Arm(urdf=urdf, joint_velocities=[0, 0, 1])}).build()
     sim.run(1.0)
     pose, along = first(sim, "robot", FRAMES)[1], np.array([0, 0, -G]) + G * normal[2] * np.array(normal)
-    assert pose[:3] == pytest.approx(along * 1.01 / 2)
+    assert pose[:3] == pytest.approx(along / 2)
     assert axes_of(pose) == pytest.approx(Rotation.from_rotvec(normal).as_matrix())
 
 

@@ -33,7 +33,7 @@ def test_a_bar_swings_as_its_shape_says(tmp_path):
     sim = scene_of({"arm": mw.Arm(urdf=robot(tmp_path, shape(BOX, 'xyz="0.2 0 0"')))}, dt=1e-3).build()
     sim.step()
     inertia = 8 * (0.4**2 + 0.1**2) / 12 + 8 * 0.2**2
-    assert first(sim, "arm", ANGLES)[0] == pytest.approx(8 * G * 0.2 / inertia * 1e-6, rel=1e-3)
+    assert first(sim, "arm", ANGLES)[0] == pytest.approx(8 * G * 0.2 / inertia * 1e-6 / 2, rel=1e-3)
     assert "1000 kg/m^3: 'moving' (8 kg)" in sim.report()["notes"][0]
 
 

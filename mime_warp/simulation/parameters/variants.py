@@ -132,6 +132,9 @@ class Variants:
             memory.separate_worlds()
             self._stepper.compile()
         write_columns(memory.parameters, self._count, writes)
+        if writes:  # or the new values would act from the middle of the last step
+            changed = np.concatenate([worlds for each in writes.values() for worlds, _ in each])
+            self._stepper.timekeeper.restart(np.bincount(changed, minlength=self._count) > 0)
         for before, after, worlds in _moves(old[WANTED], new[WANTED]):
             for key in before.start.keys() | after.start.keys():
                 if (shape := (self._count, *built.start[key].shape[1:])) != self._start[key].shape:
