@@ -28,13 +28,11 @@ def trolley(mass, dt, wheel="cylinder"):
     return on_floor({"dt": dt}, **nodes)
 
 
-def linkage_gripper(mass, dt, friction=0.8, used=0.7, lean=0.3, by_position=False):
-    """Each pad hangs on two parallel bars, which `lean` outward. The cube uses that fraction of friction.
-
-    Gravity is along -y, across the plane of the linkages, or the cube's weight would change their grip.
-    """
-    side, bar = 0.05, 0.06
-    grip = mass * G / (2 * friction * used)
+def linkage_gripper(mass, dt, down, by_position, lean=0.3):
+    """Each pad hangs on two parallel bars, which `lean` outward. The cube uses 70% of a friction of 0.8."""
+    side, bar, friction = 0.05, 0.06, 0.8
+    grip = mass * G / (2 * friction * 0.7)
+    weight = -down[2] * G * (mass / 2 + 0.05)  # on one finger, which it helps to close
     nodes = {"cube": mw.RigidInertial(shape=box(side), mass=mass)}
     for name, sign in (("left", -1), ("right", 1)):
         pad = np.array([sign * (side / 2 + 0.0031), 0, 0])
@@ -51,9 +49,9 @@ def linkage_gripper(mass, dt, friction=0.8, used=0.7, lean=0.3, by_position=Fals
             nodes[f"{own}_tip"] = mw.Joint(
                 type="hinge", a=own, b=name, anchor_a=(0, 0, -bar / 2), axis=(0, 1, 0)
             )
-        torque = grip * bar * np.cos(lean)
+        torque = bar * (grip * np.cos(lean) - weight * np.sin(lean))
         order = {"target": 0.5, "effort": torque} if by_position else {"mode": "effort", "target": torque}
         nodes[f"{name}_drive"] = mw.Drive(joint=f"{name}_outer_root", **order)
-    scene = scene_of(nodes, dt=dt, gravity=(0, -G, 0))
+    scene = scene_of(nodes, dt=dt, gravity=G * np.array(down))
     scene.contact_tabular().default_model(friction)
-    return scene, grip
+    return scene

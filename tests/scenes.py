@@ -1,5 +1,6 @@
 """Small scenes and independent checks that many tests share."""
 
+import re
 from pathlib import Path
 
 import ipctk
@@ -43,6 +44,14 @@ def on_floor(settings=None, friction=0.5, **nodes):
     scene = scene_of({"floor": mw.HalfSpace(), **nodes}, **(settings or {}))
     scene.contact_tabular().default_model(friction)
     return scene
+
+
+def bare(source, folder):
+    """A copy of a URDF with no mimic, damping, friction or limit."""
+    text = re.sub(r"<(mimic|dynamics)\b[^>]*/>", "", source.read_text().strip())
+    text = re.sub(r"<limit\b[^>]*/>", '<limit lower="-99" upper="99" effort="0" velocity="0"/>', text)
+    (folder / "bare.urdf").write_text(text)
+    return folder / "bare.urdf"
 
 
 def first(sim, node, port):

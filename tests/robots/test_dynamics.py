@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pinocchio as pin
 import pytest
-from scenes import (
+from scenes import bare, (
     ANGLES,
     FRAMES,
     NO_GRAVITY,
@@ -35,14 +35,6 @@ def expected(shared):
     robots = {f"files/{name}": facts for name, facts in robots.items()}
     assert set(robots) == {*ROBOTS, MASSLESS, NO_ROBOT}
     return robots
-
-
-def bare(source, folder):
-    """A copy with no mimic, damping, friction or limit."""
-    text = re.sub(r"<(mimic|dynamics)\b[^>]*/>", "", source.read_text().strip())
-    text = re.sub(r"<limit\b[^>]*/>", '<limit lower="-99" upper="99" effort="0" velocity="0"/>', text)
-    (folder / "bare.urdf").write_text(text)
-    return folder / "bare.urdf"
 
 
 def build(urdf, dt=INSTANT, worlds=1, **settings):
