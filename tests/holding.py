@@ -32,7 +32,7 @@ def linkage_gripper(mass, dt, down, by_position, lean=0.3):
     """Each pad hangs on two parallel bars, which `lean` outward. The cube uses 70% of a friction of 0.8."""
     side, bar, friction = 0.05, 0.06, 0.8
     grip = mass * G / (2 * friction * 0.7)
-    weight = -down[2] * G * (mass / 2 + 0.05)  # on one finger, which it helps to close
+    weight = -down[2] * G * (mass / 2 + 0.05)  # on one finger, which it pulls open
     nodes = {"cube": mw.RigidInertial(shape=box(side), mass=mass)}
     for name, sign in (("left", -1), ("right", 1)):
         pad = np.array([sign * (side / 2 + 0.0031), 0, 0])
@@ -49,7 +49,7 @@ def linkage_gripper(mass, dt, down, by_position, lean=0.3):
             nodes[f"{own}_tip"] = mw.Joint(
                 type="hinge", a=own, b=name, anchor_a=(0, 0, -bar / 2), axis=(0, 1, 0)
             )
-        torque = bar * (grip * np.cos(lean) - weight * np.sin(lean))
+        torque = bar * (grip * np.cos(lean) + weight * np.sin(lean))
         order = {"target": 0.5, "effort": torque} if by_position else {"mode": "effort", "target": torque}
         nodes[f"{name}_drive"] = mw.Drive(joint=f"{name}_outer_root", **order)
     scene = scene_of(nodes, dt=dt, gravity=G * np.array(down))

@@ -13,7 +13,9 @@ from mime_warp.kernels.base.algebra import f64
 
 MOST_HALVINGS = wp.constant(limits.HALVINGS)
 # A solve that fails at this depth is seldom helped by more, and each further one would double its cost.
-CONVERGENCE_HALVINGS = wp.constant(4)
+CONVERGENCE_HALVINGS = wp.constant(8)
+# After so many such failures in a step, halving has plainly not helped, and the rest of it is not halved.
+MOST_FAILURES = wp.constant(4)
 # Of the longest substep that a world can follow. A shorter one is doubled, and is then still short enough.
 DOUBLING_MARGIN = f64(0.4)
 HALVING_PASSES = wp.constant(60)  # after so many collision passes, two halves are likely to be quicker
@@ -21,7 +23,7 @@ LARGEST_PHASE = f64(limits.PHASE)
 LARGEST_RELAXATION = f64(limits.RELAXATION)
 LARGEST_FIELD_ROTATION = f64(0.32)  # rad: a twentieth of a turn
 # In rad: the rotation of a body that touches something, times how much its moments of inertia differ.
-LARGEST_WOBBLE = f64(0.3)
+LARGEST_WOBBLE = f64(0.15)
 # In rad: what Coriolis and centrifugal forces may add to a link's rotation in a substep.
 LARGEST_CORIOLIS_ROTATION = f64(0.01)
 CORIOLIS_ONSET = f64(0.002)  # rad^2: a smaller squared rotation of every link cannot come near that
@@ -245,8 +247,8 @@ SMALL_LOOP_MOVE = f64(1e-4)
 EXPLICIT_GEOMETRIC_STIFFNESS = f64(0.25)
 # The squared change of the acceleration's effect, over the squared velocities. Below it, a substep's error in
 # the energy is not worth the time to measure.
-ENERGY_ONSET = f64(1e-6)
-# Of the joints' kinetic energy. A greater error is not theirs: they are nearly still, and it is a root's.
+ENERGY_ONSET = f64(1e-7)
+# Of the joints' kinetic energy. The rest of a greater error waits, since they are then nearly still.
 LARGEST_ENERGY_CORRECTION = f64(0.2)
 POWER_ITERATIONS = wp.constant(3)  # enough to tell whether a loop's geometric stiffness outweighs the inertia
 LEAST_LOOP_LENGTH = f64(1e-6)  # in sizes, since a distance joint's geometric stiffness divides by its length

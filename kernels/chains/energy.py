@@ -12,7 +12,7 @@ from mime_warp.kernels.chains.coordinates import rate_of
 from mime_warp.kernels.chains.dense import row_times
 from mime_warp.kernels.chains.floating import momentum_of
 from mime_warp.kernels.chains.kinematics import spread_twists, twist_at
-from mime_warp.kernels.chains.model import FREE, LOCK, Chains, Mechanism, entry_of
+from mime_warp.kernels.chains.model import FREE, LOCK, Chains, EnergyAccount, Mechanism, entry_of
 from mime_warp.kernels.types.clock import is_cold
 
 
@@ -51,7 +51,7 @@ def open_account(
     chains: wp.ref[Chains], own: Mechanism, world: int, any_acts: bool, is_touched: bool
 ) -> None:
     """Once the kicks are known: decide whether this substep's energy is checked, and find the rows' work."""
-    account = chains.accounts[world, own.index]
+    account = wp.where(is_cold(chains.substeps[world]), EnergyAccount(), chains.accounts[world, own.index])
     jerk = f64(ZERO)
     speed = f64(ZERO)
     for k in range(own.freedoms.first, own.freedoms.end):
@@ -59,8 +59,7 @@ def open_account(
         change = chains.predicted[world, k] - chains.last[world, k] - chains.trend[world, k]
         jerk += weight * change * change
         speed += weight * chains.predicted[world, k] * chains.predicted[world, k]
-    is_open = own.has_loads == 0 and not is_touched and not is_cold(chains.substeps[world])
-    is_open = is_open and jerk > ENERGY_ONSET * speed
+    is_open = own.has_loads == 0 and not is_touched and jerk > ENERGY_ONSET * speed
     account.work = ZERO
     account.kick_work = ZERO
     if any_acts:
@@ -69,6 +68,7 @@ def open_account(
         account.kick_work = in_kick
         is_open = is_open and not is_held(chains, own, world)
     account.is_open = int(is_open)
+    account.debt = wp.where(is_open, account.debt, ZERO)
     chains.accounts[world, own.index] = account
 
 
@@ -101,14 +101,14 @@ def settle_account(chains: wp.ref[Chains], own: Mechanism, world: int, before: f
     The momenta of floating trees must be put back after this.
     """
     kinetic, potential = energy_of(chains, own, world, chains.predicted)
-    gain = kinetic + potential - before - chains.accounts[world, own.index].work
+    account = chains.accounts[world, own.index]
+    gain = kinetic + potential - before - account.work + account.debt
     for tree in range(own.trees.first, own.trees.end):
         momentum = momentum_of(chains, own, world, tree, chains.predicted)
         kinetic -= HALF * chains.tree_states[world, tree].mass * wp.length_sq(momentum.velocity)
         kinetic -= HALF * wp.dot(momentum.angular, wp.inverse(momentum.inertia) * momentum.angular)
-    excess = gain / wp.max(kinetic, TINY)
-    if wp.abs(excess) > LARGEST_ENERGY_CORRECTION:
-        return
+    excess = wp.clamp(gain / wp.max(kinetic, TINY), -LARGEST_ENERGY_CORRECTION, LARGEST_ENERGY_CORRECTION)
+    chains.accounts[world, own.index].debt = gain - excess * kinetic
     for index in range(own.links.first, own.links.end):
         link = chains.links[world, index]
         for k in range(

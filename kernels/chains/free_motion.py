@@ -290,6 +290,6 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
                 chains.predicted[world, each.freedom] = chains.rows[world, each.rows.first].goal
         for place in range(own.rows.first, wp.where(any_acts, 0, own.rows.end)):
             any_acts = any_acts or chains.rows[world, place].side == 0
-        find_kicks(chains, own, world, any_acts, False, Extrapolation(ONE, ONE, 0))
+        find_kicks(chains, own, world, any_acts, False, False, Extrapolation(ONE, ONE, 0))
         if not is_sound:
             clock.failed[world] = 1

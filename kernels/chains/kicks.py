@@ -54,7 +54,7 @@ def stop_at_goals(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
 
 @wp.func(inline=False)
 def kick_trees(
-    chains: wp.ref[Chains], own: Mechanism, world: int, is_touched: bool, trend: Extrapolation
+    chains: wp.ref[Chains], own: Mechanism, world: int, is_pushed: bool, trend: Extrapolation
 ) -> None:
     """Find the impulse on each floating tree, and its kick. `middle` holds the change of the velocities."""
     substep = chains.substeps[world]
@@ -64,13 +64,13 @@ def kick_trees(
         root = chains.trees[world, tree].root
         torque = chains.tree_states[world, tree].torque
         lasting = vec3(torque)
-        if is_touched:  # contacts act at the substep's end
+        if is_pushed:  # contacts act at the substep's end
             _mass, center = center_of(chains, world, tree, chains.end_poses)
             torque = outside_torque(
                 chains, own, world, tree, chains.middle, center - chains.end_poses[world, root].p
             )
             lasting = trend.fraction * torque
-        elif own.has_loops == 1:
+        elif own.has_loops == 1 and own.is_anchored + own.trees.end - own.trees.first > 1:
             arm = chains.tree_states[world, tree].center - chains.start_poses[world, root].p
             torque = outside_torque(chains, own, world, tree, chains.middle, arm)
             lasting = outside_torque(chains, own, world, tree, chains.change, arm)
@@ -82,9 +82,18 @@ def kick_trees(
 
 @wp.func(inline=True)
 def find_kicks(
-    chains: wp.ref[Chains], own: Mechanism, world: int, any_acts: bool, is_touched: bool, trend: Extrapolation
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    world: int,
+    any_acts: bool,
+    is_touched: bool,
+    is_pushed: bool,
+    trend: Extrapolation,
 ) -> None:
-    """For the mean velocities in `predicted`. If it `is_touched`, `end_poses` must be those they lead to."""
+    """For the mean velocities in `predicted`.
+
+    It `is_pushed` if its contacts or pins may change a tree's momentum. `end_poses` must then be current.
+    """
     relaxed = ONE + chains.decays[world, own.index]
     fraction = trend.fraction * own_fraction(chains.substeps[world]) / (relaxed * relaxed)
     for k in range(own.freedoms.first, own.freedoms.end):
@@ -93,7 +102,7 @@ def find_kicks(
     if any_acts:
         let_rows_resist(chains, own, world, fraction)
     if own.trees.first < own.trees.end:
-        kick_trees(chains, own, world, is_touched, trend)
+        kick_trees(chains, own, world, is_pushed, trend)
     if any_acts:
         stop_at_goals(chains, own, world)
     open_account(chains, own, world, any_acts, is_touched)

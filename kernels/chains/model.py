@@ -128,6 +128,7 @@ class EnergyAccount:
     work: f64  # of the rows
     kick_work: f64  # the part of that which is done in the kick, and which the next substep takes back
     last_kick_work: f64
+    debt: f64  # a gain that the joints were too slow to give back
 
 
 @wp.struct

@@ -20,6 +20,7 @@ from mime_warp.kernels.chains.kicks import find_kicks
 from mime_warp.kernels.chains.kinematics import place_links, spread_twists
 from mime_warp.kernels.chains.model import Chains, Mechanism, row_in
 from mime_warp.kernels.types.clock import Clock, is_stepping, limit_substep, may_commit
+from mime_warp.kernels.types.contacts import Outcome
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.particles import ARTICULATED, DEPENDENT, Body, Extrapolation, Particles
 from mime_warp.kernels.types.surfaces import Move
@@ -199,7 +200,7 @@ def commit(
     chains: Chains,
     unknowns: JointUnknowns,
     clock: Clock,
-    supported: wp.array[int],
+    outcome: Outcome,
     particles: Particles,
 ) -> None:
     """Hand the safe velocities over to be published, and keep the rows for the next warm start."""
@@ -211,14 +212,18 @@ def commit(
             for place in range(own.rows.first, own.rows.end):
                 unknowns.committed[world, place] = chains.rows[world, place]
             is_touched = bool(False)
+            is_pushed = bool(False)
             for index in range(own.attached.first, own.attached.end):
                 particle = row_in(chains.attached[world, index].particle, world)
-                is_touched = is_touched or particles.role[particle] == DEPENDENT
-                is_touched = is_touched or supported[particles.body[particle]] == 1
+                is_pinned = particles.role[particle] == DEPENDENT
+                is_touched = is_touched or is_pinned or outcome.supported[particles.body[particle]] == 1
+                is_pushed = is_pushed or is_pinned or outcome.foreign[particles.body[particle]] == 1
+            # A lone tree's contacts with itself add up to nothing, whatever error the solver has left.
+            is_lone = own.is_anchored == 0 and own.trees.end - own.trees.first == 1
             chains.touched[world, own.index] = int(is_touched)
             trend = Extrapolation(ONE, ONE, 0)
             if is_touched:
                 trend = particles.extrapolations[row_in(own.body, world)]
                 place_links(chains, own, world, chains.predicted, chains.end_poses)
             factorise_with_rows(chains, own, world)
-            find_kicks(chains, own, world, True, is_touched, trend)
+            find_kicks(chains, own, world, True, is_touched, is_pushed or (is_touched and not is_lone), trend)

@@ -70,6 +70,8 @@ def summarise_members(
         summary.distance = contact.distance
         if contact.normal_multiplier > ZERO:
             summary.loaded = 1
+            pair = contact.stencil.bodies
+            summary.foreign = int(bodies[pair[0]].first_sibling != bodies[pair[1]].first_sibling)
             summary.frictionless = int(contact.friction == ZERO)
             summary.grounded = int(particles.role[own[0]] == IMMOVABLE or particles.role[own[1]] == IMMOVABLE)
         runs.of[place] = body
@@ -103,6 +105,7 @@ def total_wrenches(
         outcome.supported[index] = total.loaded
         outcome.gripped[index] = total.loaded - total.frictionless
         outcome.grounded[index] = total.grounded
+        outcome.foreign[index] = total.foreign
 
 
 @wp.kernel

@@ -8,6 +8,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import (
     HALF,
     ONE,
+    TINY,
     ZERO,
     angular,
     block_of,
@@ -131,8 +132,12 @@ def predict(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
         last_kick = wp.where(is_cold(substep), vec6(), rigid.kicks[row])
         spin = angular(rigid.twist[row]) - inverse * angular(last_kick)
         momentum = inertia * spin
-        coasting = joined(linear(rigid.twist[row]) - linear(last_kick), mean_spin(inertia, spin, substep.dt))
-        inertia = turned(inertia, turn_by(HALF * substep.dt * angular(coasting)))
+        # The rotation is linearised in the momentum, about where the last torque would take that.
+        expected = angular(last_kick) * (dt / wp.max(dt - HALF * substep.dt, TINY))
+        mean = mean_spin(inertia, spin + inverse * expected, substep.dt)
+        inertia = turned(inertia, turn_by(HALF * substep.dt * mean))
+        inverse = wp.inverse(inertia)
+        coasting = joined(linear(rigid.twist[row]) - linear(last_kick), mean - inverse * expected)
         load = rigid.applied[row] + rigid.background[row] + joined(mass * rigid.gravity, vec3())
         sound = is_sound(joined(position, position))
         stride = Stride()
@@ -151,7 +156,7 @@ def predict(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
             load -= resistance * stride.twist
             load = joined(linear(load) / (ONE + sliding), angular(load) / (ONE + turning))
         else:
-            body = unresisted(mass, inertia, dt)
+            body = unresisted(mass, inverse, dt)
             stride.twist = coasting + response(body, load + held_correction(rigid, row))
         if rigid.confinements.shape[0] > 0:
             confinement = seen_from(rigid.confinements[row], position, rigid.margin[row])

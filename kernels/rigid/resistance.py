@@ -39,10 +39,10 @@ def resisted(resistance: mat66, mass: f64, inertia: mat33, dt: f64) -> Mobility:
 
 
 @wp.func
-def unresisted(mass: f64, inertia: mat33, dt: f64) -> Mobility:
+def unresisted(mass: f64, inverse_inertia: mat33, dt: f64) -> Mobility:
     body = Mobility()
     body.sliding = dt / mass * identity()
-    body.turning = dt * wp.inverse(inertia)
+    body.turning = dt * inverse_inertia
     return body
 
 

@@ -62,6 +62,7 @@ def tick(launch: LaunchRange, clock: Clock, tallies: Tallies, status: wp.array[i
             length = WHOLE_STEP >> pace.halvings
             pace.last_dt = clock.substeps[world].dt
             pace.elapsed = (pace.elapsed + length) & (WHOLE_STEP - 1)
+            pace.failures = wp.where(pace.elapsed == 0, 0, pace.failures + verdict.unconverged)
             if pace.elapsed == 0:
                 pace.is_done = 1
                 clock.steps[world] = clock.steps[world] + wp.int64(1)

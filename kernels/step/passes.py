@@ -22,7 +22,7 @@ from mime_warp.kernels.base.thresholds import (
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.placement import end_of_move
-from mime_warp.kernels.types.clock import Clock, Substep, give_up, is_stepping, may_retry
+from mime_warp.kernels.types.clock import Clock, Substep, give_up, is_stepping, may_retry, struggle
 from mime_warp.kernels.types.counters import PASSES
 from mime_warp.kernels.types.islands import Island, Islands, island_at
 from mime_warp.kernels.types.particles import ARTICULATED, FIXED, IMMOVABLE, ORIENTED, Arc, Body, Particles
@@ -286,7 +286,7 @@ def find_active(
         world = bodies[index].world
         passes = int(counters[PASSES])
         if 4 * passes > HALVING_PASSES:
-            clock.verdicts[world].stays = 1
+            struggle(clock, world)
         if passes < wp.where(may_retry(clock, world), HALVING_PASSES, MOST_PASSES):
             raise_flag(any_active)
             continue

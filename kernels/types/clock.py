@@ -12,6 +12,7 @@ from mime_warp.kernels.base.thresholds import (
     LARGEST_PHASE,
     LARGEST_RELAXATION,
     LARGEST_SQUARED_SPEED,
+    MOST_FAILURES,
     MOST_HALVINGS,
 )
 
@@ -33,6 +34,7 @@ class Pace:
     halvings: int
     elapsed: int  # of the step at hand
     is_done: int  # 1 if its last substep ended a step
+    failures: int  # substeps of the step at hand that did not converge
     last_dt: f64  # s
 
 
@@ -90,14 +92,26 @@ def phase_excess(stiffness: f64, inertia: f64, damping: f64, dt: f64) -> f64:
 
 
 @wp.func
+def is_hopeless(clock: Clock, world: int) -> bool:
+    return clock.paces[world].failures >= MOST_FAILURES
+
+
+@wp.func
+def struggle(clock: Clock, world: int) -> None:
+    """For a solve that is slow to converge, and so might not on a longer substep."""
+    if not is_hopeless(clock, world):
+        clock.verdicts[world].stays = 1
+
+
+@wp.func
 def may_retry(clock: Clock, world: int) -> bool:
-    return clock.paces[world].halvings < CONVERGENCE_HALVINGS
+    return clock.paces[world].halvings < CONVERGENCE_HALVINGS and not is_hopeless(clock, world)
 
 
 @wp.func
 def give_up(clock: Clock, world: int) -> None:
     """For a solve that has not converged."""
-    clock.verdicts[world].stays = 1
+    struggle(clock, world)
     if may_retry(clock, world):
         clock.verdicts[world].too_long = 1
     else:

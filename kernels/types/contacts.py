@@ -185,6 +185,7 @@ class Outcome:
     supported: wp.array[int]  # 1 if a contact bore load
     gripped: wp.array[int]  # 1 if all such contacts had friction
     grounded: wp.array[int]  # 1 if one was with something immovable
+    foreign: wp.array[int]  # 1 if one was not with its own mechanism
     fresh: wp.array[int]  # 1 if its world took that step
     closest: wp.array[f64]  # m: the least distance of any of its contacts so far
 

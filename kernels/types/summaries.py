@@ -173,6 +173,7 @@ class ContactSummary:
     loaded: int  # 1 if any bears a force
     frictionless: int  # 1 if any of those has no friction
     grounded: int  # 1 if any of those is with something immovable
+    foreign: int  # 1 if any of those is not with its own mechanism
 
 
 @wp.func
@@ -183,6 +184,7 @@ def combine_contacts(a: ContactSummary, b: ContactSummary) -> ContactSummary:
         a.loaded | b.loaded,
         a.frictionless | b.frictionless,
         a.grounded | b.grounded,
+        a.foreign | b.foreign,
     )
 
 

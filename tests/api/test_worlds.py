@@ -86,7 +86,7 @@ def test_a_step_that_does_not_converge_is_counted_and_warned_of_and_holds_no_oth
     alone.step(2)
     assert len(warned) == 1
     assert alone.report()["unconverged_steps"] == 0
-    assert 0 < sim.report()["unconverged_steps"] <= sim.report()["substeps"] + 2 <= 32
-    assert "steps did not converge, even at dt / 16" in sim.report()["notes"][-1]
+    assert 0 < sim.report()["unconverged_steps"] <= sim.report()["substeps"] + 2 < 2 * 256
+    assert "steps did not converge, even at dt / 256" in sim.report()["notes"][-1]
     assert sim.surface(0).vertices[:, 2].min() > 0
     assert np.array_equal(everything(sim)[1], everything(alone)[0])

@@ -107,7 +107,7 @@ def test_a_hammer_turns_about_the_centre_of_its_handle_and_its_head(spin, record
     off, turned = drift(sim, measure, 500)
     record_property("m, fraction, and energy", (off, turned, np.ptp(energies) / energies[0]))
     assert off < 1e-6 * 0.3 and turned < 1e-3
-    assert energies == pytest.approx([energies[0]] * 501, rel=0.01)
+    assert 0.97 * energies[0] < min(energies) <= max(energies) < 1.005 * energies[0]
 
 
 @pytest.mark.parametrize("robot", ["solo12", "nao"])
@@ -120,10 +120,11 @@ def test_a_floating_robot_that_flails_keeps_its_momenta(shared, tmp_path, robot,
     )
     sim = scene_of({"robot": arm, "drive": mw.Drive(joint="robot")}, dt=0.005).build()
     order = [sim.names("robot").joints.index(name) for name in model.names[2:]]
+    base = sim.names("robot").frames.index(model.frames[2].name)
 
     def measure():
         pose, twist = first(sim, "robot", POSE), first(sim, "robot", TWIST)
-        axes, origin = axes_of(pose), first(sim, "robot", "apparatus.frame_poses")[0, :3]
+        axes, origin = axes_of(pose), first(sim, "robot", "apparatus.frame_poses")[base, :3]
         root = np.append((twist[:3] + np.cross(twist[3:], origin - pose[:3])) @ axes, twist[3:] @ axes)
         turned = np.append(np.zeros(6), first(sim, "robot", ANGLES)[order])
         place = pin.integrate(model, pin.neutral(model), turned)

@@ -74,7 +74,7 @@ def test_a_top_stays_up_and_precesses(dt, speed, record_property):
     sim = on_floor({"dt": dt}, top=top).build()
     [poses] = history(sim, round(2 / dt), ("top", POSE))
     axes = np.array([axes_of(pose)[:, 2] for pose in poses])
-    assert 0.05 < np.arccos(axes[:, 2]).min() and np.arccos(axes[:, 2]).max() < 0.35
+    assert np.arccos(axes[:, 2]) == pytest.approx(0.2, abs=0.15)
     # The slow precession of a heavy top, about its tip.
     spin, across, torque = 0.3 * 0.03**2 * 0.989 * speed, 0.03**2 * (0.15 * 0.989 + 0.6), G * 0.0225
     expected = (spin - np.sqrt(spin**2 - 4 * across * torque * np.cos(0.2))) / (2 * across * np.cos(0.2))

@@ -1,12 +1,11 @@
 """Arms against expected.json and pinocchio."""
 
 import json
-import re
 
 import numpy as np
 import pinocchio as pin
 import pytest
-from scenes import bare, (
+from scenes import (
     ANGLES,
     FRAMES,
     NO_GRAVITY,
@@ -15,6 +14,7 @@ from scenes import bare, (
     UR5,
     G,
     axes_of,
+    bare,
     first,
     history,
     pendulum_urdf,

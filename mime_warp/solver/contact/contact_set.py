@@ -74,6 +74,7 @@ class ContactSet:
             Outcome,
             wrench=memory.warm_start("contact wrench", bodies, vec6),
             **{name: memory.warm_start(name, bodies, int) for name in ("supported", "gripped", "grounded")},
+            foreign=memory.scratch(bodies, int),
             fresh=memory.scratch(bodies, int),
             closest=memory.upload(Role.STATE, np.full(bodies, np.inf), f64),
         )

@@ -75,7 +75,7 @@ class JointCoordinates(ReducedCoordinates):
         self._run(passes.advance, self.islands, self.particles)
 
     def commit(self, outcome: Any) -> None:
-        self._run(passes.commit, self.clock, outcome.supported, self.particles)
+        self._run(passes.commit, self.clock, outcome, self.particles)
 
     def forget(self, worlds: Bools) -> None:
         if (committed := self._unknowns.committed).size:
