@@ -123,7 +123,9 @@ BARRIER_TOLERANCE = f64(0.02)
 # Iterations between two passes. Early in a step the contacts still change, and more would be wasted.
 FIRST_NEWTON_ITERATIONS = wp.constant(4)
 MOST_NEWTON_ITERATIONS = wp.constant(12)
-# A stiff body rotates in one iteration, and sheds the strain of that in the next. These allow two such pairs.
+# Past this h^2 k / m, even a close solve sees only a body's strain. It then rotates in one iteration, and
+# sheds the strain of that in the next. These iterations allow two such pairs.
+NEARLY_RIGID_RATIO = f64(1e7)
 STIFF_NEWTON_ITERATIONS = wp.constant(6)
 # The longest step in a solve that drags on, where full steps may go to and fro for ever.
 DAMPED_STEP_LENGTH = f64(0.6)

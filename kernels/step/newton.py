@@ -14,6 +14,7 @@ from mime_warp.kernels.base.thresholds import (
     LARGEST_NEWTON_ROTATION,
     LOCAL_ITERATIONS,
     MOST_NEWTON_ITERATIONS,
+    NEARLY_RIGID_RATIO,
     RELAXATION_SOLVES,
     STIFF_NEWTON_ITERATIONS,
     STIFF_RATIO,
@@ -162,7 +163,7 @@ def judge_steps(
         # a small step does not show convergence.
         may_be_locked = island.stiffness_ratio > STIFF_RATIO and island.solves == 1 and island.iterations < 2
         most = wp.clamp(island.solves, FIRST_NEWTON_ITERATIONS, MOST_NEWTON_ITERATIONS)
-        if island.stiffness_ratio > STIFF_RATIO:
+        if island.stiffness_ratio > NEARLY_RIGID_RATIO:
             most = wp.max(most, STIFF_NEWTON_ITERATIONS)
         if island.is_local == 1 and island.solves > GLOBAL_SOLVES:
             most = wp.max(most, LOCAL_ITERATIONS)
