@@ -2,7 +2,7 @@
 
 Linear tets are too stiff in bending, since each must shear to follow a curve. The mean over a vertex's tets,
 its patch, cancels that shear but also some true strain, and is too soft. A blend of the two lies between, as
-in the alpha finite element method of Liu, Nguyen-Thoi and Lam (2008).
+in the alpha finite element method.
 """
 
 import numpy as np
@@ -10,10 +10,9 @@ import numpy as np
 from mime_warp.arrays import Bools, Floats
 from mime_warp.geometry.meshes import TetMesh
 
-# Only the tets resist a pattern that alternates from vertex to vertex. These floors keep it stiffer than the
-# body's bending: the first for a slender body, and the second times its thickness over its length.
-LEAST_SHARE = 0.03
-LEAST_SHARE_OF_BULK = 0.5
+# Only the tets resist a pattern that alternates from vertex to vertex. They keep at least this share times
+# the body's thickness over its length, so that such patterns stay stiffer than its bending.
+LEAST_SHARE = 0.5
 # Patches double the cost of a linear iteration. A mesh does without them if its tets are too stiff by less
 # than this, and if all its parts have this many layers of tets on either side of their middle.
 FINE_EXCESS = 0.03
@@ -49,7 +48,7 @@ def tet_share(mesh: TetMesh) -> float:
     of_patches = (np.square(sums)[:, weights > 0.0] / weights[weights > 0.0]).sum()
     if of_tets <= exact or (of_tets < (1.0 + FINE_EXCESS) * exact and _is_thick_throughout(mesh)):
         return 1.0
-    least = max(LEAST_SHARE, LEAST_SHARE_OF_BULK * np.sqrt(values[0] / values[2]))
+    least = LEAST_SHARE * np.sqrt(values[0] / values[2])
     return float(max((exact - of_patches) / (of_tets - of_patches), least) if of_patches < exact else least)
 
 

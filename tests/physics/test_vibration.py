@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import NO_GRAVITY, box, first, history, on_floor, scene_of, sheet
+from scenes import NO_GRAVITY, ball, box, first, history, on_floor, scene_of, sheet
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
@@ -138,3 +138,19 @@ def test_a_blocks_impact_gains_no_energy(orientation, young, poisson, dt, record
     record_property("most", energies.max() / (0.5 + 9.81 * 0.08))
     assert positions[..., 2].min() < 1e-3 and sim.report()["unconverged_steps"] == 0
     assert energies.max() < 1.005 * (0.5 + 9.81 * 0.08)
+
+
+def test_a_golf_balls_rebound_hardly_depends_on_the_step(record_property):
+    """That of the published scene, with a coarser mesh. benchmarks/golf_ball.py runs the scene itself."""
+
+    def rebound(dt):
+        start = {"position": (0, 0, 0.041), "velocity": (0, 0, -67)}
+        body = mw.SoftBody(shape=ball(0.04, 16), young=1e7, poisson=0.45, density=1150, **start)
+        sim = on_floor({"dt": dt, **NO_GRAVITY}, friction=0.0, body=body).build()
+        sim.run(0.0024)
+        assert first(sim, *POSITIONS)[:, 2].min() > 0.005 and sim.report()["unconverged_steps"] == 0
+        return np.average(first(sim, *VELOCITIES)[:, 2], weights=sim._engine.plan.models["body"].masses)
+
+    coarse, fine = rebound(2e-5), rebound(5e-6)
+    record_property("speeds", (coarse, fine))
+    assert coarse == pytest.approx(fine, rel=0.05) and 0.5 * 67 < fine < 67
