@@ -41,11 +41,14 @@ def tet_share(mesh: TetMesh) -> float:
     moves = np.outer(along * height, long) - np.outer(0.5 * along**2, thin)
     strains = moves[tets].transpose(0, 2, 1) @ gradients
     strains = 0.5 * (strains + strains.transpose(0, 2, 1)).reshape(-1, 9)
-    weights, *sums = (
-        np.bincount(tets.ravel(), (volumes * each).repeat(4) / 4.0) for each in (1.0, *strains.T)
-    )
-    exact, of_tets = thin @ moments @ thin, volumes @ np.vecdot(strains, strains)
-    of_patches = (np.square(sums)[:, weights > 0.0] / weights[weights > 0.0]).sum()
+    # The ends are faded out. A patch there is one-sided, and keeps a shear that a free end would shed.
+    places = (along[tets].mean(axis=1) - along[tets].min()) / np.ptp(along[tets])
+    counted = volumes * (places * (1.0 - places)) ** 2
+    exact = counted @ np.square(samples @ thin).sum(axis=1) / 20.0
+    of_tets = counted @ np.vecdot(strains, strains)
+    sums = [np.bincount(tets.ravel(), (volumes * each).repeat(4)) for each in (1.0, *strains.T)]
+    means = np.stack(sums[1:], axis=1)[tets] / sums[0][tets, None]
+    of_patches = counted @ np.vecdot(means, means).mean(axis=1)
     if of_tets <= exact or (of_tets < (1.0 + FINE_EXCESS) * exact and _is_thick_throughout(mesh)):
         return 1.0
     least = LEAST_SHARE * np.sqrt(values[0] / values[2])

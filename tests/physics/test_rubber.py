@@ -42,6 +42,7 @@ def sag_over_theory(sim, along=0, across=2):
         (0.01, 0.01, 0.49, "neo_hookean"),
         (0.0025, 0.0025, 0.49, "neo_hookean"),
         (0.01, 0.003, 0.49, "neo_hookean"),
+        (0.002, 0.0005, 0.49, "neo_hookean"),
         (0.003, 0.01, 0.49, "neo_hookean"),
     ],
 )
@@ -61,7 +62,7 @@ def test_a_cylinder_bends_as_a_beam(record_property):
 def test_a_deep_clamp_holds_as_a_pinned_face_does():
     """Only the last 8 of 40 cells are free. Patches that reached into the clamp would soften their root."""
     scene = cantilever(box(LENGTH, 0.002, 0.002, cells=(40, 2, 2)), 0.002**2 / 12, held=0.0801, poisson=0.0)
-    assert sag_over_theory(scene.build()) == pytest.approx([1], rel=0.1)
+    assert sag_over_theory(scene.build()) == pytest.approx([1], rel=0.05)
 
 
 def test_worlds_may_differ_in_their_material():

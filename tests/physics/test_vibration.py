@@ -82,8 +82,8 @@ def test_damping_gives_rayleighs_decay(name, ratio, record_property):
 
 @pytest.mark.parametrize("phase", [0.3, 1, 3, 30, 1000])
 @pytest.mark.parametrize("name", SWINGS)
-def test_an_overdamped_body_settles_without_ringing_at_any_step(name, phase):
-    moves = moves_of(name, released(name, phase, 1.5).build(), 12 + round(18 / phase))
+def test_a_critically_damped_body_settles_without_ringing_at_any_step(name, phase):
+    moves = moves_of(name, released(name, phase, 1.0).build(), 12 + round(18 / phase))
     assert moves[-1] == pytest.approx(moves[-4], rel=0.01) and moves[-1] > 1e-3
     assert moves.max() < 1.01 * moves[-1]
 
