@@ -21,4 +21,6 @@ def rebound(dt):
 if __name__ == "__main__":
     for dt in (2e-5, 5e-6):
         speed, report = rebound(dt)
-        print(f"dt {dt:g} s: {speed:.2f} m/s, with {report['unconverged_steps']} unconverged steps", flush=True)
+        print(
+            f"dt {dt:g} s: {speed:.2f} m/s, with {report['unconverged_steps']} unconverged steps", flush=True
+        )

@@ -162,7 +162,7 @@ def _joined(bodies: Sequence[Placement[SoftModel]]) -> PatchLayout:
         patterns, pattern_of = np.unique(body.model.pinned, axis=0, return_inverse=True)
         own = [_layout_of(body.model, each) for each in patterns]
         for (_, copy), first in np.ndenumerate(body.particles):
-            layouts.append(layout := own[pattern_of[copy]].moved(first, tet, patch, member))
+            layouts.append(layout := own[pattern_of[copy]].moved(int(first), tet, patch, member))
             tet += len(body.model.tets)
             patch += len(layout.items)
             member += len(layout.members)
