@@ -164,7 +164,9 @@ CLOSE_CG_REDUCTION = f64(1e-10)  # where a step is so much longer than a tet tha
 # first, and does not begin below the second, which is rounding.
 NEGLIGIBLE_RESIDUAL = f64(1e-4)
 ZERO_RESIDUAL = f64(1e-16)
-MOST_CG_ITERATIONS = wp.constant(2000)  # Newton's method goes on from what a solve has reached by then
+# Newton's method goes on from what a solve has reached by then, which may pass for a small step. A slender
+# rubber beam needs thousands.
+MOST_CG_ITERATIONS = wp.constant(20000)
 
 # --- Elasticity ---
 

@@ -42,7 +42,8 @@ def sag_over_theory(sim, along=0, across=2):
         (0.01, 0.01, 0.49, "neo_hookean"),
         (0.0025, 0.0025, 0.49, "neo_hookean"),
         (0.01, 0.003, 0.49, "neo_hookean"),
-        (0.002, 0.0005, 0.49, "neo_hookean"),
+        (0.002, 0.001, 0.49, "neo_hookean"),
+        (0.0005, 0.0005, 0.3, "neo_hookean"),
         (0.003, 0.01, 0.49, "neo_hookean"),
     ],
 )
