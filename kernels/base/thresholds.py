@@ -96,8 +96,37 @@ ALIGNED_EDGES = f64(1e-3)
 RIM_DIP = f64(0.5)
 # In rad about a rim: how far a lever arm is moved, at most, to where a push has no torque about the axis.
 MOST_RIM_SHIFT = f64(0.05)
-# The sine within which a contact's normal is that of a face. Any more is not rounding.
-FACE_SINE = f64(1e-7)
+# The sine within which a contact's normal is that of a face. It allows for the folds of a face that counts as flat.
+FACE_SINE = f64(3e-5)
+
+
+# The sine by which an edge's push on the side of a round body may lean from that of a flush face, and still
+# count. A rod that overhangs a table tilts by less before its far end lifts.
+GHOST_SINE = f64(0.01)
+# In gaps: how far an edge must stand above a face that a round body rolls on, to push in full.
+GHOST_HEIGHT = f64(0.25)
+
+# --- A contact's own gap. Lengths are in full gaps. ---
+
+# Of a sharp contact, and the least of any. It is the finest clearance that is free of force.
+LEAST_GAP = f64(0.01)
+# How far beside a face a contact is wholly sharp; or, if that is nearer, the sine of the angle from its normal.
+SHARP_OFFSET = f64(0.01)
+SHARP_SINE = f64(0.5)
+# What a step leaves of the gap of a sharp contact that bears load. The links of a taut chain hang in each
+# other's creases, and would collide in every step if they were let drop.
+SHARP_NARROWING = f64(0.9)
+# Of the clearance that a body would have on each side if it were centred. The rest allows for its facets.
+GAP_OF_CLEARANCE = f64(0.8)
+# The squared length of a mean of normals below which they wedge a body. The gaps shrink in proportion, so
+# that a ball or the end of a capsule is not held above a hole that it fits.
+WEDGE = f64(0.3)
+# In the search for opposing normals, a contact this much further off counts as turned away by a right angle.
+FAR_OPPOSITE = f64(50.0)
+MOST_PLAY_ITERATIONS = wp.constant(6)  # three normals enclose a peg, and the first ones may not be those
+# In m^0.5/s: a gap grows at this times its root. That is half the speed of a fall through it on Earth, and
+# just enough for a new contact to bear its body's weight in its first step.
+GAP_GROWTH = f64(1.57)
 
 # --- The augmented Lagrangian ---
 

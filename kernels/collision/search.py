@@ -9,7 +9,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64, mat33, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
-from mime_warp.kernels.base.thresholds import MOST_LATE_COLLISIONS, RELAXATION_SOLVES
+from mime_warp.kernels.base.thresholds import LEAST_GAP, MOST_LATE_COLLISIONS, RELAXATION_SOLVES
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.culling import Moving
 from mime_warp.kernels.collision.pairs import reach_of
@@ -183,7 +183,8 @@ def search(
             if moves and is_known and surfaces.known[key.body] == 1:
                 time = ONE
             elif moves:
-                time = query_pair(surfaces, stencil_of(surfaces, body, triangle, key))
+                narrowing = before.items[earlier].gap / before.items[earlier].full_gap
+                time = query_pair(surfaces, stencil_of(surfaces, body, triangle, key), narrowing)
             if (
                 time < APART
                 or keeps_all
@@ -209,7 +210,7 @@ def search(
                         feature = 0
                     if not is_wanted or was_contact(before.keys, had_first, had_end, key):
                         continue
-                    time = query_pair(surfaces, stencil_of(surfaces, body, triangle, key))
+                    time = query_pair(surfaces, stencil_of(surfaces, body, triangle, key), LEAST_GAP)
                     if time < wp.where(cursor.collisions < MOST_LATE_COLLISIONS, APART, cursor.earliest):
                         cursor = keep(cursor, key, -1, time, candidates)
         queries.counts[query] = cursor.count

@@ -127,8 +127,11 @@ def is_off_cap(surfaces: Surfaces, stencil: Stencil, time: f64, normal: vec3) ->
 
 
 @wp.func
-def query_pair(surfaces: Surfaces, stencil: Stencil) -> f64:
-    """The time of impact if below 1; 1 if the pair only ends the move within reach; else APART."""
+def query_pair(surfaces: Surfaces, stencil: Stencil, narrowing: f64) -> f64:
+    """The time of impact if below 1; 1 if the pair only ends the move within reach; else APART.
+
+    `narrowing` is the pair's own gap over its full one.
+    """
     first = stencil.bodies[0]
     second = stencil.bodies[1]
     if stencil.split == 1 and is_hexagon(surfaces, stencil, 1):
@@ -155,8 +158,8 @@ def query_pair(surfaces: Surfaces, stencil: Stencil) -> f64:
         start.distance > min_distance, min_distance, wp.max(HALF * start.distance, start.distance - gap)
     )
     # A pair that is very near may close only a little, or a run of moves would wear its distance away.
-    nearness = wp.min((start.distance - floor) / (CCD_CLEARANCE * gap), ONE)
-    clearance = nearness * (ONE - HALF * nearness) * CCD_CLEARANCE * gap
+    nearness = wp.min((start.distance - floor) / (CCD_CLEARANCE * narrowing * gap), ONE)
+    clearance = nearness * (ONE - HALF * nearness) * CCD_CLEARANCE * narrowing * gap
     time = f64(ONE)
     if lowest <= floor + clearance:
         time = wp.min(impact_time(pair, motion, start, floor, clearance), ONE)

@@ -2,10 +2,12 @@
 
 import warp as wp
 
+from mime_warp.kernels.base.algebra import HUGE
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.search import Queries
 from mime_warp.kernels.collision.stencils import gap_of, stencil_of
+from mime_warp.kernels.contact.play import fit_of
 from mime_warp.kernels.types.contacts import Candidate, Contact, ContactCache, ContactKey, copy_contact
 from mime_warp.kernels.types.islands import WAKING
 from mime_warp.kernels.types.particles import Body
@@ -39,7 +41,9 @@ def adopt_candidates(
             triangle = candidate.query - surfaces.bodies[body].first_query
             contact.stencil = stencil_of(surfaces, body, triangle, candidate.key)
             gap, min_distance = gap_of(surfaces, contact.stencil)
-            contact.gap = gap
+            contact.full_gap = gap
+            contact.fitting_gap = HUGE
+            contact.fit = fit_of(surfaces.bodies, contact.stencil.bodies)
             contact.min_distance = min_distance
             cache.items[index] = contact
 

@@ -126,7 +126,7 @@ def linearise_forces(
         island = workspace.islands[index]
         if island < 0 or islands.states[island].iterating == 0:
             continue
-        if is_idle(workspace.jacobians[index].particles, idle):
+        if cache.items[index].dormant == 1 or is_idle(workspace.jacobians[index].particles, idle):
             workspace.acting[index] = LEFT_OUT
             continue
         jacobian = workspace.jacobians[index]

@@ -16,12 +16,16 @@ from mime_warp.kernels.base.algebra import (
     vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.thresholds import (
     DEEP_IMPACT,
+    FACE_SINE,
     FIRST_RELAXATION_FACTOR,
+    LEAST_GAP,
     LEAST_MOLLIFIER,
     RELAXATION_RECOVERY,
     SAME_SIDE_COSINE,
+    SHARP_NARROWING,
     SIMULTANEOUS_IMPACT,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
@@ -29,13 +33,20 @@ from mime_warp.kernels.collision.ccd import offsets_at
 from mime_warp.kernels.collision.distance import Nearest, separations
 from mime_warp.kernels.collision.shapes.table import (
     is_bounded,
-    is_hexagon,
     is_round,
     nearest_at,
     overhang_at,
     pair_type_of,
 )
 from mime_warp.kernels.collision.stencils import motion_of
+from mime_warp.kernels.contact.gaps import (
+    face_direction,
+    own_gap,
+    sharpness_of,
+    sine_between,
+    widest_gap_after,
+)
+from mime_warp.kernels.contact.ghosts import silence_ghosts
 from mime_warp.kernels.contact.jacobians import island_of_pair
 from mime_warp.kernels.contact.mollifiers import (
     edge_mollifier,
@@ -43,6 +54,7 @@ from mime_warp.kernels.contact.mollifiers import (
     is_on_internal_edge,
     round_mollifier,
 )
+from mime_warp.kernels.contact.play import narrow_to_play
 from mime_warp.kernels.contact.round_sides import radial_of_vertices
 from mime_warp.kernels.types.contacts import (
     UNMOVED,
@@ -50,17 +62,20 @@ from mime_warp.kernels.types.contacts import (
     Contact,
     ContactCache,
     ContactWorkspace,
+    release,
 )
 from mime_warp.kernels.types.islands import Islands, relaxation_after
-from mime_warp.kernels.types.particles import Particles, barrier_compliance_of
+from mime_warp.kernels.types.particles import FIXED, Particles, barrier_compliance_of
 from mime_warp.kernels.types.surfaces import Surfaces, Tables
 
 wp.set_module_options(OPTIONS)
 
 
 @wp.func
-def relaxed_toward(contact: Contact, radials: vec6, nearest: Nearest, mollifier: f64, most: f64):  # type: ignore[no-untyped-def]
-    """The contact and its `radials`, moved toward `nearest` and `mollifier` by at `most` that fraction.
+def relaxed_toward(  # type: ignore[no-untyped-def]
+    contact: Contact, radials: vec6, nearest: Nearest, mollifier: f64, sharpness: f64, most: f64
+):
+    """The contact and its `radials`, moved toward the next three by at `most` that fraction.
 
     The solve does not see how they change as the bodies move, and so could swing them to and fro for ever.
     Each reversal therefore halves how far they follow.
@@ -78,6 +93,7 @@ def relaxed_toward(contact: Contact, radials: vec6, nearest: Nearest, mollifier:
     result.weights = contact.weights + fraction * shift
     result.normal = wp.normalize(wp.lerp(contact.normal, nearest.normal, fraction))
     result.mollifier = wp.lerp(contact.mollifier, mollifier, fraction)
+    result.sharpness = wp.lerp(contact.sharpness, sharpness, fraction)
     return result, radials + fraction * (nearest.radials - radials)
 
 
@@ -93,12 +109,21 @@ def first_impact(workspace: ContactWorkspace, particles: Particles, index: int) 
 
 
 @wp.kernel
-def reset_relaxation(launch: LaunchRange, cache: ContactCache) -> None:
+def begin_contacts(launch: LaunchRange, particles: Particles, cache: ContactCache) -> None:
     """At the start of a step."""
     for index in grid_stride(launch, wp.tid()):
         cache.items[index].relaxation_factor = FIRST_RELAXATION_FACTOR
         cache.items[index].last_change = vec6()
         cache.items[index].normal_frozen = 0
+        width = wp.max(cache.items[index].gap, cache.items[index].distance)
+        dt = particles.substeps[cache.items[index].stencil.bodies[0]].dt
+        cache.items[index].widest_gap = widest_gap_after(cache.items[index].full_gap, width, dt)
+        if cache.items[index].normal_multiplier == ZERO:
+            cache.items[index].struck = 0
+        elif cache.items[index].struck == 1 and cache.items[index].sharpness > HALF:
+            least = LEAST_GAP * cache.items[index].full_gap
+            cache.items[index].gap = wp.max(SHARP_NARROWING * cache.items[index].gap, least)
+            cache.items[index].widest_gap = cache.items[index].gap
 
 
 @wp.kernel
@@ -130,6 +155,9 @@ def linearise_distances(
             continue
         motion = motion_of(surfaces.paths, stencil)
         pair = pair_type_of(surfaces, stencil)
+        if candidates[index].earlier < 0:
+            room = nearest_at(pair, motion, ZERO).distance - contact.min_distance
+            contact.widest_gap = widest_gap_after(contact.full_gap, room, particles.substeps[first].dt)
         nearest = nearest_at(pair, motion, time)
         if not collides and wp.dot(nearest.normal, contact.normal) < SAME_SIDE_COSINE:
             # Once something has crossed, this pair may be near from the wrong side.
@@ -146,27 +174,44 @@ def linearise_distances(
             )
             for side in range(2):
                 mollifier *= round_mollifier(surfaces, contact, side, time, nearest)
+        offsets = offsets_at(motion, time)
+        sharpness, normal = sharpness_of(surfaces, contact, pair, offsets, time, nearest)
+        sine = sine_between(nearest.normal, face_direction(pair, offsets, stencil.split))
+        contact.on_face = int(sine <= FACE_SINE)
+        both_move = surfaces.bodies[first].motion != FIXED and surfaces.bodies[second].motion != FIXED
+        if collides and (contact.sharpness + sharpness > HALF or contact.dormant == 1):
+            contact.struck = 1
         if not collides and stencil.split == 2:
-            mollifier *= edge_mollifier(offsets_at(motion, time))
+            mollifier *= edge_mollifier(offsets)
         elif not collides and is_on_internal_edge(stencil, nearest):
-            rolls = is_round(surfaces.bodies[first].shape) and not is_hexagon(surfaces, stencil, 0)
-            normal, share = face_normal(offsets_at(motion, time), nearest, contact, rolls)
+            normal, share = face_normal(offsets, nearest, contact, contact.fit[0] < 0)
             mollifier *= share
+            sharpness = ZERO
+        if both_move and contact.normal_multiplier > ZERO and sharpness > ZERO:
+            contact.struck = 1
+        contact.clearance = nearest.distance - contact.min_distance
+        if not collides:
+            contact.clearance = nearest.distance * wp.dot(normal, nearest.normal) - contact.min_distance
             nearest.normal = normal
         is_blocked = islands.states[island].blocked_passes > 0
         is_familiar = candidates[index].earlier >= 0 and wp.dot(contact.normal, nearest.normal) > ZERO
         if is_familiar and not starts_anew:
             most = wp.where(is_blocked, ONE, relaxation_after(islands.states[island].solves))
-            contact, radials = relaxed_toward(contact, radials, nearest, mollifier, most)
+            contact, radials = relaxed_toward(contact, radials, nearest, mollifier, sharpness, most)
         else:
             radials = nearest.radials
             contact.weights = nearest.weights
             contact.normal = nearest.normal
             contact.mollifier = mollifier
+            contact.sharpness = sharpness
             contact.relaxation_factor = FIRST_RELAXATION_FACTOR
         if cache.radials.shape[0] > 0:
             cache.radials[index] = radials
         contact.mollifier = wp.where(collides, ONE, contact.mollifier)
+        contact.gap = own_gap(contact)
+        contact.dormant = int(
+            contact.sharpness >= ONE and contact.struck == 0 and contact.clearance > contact.gap
+        )
         contact.distance = wp.where(is_blocked, HUGE, nearest.distance - contact.min_distance)
 
         contact.normal_frozen = 0
@@ -182,9 +227,36 @@ def linearise_distances(
             row += surfaces.bodies[first].world * tables.friction.shape[1]
         column = surfaces.bodies[second].contact_row
         contact.friction = tables.friction[row, column]
-        scale = tables.stiffness[row, column] * contact.gap * contact.gap
+        scale = tables.stiffness[row, column] * contact.full_gap * contact.full_gap
         if scale == ZERO:
             compliance = barrier_compliance_of(surfaces.bodies[first])
-            scale = contact.gap / (compliance + barrier_compliance_of(surfaces.bodies[second]))
+            scale = contact.full_gap / (compliance + barrier_compliance_of(surfaces.bodies[second]))
         contact.force_scale = scale * wp.max(contact.mollifier, LEAST_MOLLIFIER)
         cache.items[index] = contact
+        if contact.dormant == 1:
+            release(cache, index)
+
+
+@wp.kernel
+def compare_contacts(
+    launch: LaunchRange,
+    surfaces: Surfaces,
+    islands: Islands,
+    candidates: wp.array[Candidate],
+    workspace: ContactWorkspace,
+    cache: ContactCache,
+) -> None:
+    """What only a body's contacts together can show. Only the first body of a contact's `fit` changes it."""
+    for index in grid_stride(launch, wp.tid()):
+        body = surfaces.bodies[index]
+        island = islands.label[index]
+        if body.motion == FIXED or islands.states[island].active == 0:
+            continue
+        span = Span(
+            workspace.starts[body.first_particle], workspace.starts[body.first_particle + body.particle_count]
+        )
+        silence_ghosts(surfaces, candidates, cache, workspace, span, index)
+        radius = body.surface_radius
+        if is_round(body.shape):
+            radius += surfaces.rounds[index].rim_radius
+        narrow_to_play(cache, workspace, span, index, radius, islands.states[island].blocked_passes == 0)

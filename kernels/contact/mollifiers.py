@@ -45,19 +45,20 @@ def is_on_internal_edge(stencil: Stencil, nearest: Nearest) -> bool:
 
 
 @wp.func
-def face_normal(offsets: mat33, nearest: Nearest, contact: Contact, rolls: bool):  # type: ignore[no-untyped-def]
+def face_normal(offsets: mat33, nearest: Nearest, contact: Contact, is_shell: bool):  # type: ignore[no-untyped-def]
     """The normal for a vertex beside an internal edge, and the mollifier that goes with it.
 
-    The edge would push the vertex sideways, which is a ghost collision. Instead it pushes about as hard, but
-    square to the face. A body that `rolls` is near that edge from far off, and would hop on a second push.
+    The edge would push the vertex sideways, which is a ghost collision. The triangle beyond it takes the
+    force over, as in `ghosts.py`. For a shell nothing hands it on, so there the edge pushes about as hard as
+    it would, but square to the face.
     """
     normal = wp.normalize(wp.cross(offsets[1] - offsets[0], offsets[2] - offsets[0]))
     cosine = wp.dot(normal, nearest.normal)
-    reach = contact.gap + contact.min_distance
+    reach = contact.full_gap + contact.min_distance
     if nearest.distance >= reach or cosine == ZERO:
         return nearest.normal, ZERO
     ratio = cosine * (reach - nearest.distance) / (reach - wp.abs(cosine) * nearest.distance)
-    if rolls:
+    if not is_shell:
         ratio = wp.where(wp.length(wp.cross(normal, nearest.normal)) > FACE_SINE, ZERO, ONE)
     return wp.sign(cosine) * normal, ratio * ratio
 
@@ -72,7 +73,7 @@ def round_mollifier(surfaces: Surfaces, contact: Contact, side: int, time: f64, 
     radius = surfaces.rounds[body].rim_radius
     axis = axis_at(surfaces, body, time)
     sine = wp.length(wp.cross(axis, nearest.normal))
-    gap = wp.min(surfaces.bodies[stencil.bodies[0]].gap, surfaces.bodies[stencil.bodies[1]].gap)
+    gap = contact.full_gap
     share = f64(ONE)
     if is_hexagon(surfaces, stencil, side):
         share = TWO - sine / wp.min(gap / radius, HALF * CAP_SINE)

@@ -2,10 +2,10 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import f64, mat33, vec3, vec4, vec6
+from mime_warp.kernels.base.algebra import ZERO, f64, mat33, vec3, vec4, vec6
 from mime_warp.kernels.types.summaries import ModelError
 
-LEFT_OUT = wp.constant(-2)  # of a local iteration, since none of its particles takes part
+LEFT_OUT = wp.constant(-2)  # of an iteration, since it is dormant or none of its particles takes part
 UNMOVED = f64(-1.0)  # in place of a time of impact: the contact's island did not move in this pass
 
 
@@ -47,12 +47,21 @@ class Contact:
     last_change: vec6  # that the geometry asked of the normal and the weights
     normal_frozen: int  # 1 once it has stopped a deep impact in this step; it then keeps both
     relaxation_factor: f64  # the fraction of such a change that they follow
-    gap: f64  # m
+    gap: f64  # m: where its barrier begins now; see `contact/gaps.py`
+    full_gap: f64  # m: that of its two bodies
+    widest_gap: f64  # m: the most that it may be in this step
+    fitting_gap: f64  # m: the most that the play between its two bodies allows
+    sharpness: f64  # from 0 to 1, as its nearest points pass from a face to a corner or an edge
+    struck: int  # 1 if it has collided while sharp, and borne load since
+    on_face: int  # 1 if its normal is square to its triangle, its plane or both its edges
+    dormant: int  # 1 if it is left out of the solve until it collides: it is sharp or a ghost, and open
+    fit: wp.vec2i  # the body that measures that play, or -1; and the other, or -1 for all that is fixed
     min_distance: f64  # m: the sum of the two surface radii, at which their matter would meet
     force_scale: f64  # N: kappa gap^2, times the mollifier
     mollifier: f64  # from 1 to 0, as two edges align or a point nears an internal edge
     friction: f64  # Coulomb's coefficient
     distance: f64  # m, at the safe velocities; huge if that is not known
+    clearance: f64  # m: the part of that along its normal
     arm_lag: f64  # in half steps: how long before the end of the step its lever arms are taken
     normal_multiplier: f64  # N: the normal force
     lagged_normal_force: f64  # N: the one that bounds friction
@@ -81,6 +90,14 @@ def copy_contact(source: ContactCache, index: int, target: ContactCache, place: 
         target.reactions[place] = source.reactions[index]
     if target.radials.shape[0] > 0:
         target.radials[place] = source.radials[index]
+
+
+@wp.func
+def release(cache: ContactCache, index: int) -> None:
+    """Drop a contact's forces. The solve alone would take many iterations to, where they balance others."""
+    cache.items[index].normal_multiplier = ZERO
+    cache.items[index].lagged_normal_force = ZERO
+    cache.items[index].friction_multiplier = vec3()
 
 
 @wp.struct

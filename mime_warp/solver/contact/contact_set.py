@@ -186,10 +186,12 @@ class ContactSet:
             self.workspace,
         )
         self._launch(linearising.linearise_distances, self.used, *given, self.cache)
+        given = layout.surfaces, self._islands, self._candidates, self.workspace, self.cache
+        self._launch(linearising.compare_contacts, layout.body_count, *given, cost=4, uneven=True)
         self._find_jacobians()
 
     def begin_step(self) -> None:
-        self._launch(linearising.reset_relaxation, self.used, self.cache)
+        self._launch(linearising.begin_contacts, self.used, self._layout.particles, self.cache)
         self._find_jacobians()
 
     def _find_jacobians(self, of_all: int = 0) -> None:

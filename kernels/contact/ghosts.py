@@ -1,0 +1,164 @@
+"""Ghost contacts: those with an edge or a corner that a flush face hides.
+
+One within a flat face is known by itself; see `face_normal`. A round body also meets the true edges of a
+seam, since its surface is so flat that it comes within their gap long before it is over them. They would push
+it back, though it could never touch them.
+"""
+
+import warp as wp
+
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, ZERO, f64, vec3
+from mime_warp.kernels.base.spans import Span
+from mime_warp.kernels.base.thresholds import (
+    FACE_SINE,
+    GHOST_HEIGHT,
+    GHOST_SINE,
+    LEAST_GAP,
+    LEAST_MOLLIFIER,
+    SAME_SIDE_COSINE,
+)
+from mime_warp.kernels.collision.ccd import offsets_at
+from mime_warp.kernels.collision.shapes.table import is_round, overhang_at, pair_type_of
+from mime_warp.kernels.collision.stencils import motion_of
+from mime_warp.kernels.contact.gaps import sine_between
+from mime_warp.kernels.contact.play import contact_at, normal_toward
+from mime_warp.kernels.types.contacts import Candidate, ContactCache, ContactWorkspace, release
+from mime_warp.kernels.types.surfaces import Surfaces
+
+
+@wp.func
+def is_face(cache: ContactCache, index: int, body: int, least_mollifier: f64) -> bool:
+    is_own = cache.items[index].fit[0] == body
+    return is_own and cache.items[index].on_face == 1 and cache.items[index].mollifier > least_mollifier
+
+
+@wp.func
+def height_over(surfaces: Surfaces, cache: ContactCache, index: int, body: int, up: vec3) -> f64:
+    """In m, at the move's end: of the round body's lowest point there, over the other's nearest point."""
+    stencil = cache.items[index].stencil
+    weights = cache.items[index].weights
+    between = vec3(weights[1], weights[2], weights[3]) * offsets_at(motion_of(surfaces.paths, stencil), ONE)
+    height = wp.where(stencil.bodies[0] == body, ONE, -ONE) * wp.dot(between, up)
+    return height - overhang_at(pair_type_of(surfaces, stencil), ONE, up) - cache.items[index].min_distance
+
+
+@wp.func
+def flush_face(  # type: ignore[no-untyped-def]
+    surfaces: Surfaces, cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, index: int
+):
+    """The normal of the face, of those that the body is on, which this contact rises least above.
+
+    Also returns that rise, from 0 to 1 `GHOST_HEIGHT`.
+    """
+    normal = vec3()
+    least = f64(ONE)
+    for place in range(span.first, span.end):
+        face = contact_at(workspace, place)
+        if least > ZERO and is_face(cache, face, body, HALF):
+            up = normal_toward(cache, face, body)
+            rise = cache.items[face].clearance - height_over(surfaces, cache, index, body, up)
+            rise = wp.max(rise / cache.items[index].full_gap - LEAST_GAP, ZERO) / GHOST_HEIGHT
+            if rise < least:
+                normal = up
+                least = rise
+    return normal, least
+
+
+@wp.func
+def fade(cache: ContactCache, index: int, mollifier: f64) -> None:
+    faded = wp.clamp(mollifier, LEAST_MOLLIFIER, cache.items[index].mollifier)
+    cache.items[index].force_scale = cache.items[index].force_scale * (faded / cache.items[index].mollifier)
+    cache.items[index].mollifier = faded
+
+
+@wp.func
+def is_twin(cache: ContactCache, body: int, index: int, other: int) -> bool:
+    """Whether `other` is a contact of the same vertex with a face that is about as level."""
+    if other == index or cache.items[other].stencil.vertices[0] != cache.items[index].stencil.vertices[0]:
+        return False
+    is_level = wp.dot(cache.items[other].normal, cache.items[index].normal) > SAME_SIDE_COSINE
+    return is_level and cache.items[other].stencil.split == 1 and is_face(cache, other, body, LEAST_MOLLIFIER)
+
+
+@wp.func
+def is_doubled(cache: ContactCache, query: int, body: int, index: int) -> bool:
+    """Right over an edge, or on two faces that coincide, a point would be pushed twice as hard."""
+    for other in range(cache.starts[query], cache.starts[query + 1]):
+        if is_twin(cache, body, index, other):
+            lead = (cache.items[other].clearance - cache.items[index].clearance) / cache.items[index].full_gap
+            if (
+                lead < LEAST_GAP
+                and sine_between(cache.items[index].normal, cache.items[other].normal) < GHOST_SINE
+            ):
+                return True
+    return False
+
+
+@wp.func
+def hand_over(cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, ghost: int) -> None:
+    """Pass a ghost's forces on to the face that its vertex has moved to, or the body would dip there."""
+    face = int(-1)
+    least = f64(HUGE)
+    for place in range(span.first, span.end):
+        other = contact_at(workspace, place)
+        if is_twin(cache, body, ghost, other) and cache.items[other].clearance < least:
+            face = other
+            least = cache.items[other].clearance
+    if face >= 0:
+        old = cache.items[ghost]
+        new = cache.items[face]
+        new.normal_multiplier = new.normal_multiplier + old.normal_multiplier
+        new.lagged_normal_force = new.lagged_normal_force + old.lagged_normal_force
+        new.friction_multiplier = new.friction_multiplier + old.friction_multiplier
+        cache.items[face] = new
+
+
+@wp.func
+def fade_if_hidden(
+    surfaces: Surfaces, cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, index: int
+) -> None:
+    stencil = cache.items[index].stencil
+    up, rise = flush_face(surfaces, cache, workspace, span, body, index)
+    is_own_corner = stencil.split == 1 and stencil.bodies[0] == body
+    if sine_between(normal_toward(cache, index, body), up) > wp.where(is_own_corner, FACE_SINE, GHOST_SINE):
+        fade(cache, index, rise * rise)
+    else:
+        cache.items[index].normal = wp.where(stencil.bodies[0] == body, up, -up)
+
+
+@wp.func
+def silence_ghosts(
+    surfaces: Surfaces,
+    candidates: wp.array[Candidate],
+    cache: ContactCache,
+    workspace: ContactWorkspace,
+    span: Span,
+    body: int,
+) -> None:
+    """For the contacts of `body`, at the places `span` of `workspace.members`."""
+    for place in range(span.first, span.end):
+        index = contact_at(workspace, place)
+        if (
+            cache.items[index].fit[0] != body
+            or candidates[index].time < ONE
+            or cache.items[index].normal_frozen == 1
+        ):
+            continue
+        is_vertex = cache.items[index].stencil.split == 1
+        was_heard = cache.items[index].mollifier > LEAST_MOLLIFIER
+        if is_round(surfaces.bodies[body].shape) and was_heard:
+            if cache.items[index].on_face == 0:
+                fade_if_hidden(surfaces, cache, workspace, span, body, index)
+            elif is_vertex and is_doubled(cache, candidates[index].query, body, index):
+                fade(cache, index, ZERO)
+        if cache.items[index].mollifier > LEAST_MOLLIFIER or not (is_vertex or was_heard):
+            continue
+        if (
+            cache.items[index].struck == 0
+            and cache.items[index].clearance > LEAST_GAP * cache.items[index].full_gap
+            and (cache.items[index].distance < HUGE or cache.items[index].normal_multiplier == ZERO)
+        ):
+            if is_vertex and cache.items[index].normal_multiplier > ZERO:
+                hand_over(cache, workspace, span, body, index)
+            release(cache, index)
+            cache.items[index].dormant = 1
