@@ -96,20 +96,37 @@ def is_doubled(cache: ContactCache, query: int, body: int, index: int) -> bool:
 
 @wp.func
 def hand_over(cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, ghost: int) -> None:
-    """Pass a ghost's forces on to the face that its vertex has moved to, or the body would dip there."""
+    """Pass a contact's forces on to the face that its vertex has moved to, or else to the least loaded one.
+
+    Otherwise the body would dip there, and have no friction for an iteration.
+    """
     face = int(-1)
     least = f64(HUGE)
     for place in range(span.first, span.end):
         other = contact_at(workspace, place)
-        if is_twin(cache, body, ghost, other) and cache.items[other].clearance < least:
+        if is_twin(cache, body, ghost, other):
             face = other
-            least = cache.items[other].clearance
+            break
+        cosine = wp.dot(normal_toward(cache, other, body), normal_toward(cache, ghost, body))
+        if (
+            is_face(cache, other, body, HALF)
+            and cosine > SAME_SIDE_COSINE
+            and cache.items[other].fit == cache.items[ghost].fit
+        ):
+            if (
+                cache.items[other].clearance < cache.items[other].gap
+                and cache.items[other].normal_multiplier < least
+            ):
+                face = other
+                least = cache.items[other].normal_multiplier
     if face >= 0:
         old = cache.items[ghost]
         new = cache.items[face]
         new.normal_multiplier = new.normal_multiplier + old.normal_multiplier
         new.lagged_normal_force = new.lagged_normal_force + old.lagged_normal_force
-        new.friction_multiplier = new.friction_multiplier + old.friction_multiplier
+        new.friction_multiplier = (
+            new.friction_multiplier + wp.sign(wp.dot(new.normal, old.normal)) * old.friction_multiplier
+        )
         cache.items[face] = new
 
 
@@ -151,14 +168,13 @@ def silence_ghosts(
                 fade_if_hidden(surfaces, cache, workspace, span, body, index)
             elif is_vertex and is_doubled(cache, candidates[index].query, body, index):
                 fade(cache, index, ZERO)
-        if cache.items[index].mollifier > LEAST_MOLLIFIER or not (is_vertex or was_heard):
-            continue
-        if (
-            cache.items[index].struck == 0
-            and cache.items[index].clearance > LEAST_GAP * cache.items[index].full_gap
-            and (cache.items[index].distance < HUGE or cache.items[index].normal_multiplier == ZERO)
-        ):
-            if is_vertex and cache.items[index].normal_multiplier > ZERO:
+        is_ghost = cache.items[index].mollifier <= LEAST_MOLLIFIER and (is_vertex or was_heard)
+        is_open = cache.items[index].clearance > LEAST_GAP * cache.items[index].full_gap
+        # A blocked move ends anywhere, so it does not show that a loaded contact can be spared.
+        is_spare = cache.items[index].distance < HUGE or cache.items[index].normal_multiplier == ZERO
+        if is_ghost and is_open and is_spare and cache.items[index].struck == 0:
+            cache.items[index].dormant = 1
+        if cache.items[index].dormant == 1:
+            if cache.items[index].normal_multiplier > ZERO:
                 hand_over(cache, workspace, span, body, index)
             release(cache, index)
-            cache.items[index].dormant = 1

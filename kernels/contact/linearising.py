@@ -54,7 +54,13 @@ from mime_warp.kernels.contact.mollifiers import (
     is_on_internal_edge,
     round_mollifier,
 )
-from mime_warp.kernels.contact.play import narrow_to_play
+from mime_warp.kernels.contact.play import (
+    ALL_FIXED,
+    NO_PARTNER,
+    blunt_beside_support,
+    narrow_to_play,
+    next_partner,
+)
 from mime_warp.kernels.contact.round_sides import radial_of_vertices
 from mime_warp.kernels.types.contacts import (
     UNMOVED,
@@ -62,7 +68,6 @@ from mime_warp.kernels.types.contacts import (
     Contact,
     ContactCache,
     ContactWorkspace,
-    release,
 )
 from mime_warp.kernels.types.islands import Islands, relaxation_after
 from mime_warp.kernels.types.particles import FIXED, Particles, barrier_compliance_of
@@ -233,8 +238,6 @@ def linearise_distances(
             scale = contact.full_gap / (compliance + barrier_compliance_of(surfaces.bodies[second]))
         contact.force_scale = scale * wp.max(contact.mollifier, LEAST_MOLLIFIER)
         cache.items[index] = contact
-        if contact.dormant == 1:
-            release(cache, index)
 
 
 @wp.kernel
@@ -259,4 +262,10 @@ def compare_contacts(
         radius = body.surface_radius
         if is_round(body.shape):
             radius += surfaces.rounds[index].rim_radius
-        narrow_to_play(cache, workspace, span, index, radius, islands.states[island].blocked_passes == 0)
+        partner = next_partner(cache, workspace, span, index, ALL_FIXED - 1)
+        while partner != NO_PARTNER:
+            fit = wp.vec2i(index, partner)
+            if partner != ALL_FIXED:
+                blunt_beside_support(cache, workspace, span, fit)
+            narrow_to_play(cache, workspace, span, fit, radius, islands.states[island].blocked_passes == 0)
+            partner = next_partner(cache, workspace, span, index, partner)

@@ -15,9 +15,11 @@ from mime_warp.kernels.base.thresholds import (
     LEAST_GAP,
     LEAST_MOLLIFIER,
     MOST_PLAY_ITERATIONS,
+    SAME_SIDE_COSINE,
     WEDGE,
 )
 from mime_warp.kernels.collision.distance import nearest_face
+from mime_warp.kernels.contact.gaps import own_gap
 from mime_warp.kernels.types.contacts import ContactCache, ContactWorkspace, release
 from mime_warp.kernels.types.particles import DEFORMABLE, FIXED, Body
 
@@ -130,37 +132,59 @@ def measured_gap(
 
 
 @wp.func
-def narrow_to_play(
-    cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, radius: f64, is_free: bool
-) -> None:
-    """For the contacts at the places `span` of `workspace.members`, partner by partner.
+def next_partner(cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, last: int) -> int:
+    """Among the contacts of `body`, which are at the places `span` of `workspace.members`."""
+    following = int(NO_PARTNER)
+    for place in range(span.first, span.end):
+        fit = cache.items[contact_at(workspace, place)].fit
+        if fit[0] == body and fit[1] > last:
+            following = wp.min(following, fit[1])
+    return following
 
-    `radius` is that of the body's surface if it is round, in m. Only a move that `is_free` of collision gives their distances at one pose. Otherwise the last play holds.
+
+@wp.func
+def blunt_beside_support(cache: ContactCache, workspace: ContactWorkspace, span: Span, fit: wp.vec2i) -> None:
+    """A sharp contact holds nothing up that faces hold up already, so it keeps its gap.
+
+    Else the corners of a neat stack would switch on and off as it sways, and keep it swaying.
     """
-    partner = int(ALL_FIXED - 1)
-    while partner != NO_PARTNER:
-        following = int(NO_PARTNER)
-        earlier = f64(HUGE)
-        count = int(0)
-        for place in range(span.first, span.end):
-            index = contact_at(workspace, place)
-            fit = cache.items[index].fit
-            if fit[0] == body and fit[1] > partner:
-                following = wp.min(following, fit[1])
-            elif fit[0] == body and fit[1] == partner:
-                earlier = wp.min(earlier, cache.items[index].fitting_gap)
-                count += 1
-        own = wp.vec2i(body, partner)
-        gap = earlier
-        if is_free and count > 0:
-            gap = measured_gap(cache, workspace, span, own, radius)
-        for place in range(span.first, wp.where(wp.min(gap, earlier) < HUGE, span.end, 0)):
-            index = contact_at(workspace, place)
-            if cache.items[index].fit == own:
-                cache.items[index].fitting_gap = gap
-                # Within a step it only shrinks, or it could swing for ever.
-                cache.items[index].widest_gap = wp.min(cache.items[index].widest_gap, gap)
-                cache.items[index].gap = wp.min(cache.items[index].gap, gap)
-                if is_free and gap < cache.items[index].clearance:
-                    release(cache, index)
-        partner = following
+    support = vec3()
+    for place in range(span.first, span.end):
+        index = contact_at(workspace, place)
+        if cache.items[index].fit == fit and cache.items[index].sharpness < HALF:
+            support += cache.items[index].normal_multiplier * normal_toward(cache, index, fit[0])
+    support = wp.normalize(support)
+    for place in range(span.first, wp.where(wp.length_sq(support) > ZERO, span.end, 0)):
+        index = contact_at(workspace, place)
+        if cache.items[index].fit == fit and cache.items[index].sharpness > ZERO:
+            if wp.dot(support, normal_toward(cache, index, fit[0])) > SAME_SIDE_COSINE:
+                cache.items[index].sharpness = ZERO
+                cache.items[index].dormant = 0
+                cache.items[index].gap = own_gap(cache.items[index])
+
+
+@wp.func
+def narrow_to_play(
+    cache: ContactCache, workspace: ContactWorkspace, span: Span, fit: wp.vec2i, radius: f64, is_free: bool
+) -> None:
+    """`radius` is that of the first body's surface if it is round, in m.
+
+    Only a move that `is_free` of collision gives the distances at one pose. Otherwise the last play holds.
+    """
+    earlier = f64(HUGE)
+    for place in range(span.first, span.end):
+        index = contact_at(workspace, place)
+        if cache.items[index].fit == fit:
+            earlier = wp.min(earlier, cache.items[index].fitting_gap)
+    gap = earlier
+    if is_free:
+        gap = measured_gap(cache, workspace, span, fit, radius)
+    for place in range(span.first, wp.where(wp.min(gap, earlier) < HUGE, span.end, 0)):
+        index = contact_at(workspace, place)
+        if cache.items[index].fit == fit:
+            cache.items[index].fitting_gap = gap
+            # Within a step it only shrinks, or it could swing for ever.
+            cache.items[index].widest_gap = wp.min(cache.items[index].widest_gap, gap)
+            cache.items[index].gap = wp.min(cache.items[index].gap, gap)
+            if is_free and gap < cache.items[index].clearance:
+                release(cache, index)

@@ -66,7 +66,9 @@ def test_a_skid_ends_in_rolling_with_the_angular_momentum_about_the_floor(shape)
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_fast_spin_on_ice_costs_no_passes_and_moves_nothing(shape):
-    scene = scene_of({"floor": FLOORS["box"](), "it": roller(shape, angular_velocity=(0, 1000, 0), inertia=(1e-3,) * 3)})
+    scene = scene_of(
+        {"floor": FLOORS["box"](), "it": roller(shape, angular_velocity=(0, 1000, 0), inertia=(1e-3,) * 3)}
+    )
     scene.contact_tabular().default_model(0.0)
     sim = scene.build()
     sim.step(50)
