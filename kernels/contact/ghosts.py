@@ -73,10 +73,10 @@ def fade(cache: ContactCache, index: int, mollifier: f64) -> None:
 
 @wp.func
 def is_twin(cache: ContactCache, body: int, index: int, other: int) -> bool:
-    """Whether `other` is a contact of the same vertex with a face that is about as level."""
+    """Whether `other` is a contact of the same vertex with a face that pushes the same way."""
     if other == index or cache.items[other].stencil.vertices[0] != cache.items[index].stencil.vertices[0]:
         return False
-    is_level = wp.dot(cache.items[other].normal, cache.items[index].normal) > SAME_SIDE_COSINE
+    is_level = wp.dot(cache.items[other].normal, cache.items[index].normal) > ZERO
     return is_level and cache.items[other].stencil.split == 1 and is_face(cache, other, body, LEAST_MOLLIFIER)
 
 
@@ -104,21 +104,21 @@ def hand_over(cache: ContactCache, workspace: ContactWorkspace, span: Span, body
     least = f64(HUGE)
     for place in range(span.first, span.end):
         other = contact_at(workspace, place)
+        load = cache.items[other].normal_multiplier
         if is_twin(cache, body, ghost, other):
-            face = other
-            break
-        cosine = wp.dot(normal_toward(cache, other, body), normal_toward(cache, ghost, body))
-        if (
-            is_face(cache, other, body, HALF)
-            and cosine > SAME_SIDE_COSINE
-            and cache.items[other].fit == cache.items[ghost].fit
+            load = -ONE / (ONE + load)  # before all others, in the same order
+        elif (
+            not is_face(cache, other, body, HALF)
+            or wp.dot(normal_toward(cache, other, body), normal_toward(cache, ghost, body)) < SAME_SIDE_COSINE
         ):
-            if (
-                cache.items[other].clearance < cache.items[other].gap
-                and cache.items[other].normal_multiplier < least
-            ):
-                face = other
-                least = cache.items[other].normal_multiplier
+            continue
+        if (
+            load < least
+            and cache.items[other].fit == cache.items[ghost].fit
+            and cache.items[other].clearance < cache.items[other].full_gap
+        ):
+            face = other
+            least = load
     if face >= 0:
         old = cache.items[ghost]
         new = cache.items[face]

@@ -55,11 +55,11 @@ def face_normal(offsets: mat33, nearest: Nearest, contact: Contact, is_shell: bo
     normal = wp.normalize(wp.cross(offsets[1] - offsets[0], offsets[2] - offsets[0]))
     cosine = wp.dot(normal, nearest.normal)
     reach = contact.full_gap + contact.min_distance
-    if nearest.distance >= reach or cosine == ZERO:
+    if not is_shell and wp.length(wp.cross(normal, nearest.normal)) <= FACE_SINE:
+        return wp.sign(cosine) * normal, ONE
+    if not is_shell or nearest.distance >= reach or cosine == ZERO:
         return nearest.normal, ZERO
     ratio = cosine * (reach - nearest.distance) / (reach - wp.abs(cosine) * nearest.distance)
-    if not is_shell:
-        ratio = wp.where(wp.length(wp.cross(normal, nearest.normal)) > FACE_SINE, ZERO, ONE)
     return wp.sign(cosine) * normal, ratio * ratio
 
 

@@ -172,10 +172,12 @@ def narrow_to_play(
     Only a move that `is_free` of collision gives the distances at one pose. Otherwise the last play holds.
     """
     earlier = f64(HUGE)
+    load = f64(ZERO)
     for place in range(span.first, span.end):
         index = contact_at(workspace, place)
         if cache.items[index].fit == fit:
             earlier = wp.min(earlier, cache.items[index].fitting_gap)
+            load += cache.items[index].normal_multiplier
     gap = earlier
     if is_free:
         gap = measured_gap(cache, workspace, span, fit, radius)
@@ -186,5 +188,8 @@ def narrow_to_play(
             # Within a step it only shrinks, or it could swing for ever.
             cache.items[index].widest_gap = wp.min(cache.items[index].widest_gap, gap)
             cache.items[index].gap = wp.min(cache.items[index].gap, gap)
+            # Until the body touches, any push would be an error of linearisation, and friction would wedge it.
+            if is_free and gap < HUGE and load == ZERO and cache.items[index].struck == 0:
+                cache.items[index].dormant = 1
             if is_free and gap < cache.items[index].clearance:
                 release(cache, index)

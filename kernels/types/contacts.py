@@ -52,9 +52,9 @@ class Contact:
     widest_gap: f64  # m: the most that it may be in this step
     fitting_gap: f64  # m: the most that the play between its two bodies allows
     sharpness: f64  # from 0 to 1, as its nearest points pass from a face to a corner or an edge
-    struck: int  # 1 if it has collided while sharp, and borne load since
+    struck: int  # 1 if it has collided while sharp or dormant, and borne load since
     on_face: int  # 1 if its normal is square to its triangle, its plane or both its edges
-    dormant: int  # 1 if it is left out of the solve until it collides: it is sharp or a ghost, and open
+    dormant: int  # 1 if it is left out of the solve until it collides
     fit: wp.vec2i  # the body that measures that play, or -1; and the other, or -1 for all that is fixed
     min_distance: f64  # m: the sum of the two surface radii, at which their matter would meet
     force_scale: f64  # N: kappa gap^2, times the mollifier

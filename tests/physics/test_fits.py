@@ -58,7 +58,7 @@ def test_a_peg_that_is_let_go_off_centre_at_the_mouth_or_within_falls(name, heig
     body = mw.RigidInertial(shape=peg, position=(0.4 * CLEARANCE, 0.2 * CLEARANCE, height))
     sim = scene_of({"hole": mw.Static(shape=hole), "peg": body}, dt=0.002).build()
     sim.run(0.2)
-    assert first(sim, "peg", "body.twist")[2] == pytest.approx(-G * 0.2, rel=0.01)
+    assert first(sim, "peg", "body.twist")[2] == pytest.approx(-G * 0.2, rel=1e-3)
 
 
 @pytest.mark.parametrize("name", ["cylinder in a plate", "prism of 4"])
