@@ -188,7 +188,7 @@ def narrow_to_play(
             # Within a step it only shrinks, or it could swing for ever.
             cache.items[index].widest_gap = wp.min(cache.items[index].widest_gap, gap)
             cache.items[index].gap = wp.min(cache.items[index].gap, gap)
-            # Until the body touches, any push would be an error of linearisation, and friction would wedge it.
+            # Until the body touches, a push would be an error of linearisation, and friction would wedge it.
             if is_free and gap < HUGE and load == ZERO and cache.items[index].struck == 0:
                 cache.items[index].dormant = 1
             if is_free and gap < cache.items[index].clearance:

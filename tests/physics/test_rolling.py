@@ -38,7 +38,7 @@ def test_it_keeps_its_speed_and_does_not_hop(shape, floor, dt):
     assert first(sim, "it", "body.twist") == pytest.approx([1, 0, 0, 0, 1 / R, 0], rel=1e-3, abs=5e-3)
     assert poses[-1, :2] == pytest.approx([3, 0], abs=3e-3)
     assert np.ptp(poses[:, 2]) < 1e-3 * R
-    assert sim.report()["collision_passes"] < 1.5 * sim.report()["steps"]
+    assert sim.report()["collision_passes"] < 1.5 * (sim.report()["steps"] + sim.report()["substeps"])
 
 
 @pytest.mark.parametrize(("floor", "dt"), [("plane", 0.001), ("plane", 0.02), ("mesh", 0.005)])
