@@ -36,7 +36,7 @@ def profile(shape, u):
 
 
 def least_over(measure, patches):
-    """Of `measure(patch, u, v)` over the unit squares of some patches, by finer grids about the best points."""
+    """Of `measure(patch, u, v)` over the unit squares of some patches, by finer grids about the best."""
     owners, places, width = np.arange(patches), np.full((patches, 2), 0.5), 0.5
     for _ in range(14):
         tried = (places[:, None] + width * GRID).clip(0, 1)

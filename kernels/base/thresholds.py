@@ -96,10 +96,8 @@ ALIGNED_EDGES = f64(1e-3)
 RIM_DIP = f64(0.5)
 # In rad about a rim: how far a lever arm is moved, at most, to where a push has no torque about the axis.
 MOST_RIM_SHIFT = f64(0.05)
-# The sine within which a contact's normal is that of a face. It allows for the folds of a face that counts as flat.
+# The sine within which a contact's normal is that of a face. It allows for the folds of a nearly flat face.
 FACE_SINE = f64(3e-5)
-
-
 # The sine by which an edge's push on the side of a round body may lean from that of a flush face, and still
 # count. A rod that overhangs a table tilts by less before its far end lifts.
 GHOST_SINE = f64(0.01)
@@ -110,7 +108,7 @@ GHOST_HEIGHT = f64(0.25)
 
 # Of a sharp contact, and the least of any. It is the finest clearance that is free of force.
 LEAST_GAP = f64(0.01)
-# How far beside a face a contact is wholly sharp; or, if that is nearer, the sine of the angle from its normal.
+# How far beside a face a contact is wholly sharp; or, if nearer, the sine of the angle from its normal.
 SHARP_OFFSET = f64(0.01)
 SHARP_SINE = f64(0.5)
 # What a step leaves of the gap of a sharp contact that bears load. The links of a taut chain hang in each
@@ -127,6 +125,13 @@ MOST_PLAY_ITERATIONS = wp.constant(6)  # three normals enclose a peg, and the fi
 # In m^0.5/s: a gap grows at this times its root. That is half the speed of a fall through it on Earth, and
 # just enough for a new contact to bear its body's weight in its first step.
 GAP_GROWTH = f64(1.57)
+
+# --- Restitution ---
+
+# While more than this fraction of an impact's speed is left, too little has changed to show its mass.
+UNSPENT_IMPACT = f64(0.75)
+# A rebound may exceed the impulse that this mass asks for by this factor, for the errors of that measure.
+REBOUND_MARGIN = f64(1.02)
 
 # --- The augmented Lagrangian ---
 

@@ -195,6 +195,27 @@ def advance(
 
 
 @wp.kernel
+def find_approaches(
+    launch: LaunchRange, chains: Chains, unknowns: JointUnknowns, outcome: Outcome, particles: Particles
+) -> None:
+    for thread in grid_stride(launch, wp.tid()):
+        world = thread // chains.mechanisms.shape[1]
+        own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]
+        is_touched = bool(False)
+        for index in range(own.attached.first, wp.where(own.body.first >= 0, own.attached.end, 0)):
+            body = particles.body[row_in(chains.attached[world, index].particle, world)]
+            is_touched = is_touched or outcome.fresh[body] * outcome.supported[body] == 1
+        for is_free in range(wp.where(is_touched, 2, 0)):
+            place_links(
+                chains, own, world, wp.where(is_free == 1, chains.predicted, chains.last), chains.end_poses
+            )
+            for index in range(own.attached.first, own.attached.end):
+                particle = row_in(chains.attached[world, index].particle, world)
+                particles.approaches[particle].initial = particles.approaches[particle].free
+                particles.approaches[particle].free = step_of(chains, index, world, particles)
+
+
+@wp.kernel
 def commit(
     launch: LaunchRange,
     chains: Chains,

@@ -69,6 +69,11 @@ def respond(parameters: ContactParameters, change: vec3) -> ContactResponse:
     force, stiffness = penalised_response(separation, parameters.multiplier, parameters.penalty)
     response.normal_force = parameters.force_scale * force
     response.normal_stiffness = parameters.force_scale * parameters.rate * stiffness
+    rebound = parameters.rebound_force - parameters.rebound_stiffness * approach
+    if rebound > ZERO:
+        response.normal_force = response.normal_force + wp.min(rebound, parameters.rebound_limit)
+        if rebound < parameters.rebound_limit:
+            response.normal_stiffness = response.normal_stiffness + parameters.rebound_stiffness
     limit = parameters.friction_limit
     if limit > ZERO:
         penalty = parameters.friction_penalty

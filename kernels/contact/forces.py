@@ -23,15 +23,17 @@ from mime_warp.kernels.base.thresholds import (
     LOAD_STIFFNESS,
     NEGLIGIBLE_NORMAL_FORCE,
     NORMAL_PENALTY,
+    STIFF_RATIO,
     WIDE_OPEN,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.contact.augmented_lagrangian import respond
+from mime_warp.kernels.contact.restitution import with_rebound
 from mime_warp.kernels.contact.round_sides import extend_arms
 from mime_warp.kernels.types.contacts import LEFT_OUT, ContactCache, ContactParameters, ContactWorkspace
 from mime_warp.kernels.types.islands import Islands
-from mime_warp.kernels.types.particles import ARTICULATED, IMMOVABLE, Particles
-from mime_warp.kernels.types.summaries import ModelError
+from mime_warp.kernels.types.particles import ARTICULATED, DEPENDENT, IMMOVABLE, Body, Particles
+from mime_warp.kernels.types.summaries import ModelError, StepSummary
 
 wp.set_module_options(OPTIONS)
 
@@ -168,6 +170,9 @@ def linearise_forces(
         parameters.stick_speed = jacobian.stick_speed
         parameters.friction_penalty = FRICTION_PENALTY * stiffness * dt
         slip = relative_velocity(workspace, index, particles.trial)
+        if contact.impact.rebound > ZERO:
+            inertia_dt = particles.substeps[island].inertia_dt
+            parameters = with_rebound(parameters, contact.impact, wp.dot(normal, slip), inertia_dt)
         if particles.arcs.shape[0] > 0:
             slip += slip_correction(workspace, index, particles, cache.items[index].arm_lag, velocity)
         trial = contact.friction_multiplier + parameters.friction_penalty * slip
@@ -203,6 +208,34 @@ def multiply_contacts(
         if island >= 0 and islands.states[island].solving == 1:
             change = relative_velocity(workspace, index, direction)
             workspace.products[index] = workspace.linearised[index].matrix * change
+
+
+@wp.kernel
+def summarise_force_changes(
+    launch: LaunchRange,
+    bodies: wp.array[Body],
+    particles: Particles,
+    islands: Islands,
+    step: wp.array[vec6],
+    workspace: ContactWorkspace,
+    summaries: wp.array[StepSummary],
+) -> None:
+    """A stiff body's barriers are stiff too. A tiny `step` may then hide a force that would lift it off."""
+    for rank in grid_stride(launch, wp.tid()):
+        place = item_at(launch, rank)
+        particle = islands.particles[place]
+        body = particles.body[particle]
+        if islands.states[islands.runs.of[place]].iterating == 0 or bodies[body].pinned == 1:
+            continue
+        if particles.role[particle] == DEPENDENT or summaries[place].stiffness_ratio > STIFF_RATIO:
+            change = vec3()
+            for member in range(workspace.starts[particle], workspace.ends[particle]):
+                entry = workspace.entries[member]
+                velocity = relative_velocity(workspace, entry.contact, step)
+                change += entry.weight * (workspace.linearised[entry.contact].matrix * velocity)
+            summaries[place].contact_change = (
+                particles.substeps[body].inertia_dt / bodies[body].tolerance * change
+            )
 
 
 @wp.kernel

@@ -7,7 +7,7 @@ it back, though it could never touch them.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, ZERO, f64, vec3
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, ZERO, f64, vec2, vec3
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.thresholds import (
     FACE_SINE,
@@ -95,39 +95,47 @@ def is_doubled(cache: ContactCache, query: int, body: int, index: int) -> bool:
 
 
 @wp.func
+def claim_of(cache: ContactCache, body: int, ghost: int, other: int, twins_only: bool) -> f64:
+    """The weight by which the contact `other` inherits the forces of a `ghost`. Idle faces come first."""
+    is_same_fit = cache.items[other].fit == cache.items[ghost].fit
+    is_beside = (
+        wp.dot(normal_toward(cache, other, body), normal_toward(cache, ghost, body)) >= SAME_SIDE_COSINE
+    )
+    if not (
+        is_twin(cache, body, ghost, other)
+        or (not twins_only and is_beside and is_face(cache, other, body, HALF))
+    ):
+        return ZERO
+    if not is_same_fit or cache.items[other].clearance >= cache.items[other].full_gap:
+        return ZERO
+    return ONE / (
+        LEAST_MOLLIFIER + cache.items[other].normal_multiplier / cache.items[ghost].normal_multiplier
+    )
+
+
+@wp.func
 def hand_over(cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, ghost: int) -> None:
-    """Pass a contact's forces on to the face that its vertex has moved to, or else to the least loaded one.
+    """Pass a contact's forces on to the face that its vertex has moved to, or else to those beside it.
 
     Otherwise the body would dip there, and have no friction for an iteration.
     """
-    face = int(-1)
-    least = f64(HUGE)
+    totals = vec2()  # of the twins' claims, and of all
     for place in range(span.first, span.end):
         other = contact_at(workspace, place)
-        load = cache.items[other].normal_multiplier
-        if is_twin(cache, body, ghost, other):
-            load = -ONE / (ONE + load)  # before all others, in the same order
-        elif (
-            not is_face(cache, other, body, HALF)
-            or wp.dot(normal_toward(cache, other, body), normal_toward(cache, ghost, body)) < SAME_SIDE_COSINE
-        ):
-            continue
-        if (
-            load < least
-            and cache.items[other].fit == cache.items[ghost].fit
-            and cache.items[other].clearance < cache.items[other].full_gap
-        ):
-            face = other
-            least = load
-    if face >= 0:
-        old = cache.items[ghost]
-        new = cache.items[face]
-        new.normal_multiplier = new.normal_multiplier + old.normal_multiplier
-        new.lagged_normal_force = new.lagged_normal_force + old.lagged_normal_force
-        new.friction_multiplier = (
-            new.friction_multiplier + wp.sign(wp.dot(new.normal, old.normal)) * old.friction_multiplier
-        )
-        cache.items[face] = new
+        totals += vec2(claim_of(cache, body, ghost, other, True), claim_of(cache, body, ghost, other, False))
+    has_twins = totals[0] > ZERO
+    old = cache.items[ghost]
+    for place in range(span.first, span.end):
+        face = contact_at(workspace, place)
+        claim = claim_of(cache, body, ghost, face, has_twins)
+        if claim > ZERO:
+            share = claim / wp.where(has_twins, totals[0], totals[1])
+            new = cache.items[face]
+            new.normal_multiplier = new.normal_multiplier + share * old.normal_multiplier
+            new.lagged_normal_force = new.lagged_normal_force + share * old.lagged_normal_force
+            share *= wp.sign(wp.dot(new.normal, old.normal))
+            new.friction_multiplier = new.friction_multiplier + share * old.friction_multiplier
+            cache.items[face] = new
 
 
 @wp.func

@@ -15,7 +15,7 @@ from mime_warp.kernels.base.algebra import (
     vec3,
     vec6,
 )
-from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.thresholds import (
     DEEP_IMPACT,
@@ -62,6 +62,7 @@ from mime_warp.kernels.contact.play import (
     next_partner,
 )
 from mime_warp.kernels.contact.round_sides import radial_of_vertices
+from mime_warp.kernels.types.clock import Clock, is_stepping
 from mime_warp.kernels.types.contacts import (
     UNMOVED,
     Candidate,
@@ -70,7 +71,7 @@ from mime_warp.kernels.types.contacts import (
     ContactWorkspace,
 )
 from mime_warp.kernels.types.islands import Islands, relaxation_after
-from mime_warp.kernels.types.particles import FIXED, Particles, barrier_compliance_of
+from mime_warp.kernels.types.particles import FIXED, Body, Particles, barrier_compliance_of
 from mime_warp.kernels.types.surfaces import Surfaces, Tables
 
 wp.set_module_options(OPTIONS)
@@ -114,21 +115,35 @@ def first_impact(workspace: ContactWorkspace, particles: Particles, index: int) 
 
 
 @wp.kernel
-def begin_contacts(launch: LaunchRange, particles: Particles, cache: ContactCache) -> None:
+def begin_contacts(
+    launch: LaunchRange,
+    clock: Clock,
+    bodies: wp.array[Body],
+    workspace: ContactWorkspace,
+    cache: ContactCache,
+) -> None:
     """At the start of a step."""
     for index in grid_stride(launch, wp.tid()):
-        cache.items[index].relaxation_factor = FIRST_RELAXATION_FACTOR
-        cache.items[index].last_change = vec6()
-        cache.items[index].normal_frozen = 0
-        width = wp.max(cache.items[index].gap, cache.items[index].distance)
-        dt = particles.substeps[cache.items[index].stencil.bodies[0]].dt
-        cache.items[index].widest_gap = widest_gap_after(cache.items[index].full_gap, width, dt)
-        if cache.items[index].normal_multiplier == ZERO:
-            cache.items[index].struck = 0
-        elif cache.items[index].struck == 1 and cache.items[index].sharpness > HALF:
-            least = LEAST_GAP * cache.items[index].full_gap
-            cache.items[index].gap = wp.max(SHARP_NARROWING * cache.items[index].gap, least)
-            cache.items[index].widest_gap = cache.items[index].gap
+        world = bodies[cache.items[index].stencil.bodies[0]].world
+        if not is_stepping(clock, world):
+            continue
+        contact = cache.items[index]
+        contact.relaxation_factor = FIRST_RELAXATION_FACTOR
+        contact.last_change = vec6()
+        contact.normal_frozen = 0
+        width = wp.max(contact.gap, contact.distance)
+        contact.widest_gap = widest_gap_after(contact.full_gap, width, clock.substeps[world].dt)
+        if contact.normal_multiplier == ZERO:
+            contact.struck = 0
+        elif contact.struck == 1 and contact.sharpness > HALF:
+            contact.gap = wp.max(SHARP_NARROWING * contact.gap, LEAST_GAP * contact.full_gap)
+            contact.widest_gap = contact.gap
+        if contact.impact.rebound > ZERO:
+            raise_flag(workspace.any_restitution)
+            contact.normal_frozen = 1
+            contact.normal_multiplier = contact.impact.rebound / clock.substeps[world].inertia_dt
+            contact.lagged_normal_force = contact.normal_multiplier
+        cache.items[index] = contact
 
 
 @wp.kernel
@@ -232,6 +247,9 @@ def linearise_distances(
             row += surfaces.bodies[first].world * tables.friction.shape[1]
         column = surfaces.bodies[second].contact_row
         contact.friction = tables.friction[row, column]
+        contact.restitution = tables.restitution[row, column]
+        if contact.restitution > ZERO:
+            raise_flag(workspace.any_restitution)
         scale = tables.stiffness[row, column] * contact.full_gap * contact.full_gap
         if scale == ZERO:
             compliance = barrier_compliance_of(surfaces.bodies[first])

@@ -72,6 +72,7 @@ def summarise_members(
             summary.loaded = 1
             pair = contact.stencil.bodies
             summary.foreign = int(bodies[pair[0]].first_sibling != bodies[pair[1]].first_sibling)
+            summary.rebounded = int(contact.impact.rebound > ZERO)
             summary.frictionless = int(contact.friction == ZERO)
             summary.grounded = int(particles.role[own[0]] == IMMOVABLE or particles.role[own[1]] == IMMOVABLE)
         runs.of[place] = body
@@ -106,6 +107,7 @@ def total_wrenches(
         outcome.gripped[index] = total.loaded - total.frictionless
         outcome.grounded[index] = total.grounded
         outcome.foreign[index] = total.foreign
+        outcome.rebounded[index] = total.rebounded
 
 
 @wp.kernel

@@ -63,7 +63,9 @@ def summarise_trends(
                 trend.last_square = particles.mass[particle] * wp.length_sq(last.acceleration)
                 trend.power = wp.dot(weighted, velocity)
                 trend.gripped = outcome.gripped[body]
-                trend.last_agreement = particles.extrapolations[body].agreement
+                trend.last_agreement = wp.where(
+                    outcome.rebounded[body] == 1, ZERO, particles.extrapolations[body].agreement
+                )
         trends[place] = trend
 
 

@@ -124,6 +124,8 @@ def judge_steps(
             continue
         island = islands.states[index]
         total = STEP_SUMMARIES.total(summaries, islands.runs.spans[index])
+        if total.stiffness_ratio > STIFF_RATIO:
+            total.error = wp.max(total.error, wp.length(total.contact_change) / total.mass)
         if total.diverged == 1:
             clock.failed[bodies[index].world] = 1
         # The proximal term shortens the step, which must not pass for convergence.

@@ -25,7 +25,16 @@ from mime_warp.kernels.collision.placement import end_of_move
 from mime_warp.kernels.types.clock import Clock, Substep, give_up, is_stepping, may_retry, struggle
 from mime_warp.kernels.types.counters import PASSES
 from mime_warp.kernels.types.islands import Island, Islands, island_at
-from mime_warp.kernels.types.particles import ARTICULATED, FIXED, IMMOVABLE, ORIENTED, Arc, Body, Particles
+from mime_warp.kernels.types.particles import (
+    ARTICULATED,
+    FIXED,
+    IMMOVABLE,
+    ORIENTED,
+    Approach,
+    Arc,
+    Body,
+    Particles,
+)
 from mime_warp.kernels.types.summaries import MINIMUM, PASS_SUMMARIES, PassSummary
 from mime_warp.kernels.types.surfaces import Move, Neighbours, Surfaces
 
@@ -59,8 +68,12 @@ def begin_particles(
             particles.predicted[particle] = vec6()
         if particles.role[particle] == IMMOVABLE or islands.states[islands.label[body]].active == 0:
             particles.trial[particle] = vec6()
-        elif supported[body] == 0 and bodies[body].pinned == 0:
-            particles.trial[particle] = particles.predicted[particle]
+            particles.approaches[particle] = Approach(vec6(), vec6(), 1)
+        else:
+            predicted = particles.predicted[particle]
+            particles.approaches[particle] = Approach(particles.trial[particle], predicted, supported[body])
+            if supported[body] == 0 and bodies[body].pinned == 0:
+                particles.trial[particle] = predicted
         if particles.role[particle] == ARTICULATED:
             particles.arcs[particle] = Arc()
         particles.safe[particle] = vec6()

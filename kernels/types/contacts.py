@@ -6,6 +6,7 @@ from mime_warp.kernels.base.algebra import ZERO, f64, mat33, vec3, vec4, vec6
 from mime_warp.kernels.types.summaries import ModelError
 
 LEFT_OUT = wp.constant(-2)  # of an iteration, since it is dormant or none of its particles takes part
+LASTING = f64(-1.0)  # in place of an impact's speed: the impact is over, and the contact still bears load
 UNMOVED = f64(-1.0)  # in place of a time of impact: the contact's island did not move in this pass
 
 
@@ -38,6 +39,18 @@ class Candidate:
 
 
 @wp.struct
+class Impact:
+    """Of a contact with restitution. See `contact/restitution.py`."""
+
+    speed: f64  # m/s: at which it began, while it is under way; zero before, and then `LASTING`
+    impulse: f64  # N s: that it has given
+    change: f64  # m/s: what that has added to the opening speed
+    work: f64  # J: that it has taken
+    rebound: f64  # N s: the impulse that is due in this substep
+    rebound_speed: f64  # m/s: the opening speed that this should give
+
+
+@wp.struct
 class Contact:
     """A pair of primitives. The solve takes its distance as `normal` dotted with its weighted vertices."""
 
@@ -60,6 +73,8 @@ class Contact:
     force_scale: f64  # N: kappa gap^2, times the mollifier
     mollifier: f64  # from 1 to 0, as two edges align or a point nears an internal edge
     friction: f64  # Coulomb's coefficient
+    restitution: f64
+    impact: Impact
     distance: f64  # m, at the safe velocities; huge if that is not known
     clearance: f64  # m: the part of that along its normal
     arm_lag: f64  # in half steps: how long before the end of the step its lever arms are taken
@@ -137,8 +152,12 @@ class ContactParameters:
     force_scale: f64  # N
     separation: f64  # in gaps, at the trial velocities
     rate: f64  # s/m: gaps of separation for a unit of normal velocity
-    multiplier: f64  # the normal one, over `force_scale`
+    multiplier: f64  # the barrier's, over `force_scale`
     penalty: f64  # the normal one, times the gap, over `force_scale`
+    # A rebound acts beside the barrier, at any distance.
+    rebound_force: f64  # N: at the trial velocities, before it is clamped
+    rebound_limit: f64  # N
+    rebound_stiffness: f64  # N s/m
     friction_limit: f64  # N: the most that friction can give
     stick_speed: f64  # m/s
     friction_penalty: f64  # N s/m
@@ -186,6 +205,7 @@ class ContactWorkspace:
     islands: wp.array[int]  # its island if that is active, else -1
     acting: wp.array[int]  # its island if it exerts a force now, else -1 or LEFT_OUT
     round_sides: wp.array[RoundSide]  # two for each; empty unless some body is round
+    any_restitution: wp.array[int]  # (1,) 1 once a contact has had some
     # Each particle's contacts
     slots: int  # of a Jacobian that can be in use: 2, or 4 if there are deformable bodies
     members: wp.array[int]  # contact * slots + slot, sorted by particle
@@ -203,6 +223,7 @@ class Outcome:
     gripped: wp.array[int]  # 1 if all such contacts had friction
     grounded: wp.array[int]  # 1 if one was with something immovable
     foreign: wp.array[int]  # 1 if one was not with its own mechanism
+    rebounded: wp.array[int]  # 1 if one gave a rebound
     fresh: wp.array[int]  # 1 if its world took that step
     closest: wp.array[f64]  # m: the least distance of any of its contacts so far
 

@@ -112,6 +112,15 @@ class ElasticMemory:
 
 
 @wp.struct
+class Approach:
+    """How a particle came into a substep, for the speed of its impacts."""
+
+    initial: vec6  # its velocity in the last one
+    free: vec6  # and in this one, with no contact
+    supported: int  # 1 if it lay on something
+
+
+@wp.struct
 class Particles:
     """All in the world frame. Velocities are [m/s; rad/s], and are means over the step.
 
@@ -130,6 +139,7 @@ class Particles:
     arcs: wp.array[Arc]  # empty unless some particle follows a mechanism
     memories: wp.array[ElasticMemory]  # empty unless something deforms
     extrapolations: wp.array[Extrapolation]  # by body
+    approaches: wp.array[Approach]
     predicted: wp.array[vec6]  # the velocity that it would have with no contact and no elasticity
     trial: wp.array[vec6]  # Newton's iterate, which may intersect
     safe: wp.array[vec6]  # the last velocity that CCD found free of collision

@@ -71,6 +71,7 @@ class StepSummary:
 
     missing_momentum: vec3  # kg m/s: that the trial velocities lack
     step_momentum: vec3  # kg m/s: that the whole step would add
+    contact_change: vec3  # kg: what it would add to the impulse on stiff bodies, over their tolerance
     mass: f64  # kg
     error: f64  # the largest change of velocity, in tolerances
     step_limit: f64  # the longest safe step length
@@ -85,6 +86,7 @@ def combine_steps(a: StepSummary, b: StepSummary) -> StepSummary:
     return StepSummary(
         a.missing_momentum + b.missing_momentum,
         a.step_momentum + b.step_momentum,
+        a.contact_change + b.contact_change,
         a.mass + b.mass,
         wp.max(a.error, b.error),
         wp.min(a.step_limit, b.step_limit),
@@ -174,6 +176,7 @@ class ContactSummary:
     frictionless: int  # 1 if any of those has no friction
     grounded: int  # 1 if any of those is with something immovable
     foreign: int  # 1 if any of those is not with its own mechanism
+    rebounded: int  # 1 if one gave a rebound
 
 
 @wp.func
@@ -185,6 +188,7 @@ def combine_contacts(a: ContactSummary, b: ContactSummary) -> ContactSummary:
         a.frictionless | b.frictionless,
         a.grounded | b.grounded,
         a.foreign | b.foreign,
+        a.rebounded | b.rebounded,
     )
 
 

@@ -107,7 +107,7 @@ class OuterLoop:
             for each in self._reduced:
                 each.shorten_guess()
         self._broad.sort_bodies()
-        self.contacts.begin_step()
+        self.contacts.begin_step(self._clock)
 
     def _pass(self) -> None:
         self.collide()
@@ -193,6 +193,8 @@ class OuterLoop:
 
     def _commit(self) -> None:
         self._launch.stage("commit")
+        self.contacts.sum_wrenches(self._clock)
+        self._launch.when(self.contacts.workspace.any_restitution, self._find_rebounds)
         self.contacts.commit(self._clock)
         self.island_set.commit()
         self._sleep.commit()
@@ -202,6 +204,11 @@ class OuterLoop:
         self._launch(control.add_counters, 1, self._counters, self.contacts.needed, self.totals)
         # The contacts of a solve that was given up are no guide to the next.
         self._launch.when(self._rejected[self.layout.worlds :], lambda: self._forget_contacts(self._rejected))
+
+    def _find_rebounds(self) -> None:
+        for each in self._reduced:
+            each.find_approaches(self.outcome)
+        self.contacts.find_rebounds(self._clock)
 
     def grow(self) -> None:
         """After a halt: enlarge the buffer that overflowed. The step must then be captured anew."""

@@ -193,10 +193,16 @@ SLIDERS = {
     "box": (mw.RigidInertial, {"shape": box(0.05)}),
     "ball": (mw.RigidInertial, {"shape": {"type": "sphere", "radius": 0.025}}),
     "puck": (mw.RigidInertial, {"shape": {"type": "cylinder", "radius": 0.025, "height": 0.05}}),
-    "wheel": (mw.RigidInertial, {"shape": {"type": "cylinder", "radius": 0.025, "height": 0.05}, "orientation": (1, 1, 0, 0)}),
-    "capsule": (mw.RigidInertial, {"shape": {"type": "capsule", "radius": 0.025, "height": 0.07}, "orientation": (1, 0, 1, 0)}),
+    "wheel": (
+        mw.RigidInertial,
+        {"shape": {"type": "cylinder", "radius": 0.025, "height": 0.05}, "orientation": (1, 1, 0, 0)},
+    ),
+    "capsule": (
+        mw.RigidInertial,
+        {"shape": {"type": "capsule", "radius": 0.025, "height": 0.07}, "orientation": (1, 0, 1, 0)},
+    ),
     "jelly": (mw.SoftBody, {"shape": box(0.05, cells=(2, 2, 2)), "young": 1e6}),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("speed", "dt"), [(0.02, 0.01), (1.0, 0.001), (3.0, 0.01)])

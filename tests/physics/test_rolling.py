@@ -136,7 +136,8 @@ def wheeled_urdf(folder, wheels):
     text = f'<link name="base">{inertial.format(2, 0.01, 0.01, 0.01) if wheels else wheel}</link>'
     for index, (x, y) in enumerate(wheels):
         text += f"""<link name="wheel{index}">{wheel}</link><joint name="axle{index}" type="continuous">
-        <parent link="base"/><child link="wheel{index}"/><origin xyz="{x} {y} 0"/><axis xyz="0 1 0"/></joint>"""
+        <parent link="base"/><child link="wheel{index}"/><origin xyz="{x} {y} 0"/>
+        <axis xyz="0 1 0"/></joint>"""
     (folder / "robot.urdf").write_text(f'<robot name="robot">{text}</robot>')
     return mw.Arm(urdf=folder / "robot.urdf", floating=True, position=(0, 0, R))
 

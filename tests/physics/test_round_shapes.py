@@ -223,8 +223,9 @@ def test_a_heap_of_all_of_them_never_intersects(seed):
     shapes = {f"body{k}": SHAPES[name] for k, name in enumerate(random.permutation([*SHAPES] * 2))}
     bodies = {
         name: mw.RigidInertial(
-            shape=shape, position=(*random.uniform(-0.03, 0.03, 2), 0.06 + 0.1 * k), orientation=random.normal(size=4),
-            density=10 ** random.uniform(2, 4), angular_velocity=10 * random.normal(size=3),
+            shape=shape, position=(*random.uniform(-0.03, 0.03, 2), 0.06 + 0.1 * k),
+            orientation=random.normal(size=4), density=10 ** random.uniform(2, 4),
+            angular_velocity=10 * random.normal(size=3),
         )
         for k, (name, shape) in enumerate(shapes.items())
     }  # fmt: skip

@@ -12,7 +12,7 @@ from mime_warp.kernels.base.algebra import f64, vec3, vec6
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.collision import placement, search
-from mime_warp.kernels.contact import cache, jacobians, linearising, readings, wrenches
+from mime_warp.kernels.contact import cache, jacobians, linearising, readings, restitution, wrenches
 from mime_warp.kernels.types.contacts import (
     Candidate,
     ContactJacobian,
@@ -68,14 +68,14 @@ class ContactSet:
             slots=4 if layout.has_deformable else 2,
             starts=memory.scratch(layout.particle_count + 1, int),
             ends=memory.scratch(layout.particle_count, int),
+            any_restitution=memory.scratch(1, int),
         )
         self._runs = make(Runs, spans=memory.scratch(bodies, Span))
         self.outcome: Any = make(
             Outcome,
             wrench=memory.warm_start("contact wrench", bodies, vec6),
             **{name: memory.warm_start(name, bodies, int) for name in ("supported", "gripped", "grounded")},
-            foreign=memory.scratch(bodies, int),
-            fresh=memory.scratch(bodies, int),
+            **{name: memory.scratch(bodies, int) for name in ("foreign", "rebounded", "fresh")},
             closest=memory.upload(Role.STATE, np.full(bodies, np.inf), f64),
         )
         self._readings: Any = None
@@ -190,15 +190,17 @@ class ContactSet:
         self._launch(linearising.compare_contacts, layout.body_count, *given, cost=4, uneven=True)
         self._find_jacobians()
 
-    def begin_step(self) -> None:
-        self._launch(linearising.begin_contacts, self.used, self._layout.particles, self.cache)
+    def begin_step(self, clock: Any) -> None:
+        given = clock, self._layout.bodies, self.workspace, self.cache
+        self._launch(linearising.begin_contacts, self.used, *given)
         self._find_jacobians()
 
     def _find_jacobians(self, of_all: int = 0) -> None:
         given = of_all, self._layout.surfaces, self._layout.particles, self._islands, self.cache
         self._launch(jacobians.find_jacobians, self.used, *given, self.workspace)
 
-    def commit(self, clock: Any) -> None:
+    def sum_wrenches(self, clock: Any) -> None:
+        """Fill `outcome`, once a substep is solved."""
         launch, layout, runs, summaries = self._launch, self._layout, self._runs, self._summaries
         self._find_jacobians(of_all=1)
         members = Used(len(summaries), self.workspace.starts[layout.particle_count :])
@@ -217,6 +219,13 @@ class ContactSet:
         self.archive.sum_wrenches()
         given = clock, layout.bodies, self._islands.sleep, self.archive.wrenches, runs, summaries
         launch(wrenches.total_wrenches, layout.body_count, *given, self.outcome)
+
+    def find_rebounds(self, clock: Any) -> None:
+        given = clock, self._layout.bodies, self._layout.particles, self.workspace, self.cache
+        self._launch(restitution.find_rebounds, self.used, *given)
+
+    def commit(self, clock: Any) -> None:
+        launch, layout = self._launch, self._layout
         if layout.has_round:
             launch(placement.keep_spokes, layout.body_count, clock, layout.particles, layout.surfaces)
         launch.when(self.archive.any_archiving, self._archive)

@@ -25,6 +25,7 @@ from mime_warp.kernels.types.particles import (
     ORIENTED,
     POINT_MASS,
     RIGID,
+    Approach,
     Arc,
     Body,
     ElasticMemory,
@@ -230,6 +231,7 @@ class SolverLayout:
                 Role.SCRATCH, records(ElasticMemory, count * self.has_deformable, weight=1.0), ElasticMemory
             ),
             extrapolations=memory.warm_start("extrapolations", self.body_count, Extrapolation),
+            approaches=memory.scratch(count, Approach),
             resistance=memory.scratch(0, Resistance),
             confinements=memory.scratch(0, Confinement),
             arcs=memory.scratch(count * self.has_links, Arc),

@@ -74,6 +74,9 @@ class JointCoordinates(ReducedCoordinates):
     def advance(self) -> None:
         self._run(passes.advance, self.islands, self.particles)
 
+    def find_approaches(self, outcome: Any) -> None:
+        self._run(passes.find_approaches, outcome, self.particles)
+
     def commit(self, outcome: Any) -> None:
         self._run(passes.commit, self.clock, outcome, self.particles)
 

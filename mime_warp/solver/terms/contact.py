@@ -42,6 +42,12 @@ class ContactTerm(Term):
             forces.multiply_contacts, contacts.active.extent, self.islands, direction, contacts.workspace
         )
 
+    def judge_step(self, summaries: Array) -> None:
+        if self.layout.has_deformable:
+            given = self.layout.bodies, self.particles, self.islands, self.assembly.system.solution
+            extent = self.island_set.active_places.extent
+            self.launch(forces.summarise_force_changes, extent, *given, self._contacts.workspace, summaries)
+
     def evaluate(self, step: Array) -> None:
         given = self.islands, step, self._contacts.workspace
         self.launch(forces.evaluate_contacts, self._contacts.active.extent, *given, cost=4, uneven=True)

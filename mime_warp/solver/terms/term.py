@@ -97,5 +97,8 @@ class ReducedCoordinates(Term):
     def sweep(self, moves: Array) -> None:
         """Before a collision pass: find the arcs along which its particles move."""
 
+    def find_approaches(self, outcome: Any) -> None:
+        """Before the commit: fill `particles.approaches`, unless its particles' `predicted` has done so."""
+
     def advance(self) -> None:
         """After one: make the end of a move that was free its safe velocities."""
