@@ -80,6 +80,8 @@ CAP_SINE = f64(0.3)
 FIRST_RELAXATION_FACTOR = f64(2.0)
 # It halves when the normal's update reverses, and recovers by this factor otherwise.
 RELAXATION_RECOVERY = f64(1.3)
+# In passes. Slower, a mollifier would not keep up with a rim that starts to dip.
+LONGEST_MOLLIFIER_DELAY = f64(16.0)
 # Within this cosine of its last normal, a contact has plainly not changed sides.
 SAME_SIDE_COSINE = f64(0.8)
 # In half sizes of the smaller body. After a deeper impact the normal is frozen, or the solve could lead one
@@ -93,7 +95,10 @@ LEAST_MOLLIFIER = f64(1e-9)
 ALIGNED_EDGES = f64(1e-3)
 # In distances: how far a cap's rim must dip for its lowest point to push in full. On a flatter cap that
 # point would jump about the rim.
-RIM_DIP = f64(0.5)
+RIM_DIP = f64(0.3)
+# In gaps: from this dip to twice it, the cap's hexagon fades out. Any later, and a cylinder would topple
+# over a side of that.
+HEXAGON_DIP = f64(0.3)
 # In rad about a rim: how far a lever arm is moved, at most, to where a push has no torque about the axis.
 MOST_RIM_SHIFT = f64(0.05)
 # The sine within which a contact's normal is that of a face. It allows for the folds of a nearly flat face.
@@ -138,6 +143,9 @@ REBOUND_MARGIN = f64(1.02)
 # Penalties, in units of a pair's effective stiffness. Higher ones save Newton iterations but cost CG ones.
 NORMAL_PENALTY = f64(10.0)
 FRICTION_PENALTY = f64(3.0)
+# In a step's first solve, a loaded contact's penalty is at least this times its barrier's stiffness. A calm
+# step has no other solve. Below 1, the force would lag by more than a step, and a tower would sway for ever.
+RESTING_PENALTY = f64(10.0)
 # A light body under a heavy one counts as this stiff, in units of its load over the gap.
 LOAD_STIFFNESS = f64(0.1)
 # And as this stiff in units of the inertia that it carries, or its force would lag and rock that mass.
@@ -279,6 +287,8 @@ DIVERGENT_GROWTH = f64(1e4)  # of the squared change in one iteration; less may 
 # In rad. An iteration turns no joint of a loop by more, or the loop could close whole turns away.
 LARGEST_LOOP_ROTATION = f64(0.3)
 LOOP_ROTATION_DECAY = f64(8.0)  # iterations after which that bound has halved, so that they cannot cycle
+# Of the bound on a loop's geometric stiffness, which may be 30 times too high. Iterations measure how much.
+LEAST_GEOMETRIC_SCALE = f64(0.01)
 # In rad, or in sizes. An iteration that moves no more leaves a loop open by only its square.
 SMALL_LOOP_MOVE = f64(1e-4)
 # Of a link's own inertia. Geometric stiffness below this, times h^2 / 2, is stable when taken explicitly.

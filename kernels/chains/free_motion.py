@@ -7,7 +7,7 @@ method where that would be slow.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TWO, ZERO, angular, f64, linear
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TINY, TWO, ZERO, angular, f64, linear
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import (
     CORIOLIS_ONSET,
@@ -17,6 +17,7 @@ from mime_warp.kernels.base.thresholds import (
     LARGEST_CORIOLIS_ROTATION,
     LARGEST_JOINT_SPEED,
     LARGEST_LOOP_ROTATION,
+    LEAST_GEOMETRIC_SCALE,
     LOOP_FREE_MOTION_TOLERANCE,
     LOOP_ROTATION_DECAY,
     MOST_FREE_MOTION_ITERATIONS,
@@ -171,15 +172,22 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
     Returns whether it converged.
     """
     has_converged = bool(False)
+    knows_forces = bool(False)
+    scale = f64(ONE)
+    last_scale = f64(ZERO)
+    geometric = f64(ZERO)
     dt = chains.substeps[world].dt
     for iteration in range(MOST_FREE_MOTION_ITERATIONS + 2 * (own.rows.end - own.rows.first)):
         scale_matrix(own, world, ONE, chains.inertial, chains.factors)
+        last_geometric = geometric
         if own.has_loops == 1:
             place_links(chains, own, world, chains.predicted, chains.end_poses)
             find_axes(chains, own, world, chains.end_poses)
             relinearise_loops(chains, own, world)
             find_rate_corrections(chains, own, world, chains.predicted)
-            add_loop_geometric_stiffness(chains, own, world, chains.factors)
+            geometric = add_loop_geometric_stiffness(
+                chains, own, world, scale * f64(knows_forces), chains.factors
+            )
         add_row_stiffness(chains, own, world, chains.factors)
         factorise(own, world, True, chains.factors)
         find_change(chains, own, world, True)
@@ -190,12 +198,26 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
             turn = wp.max(turn, wp.length(angular(twist)))
             move = wp.max(move, wp.max(turn, wp.length(linear(twist)) / own.size))
         most = LARGEST_LOOP_ROTATION / (ONE + f64(iteration) / LOOP_ROTATION_DECAY)
-        size, enough, switched = take_step(
-            chains, own, world, FREE_MOTION_TOLERANCE, most / wp.max(turn, most)
-        )
-        has_converged = (size <= enough or (own.has_loops == 1 and move < SMALL_LOOP_MOVE)) and not switched
+        # Near a dead point the first change is wild, since it knows neither the forces nor their bounds.
+        longest = wp.where(not knows_forces and turn > most, ZERO, most / wp.max(turn, most))
+        size, enough, switched = take_step(chains, own, world, FREE_MOTION_TOLERANCE, longest)
+        # A stiffness that is falling fast was too high, and has made the change look small.
+        is_small = own.has_loops == 1 and move < SMALL_LOOP_MOVE and geometric >= HALF * last_geometric
+        has_converged = (size <= enough or (is_small and knows_forces)) and not switched
+        knows_forces = knows_forces or not switched
         if has_converged:
             break
+        # The secant rule of Barzilai and Borwein. `kicks` keeps the last change meanwhile.
+        product = f64(ZERO)
+        square = f64(TINY)
+        for k in range(own.freedoms.first, own.freedoms.end):
+            weighted = chains.inertial[world, entry_of(own, k, k)] * chains.kicks[world, k]
+            product += weighted * chains.change[world, k]
+            square += weighted * chains.kicks[world, k]
+            chains.kicks[world, k] = chains.change[world, k]
+        secant = wp.where(last_scale > ZERO, last_scale - scale * product / square, scale)
+        last_scale = wp.where(longest == ONE and not switched, scale, ZERO)
+        scale = wp.clamp(secant, wp.max(HALF * scale, LEAST_GEOMETRIC_SCALE), ONE)
     find_axes(chains, own, world, chains.start_poses)
     return has_converged
 

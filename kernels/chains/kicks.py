@@ -35,8 +35,11 @@ def let_rows_resist(chains: wp.ref[Chains], own: Mechanism, world: int, fraction
 
 
 @wp.func(inline=False)
-def stop_at_goals(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
-    """A drive at its greatest effort, or sliding friction, takes no joint past the speed it aims at."""
+def stop_at_goals(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
+    """A drive at its greatest effort, or sliding friction, takes no joint past the speed it aims at.
+
+    Returns whether that has cut the kicks.
+    """
     fraction = f64(ONE)
     for index in range(own.coordinates.first, own.coordinates.end):
         each = chains.coordinates[world, index]
@@ -50,6 +53,7 @@ def stop_at_goals(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
                 fraction = wp.min(fraction, short / gain)
     for k in range(own.freedoms.first, own.freedoms.end):
         chains.kicks[world, k] = fraction * chains.kicks[world, k]
+    return fraction < ONE
 
 
 @wp.func(inline=False)
@@ -103,6 +107,7 @@ def find_kicks(
         let_rows_resist(chains, own, world, fraction)
     if own.trees.first < own.trees.end:
         kick_trees(chains, own, world, is_pushed, trend)
+    is_stopped = bool(False)
     if any_acts:
-        stop_at_goals(chains, own, world)
-    open_account(chains, own, world, any_acts, is_touched)
+        is_stopped = stop_at_goals(chains, own, world)
+    open_account(chains, own, world, any_acts, is_touched or is_stopped)

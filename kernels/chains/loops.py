@@ -89,8 +89,12 @@ def relinearise_loops(chains: wp.ref[Chains], own: Mechanism, world: int) -> Non
 
 @wp.func(inline=False)
 def add_loop_geometric_stiffness(
-    chains: wp.ref[Chains], own: Mechanism, world: int, matrix: wp.array2d[f64]
-) -> None:
+    chains: wp.ref[Chains], own: Mechanism, world: int, scale: f64, matrix: wp.array2d[f64]
+) -> f64:
+    """Add the bound on it, times `scale`. Returns the bound's trace."""
     bound_loop_geometric_stiffness(chains, own, world, chains.end_poses)
+    trace = f64(ZERO)
     for k in range(own.freedoms.first, own.freedoms.end):
-        add_diagonal(own, world, k, chains.middle[world, k], matrix)
+        add_diagonal(own, world, k, scale * chains.middle[world, k], matrix)
+        trace += chains.middle[world, k]
+    return trace

@@ -217,7 +217,7 @@ def assemble(
         add_row_stiffness(chains, own, world, unknowns.local)
         add_contact_geometric_stiffness(chains, own, world, unknowns, particles, system)
         if is_implicit:
-            add_loop_geometric_stiffness(chains, own, world, unknowns.local)
+            add_loop_geometric_stiffness(chains, own, world, ONE, unknowns.local)
 
         for link in range(own.links.first, own.links.end):
             chains.blocks[world, link] = mat66()

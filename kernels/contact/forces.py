@@ -15,6 +15,7 @@ from mime_warp.kernels.base.algebra import (
     vec3,
     vec6,
 )
+from mime_warp.kernels.base.barrier import STEEP, barrier_response
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.thresholds import (
     CARRIED_STIFFNESS,
@@ -23,6 +24,7 @@ from mime_warp.kernels.base.thresholds import (
     LOAD_STIFFNESS,
     NEGLIGIBLE_NORMAL_FORCE,
     NORMAL_PENALTY,
+    RESTING_PENALTY,
     STIFF_RATIO,
     WIDE_OPEN,
 )
@@ -166,6 +168,13 @@ def linearise_forces(
         parameters.rate = dt / contact.gap
         parameters.multiplier = contact.normal_multiplier / contact.force_scale
         parameters.penalty = NORMAL_PENALTY * stiffness * contact.gap / contact.force_scale
+        if (
+            islands.states[island].solves == 1
+            and contact.normal_multiplier > ZERO
+            and contact.distance < contact.gap
+        ):
+            _, own_stiffness = barrier_response(wp.max(contact.distance / contact.gap, STEEP))
+            parameters.penalty = wp.max(parameters.penalty, RESTING_PENALTY * own_stiffness)
         parameters.friction_limit = contact.friction * contact.lagged_normal_force
         parameters.stick_speed = jacobian.stick_speed
         parameters.friction_penalty = FRICTION_PENALTY * stiffness * dt

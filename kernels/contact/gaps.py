@@ -7,7 +7,7 @@ so that it throws nothing.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, angular, f64, linear, mat33, vec3
+from mime_warp.kernels.base.algebra import HUGE, ONE, TWO, ZERO, angular, f64, linear, mat33, vec3
 from mime_warp.kernels.base.thresholds import GAP_GROWTH, LEAST_GAP, SHARP_OFFSET, SHARP_SINE
 from mime_warp.kernels.collision.distance import Nearest
 from mime_warp.kernels.collision.shapes.table import WITH_DISCS, PairType, has_disc
@@ -94,7 +94,7 @@ def sharpness_of(  # type: ignore[no-untyped-def]
     flat = face_direction(pair, offsets, stencil.split)
     most = f64(ONE)
     if pair.entry == WITH_DISCS:
-        most = wp.max(ONE - rim_crossing(surfaces, contact, offsets, time, nearest), ZERO)
+        most = wp.clamp(TWO - rim_crossing(surfaces, contact, offsets, time, nearest), ZERO, ONE)
         for side in range(2):
             if has_disc(surfaces, stencil, side):
                 axis = axis_at(surfaces, stencil.bodies[side], time)

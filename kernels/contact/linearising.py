@@ -23,6 +23,7 @@ from mime_warp.kernels.base.thresholds import (
     FIRST_RELAXATION_FACTOR,
     LEAST_GAP,
     LEAST_MOLLIFIER,
+    LONGEST_MOLLIFIER_DELAY,
     RELAXATION_RECOVERY,
     SAME_SIDE_COSINE,
     SHARP_NARROWING,
@@ -98,7 +99,11 @@ def relaxed_toward(  # type: ignore[no-untyped-def]
     fraction = wp.min(result.relaxation_factor, most)
     result.weights = contact.weights + fraction * shift
     result.normal = wp.normalize(wp.lerp(contact.normal, nearest.normal, fraction))
-    result.mollifier = wp.lerp(contact.mollifier, mollifier, fraction)
+    # A mollifier may also swing from step to step, as under a flat cap. So its own delay outlasts a step.
+    result.mollifier_change = mollifier - contact.mollifier
+    growth = wp.where(result.mollifier_change * contact.mollifier_change < ZERO, HALF, RELAXATION_RECOVERY)
+    result.mollifier_delay = wp.clamp(contact.mollifier_delay / growth, ONE, LONGEST_MOLLIFIER_DELAY)
+    result.mollifier = wp.lerp(contact.mollifier, mollifier, wp.min(fraction, ONE / result.mollifier_delay))
     result.sharpness = wp.lerp(contact.sharpness, sharpness, fraction)
     return result, radials + fraction * (nearest.radials - radials)
 

@@ -13,7 +13,7 @@ from mime_warp.kernels.base.algebra import (
     linear,
     mat33,
 )
-from mime_warp.kernels.base.thresholds import ALIGNED_EDGES, CAP_SINE, FACE_SINE, RIM_DIP
+from mime_warp.kernels.base.thresholds import ALIGNED_EDGES, CAP_SINE, FACE_SINE, HEXAGON_DIP, RIM_DIP
 from mime_warp.kernels.collision.distance import Nearest
 from mime_warp.kernels.collision.shapes.table import has_disc, is_hexagon, is_round
 from mime_warp.kernels.collision.stencils import axis_at
@@ -76,7 +76,7 @@ def round_mollifier(surfaces: Surfaces, contact: Contact, side: int, time: f64, 
     gap = contact.full_gap
     share = f64(ONE)
     if is_hexagon(surfaces, stencil, side):
-        share = TWO - sine / wp.min(gap / radius, HALF * CAP_SINE)
+        share = TWO - sine / wp.min(HEXAGON_DIP * gap / radius, HALF * CAP_SINE)
     elif not has_disc(surfaces, stencil, side):
         # Along a torus's polygon, only a point that is nearer than its neighbours is a true contact.
         outward = wp.normalize(wp.where(side == 0, linear(nearest.radials), angular(nearest.radials)))

@@ -72,6 +72,8 @@ class Contact:
     min_distance: f64  # m: the sum of the two surface radii, at which their matter would meet
     force_scale: f64  # N: kappa gap^2, times the mollifier
     mollifier: f64  # from 1 to 0, as two edges align or a point nears an internal edge
+    mollifier_change: f64  # that the geometry last asked of it
+    mollifier_delay: f64  # in passes: it follows such a change over that many
     friction: f64  # Coulomb's coefficient
     restitution: f64
     impact: Impact

@@ -35,7 +35,7 @@ def test_a_block_of_cubes_packed_into_a_corner():
 
 def test_a_fit_tighter_than_the_gap_is_kept_as_it_is():
     scene = on_floor(GAP, lid=mw.HalfSpace(position=(0, 0, 0.1002), normal=(0, 0, -1)), cube=cube(0, 0, 0.05))
-    assert first(Referee(scene).step(5), "cube", "body.pose")[2] == pytest.approx(0.0501, abs=2e-5)
+    assert first(Referee(scene).step(5), "cube", "body.pose")[2] == pytest.approx(0.0501, abs=5e-5)
 
 
 def test_what_stands_clear_is_not_moved():

@@ -36,7 +36,7 @@ def falling_dice():
     scene = mw.Scene(record_every=7)
     scene.add("floor", mw.HalfSpace())
     grid, shape = {"count": (3, 3, 1), "spacing": (0.3, 0.3, 0.3)}, {"type": "box", "size": (0.1, 0.1, 0.1)}
-    scene.add("dice", mw.RigidInertial(shape=shape, grid=grid, position=(0, 0, 0.27)))
+    scene.add("dice", mw.RigidInertial(shape=shape, grid=grid, position=(0, 0, 0.31)))
     return scene
 
 

@@ -152,7 +152,7 @@ def test_a_checkpoint_that_moves_on_while_it_is_resumed_gets_no_later_frames(bef
 
 
 def test_frames_in_format_1_still_resume():
-    for file in (Path(__file__).parent / "format_1").iterdir():
+    for file in (Path(__file__).parent / "format_1").glob("*.*"):
         shutil.copy(file, file.name)
     for steps in (12, 14):  # the second from what the first has saved
         assert main([*run("a", steps), *SAVING, "--resume", "run.ck"]) == 0

@@ -207,7 +207,7 @@ def test_too_many_copies_elements_or_worlds(nodes, worlds):
 def test_the_manual_states_each_limit():
     page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()
     for name, value in vars(limits).items():
-        if name.isupper():
+        if name.isupper() and name not in ("PHASE", "RELAXATION"):  # docs/time.md has those in a formula
             forms = (f"{value:,}", f"{value // 10**6} million", f"{value >> 20} MiB", f"{value >> 30} GiB")
             assert any(f" {form}" in page for form in (*forms, f"1e{np.log10(value):g}") if form[0] != "0"), (
                 name

@@ -256,4 +256,4 @@ def test_only_bookkeeping_is_left_to_a_few_threads(make, monkeypatch):
         "order_reactions",
         "fold_wrenches",
     }  # these go by the size of a buffer
-    assert fixed == {"count", "check_capacity", "allow_pass", "unless_halted", "add_counters"}
+    assert fixed == {"count", "check_capacity", "go_on", "unless_halted", "add_counters"}

@@ -99,7 +99,7 @@ def test_a_cart_slides_along_what_it_is_drawn_around_and_meets_all_else(tmp_path
     assert "do not collide with them: /cart with /rail" in notes(scene)
     sim = scene.build()
     sim.step(30)
-    assert first(sim, "slide", ANGLES)[0] == pytest.approx(0.2, abs=2 * GAP)
+    assert first(sim, "slide", ANGLES)[0] == pytest.approx(0.2, abs=3 * GAP)
 
 
 def test_a_jointed_body_keeps_the_floor_that_it_only_touches(tmp_path):

@@ -15,6 +15,8 @@ from mime_warp.kernels.contact.augmented_lagrangian import penalised_response, r
 from mime_warp.kernels.contact.forces import relative_velocity
 from mime_warp.kernels.contact.friction import dissipation, friction_point, friction_response
 from mime_warp.kernels.types.contacts import ContactParameters, ContactWorkspace
+from mime_warp.kinds import soft_body
+from mime_warp.solver.terms import solids
 
 wp.set_module_options({"enable_backward": False})
 
@@ -114,7 +116,10 @@ def linearised_at(solver, velocities):
     solver.newton.linearise()
 
 
-def test_the_assembled_forces_and_stiffness_of_tets():
+def test_the_assembled_forces_and_stiffness_of_tets(monkeypatch):
+    """Without patches, and in a first step, whose elastic force has no memory."""
+    monkeypatch.setattr(soft_body, "tet_share", lambda mesh: 1.0)
+    monkeypatch.setattr(solids, "LOCKING_LAMBDA", 10.0)
     sim = scene_of(
         {"block": mw.SoftBody(shape=box(1.0, cells=(2, 1, 1)), young=38 / 7, poisson=5 / 14)}, dt=1.0
     ).build("cpu")
@@ -135,7 +140,7 @@ def test_the_assembled_forces_and_stiffness_of_tets():
 
     def forces(moves):
         linearised_at(solver, np.hstack([moves, 0 * moves]))
-        return solver.context.assembly.system.residual.numpy()[:, :3] - model.masses[:, None] * (
+        return solver.context.assembly.system.residual.numpy()[:, :3] - 2 * model.masses[:, None] * (
             predicted - moves
         )
 
@@ -159,6 +164,7 @@ def test_the_contacts_jacobian():
     assert count > 50
     touches = solver.contacts.cache.items.numpy().copy()
     touches["arm_lag"] = 0.0  # so that the arms are those of the step's end, where separations are measured
+    touches["dormant"] = 0
     solver.contacts.cache.items.assign(touches)
     nudge = 1e-5 * np.random.default_rng(0).normal(size=(len(roles), 6)) * (roles > np.repeat([0, 1], 3))
     base = solver.layout.particles.safe.numpy().copy()

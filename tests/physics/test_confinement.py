@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from scenes import NO_GRAVITY, G, Referee, ball, box, codes, first, scene_of
+from scenes import NO_GRAVITY, G, Referee, axes_of, ball, box, codes, first, scene_of
 from scipy.optimize import minimize
+from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 
@@ -84,12 +85,15 @@ def test_a_step_is_the_constrained_minimum_whatever_the_resistance(surface, coll
     }
     sim = scene_of(nodes, tolerance=1e-8, **NO_GRAVITY).build()
     sim.step()
-    matrix = root.T @ root + np.diag(np.repeat([1, 1e-2], 3))
+    assert not sim.report()["substeps"]
+    matrix = root.T @ root + np.diag(np.repeat([2, 2e-2], 3))  # loads act for half of a first step
     within = {"type": "ineq", "fun": lambda u: 100 * clearance(start + 0.01 * u[:3])}
     best = minimize(lambda u: u @ matrix @ u / 2 - load @ u, np.zeros(6), constraints=within, tol=1e-15).x
     assert within["fun"](best) == pytest.approx(0, abs=1e-9)
     assert (first(sim, "body", "body.pose")[:3] - start) / 0.01 == pytest.approx(best[:3], abs=1e-5)
-    assert first(sim, "body", "body.twist")[3:] == pytest.approx(best[3:], abs=1e-4)
+    assert Rotation.from_matrix(axes_of(first(sim, "body", "body.pose"))).as_rotvec() / 0.01 == pytest.approx(
+        best[3:], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("surface", SURFACES)

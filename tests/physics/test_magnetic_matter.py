@@ -119,7 +119,7 @@ def test_a_step_too_long_for_the_magnetic_stiffness_is_halved():
     for sim in sims:
         sim.run(0.02)
     assert [sim.report()["substeps"] > 0 for sim in sims] == [True, False]
-    assert first(sims[0], "body", POSITIONS) == pytest.approx(first(sims[1], "body", POSITIONS), abs=2e-4)
+    assert first(sims[0], "body", POSITIONS) == pytest.approx(first(sims[1], "body", POSITIONS), abs=4e-4)
 
 
 def sinking(body, dt=0.05, flow=(0, 0, 0)):

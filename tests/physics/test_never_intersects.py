@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scenes import G, IntersectionError, Referee, ball, box, first, on_floor, scene_of
+from scenes import G, IntersectionError, Referee, ball, box, first, history, on_floor, scene_of
 
 import mime_warp as mw
 
@@ -105,9 +105,8 @@ def test_a_soft_bar_folds_onto_itself():
     tip = np.flatnonzero((points[:, 0] > 0.09) & np.isclose(points[:, 2], 0.01))
     sim = Referee(scene).step(60)
     assert -0.015 < first(sim, "pin", "mesh.positions")[tip, 2].min() < -0.005
-    ghost = hairpin(False)[0].build()
-    ghost.step(60)
-    assert first(ghost, "pin", "mesh.positions")[tip, 2].min() < -0.03
+    [ghost] = history(hairpin(False)[0].build(), 60, ("pin", "mesh.positions"))
+    assert ghost[:, tip, 2].min() < -0.03
 
 
 def test_a_crushed_soft_block_keeps_its_tets():

@@ -63,7 +63,7 @@ def test_actions_are_clipped_commands_and_the_scenes_duration_truncates():
     for steps in (2, 4, 6, 8, 10):
         observation, reward, terminated, truncated, _ = env.step([100, -0.5])
         assert observation[7:10] == pytest.approx(np.array([4, 0, -0.5]) / 2 * 0.1 * steps)
-        assert reward == pytest.approx(-4 / 2 * 0.1**2 * steps * (steps + 1) / 2)
+        assert reward == pytest.approx(-4 / 2 * (0.1 * steps) ** 2 / 2)
         assert (terminated, truncated) == (False, steps == 10)
 
 

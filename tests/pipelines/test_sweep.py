@@ -92,10 +92,10 @@ def test_a_setting_that_worlds_share_keeps_no_other_from_being_batched(pool):
 
 
 def test_each_point_of_a_batch_has_its_own_notes(pool):
-    coils = '--set=nodes.coils={kind="uniform_rotating", magnitude=1}'
-    assert sweep("nodes.coils.frequency=5,0.1,2", more=[coils]) == 0
+    coils = '--set=nodes.coils={kind="uniform_rotating", magnitude=1, frequency=1, start=[1,0,1]}'
+    assert sweep("nodes.coils.axis=[0,0,1],[0,1,0],[1,0,0]", more=[coils]) == 0
     assert column("worlds", int) == [3] * 3
-    assert [re.findall(r"turn takes (\d)", note or "") for note in column("message")] == [["2"], [], ["5"]]
+    assert ["not across" in (note or "") for note in column("message")] == [True, False, True]
 
 
 def test_a_stage_is_run_again_when_a_layer_of_it_changes(pool):

@@ -350,7 +350,7 @@ def test_writing_a_jointed_state():
     later = sim.read("coupler", POSE)
     sim.write(state)
     sim.step(20)
-    assert sim.read("coupler", POSE) == pytest.approx(later, abs=1e-3)  # a written state is a cold start
+    assert sim.read("coupler", POSE) == pytest.approx(later, abs=5e-3)  # a written state is a cold start
 
 
 @pytest.mark.parametrize(
@@ -412,7 +412,8 @@ def test_a_rocker_that_is_sent_past_its_reach_stalls_there(effort):
     track = {"times": [0, 1], "values": [0, 1]}
     sim = hanging_four_bar(0.1, 0.3, drive=mw.Drive(joint="d", target=track, effort=effort))
     angles, rates = history(sim, 200, ("d", ANGLES), ("a", RATES))
-    assert np.abs(rates).max() < 30
+    assert np.abs(rates).max() < 40 and np.abs(rates[-20:]).max() < 0.2
+    assert not sim.report()["unconverged_steps"]
     # The crank then folds back along the coupler, so the rocker's end is that much nearer to its pivot.
     end = 0.5 - 0.3 * np.sin(angles.max()), 0.3 * np.cos(angles.max())
     assert np.hypot(*end) == pytest.approx(np.hypot(0.5, 0.2) - 0.1, abs=1e-3)

@@ -169,7 +169,8 @@ def test_delivered_momentum_does_no_work():
     sim = scene_of(nodes, **NO_GRAVITY).build()
     twists, spins = history(sim, 300, ("body", "body.twist"), ("lock", "apparatus.frame_angular_velocities"))
     assert np.ptp(twists[:, 3]) > 1
-    assert (spins**2).sum(axis=(1, 2)) == pytest.approx(2 * 1.29, rel=1e-3)
+    squares = (spins**2).sum(axis=(1, 2))
+    assert squares == pytest.approx(2 * 1.29, rel=3e-3) and np.ptp(squares[1:]) < 1e-4
 
 
 def test_a_magnets_pull_appears_reversed_in_the_efforts_of_the_arm(shared, record_property):
