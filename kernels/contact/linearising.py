@@ -72,7 +72,7 @@ from mime_warp.kernels.types.contacts import (
     ContactWorkspace,
 )
 from mime_warp.kernels.types.islands import Islands, relaxation_after
-from mime_warp.kernels.types.particles import FIXED, Body, Particles, barrier_compliance_of
+from mime_warp.kernels.types.particles import DEFORMABLE, FIXED, Body, Particles, barrier_compliance_of
 from mime_warp.kernels.types.surfaces import Surfaces, Tables
 
 wp.set_module_options(OPTIONS)
@@ -106,6 +106,24 @@ def relaxed_toward(  # type: ignore[no-untyped-def]
     result.mollifier = wp.lerp(contact.mollifier, mollifier, wp.min(fraction, ONE / result.mollifier_delay))
     result.sharpness = wp.lerp(contact.sharpness, sharpness, fraction)
     return result, radials + fraction * (nearest.radials - radials)
+
+
+@wp.func
+def following_of(surfaces: Surfaces, pair: wp.vec2i) -> f64:
+    """The fraction by which a contact follows its nearest point in a pass.
+
+    On a large round body, the least tilt of a small triangle sends that point across it. A cloth would rock
+    on its facets, and each step would take several passes.
+    """
+    for side in range(2):
+        if surfaces.bodies[pair[side]].motion == DEFORMABLE and is_round(
+            surfaces.bodies[pair[1 - side]].shape
+        ):
+            radius = wp.max(
+                surfaces.bodies[pair[1 - side]].surface_radius, surfaces.rounds[pair[1 - side]].rim_radius
+            )
+            return wp.min(surfaces.bodies[pair[side]].edge_length / radius, ONE)
+    return ONE
 
 
 @wp.func
@@ -221,7 +239,8 @@ def linearise_distances(
         is_blocked = islands.states[island].blocked_passes > 0
         is_familiar = candidates[index].earlier >= 0 and wp.dot(contact.normal, nearest.normal) > ZERO
         if is_familiar and not starts_anew:
-            most = wp.where(is_blocked, ONE, relaxation_after(islands.states[island].solves))
+            most = relaxation_after(islands.states[island].solves) * following_of(surfaces, stencil.bodies)
+            most = wp.where(is_blocked, ONE, most)
             contact, radials = relaxed_toward(contact, radials, nearest, mollifier, sharpness, most)
         else:
             radials = nearest.radials

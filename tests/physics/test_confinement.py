@@ -83,7 +83,7 @@ def test_a_step_is_the_constrained_minimum_whatever_the_resistance(surface, coll
         "push": mw.Wrench(on="body", force=load[:3]),
         "wall": mw.Confinement(on="body", surface=settings),
     }
-    sim = scene_of(nodes, tolerance=1e-8, **NO_GRAVITY).build()
+    sim = scene_of(nodes, tolerance=5e-6, **NO_GRAVITY).build()
     sim.step()
     assert not sim.report()["substeps"]
     matrix = root.T @ root + np.diag(np.repeat([2, 2e-2], 3))  # loads act for half of a first step

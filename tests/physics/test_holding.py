@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from holding import linkage_gripper, trolley
-from scenes import G, first, history
+from scenes import G, box, first, history, on_floor
+
+import mime_warp as mw
 
 WRENCH = "contact.wrench"
 
@@ -39,3 +41,20 @@ def test_a_linkage_gripper_holds_a_cube_at_70_percent_of_its_friction(
     assert np.linalg.norm(wrenches[:, 1:3], axis=1) / (-0.8 * wrenches[:, 0]) == pytest.approx(0.7, abs=0.02)
     assert np.ptp(wrenches[:, :3], axis=0).max() < 1e-3 * mass * G
     assert sim.report()["unconverged_steps"] == 0
+
+
+@pytest.mark.parametrize(("count", "offset"), [(6, 0.0), (6, 0.003), (8, 0.003)])
+def test_a_tower_stops_swaying(count, offset):
+    places = [(offset * (k % 2), 0.6 * offset * (k % 2), 0.0255 + 0.051 * k) for k in range(count)]
+    sim = on_floor(cubes=mw.RigidInertial(shape=box(0.05), position=places)).build()
+    sim.run(4)
+    assert not sim.read("cubes", "body.twist").any()
+
+
+@pytest.mark.parametrize("kind", [mw.SoftBody, mw.AffineBody])
+def test_a_stiff_body_that_has_landed_reports_the_impulse_that_stopped_it(kind):
+    """Its barriers are so stiff that the error of their forces hardly moves it."""
+    stiff = {"young": 1e10} if kind is mw.SoftBody else {"stiffness": 1e10}
+    sim = on_floor(it=kind(shape=box(0.1, cells=(2, 2, 2)), position=(0, 0, 0.55), **stiff)).build()
+    [wrenches] = history(sim, 45, ("it", "contact.wrench"))
+    assert 0.01 * wrenches[:, 2].sum() == pytest.approx(0.445 * G, rel=0.01)
