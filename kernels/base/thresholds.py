@@ -169,6 +169,8 @@ MOST_NEWTON_ITERATIONS = wp.constant(12)
 # sheds the strain of that in the next. These iterations allow two such pairs.
 NEARLY_RIGID_RATIO = f64(1e7)
 STIFF_NEWTON_ITERATIONS = wp.constant(6)
+# Of the tolerance, for the velocity of a free island's centre of mass. One iteration makes that exact.
+MOMENTUM_TOLERANCE = f64(1e-4)
 # The longest step in a solve that drags on, where full steps may go to and fro for ever.
 DAMPED_STEP_LENGTH = f64(0.6)
 # A proximal weight of this much damps those steps by itself.

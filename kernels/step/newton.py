@@ -10,9 +10,11 @@ from mime_warp.kernels.base.thresholds import (
     DAMPING_PROXIMAL_WEIGHT,
     FIRST_NEWTON_ITERATIONS,
     GLOBAL_SOLVES,
+    HALVING_PASSES,
     LARGE_ISLAND,
     LARGEST_NEWTON_ROTATION,
     LOCAL_ITERATIONS,
+    MOMENTUM_TOLERANCE,
     MOST_NEWTON_ITERATIONS,
     NEARLY_RIGID_RATIO,
     RELAXATION_SOLVES,
@@ -131,6 +133,10 @@ def judge_steps(
         # The proximal term shortens the step, which must not pass for convergence.
         undamped_error = total.error * (ONE + island.proximal_weight)
         has_converged = island.collision_free == 1 and island.is_local == 0 and undamped_error <= ONE
+        if total.grounded == 0 and island.proximal_weight == ZERO and island.solves <= HALVING_PASSES // 2:
+            # Bodies that have just parted from an island still share its errors.
+            allowed = MOMENTUM_TOLERANCE * bodies[index].tolerance * total.mass
+            has_converged = has_converged and wp.length(total.missing_momentum) <= allowed
         if total.diverged == 1 or has_converged:
             islands.states[index].active = 0
             islands.states[index].iterating = 0
