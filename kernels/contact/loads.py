@@ -47,7 +47,8 @@ def estimate_loads(
             for member in range(workspace.starts[particle], workspace.starts[particle + 1]):
                 force += cache.items[workspace.members[member] // workspace.slots].normal_multiplier
             force = wp.min(force, load_limits[body])
-        loads[place] = Load(force, particles.mass[particle] * force)
+        # Nothing carries the mass of a kinematic link.
+        loads[place] = Load(force, f64(1 - bodies[body].driven) * particles.mass[particle] * force)
 
 
 @wp.kernel

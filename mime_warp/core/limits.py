@@ -17,9 +17,9 @@ WORLDS = 1_000_000
 STEPS = 10**12
 SWEEP_POINTS = 1_000_000
 HALVINGS = 16  # of one step. It bounds the step's time, whatever a law asks for
-# What the mode of an explicit force may do in a substep: advance by so many rad, at which its velocity is 2%
-# off; or, against drag, close so much of its distance from rest.
-PHASE, RELAXATION = 0.25, 0.25
+# What the mode of an explicit force may do in a substep: advance by so many rad, at which its energy swings
+# by under 2%; or, against drag, close so much of its distance from rest.
+PHASE, RELAXATION = 32**-0.5, 0.25
 
 
 def most_unpacked(packed_bytes: int) -> int:
