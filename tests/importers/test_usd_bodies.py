@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
+from scenes import history
 from scipy.spatial.transform import Rotation
 from stages import BODY, COLLIDER, SI, SOLID, WEIGHTLESS, cube, joint, load, mesh, notes, physics, prim, write
 
@@ -322,3 +323,36 @@ def test_materials_combine_by_their_modes(tmp_path, mode, friction, restitution)
     )._description
     model = scene.contacts.model_for(*(scene.nodes[name].contact_element for name in "ab"))
     assert (model.friction, model.restitution) == (friction, restitution) and not scene.notes
+
+
+def rubber_on_rubber(folder, body, **properties):
+    floor = prim("Plane", "floor", "Collision MaterialBindingAPI", "rel material:binding = </rubber>")
+    return load(folder, material("rubber", **properties), floor, body).build()
+
+
+def rubber(type, *lines, **placement):
+    return prim(
+        type, "it", f"{SOLID} MaterialBindingAPI", "rel material:binding = </rubber>", *lines, **placement
+    )
+
+
+def test_a_ball_bounces_by_its_material(tmp_path):
+    sim = rubber_on_rubber(tmp_path, rubber("Sphere", "double radius = 0.1", at=(0, 0, 1.1)), restitution=0.8)
+    [poses] = history(sim, 100, ("it", "body.pose"))
+    assert poses[50:, 2].max() - 0.1 == pytest.approx(0.8**2, rel=0.01)
+
+
+def test_friction_above_one_brakes_a_box(tmp_path):
+    slab = rubber("Cube", "double size = 1", physics(velocity=(3, 0, 0)), scale=(1, 1, 0.1), at=(0, 0, 0.05))
+    sim = rubber_on_rubber(tmp_path, slab, dynamicFriction=2.0, staticFriction=2.0)
+    sim.run(0.3)
+    assert sim.read("it", "body.pose")[0, 0, 0] == pytest.approx(3**2 / (2 * 2 * 9.81), rel=0.03)
+
+
+@pytest.mark.parametrize("type", ["Sphere", "Cylinder", "Capsule"])
+def test_a_round_prim_rolls_without_loss(tmp_path, type):
+    size = ["double radius = 0.1"] + ["double height = 0.2", 'uniform token axis = "Y"'] * (type != "Sphere")
+    motion = physics(velocity=(1, 0, 0), angularVelocity=(0, math.degrees(10), 0))
+    sim = rubber_on_rubber(tmp_path, rubber(type, *size, motion, at=(0, 0, 0.1)), dynamicFriction=0.5)
+    sim.run(3)
+    assert sim.read("it", "body.twist")[0, 0, 0] == pytest.approx(1, rel=2e-3)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import G, first
+from scenes import G, first, history
 
 import mime_warp as mw
 from mime_warp.cli.main import main
@@ -366,6 +366,16 @@ def test_restitution_combines(rule, restitution):
     )
     assert model(scene, "floor", "ball").restitution == restitution
     assert model(scene, "ball", "ball").restitution == 0.8 and not noted(scene, "restitution")
+
+
+def test_a_ball_bounces_by_its_restitution():
+    bounce = {"restitution": 0.8}
+    floor, ball = (
+        entity("floor", collider=BOX | bounce),
+        entity("ball", at=[0, 1.3, 0], body={}, collider=BALL | bounce),
+    )
+    [poses] = history(load(floor, ball).build(), 100, ("ball", "body.pose"))
+    assert poses[np.argmin(poses[:, 1]) :, 1].max() - 0.3 == pytest.approx(0.8**2, rel=0.03)
 
 
 def test_each_of_two_colliders_must_have_the_other_in_its_mask():

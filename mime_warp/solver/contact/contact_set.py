@@ -186,8 +186,8 @@ class ContactSet:
             self.workspace,
         )
         self._launch(linearising.linearise_distances, self.used, *given, self.cache)
-        given = layout.surfaces, self._islands, self._candidates, self.workspace, self.cache
-        self._launch(linearising.compare_contacts, layout.body_count, *given, cost=4, uneven=True)
+        compared = layout.surfaces, self._islands, self._candidates, self.workspace, self.cache
+        self._launch(linearising.compare_contacts, layout.body_count, *compared, cost=4, uneven=True)
         self._find_jacobians()
 
     def begin_step(self, clock: Any) -> None:
