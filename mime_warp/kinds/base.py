@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
@@ -77,16 +78,19 @@ class Kind(Settings):
         return found
 
     @classmethod
+    @cache
     def mw_commands(cls) -> dict[str, Command]:
         marks = ((name, mark) for name, field in cls.model_fields.items() for mark in field.metadata)
         return {name: mark for name, mark in marks if isinstance(mark, Command)}
 
+    @classmethod
+    @cache
+    def _per_copy(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if PER_COPY in field.metadata]
+
     def mw_row_counts(self) -> dict[str, int]:
         """How many rows it has of each setting that may have one per copy."""
-        fields = type(self).model_fields
-        vectors = {
-            name: len(np.atleast_2d(value)) for name, value in self if PER_COPY in fields[name].metadata
-        }
+        vectors = {name: len(np.atleast_2d(getattr(self, name))) for name in self._per_copy()}
         commands = self.mw_commands().items()
         return vectors | {
             name: len(samples_of(getattr(self, name), each.shape).values)

@@ -1,7 +1,9 @@
 """The plan while it is being made, which built-in kinds consult in `prepare`."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -48,13 +50,21 @@ class Draft:
 
     def laws_on(self, body: NodeReference, kind: type[K]) -> Iterator[tuple[str, K]]:
         """The nodes of `kind` whose `on` takes in some of `body`."""
-        for name, node in self.nodes.items():
-            if isinstance(node, kind) and node.on.overlaps(body):  # type: ignore[attr-defined]
+        for name in dict.fromkeys(name for name, _ in self._deliveries[body.node]):
+            if isinstance(node := self.nodes[name], kind) and node.on.overlaps(body):  # type: ignore[attr-defined]
                 yield name, node
 
     def senders(self, node: str, port: str) -> Iterator[tuple[str, Link]]:
+        return ((name, link) for name, link in self._deliveries[node] if link.port.name == port)
+
+    @cached_property
+    def _deliveries(self) -> Mapping[str, list[tuple[str, Link]]]:
+        """By the node that receives them."""
+        found = defaultdict(list)
         for name in self.nodes:
-            yield from ((name, k) for k in self.ports[name].delivers if (k.node, k.port.name) == (node, port))
+            for link in self.ports[name].delivers:
+                found[link.node].append((name, link))
+        return found
 
     def least_damping(self, body: NodeReference) -> float:
         """The least rotational drag on any copy of `body`, in N m s, from the resistances delivered to it."""

@@ -10,8 +10,8 @@ from mime_warp.geometry.boundaries import Boundary
 from mime_warp.geometry.mass import WATER, MassProperties, impossible_moments
 from mime_warp.geometry.meshes import TetMesh, TriMesh
 from mime_warp.geometry.poses import place
+from mime_warp.geometry.primitives import SolidPrimitive
 from mime_warp.geometry.shapes import Shape, mass_of, mesh_of
-from mime_warp.geometry.topology import compact
 from mime_warp.graph.ports import (
     APPLIED_WRENCH,
     BACKGROUND_LOAD,
@@ -28,7 +28,7 @@ from mime_warp.kinds.things import ShapedThing
 from mime_warp.model.bodies import RigidModel
 from mime_warp.model.roundness import shape_and_facets
 from mime_warp.model.scales import Conditions
-from mime_warp.model.shapes import Surface
+from mime_warp.model.shapes import Surface, surface_of
 
 
 def _tensor(inertia: Floats) -> Floats:
@@ -85,7 +85,7 @@ class RigidInertial(ShapedThing):
                 message = f"'{sender}' delivers {CONFINEMENT.name} to '{context.name}', but names no surface."
                 raise refuse("port.kind", message, "Give its link terms=Boundary(...).")
             copies = range(self.copies())[link.other.rows]
-            if any(name == context.name and copy in copies for name, copy in draft_of(context).joined):
+            if any((context.name, copy) in draft_of(context).joined for copy in copies):
                 message = f"'{sender}' confines it, but it has joints or carries something."
                 raise refuse("target.not-accepted", message, "Use a static surface, or a joint's limits.")
 
@@ -94,6 +94,8 @@ class RigidInertial(ShapedThing):
 
     def _solid(self, mesh: TriMesh | TetMesh | None) -> MassProperties:
         """Its mass properties at unit density. The volume is zero if it has no shape, or only a surface."""
+        if isinstance(self.shape, SolidPrimitive):
+            return self.shape.mass_properties()
         if self.shape is not None and mesh is not None:
             try:
                 return mass_of(self.shape, mesh)
@@ -106,15 +108,15 @@ class RigidInertial(ShapedThing):
         return MassProperties(0.0, np.zeros(3), np.zeros((3, 3)))
 
     def mw_body(self, conditions: Conditions) -> RigidModel:
-        mesh = None if self.shape is None else mesh_of(self.shape)
+        mesh = None if self.shape is None or isinstance(self.shape, SolidPrimitive) else mesh_of(self.shape)
         solid = self._solid(mesh)
         mass = self.mass or (self.density or WATER) * solid.volume
         inertia = mass / solid.volume * solid.inertia if self.inertia is None else _tensor(self.inertia)
         center = solid.center if self.center_of_mass is None else np.array(self.center_of_mass)
         surface, notes = Surface(), mesh.notes if mesh else ()
-        if mesh:
-            self._check_elements(self.collide * len(mesh.triangles), "triangles")
-            surface = Surface(*compact(mesh.vertices - center, mesh.triangles), solid.volume)
+        if self.shape is not None:
+            surface = surface_of(mesh or self.shape, center, solid.volume)
+            self._check_elements(self.collide * len(surface.triangles), "triangles")
         if impossible_moments(inertia):
             notes += ("One moment of inertia exceeds the other two together, as in no real body.",)
         poses = self._poses()

@@ -4,14 +4,16 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.geometry.bvh import Bvh, build_bvh, triangle_bvh
 from mime_warp.geometry.poses import place, pose_of, rotations
-from mime_warp.geometry.primitives import Capsule, Cylinder, Sphere, Torus
-from mime_warp.geometry.topology import area_vectors, representatives
+from mime_warp.geometry.primitives import Capsule, Cylinder, Primitive, Sphere, Torus
+from mime_warp.geometry.shapes import AnyShape, mesh_of
+from mime_warp.geometry.topology import area_vectors, compact, representatives
 
 FAR = 1e100  # m: stands for infinity, in arithmetic that must stay finite
 
@@ -63,6 +65,20 @@ class Surface:
     def thickness(self) -> float:
         """In m: that of a plate with its volume and area."""
         return 2.0 * self.volume / self.area if self.volume else 0.0
+
+
+_SHARED_SURFACES: WeakValueDictionary[tuple[str, bytes, float], Surface] = WeakValueDictionary()
+
+
+def surface_of(shape: AnyShape, center: Floats, volume: float = 0.0) -> Surface:
+    """About that `center`. Equal primitives share one, and so all that is derived from it."""
+    key = (repr(shape), center.tobytes(), volume) if isinstance(shape, Primitive) else None
+    if key is None or (surface := _SHARED_SURFACES.get(key)) is None:
+        mesh = mesh_of(shape)
+        surface = Surface(*compact(mesh.vertices - center, mesh.triangles), volume)
+        if key is not None:
+            _SHARED_SURFACES[key] = surface
+    return surface
 
 
 class CollisionShape(ABC):

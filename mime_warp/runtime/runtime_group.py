@@ -152,6 +152,7 @@ class RuntimeGroup(Group):
         return typed(buffer.array[buffer.span(self.key)], buffer.shape)
 
     def _filled(self, buffer: PortBuffer, source: Source) -> PortBuffer:
+        given = {}
         for name, node in self.nodes.items():
             values, wanted = (
                 np.asarray(getattr(node, source) if isinstance(source, str) else source(name)),
@@ -164,7 +165,8 @@ class RuntimeGroup(Group):
                     f"The system of '{name}' gives values shaped {values.shape} where {wanted} is needed."
                 )
                 raise refuse("port.shape", message, "Pass the `shape` of one row, such as (3,).", name)
-            buffer.write(name, values)
+            given[name] = values
+        buffer.write_all(given)
         return buffer
 
     def _linked(self, what: str, arrays: Mapping[LinkGroup, Array], name: str, setting: str | None) -> Array:

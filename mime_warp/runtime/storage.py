@@ -68,6 +68,20 @@ class PortBuffer:
                 np.array(np.broadcast_to(values, self.shapes[node]), np.float64, order="C")
             )
 
+    def write_all(self, values: Mapping[str, Floats]) -> None:
+        """In one transfer, for nodes that lie side by side."""
+        rows = [
+            np.broadcast_to(each, self.shapes[node]).reshape(-1, self.array.shape[1])
+            for node, each in values.items()
+        ]
+        if (whole := np.concatenate(rows, dtype=np.float64)).size:
+            self.array[self.span(values)].assign(whole)
+
+    def first_worlds(self) -> dict[str, Floats]:
+        """For each node, its (1, copies, ...) in the first world."""
+        whole = self.array.numpy()
+        return {node: whole[rows].reshape(self.shapes[node])[:1].copy() for node, rows in self.rows.items()}
+
     def indices(self, of: NodeReference) -> Ints:
         """The rows of a node, or of one copy, frame or joint: (worlds, copies, rows of each)."""
         rows = self.rows[of.node]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
 from mime_warp.core.errors import SceneError
@@ -13,16 +14,19 @@ from mime_warp.geometry.files import read_contents
 from mime_warp.geometry.shapes import MeshFile
 from mime_warp.kinds.base import Kind
 
+PLAIN = (float, int, str, type(None), np.ndarray)
+
 
 def named_files(value: Any) -> Iterator[Path]:
     """The paths among settings. A user's own kind may read these in any way, and at any time."""
     if isinstance(value, Path):
         yield value
     elif isinstance(value, BaseModel | Mapping):
-        yield from named_files(list(dict(value).values()))
+        yield from named_files(list((vars(value) if isinstance(value, BaseModel) else value).values()))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from named_files(item)
+            if not isinstance(item, PLAIN):
+                yield from named_files(item)
 
 
 def read_files(node: Kind) -> None:

@@ -69,9 +69,11 @@ class Engine:
         if self.stepper.mechanisms:
             self.stepper.mechanisms.refresh(np.ones(self.worlds, bool))
         # All worlds start alike, so one is kept, and a start of zeros is a single zero.
+        buffers = self.stepper.port_buffers()
+        starts = {buffer: buffer.first_worlds() for buffer in set(buffers.values())}
         self.start = {
-            (node, name): start.copy() if (start := buffer.read(node)[:1]).any() else np.zeros(())
-            for (node, name), buffer in self.stepper.port_buffers().items()
+            (node, name): start if (start := starts[buffer][node]).any() else np.zeros(())
+            for (node, name), buffer in buffers.items()
         }
         self.steps = 0
         # How far each world's clock is behind `steps`, since a world may fail or be reset.

@@ -1,5 +1,6 @@
 """The broad phase on the host: the bodies of one world, and the pairs of them whose boxes overlap."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from mime_warp.arrays import Floats, Ints
 from mime_warp.core.limits import CONTACTS, check_limit
 from mime_warp.geometry.bvh import build_bvh, overlapping
 from mime_warp.model.bodies import BodyModel
-from mime_warp.model.shapes import CollisionShape, Surface
+from mime_warp.model.shapes import CollisionShape, MeshShape, Surface
 
 PROBES = 16  # bodies that are sampled to estimate the number of pairs
 MayTouch = Callable[[BodyModel, BodyModel], bool]
@@ -80,11 +81,10 @@ def _near_boxes(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence
     bounded = [index for index, batch in enumerate(batches) if batch.shape.is_bounded]
     if not bounded:
         return
-    boxes = {index: batches[index].shape.boxes(batches[index].poses) for index in bounded}
-    margins = [margin + batch.shape.radius for margin, batch in zip(margins, batches, strict=True)]
-    lows = np.concatenate([boxes[index][0] - margins[index] for index in bounded])
-    highs = np.concatenate([boxes[index][1] + margins[index] for index in bounded])
     owner = np.repeat(bounded, [len(batches[index].poses) for index in bounded])
+    reach = np.add(margins, [batch.shape.radius for batch in batches])[owner, None]
+    lows, highs = _boxes_of([batches[index] for index in bounded])
+    lows, highs = lows - reach, highs + reach
     row = np.concatenate([np.arange(len(batches[index].poses)) for index in bounded])
     if len(lows) ** 2 > CONTACTS:  # copies in one place would all pair up, and fill the memory
         probes = np.linspace(0, len(lows) - 1, PROBES).astype(int)
@@ -99,10 +99,22 @@ def _near_boxes(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence
         if may_touch(batches[first].model, batches[second].model):
             yield Pairs(first, second, np.stack([row[one[group]], row[other[group]]], axis=1))
     for second, unbounded in enumerate(batches):
-        for first in () if unbounded.shape.is_bounded else bounded:
-            if may_touch(batches[first].model, unbounded.model):
-                reached = unbounded.shape.reaches(
-                    unbounded.poses, lows[owner == first], highs[owner == first]
-                )
-                if len(rows := np.argwhere(reached)):
-                    yield Pairs(first, second, rows)
+        if not unbounded.shape.is_bounded:
+            hits = np.argwhere(unbounded.shape.reaches(unbounded.poses, lows, highs))
+            for group in np.split(hits, np.flatnonzero(np.diff(owner[hits[:, 0]])) + 1) if len(hits) else ():
+                if may_touch(batches[first := int(owner[group[0, 0]])].model, unbounded.model):
+                    yield Pairs(first, second, np.column_stack([row[group[:, 0]], group[:, 1]]))
+
+
+def _boxes_of(batches: Sequence[Batch]) -> tuple[Floats, Floats]:
+    """The corners of all their copies' boxes, in order. Those with one surface are placed together."""
+    alike = defaultdict(list)
+    for index, batch in enumerate(batches):
+        alike[batch.shape.surface if isinstance(batch.shape, MeshShape) else batch.shape].append(index)
+    starts = np.cumsum([0, *(len(batch.poses) for batch in batches)])
+    lows, highs = np.empty((2, starts[-1], 3))
+    for indices in alike.values():
+        rows = np.concatenate([np.arange(starts[index], starts[index + 1]) for index in indices])
+        poses = np.concatenate([batches[index].poses for index in indices])
+        lows[rows], highs[rows] = batches[indices[0]].shape.boxes(poses)
+    return lows, highs

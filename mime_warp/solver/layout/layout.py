@@ -1,7 +1,7 @@
 """Lays out the bodies, particles and surfaces of all worlds on the device."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ from mime_warp.kernels.types.particles import (
 from mime_warp.kernels.types.surfaces import BvhNode, Chord, FrameMotion, Path, Round, Surfaces, Tables
 from mime_warp.model.bodies import AffineModel, BodyModel, ElasticModel, RigidModel
 from mime_warp.model.scales import Conditions, Scales, crushing_force
-from mime_warp.model.shapes import RoundShape
+from mime_warp.model.shapes import RoundShape, Surface
 from mime_warp.solver.layout.articulated import carried_by, excluded_pairs
 from mime_warp.solver.layout.hulls import hull_of, round_columns
 from mime_warp.solver.layout.pieces import in_pieces, piece_names
@@ -249,14 +249,14 @@ class SolverLayout:
         memory = self._memory
         rest, fixed = np.zeros((self._vertex_count, 3)), np.zeros((self._vertex_count, 3))
         bvh_nodes = records(BvhNode, self._bvh_node_count)
-        triangles = []
+        triangles, marked = [], cache(partial(_marked_triangles, finest_gap=finest_gap))
         for placement in self.placements.values():
             model, points, bvh = placement.model, placement.hull.points, placement.hull.bvh
             vertices = placement.vertices[: None if model.moves else 1, :, None] + np.arange(len(points))
             rest[vertices] = points
             if not model.moves:
                 fixed[vertices] = place(points, compose(model.poses, placement.hull.pose))
-            triangles.append(_marked_triangles(placement, finest_gap))
+            triangles.append(marked(placement.hull.surface, isinstance(model, ElasticModel)))
             if bvh:
                 roots = np.unique(placement.roots)[:, None]
                 places = roots + np.arange(len(bvh.skips))
@@ -291,11 +291,10 @@ class SolverLayout:
         return self._memory.constant(np.concatenate(owners), int)
 
 
-def _marked_triangles(placement: Placement[Any], finest_gap: float) -> Ints:
+def _marked_triangles(surface: Surface, is_elastic: bool, finest_gap: float) -> Ints:
     """As `Surfaces.triangles`."""
-    model, surface = placement.model, placement.hull.surface
     internal = np.zeros_like(surface.representatives)
-    if len(internal) and not isinstance(model, ElasticModel):
+    if len(internal) and not is_elastic:
         internal = flat_parts(surface.vertices, surface.triangles, FLAT_OF_GAP * finest_gap)
     bits = np.hstack([surface.representatives & ~internal, internal]) @ (1 << np.arange(12))
     return np.column_stack([surface.triangles, bits])
