@@ -27,6 +27,9 @@ LARGEST_WOBBLE = f64(0.15)
 # In rad: what Coriolis and centrifugal forces may add to a link's rotation in a substep.
 LARGEST_CORIOLIS_ROTATION = f64(0.01)
 CORIOLIS_ONSET = f64(0.002)  # rad^2: a smaller squared rotation of every link cannot come near that
+# Of an island's kinetic energy. A contact's normal is that of the substep's end. If that has swung round far,
+# it pushes on a pair that is parting, and so does work.
+LARGEST_CONTACT_WORK = f64(0.01)
 # In rad, of a link that touches something. Past pi its rotation vector would wrap, and friction reverse.
 LARGEST_LINK_ROTATION = f64(2.0)
 

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, ZERO, angular, joined, linear, vec3, vec6
+from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, angular, f64, joined, linear, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at, raise_flag
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.thresholds import (
@@ -12,6 +12,7 @@ from mime_warp.kernels.base.thresholds import (
     GLOBAL_SOLVES,
     HALVING_PASSES,
     LARGE_ISLAND,
+    LARGEST_CONTACT_WORK,
     LARGEST_NEWTON_ROTATION,
     LOCAL_ITERATIONS,
     MOMENTUM_TOLERANCE,
@@ -22,10 +23,11 @@ from mime_warp.kernels.base.thresholds import (
     STIFF_RATIO,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.types.clock import Clock, is_sound
+from mime_warp.kernels.types.clock import Clock, give_up, is_sound, may_retry
+from mime_warp.kernels.types.contacts import ContactWorkspace
 from mime_warp.kernels.types.islands import Islands, momentum_correction, relaxation_after
 from mime_warp.kernels.types.linear_system import LinearSystem
-from mime_warp.kernels.types.particles import ARTICULATED, POINT_MASS, Body, Particles
+from mime_warp.kernels.types.particles import ARTICULATED, ORIENTED, POINT_MASS, Body, Particles
 from mime_warp.kernels.types.summaries import STEP_SUMMARIES, StepSummary
 
 wp.set_module_options(OPTIONS)
@@ -58,12 +60,36 @@ def clear_step_lengths(launch: LaunchRange, islands: Islands) -> None:
         islands.states[item_at(launch, rank)].step_length = ZERO
 
 
+@wp.func
+def excess_work(particles: Particles, workspace: ContactWorkspace, particle: int, body: Body) -> f64:
+    """In J: the work of the normal forces on a particle, less a fraction of its kinetic energy.
+
+    A barrier's push over its own gap does not count, and nor does a rebound.
+    """
+    substep = particles.substeps[particles.body[particle]]
+    velocity = linear(particles.trial[particle])
+    spin = angular(particles.trial[particle])
+    power = f64(ZERO)
+    for place in range(workspace.starts[particle], workspace.ends[particle]):
+        entry = workspace.entries[place]
+        if workspace.parameters[entry.contact].rebound_limit == ZERO:
+            normal = workspace.parameters[entry.contact].normal
+            opening = wp.dot(normal, entry.weight * velocity + wp.cross(spin, entry.arm))
+            opening -= wp.abs(entry.weight) * body.gap / substep.dt
+            power += wp.dot(normal, workspace.linearised[entry.contact].last_force) * opening
+    kinetic = particles.mass[particle] * wp.length_sq(velocity)
+    if particles.role[particle] == ORIENTED:
+        kinetic += wp.dot(spin, particles.inertia[particle] * spin)
+    return substep.inertia_dt * power - LARGEST_CONTACT_WORK * HALF * kinetic
+
+
 @wp.kernel
 def summarise_steps(
     launch: LaunchRange,
     bodies: wp.array[Body],
     particles: Particles,
     system: LinearSystem,
+    workspace: ContactWorkspace,
     islands: Islands,
     summaries: wp.array[StepSummary],
 ) -> None:
@@ -96,6 +122,8 @@ def summarise_steps(
             summary.stiffness_ratio = (
                 dt * particles.substeps[body].inertia_dt / (bodies[body].compliance * mass)
             )
+        if islands.states[islands.runs.of[place]].collision_free == 1 and system.idle[particle] == 0:
+            summary.excess_work = excess_work(particles, workspace, particle, bodies[body])
         system.errors[particle] = summary.error
         summaries[place] = summary
 
@@ -137,6 +165,8 @@ def judge_steps(
             # Bodies that have just parted from an island still share its errors.
             allowed = MOMENTUM_TOLERANCE * bodies[index].tolerance * total.mass
             has_converged = has_converged and wp.length(total.missing_momentum) <= allowed
+        if has_converged and total.excess_work > ZERO and may_retry(clock, bodies[index].world):
+            give_up(clock, bodies[index].world)
         if total.diverged == 1 or has_converged:
             islands.states[index].active = 0
             islands.states[index].iterating = 0

@@ -72,6 +72,7 @@ class StepSummary:
     missing_momentum: vec3  # kg m/s: that the trial velocities lack
     step_momentum: vec3  # kg m/s: that the whole step would add
     contact_change: vec3  # kg: what it would add to the impulse on stiff bodies, over their tolerance
+    excess_work: f64  # J: of its contacts, beyond what is allowed. Only at safe velocities
     mass: f64  # kg
     error: f64  # the largest change of velocity, in tolerances
     step_limit: f64  # the longest safe step length
@@ -87,6 +88,7 @@ def combine_steps(a: StepSummary, b: StepSummary) -> StepSummary:
         a.missing_momentum + b.missing_momentum,
         a.step_momentum + b.step_momentum,
         a.contact_change + b.contact_change,
+        a.excess_work + b.excess_work,
         a.mass + b.mass,
         wp.max(a.error, b.error),
         wp.min(a.step_limit, b.step_limit),

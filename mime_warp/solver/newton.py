@@ -107,9 +107,8 @@ class Newton:
     def _judge_step(self) -> None:
         launch, layout, summaries = self._launch, self._layout, self._summaries
         self.limit(self._system.solution)
-        self._over_places(
-            newton.summarise_steps, layout.bodies, layout.particles, self._system, self._islands, summaries
-        )
+        own = self._system, self._workspace, self._islands, summaries
+        self._over_places(newton.summarise_steps, layout.bodies, layout.particles, *own)
         for term in self._terms:
             term.judge_step(summaries)
         self._island_set.fold(STEP_SUMMARIES, summaries, only_iterating=True)

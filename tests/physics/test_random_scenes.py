@@ -39,3 +39,7 @@ def test_a_random_scene_stays_sound_and_keeps_its_laws(scene_seed, record_proper
 
 def test_a_light_block_that_strikes_a_kinematic_ram_needs_no_halving():
     assert measures(231)["substeps"] == 0
+
+
+def test_a_link_that_wedges_into_a_ring_adds_no_energy():
+    assert measures(1490)["gain"] < 0.01
