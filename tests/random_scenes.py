@@ -215,7 +215,12 @@ class RandomScene:
         frequency = self.is_driven * 0.2 * self.speed / self.size
         self.nodes[f"{name} field"] = mw.UniformRotating(magnitude=0.01, frequency=frequency)
         self.nodes[f"{name} law"] = mw.PermanentMagnet(on=name, moment=moment, field=f"{name} field")
-        self.energies.append(lambda sim: -0.01 * (axes_of(first(sim, name, "body.pose")) @ moment)[0])
+        aligned = np.linalg.norm(
+            moment
+        )  # its energy counts from the least, as a weight's does from the floor
+        self.energies.append(
+            lambda sim: 0.01 * (aligned - (axes_of(first(sim, name, "body.pose")) @ moment)[0])
+        )
 
     def wet(self, name, place):
         radius, volume = 0.6 * self.size, 4 / 3 * np.pi * (0.6 * self.size) ** 3

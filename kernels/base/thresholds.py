@@ -30,6 +30,7 @@ CORIOLIS_ONSET = f64(0.002)  # rad^2: a smaller squared rotation of every link c
 # Of an island's kinetic energy. A contact's normal is that of the substep's end. If that has swung round far,
 # it pushes on a pair that is parting, and so does work.
 LARGEST_CONTACT_WORK = f64(0.01)
+LARGEST_IMPACT_TRAVEL = f64(0.4)  # of two bodies that collide, in the sum of their half sizes
 # In rad, of a link that touches something. Past pi its rotation vector would wrap, and friction reverse.
 LARGEST_LINK_ROTATION = f64(2.0)
 
@@ -90,6 +91,7 @@ SAME_SIDE_COSINE = f64(0.8)
 # In half sizes of the smaller body. After a deeper impact the normal is frozen, or the solve could lead one
 # body round the other, and back to where it would have been untouched.
 DEEP_IMPACT = f64(1.0)
+IMPACT_DEPTH = f64(2.0)  # in gaps: a shallower collision is only an error of linearisation
 # Of a move. Impacts this close in time count as simultaneous, so a flat face has all its corners first.
 SIMULTANEOUS_IMPACT = f64(1e-3)
 # The mollifier stops here and not at zero, since the contact's force is divided by its scale.

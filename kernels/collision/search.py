@@ -189,7 +189,7 @@ def search(
                 time < APART
                 or keeps_all
                 or before.items[earlier].normal_multiplier > ZERO
-                or before.items[earlier].normal_frozen == 1
+                or before.items[earlier].normal_frozen != 0
             ):
                 cursor = keep(cursor, key, earlier, wp.min(time, ONE), candidates)
 

@@ -166,7 +166,7 @@ def silence_ghosts(
         if (
             cache.items[index].fit[0] != body
             or candidates[index].time < ONE
-            or cache.items[index].normal_frozen == 1
+            or cache.items[index].normal_frozen != 0
         ):
             continue
         is_vertex = cache.items[index].stencil.split == 1

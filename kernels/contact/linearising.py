@@ -21,6 +21,8 @@ from mime_warp.kernels.base.thresholds import (
     DEEP_IMPACT,
     FACE_SINE,
     FIRST_RELAXATION_FACTOR,
+    IMPACT_DEPTH,
+    LARGEST_IMPACT_TRAVEL,
     LEAST_GAP,
     LEAST_MOLLIFIER,
     LONGEST_MOLLIFIER_DELAY,
@@ -62,9 +64,12 @@ from mime_warp.kernels.contact.play import (
     narrow_to_play,
     next_partner,
 )
+from mime_warp.kernels.contact.restitution import normal_row
 from mime_warp.kernels.contact.round_sides import radial_of_vertices
-from mime_warp.kernels.types.clock import Clock, is_stepping
+from mime_warp.kernels.types.clock import Clock, is_stepping, limit_substep
 from mime_warp.kernels.types.contacts import (
+    DEEP,
+    IMPACT,
     UNMOVED,
     Candidate,
     Contact,
@@ -137,11 +142,18 @@ def first_impact(workspace: ContactWorkspace, particles: Particles, index: int) 
     return earliest
 
 
+@wp.func
+def is_round_impact(bodies: wp.array[Body], pair: wp.vec2i) -> bool:
+    is_rigid = bodies[pair[0]].motion != DEFORMABLE and bodies[pair[1]].motion != DEFORMABLE
+    return is_rigid and (is_round(bodies[pair[0]].shape) or is_round(bodies[pair[1]].shape))
+
+
 @wp.kernel
 def begin_contacts(
     launch: LaunchRange,
     clock: Clock,
     bodies: wp.array[Body],
+    particles: Particles,
     workspace: ContactWorkspace,
     cache: ContactCache,
 ) -> None:
@@ -153,7 +165,20 @@ def begin_contacts(
         contact = cache.items[index]
         contact.relaxation_factor = FIRST_RELAXATION_FACTOR
         contact.last_change = vec6()
+        is_lasting = contact.normal_multiplier > ZERO and contact.normal_frozen == 0
         contact.normal_frozen = 0
+        if (
+            not is_lasting
+            and workspace.islands[index] >= 0
+            and is_round_impact(bodies, contact.stencil.bodies)
+        ):
+            opening = f64(ZERO)
+            for slot in range(2):
+                row = normal_row(workspace, particles, index, slot, contact.normal, ZERO)
+                opening += wp.dot(row, particles.trial[workspace.jacobians[index].particles[slot]])
+            is_closing = -opening * clock.substeps[world].dt > IMPACT_DEPTH * contact.full_gap
+            if is_closing and contact.dormant == 0 and contact.mollifier > HALF:
+                contact.normal_frozen = IMPACT
         width = wp.max(contact.gap, contact.distance)
         contact.widest_gap = widest_gap_after(contact.full_gap, width, clock.substeps[world].dt)
         if contact.normal_multiplier == ZERO:
@@ -163,7 +188,7 @@ def begin_contacts(
             contact.widest_gap = contact.gap
         if contact.impact.rebound > ZERO:
             raise_flag(workspace.any_restitution)
-            contact.normal_frozen = 1
+            contact.normal_frozen = IMPACT
             contact.normal_multiplier = contact.impact.rebound / clock.substeps[world].inertia_dt
             contact.lagged_normal_force = contact.normal_multiplier
         cache.items[index] = contact
@@ -172,6 +197,7 @@ def begin_contacts(
 @wp.kernel
 def linearise_distances(
     launch: LaunchRange,
+    clock: Clock,
     surfaces: Surfaces,
     tables: Tables,
     particles: Particles,
@@ -193,7 +219,9 @@ def linearise_distances(
         island = island_of_pair(surfaces, islands, stencil)
         # A collision that even the proximal term does not prevent shows that the normal is wrong.
         starts_anew = collides and islands.states[island].proximal_weight > ZERO
-        if contact.normal_frozen == 1 and not starts_anew:
+        if (contact.normal_frozen == DEEP and not starts_anew) or (
+            contact.normal_frozen != 0 and not collides
+        ):
             cache.items[index].distance = HUGE
             continue
         motion = motion_of(surfaces.paths, stencil)
@@ -264,7 +292,16 @@ def linearise_distances(
                 depth = -wp.max(separations(offsets_at(motion, ONE), stencil.split, nearest.normal))
                 depth += contact.min_distance + overhang_at(pair, ONE, nearest.normal)
                 half_size = wp.min(surfaces.bodies[first].half_size, surfaces.bodies[second].half_size)
-                contact.normal_frozen = wp.where(depth > DEEP_IMPACT * half_size, 1, 0)
+                # Only a move from the step's start meets the obstacle where the body would.
+                is_first_move = islands.states[island].blocked_passes >= islands.states[island].solves
+                if depth > DEEP_IMPACT * half_size:
+                    contact.normal_frozen = DEEP
+                elif (
+                    is_first_move
+                    and depth > IMPACT_DEPTH * contact.full_gap
+                    and is_round_impact(surfaces.bodies, stencil.bodies)
+                ):
+                    contact.normal_frozen = IMPACT
 
         row = surfaces.bodies[first].contact_row
         if tables.friction.shape[0] > tables.friction.shape[1]:  # each world has its own table
@@ -274,6 +311,11 @@ def linearise_distances(
         contact.restitution = tables.restitution[row, column]
         if contact.restitution > ZERO:
             raise_flag(workspace.any_restitution)
+        # An impulse acts where the step ends, and a rebound later still. The two must not have slid far.
+        if collides and islands.states[island].solves == 1 and (both_move or contact.restitution > ZERO):
+            size = surfaces.bodies[first].half_size + surfaces.bodies[second].half_size
+            travel = wp.length(motion.rate[2] + motion.curve[2])
+            limit_substep(clock, surfaces.bodies[first].world, travel / (LARGEST_IMPACT_TRAVEL * size))
         scale = tables.stiffness[row, column] * contact.full_gap * contact.full_gap
         if scale == ZERO:
             compliance = barrier_compliance_of(surfaces.bodies[first])

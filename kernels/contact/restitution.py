@@ -16,6 +16,7 @@ from mime_warp.kernels.contact.round_sides import reached
 from mime_warp.kernels.types.clock import Clock, may_commit
 from mime_warp.kernels.types.contacts import (
     LASTING,
+    Contact,
     ContactCache,
     ContactParameters,
     ContactWorkspace,
@@ -57,6 +58,93 @@ def normal_row(
     return joined(weight * normal, wp.cross(arm, normal))
 
 
+@wp.struct
+class Speeds:
+    """At which a contact opens, in m/s."""
+
+    before: f64  # in the last substep
+    free: f64  # in this one, with no contact
+    after: f64  # as solved
+    ahead: f64  # that, as the next substep will find it once the bodies have turned
+    gain: f64  # what free fall takes from it in a substep
+
+
+@wp.func
+def speeds_of(workspace: ContactWorkspace, particles: Particles, contact: Contact, index: int) -> Speeds:
+    speeds = Speeds()
+    substep = particles.substeps[contact.stencil.bodies[0]]
+    for slot in range(workspace.slots):
+        particle = workspace.jacobians[index].particles[slot]
+        if particle >= 0:
+            approach = particles.approaches[particle]
+            if approach.supported == 1 and contact.impact.speed == ZERO:
+                approach.free = approach.initial  # what lay on something would have stayed there
+            time = substep.dt * (ONE - HALF * contact.arm_lag)
+            row = normal_row(workspace, particles, index, slot, contact.normal, time)
+            speeds.before = speeds.before + wp.dot(row, approach.initial)
+            speeds.free = speeds.free + wp.dot(row, approach.free)
+            speeds.after = speeds.after + wp.dot(row, particles.safe[particle])
+            row = normal_row(workspace, particles, index, slot, contact.normal, substep.dt * (ONE + HALF))
+            speeds.ahead = speeds.ahead + wp.dot(row, particles.safe[particle])
+    speeds.gain = (speeds.before - speeds.free) * substep.dt / substep.inertia_dt
+    return speeds
+
+
+@wp.func
+def rebound_speed(impact: Impact, restitution: f64, start: f64, gain: f64) -> f64:
+    """In m/s: the mean over a substep that begins at the opening speed `start`.
+
+    Velocities are those of a substep's middle, where the pair was, and will be, a little apart.
+    """
+    left = wp.max(-start, ZERO)
+    opening = wp.max(start, ZERO)
+    square = (
+        TWO * impact.work * impact.change / impact.impulse + left * (left + gain) + HALF * HALF * gain * gain
+    )
+    return wp.sqrt(restitution * restitution * wp.max(square, ZERO) + opening * opening) - HALF * gain
+
+
+@wp.func
+def aimed_at(impact: Impact, speed: f64, speeds: Speeds) -> Impact:
+    """With the rebound that gives that `speed` in the next substep."""
+    result = impact
+    result.speed = LASTING
+    result.rebound_speed = speed
+    result.rebound = impact.impulse / impact.change * wp.max(speed - speeds.ahead + speeds.gain, ZERO)
+    return result
+
+
+@wp.func
+def after_impact(contact: Contact, impulse: f64, speeds: Speeds, tolerance: f64) -> Impact:
+    impact = contact.impact
+    impact.speed = wp.where(impact.speed == ZERO, -speeds.free, impact.speed)
+    impact.impulse = impact.impulse + impulse
+    impact.change = impact.change + speeds.after - speeds.free
+    impact.work = impact.work - HALF * impulse * (speeds.before + speeds.after)
+    if contact.restitution * impact.speed > tolerance:
+        if speeds.after < -UNSPENT_IMPACT * impact.speed or impact.change <= ZERO:
+            return impact
+        speed = rebound_speed(impact, contact.restitution, speeds.ahead, speeds.gain)
+        if speed > wp.max(speeds.ahead, ZERO):
+            return aimed_at(impact, speed, speeds)
+    return Impact(LASTING, ZERO, ZERO, ZERO, ZERO, ZERO)
+
+
+@wp.func
+def after_rebound(contact: Contact, impulse: f64, speeds: Speeds) -> Impact:
+    """If the rebound has met another mass than the impact, a second one gives what is still owed."""
+    impact = contact.impact
+    impact.impulse = impulse
+    impact.change = speeds.after - speeds.free
+    if impact.work > ZERO and impact.change > ZERO:
+        wanted = rebound_speed(impact, contact.restitution, speeds.before, speeds.gain)
+        if speeds.after > ZERO and wanted > REBOUND_MARGIN * speeds.after:
+            impact.work = ZERO
+            square = speeds.ahead * speeds.ahead + wanted * wanted - speeds.after * speeds.after
+            return aimed_at(impact, wp.sqrt(square) - speeds.gain, speeds)
+    return Impact()
+
+
 @wp.kernel
 def find_rebounds(
     launch: LaunchRange,
@@ -68,61 +156,22 @@ def find_rebounds(
 ) -> None:
     """Once a substep is solved."""
     for index in grid_stride(launch, wp.tid()):
-        if (
-            cache.keys[index].body < 0
-            or cache.items[index].restitution + cache.items[index].impact.rebound == ZERO
-        ):
+        is_elastic = cache.items[index].restitution + cache.items[index].impact.rebound > ZERO
+        if cache.keys[index].body < 0 or not is_elastic:
             continue
         contact = cache.items[index]
         pair = contact.stencil.bodies
         if not may_commit(clock, bodies[pair[0]].world):
             continue
-        impact = contact.impact
-        is_loaded = contact.normal_multiplier > ZERO and impact.rebound == ZERO
-        cache.items[index].impact = Impact(wp.where(is_loaded, LASTING, ZERO), ZERO, ZERO, ZERO, ZERO, ZERO)
-        if not is_loaded or impact.speed == LASTING:
-            continue
-        # The opening speed: before, with no contact, as solved, and as the next substep will find it.
-        before = f64(ZERO)
-        free = f64(ZERO)
-        after = f64(ZERO)
-        ahead = f64(ZERO)
-        dt = particles.substeps[pair[0]].dt
-        inertia_dt = particles.substeps[pair[0]].inertia_dt
-        for slot in range(workspace.slots):
-            particle = workspace.jacobians[index].particles[slot]
-            if particle >= 0:
-                approach = particles.approaches[particle]
-                if approach.supported == 1 and impact.speed == ZERO:
-                    approach.free = approach.initial  # what lay on something would have stayed there
-                row = normal_row(
-                    workspace, particles, index, slot, contact.normal, dt * (ONE - HALF * contact.arm_lag)
-                )
-                before += wp.dot(row, approach.initial)
-                free += wp.dot(row, approach.free)
-                after += wp.dot(row, particles.safe[particle])
-                row = normal_row(workspace, particles, index, slot, contact.normal, dt * (ONE + HALF))
-                ahead += wp.dot(row, particles.safe[particle])
-        impulse = contact.normal_multiplier * inertia_dt
-        impact.speed = wp.where(impact.speed == ZERO, -free, impact.speed)
-        impact.impulse = impact.impulse + impulse
-        impact.change = impact.change + after - free
-        impact.work = impact.work - HALF * impulse * (before + after)
-        if contact.restitution * impact.speed <= wp.min(bodies[pair[0]].tolerance, bodies[pair[1]].tolerance):
-            continue
-        if after >= -UNSPENT_IMPACT * impact.speed and impact.change > ZERO:
-            mass = impact.impulse / impact.change
-            gain = dt * (before - free) / inertia_dt  # of speed, in a substep of free fall
-            # Velocities are those of a substep's middle, where the pair was, and will be, a little apart.
-            left = wp.max(-ahead, ZERO)
-            squared_speed = TWO * impact.work / mass + left * (left + gain) + HALF * HALF * gain * gain
-            returned = contact.restitution * contact.restitution * wp.max(squared_speed, ZERO)
-            opening = wp.max(ahead, ZERO)
-            impact.rebound_speed = wp.sqrt(returned + opening * opening) - HALF * gain
-            if impact.rebound_speed <= opening:
-                continue
-            impact.rebound = mass * wp.max(impact.rebound_speed - ahead + gain, ZERO)
-            impact.speed = LASTING
-            # The barrier would else add a push of its own.
-            cache.items[index].gap = wp.clamp(contact.distance, LEAST_GAP * contact.full_gap, contact.gap)
-        cache.items[index].impact = impact
+        impulse = contact.normal_multiplier * particles.substeps[pair[0]].inertia_dt
+        if impulse == ZERO:
+            cache.items[index].impact = Impact()
+        elif contact.impact.rebound > ZERO:
+            speeds = speeds_of(workspace, particles, contact, index)
+            cache.items[index].impact = after_rebound(contact, impulse, speeds)
+        elif contact.impact.speed != LASTING:
+            speeds = speeds_of(workspace, particles, contact, index)
+            tolerance = wp.min(bodies[pair[0]].tolerance, bodies[pair[1]].tolerance)
+            cache.items[index].impact = after_impact(contact, impulse, speeds, tolerance)
+            if cache.items[index].impact.rebound > ZERO:  # the barrier would else add a push of its own
+                cache.items[index].gap = wp.clamp(contact.distance, LEAST_GAP * contact.full_gap, contact.gap)

@@ -9,6 +9,12 @@ LEFT_OUT = wp.constant(-2)  # of an iteration, since it is dormant or none of it
 LASTING = f64(-1.0)  # in place of an impact's speed: the impact is over, and the contact still bears load
 UNMOVED = f64(-1.0)  # in place of a time of impact: the contact's island did not move in this pass
 
+# Why a contact keeps its normal.
+DEEP = wp.constant(1)  # it has stopped a deep impact in this step
+# A round body's impact, or a rebound, is under way. The normal would swing as the bodies slide on, and turn
+# the impulse. It is kept only until the contact collides again.
+IMPACT = wp.constant(2)
+
 
 @wp.struct
 class Stencil:
@@ -58,7 +64,7 @@ class Contact:
     weights: vec4
     normal: vec3  # toward the first side
     last_change: vec6  # that the geometry asked of the normal and the weights
-    normal_frozen: int  # 1 once it has stopped a deep impact in this step; it then keeps both
+    normal_frozen: int  # 0, or why it keeps both: `DEEP` or `IMPACT`
     relaxation_factor: f64  # the fraction of such a change that they follow
     gap: f64  # m: where its barrier begins now; see `contact/gaps.py`
     full_gap: f64  # m: that of its two bodies

@@ -168,7 +168,7 @@ class OuterLoop:
         launch, layout, islands = self._launch, self.layout, self._islands
         self.contacts.fill(self._broad.neighbours)
         self._with_least(layout.particles.impact_time, passes.judge_moves)
-        self.contacts.linearise()
+        self.contacts.linearise(self._clock)
         launch(
             passes.remember_moves, layout.body_count, layout.bodies, layout.particles, islands, self._cleared
         )

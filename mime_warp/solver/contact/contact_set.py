@@ -174,7 +174,7 @@ class ContactSet:
             launch.when(chosen[tier : tier + 1], sort)
         launch(jacobians.find_member_starts, layout.particle_count + 1, self._keys, self._sorted, workspace)
 
-    def linearise(self) -> None:
+    def linearise(self, clock: Any) -> None:
         """Fix each contact's normal and weights, for the Newton solve that follows."""
         layout = self._layout
         given = (
@@ -185,15 +185,15 @@ class ContactSet:
             self._candidates,
             self.workspace,
         )
-        self._launch(linearising.linearise_distances, self.used, *given, self.cache)
+        self._launch(linearising.linearise_distances, self.used, clock, *given, self.cache)
         compared = layout.surfaces, self._islands, self._candidates, self.workspace, self.cache
         self._launch(linearising.compare_contacts, layout.body_count, *compared, cost=4, uneven=True)
         self._find_jacobians()
 
     def begin_step(self, clock: Any) -> None:
-        given = clock, self._layout.bodies, self.workspace, self.cache
-        self._launch(linearising.begin_contacts, self.used, *given)
         self._find_jacobians()
+        given = clock, self._layout.bodies, self._layout.particles, self.workspace, self.cache
+        self._launch(linearising.begin_contacts, self.used, *given)
 
     def _find_jacobians(self, of_all: int = 0) -> None:
         given = of_all, self._layout.surfaces, self._layout.particles, self._islands, self.cache
