@@ -94,6 +94,9 @@ DEEP_IMPACT = f64(1.0)
 IMPACT_DEPTH = f64(2.0)  # in gaps: a shallower collision is only an error of linearisation
 # Of a move. Impacts this close in time count as simultaneous, so a flat face has all its corners first.
 SIMULTANEOUS_IMPACT = f64(1e-3)
+# In force scales: the barrier's at a tenth of the gap. Under a greater load it stiffens, or it would be
+# pressed to where CCD lets nothing pass.
+LARGEST_BARRIER_FORCE = f64(1e3)
 # The mollifier stops here and not at zero, since the contact's force is divided by its scale.
 LEAST_MOLLIFIER = f64(1e-9)
 # The squared sine below which the force between two edges fades out, as in IPC.

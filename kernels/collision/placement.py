@@ -210,6 +210,8 @@ def box_bodies(
         high = vec3(-HUGE)
         if surfaces.bodies[index].collides == 1:
             low, high = swept_bounds(surfaces, index)
+            low -= vec3(surfaces.margins[index])
+            high += vec3(surfaces.margins[index])
         leaf = leaves[place]
         body_bvh[leaf].low = low
         body_bvh[leaf].high = high

@@ -22,6 +22,7 @@ from mime_warp.kernels.base.thresholds import (
     FACE_SINE,
     FIRST_RELAXATION_FACTOR,
     IMPACT_DEPTH,
+    LARGEST_BARRIER_FORCE,
     LARGEST_IMPACT_TRAVEL,
     LEAST_GAP,
     LEAST_MOLLIFIER,
@@ -152,14 +153,14 @@ def is_round_impact(bodies: wp.array[Body], pair: wp.vec2i) -> bool:
 def begin_contacts(
     launch: LaunchRange,
     clock: Clock,
-    bodies: wp.array[Body],
+    surfaces: Surfaces,
     particles: Particles,
     workspace: ContactWorkspace,
     cache: ContactCache,
 ) -> None:
     """At the start of a step."""
     for index in grid_stride(launch, wp.tid()):
-        world = bodies[cache.items[index].stencil.bodies[0]].world
+        world = surfaces.bodies[cache.items[index].stencil.bodies[0]].world
         if not is_stepping(clock, world):
             continue
         contact = cache.items[index]
@@ -170,7 +171,7 @@ def begin_contacts(
         if (
             not is_lasting
             and workspace.islands[index] >= 0
-            and is_round_impact(bodies, contact.stencil.bodies)
+            and is_round_impact(surfaces.bodies, contact.stencil.bodies)
         ):
             opening = f64(ZERO)
             for slot in range(2):
@@ -320,6 +321,7 @@ def linearise_distances(
         if scale == ZERO:
             compliance = barrier_compliance_of(surfaces.bodies[first])
             scale = contact.full_gap / (compliance + barrier_compliance_of(surfaces.bodies[second]))
+        scale = wp.max(scale, contact.normal_multiplier / LARGEST_BARRIER_FORCE)
         contact.force_scale = scale * wp.max(contact.mollifier, LEAST_MOLLIFIER)
         cache.items[index] = contact
 

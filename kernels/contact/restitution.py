@@ -22,7 +22,8 @@ from mime_warp.kernels.types.contacts import (
     ContactWorkspace,
     Impact,
 )
-from mime_warp.kernels.types.particles import Body, Particles
+from mime_warp.kernels.types.particles import FIXED, Body, Particles
+from mime_warp.kernels.types.surfaces import Surfaces
 
 wp.set_module_options(OPTIONS)
 
@@ -175,3 +176,22 @@ def find_rebounds(
             cache.items[index].impact = after_impact(contact, impulse, speeds, tolerance)
             if cache.items[index].impact.rebound > ZERO:  # the barrier would else add a push of its own
                 cache.items[index].gap = wp.clamp(contact.distance, LEAST_GAP * contact.full_gap, contact.gap)
+
+
+@wp.kernel
+def find_margins(
+    launch: LaunchRange,
+    particles: Particles,
+    workspace: ContactWorkspace,
+    cache: ContactCache,
+    surfaces: Surfaces,
+) -> None:
+    """Bodies that are rebounding must stay in one island, though they may have parted."""
+    for index in grid_stride(launch, wp.tid()):
+        first = surfaces.bodies[index].first_particle
+        count = wp.where(surfaces.bodies[index].motion == FIXED, 0, surfaces.bodies[index].particle_count)
+        speed = f64(ZERO)
+        for place in range(workspace.starts[first], workspace.starts[first + count]):
+            impact = cache.items[workspace.members[place] // workspace.slots].impact
+            speed = wp.max(speed, wp.where(impact.rebound > ZERO, impact.rebound_speed, ZERO))
+        surfaces.margins[index] = speed * particles.substeps[index].dt

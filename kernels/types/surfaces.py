@@ -92,6 +92,7 @@ class Surfaces:
     chords: wp.array[Chord]
     roles: wp.array[int]  # of the particles
     known: wp.array[int]  # (bodies,) 1 if it is fixed, or the last pass found its move to the same pose free
+    margins: wp.array[f64]  # (bodies,) m: what the broad phase adds to its box, while it is rebounding
     # By body; both are empty unless some body is round.
     rounds: wp.array[Round]
     spokes: wp.array[vec3]  # in the world: the x axis of its hull as the step begins; zero for the body's own

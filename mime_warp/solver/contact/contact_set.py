@@ -192,8 +192,13 @@ class ContactSet:
 
     def begin_step(self, clock: Any) -> None:
         self._find_jacobians()
-        given = clock, self._layout.bodies, self._layout.particles, self.workspace, self.cache
+        given = clock, self._layout.surfaces, self._layout.particles, self.workspace, self.cache
         self._launch(linearising.begin_contacts, self.used, *given)
+        self._launch.when(self.workspace.any_restitution, self._find_margins)
+
+    def _find_margins(self) -> None:
+        given = self._layout.particles, self.workspace, self.cache, self._layout.surfaces
+        self._launch(restitution.find_margins, self._layout.body_count, *given)
 
     def _find_jacobians(self, of_all: int = 0) -> None:
         given = of_all, self._layout.surfaces, self._layout.particles, self._islands, self.cache
