@@ -2,13 +2,20 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HUGE
+from mime_warp.kernels.base.algebra import HUGE, ZERO
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.search import Queries
 from mime_warp.kernels.collision.stencils import gap_of, stencil_of
 from mime_warp.kernels.contact.play import fit_of
-from mime_warp.kernels.types.contacts import Candidate, Contact, ContactCache, ContactKey, copy_contact
+from mime_warp.kernels.types.contacts import (
+    Candidate,
+    Contact,
+    ContactCache,
+    ContactKey,
+    copy_contact,
+    release,
+)
 from mime_warp.kernels.types.islands import WAKING
 from mime_warp.kernels.types.particles import Body
 from mime_warp.kernels.types.surfaces import Surfaces
@@ -62,3 +69,19 @@ def forget_contacts(
     for index in grid_stride(launch, wp.tid()):
         if worlds[bodies[cache.items[index].stencil.bodies[0]].world] == 1:
             cache.keys[index] = ContactKey(-1, 0)
+
+
+@wp.kernel
+def release_contacts(
+    launch: LaunchRange, bodies: wp.array[Body], worlds: wp.array[int], cache: ContactCache
+) -> None:
+    """In the marked `worlds`, whose solve was given up. Its forces and normals are no guide to the next.
+
+    The gaps stay. A new contact's is only its distance, so each failure would narrow those that bear load.
+    """
+    for index in grid_stride(launch, wp.tid()):
+        if worlds[bodies[cache.items[index].stencil.bodies[0]].world] == 1:
+            release(cache, index)
+            cache.items[index].dormant = int(cache.items[index].impact.rebound == ZERO)
+            cache.items[index].normal_frozen = 0
+            cache.items[index].distance = ZERO

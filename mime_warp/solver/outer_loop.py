@@ -195,6 +195,7 @@ class OuterLoop:
         self._launch.stage("commit")
         self.contacts.sum_wrenches(self._clock)
         self._launch.when(self.contacts.workspace.any_restitution, self._find_rebounds)
+        self._launch.when(self._rejected[self.layout.worlds :], lambda: self.contacts.release(self._rejected))
         self.contacts.commit(self._clock)
         self.island_set.commit()
         self._sleep.commit()
@@ -202,8 +203,6 @@ class OuterLoop:
         for term in self.terms:
             term.commit(self.outcome)
         self._launch(control.add_counters, 1, self._counters, self.contacts.needed, self.totals)
-        # The contacts of a solve that was given up are no guide to the next.
-        self._launch.when(self._rejected[self.layout.worlds :], lambda: self._forget_contacts(self._rejected))
 
     def _find_rebounds(self) -> None:
         for each in self._reduced:
@@ -233,12 +232,9 @@ class OuterLoop:
         self._forgotten.assign(
             np.zeros(self.layout.worlds, np.int32) if forget is None else forget.astype(np.int32)
         )
-        self._forget_contacts(self._forgotten)
-
-    def _forget_contacts(self, worlds: Array) -> None:
-        self._sleep.wake(worlds)
-        self.island_set.resume(worlds)
-        self.contacts.resume(worlds)
+        self._sleep.wake(self._forgotten)
+        self.island_set.resume(self._forgotten)
+        self.contacts.resume(self._forgotten)
 
     def forget(self, worlds: Bools) -> None:
         """Drop every warm start in the marked `worlds`, whose state was set from outside."""

@@ -229,6 +229,9 @@ class ContactSet:
         given = clock, self._layout.bodies, self._layout.particles, self.workspace, self.cache
         self._launch(restitution.find_rebounds, self.used, *given)
 
+    def release(self, worlds: Array) -> None:
+        self._launch(cache.release_contacts, self.used, self._layout.bodies, worlds, self.cache)
+
     def commit(self, clock: Any) -> None:
         launch, layout = self._launch, self._layout
         if layout.has_round:
