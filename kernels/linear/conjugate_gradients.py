@@ -9,6 +9,7 @@ from mime_warp.kernels.base.thresholds import (
     CLOSE_CG_REDUCTION,
     MOST_CG_ITERATIONS,
     NEGLIGIBLE_RESIDUAL,
+    RELAXATION_SOLVES,
     ROUGH_CG_REDUCTION,
     ROUGH_ELASTIC_CG_REDUCTION,
     ROUGH_SOLVES,
@@ -36,7 +37,9 @@ def wanted_reduction(island: Island, particle_count: int) -> f64:
     is_early = island.collision_free == 0 and island.solves <= ROUGH_SOLVES
     rough = wp.where(island.stiffness_ratio > ZERO, ROUGH_ELASTIC_CG_REDUCTION, ROUGH_CG_REDUCTION)
     factor = wp.where(is_early, rough, CG_REDUCTION)
-    if particle_count <= SMALL_ISLAND:
+    # A step that drags on may have light vertices under a heavy body, which a rough solve overlooks.
+    is_dragging = island.solves > 2 * RELAXATION_SOLVES and island.stiffness_ratio > ZERO
+    if particle_count <= SMALL_ISLAND or is_dragging:
         factor = SMALL_ISLAND_CG_REDUCTION
     # A stiff body's residual is mostly its strain, which would hide the error in its whole motion.
     excess = wp.max(island.stiffness_ratio / STIFF_RATIO, ONE)
