@@ -164,7 +164,7 @@ def linearise_forces(
         distance = wp.dot(normal, jacobian.offset + first_shift + second_shift + dt * velocity)
         if workspace.round_sides.shape[0] > 0:
             distance += extend_arms(workspace, index, turns, normal)
-        parameters.separation = (distance - contact.min_distance) / contact.gap
+        parameters.separation = (distance - contact.lag_error - contact.min_distance) / contact.gap
         parameters.rate = dt / contact.gap
         parameters.multiplier = contact.normal_multiplier / contact.force_scale
         parameters.penalty = NORMAL_PENALTY * stiffness * contact.gap / contact.force_scale

@@ -28,6 +28,7 @@ from mime_warp.kernels.base.thresholds import (
     LEAST_MOLLIFIER,
     LONGEST_MOLLIFIER_DELAY,
     RELAXATION_RECOVERY,
+    RELAXATION_SOLVES,
     SAME_SIDE_COSINE,
     SHARP_NARROWING,
     SIMULTANEOUS_IMPACT,
@@ -36,6 +37,7 @@ from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.ccd import offsets_at
 from mime_warp.kernels.collision.distance import Nearest, separations
 from mime_warp.kernels.collision.shapes.table import (
+    MESH_MESH,
     is_bounded,
     is_round,
     nearest_at,
@@ -278,6 +280,12 @@ def linearise_distances(
             contact.mollifier = mollifier
             contact.sharpness = sharpness
             contact.relaxation_factor = FIRST_RELAXATION_FACTOR
+        contact.lag_error = ZERO
+        if pair.entry == MESH_MESH and islands.states[island].solves > RELAXATION_SOLVES:
+            between = vec3(contact.weights[1], contact.weights[2], contact.weights[3]) * offsets
+            contact.lag_error = wp.max(
+                wp.dot(contact.normal, between) - contact.min_distance - contact.clearance, ZERO
+            )
         if cache.radials.shape[0] > 0:
             cache.radials[index] = radials
         contact.mollifier = wp.where(collides, ONE, contact.mollifier)

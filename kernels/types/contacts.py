@@ -85,6 +85,7 @@ class Contact:
     impact: Impact
     distance: f64  # m, at the safe velocities; huge if that is not known
     clearance: f64  # m: the part of that along its normal
+    lag_error: f64  # m: by how much a normal and weights that lag overstate its distance
     arm_lag: f64  # in half steps: how long before the end of the step its lever arms are taken
     normal_multiplier: f64  # N: the normal force
     lagged_normal_force: f64  # N: the one that bounds friction
