@@ -118,7 +118,10 @@ def aimed_at(impact: Impact, speed: f64, speeds: Speeds) -> Impact:
 @wp.func
 def after_impact(contact: Contact, impulse: f64, speeds: Speeds, tolerance: f64) -> Impact:
     impact = contact.impact
-    impact.speed = wp.where(impact.speed == ZERO, -speeds.free, impact.speed)
+    impact.speed = wp.max(impact.speed, -speeds.free)
+    if impact.change < ZERO:  # others have driven the pair together, which says nothing of its mass
+        impact.impulse = ZERO
+        impact.change = ZERO
     impact.impulse = impact.impulse + impulse
     impact.change = impact.change + speeds.after - speeds.free
     impact.work = impact.work - HALF * impulse * (speeds.before + speeds.after)

@@ -72,11 +72,11 @@ def excess_work(particles: Particles, workspace: ContactWorkspace, particle: int
     power = f64(ZERO)
     for place in range(workspace.starts[particle], workspace.ends[particle]):
         entry = workspace.entries[place]
-        if workspace.parameters[entry.contact].rebound_limit == ZERO:
-            normal = workspace.parameters[entry.contact].normal
-            opening = wp.dot(normal, entry.weight * velocity + wp.cross(spin, entry.arm))
-            opening -= wp.abs(entry.weight) * body.gap / substep.dt
-            power += wp.dot(normal, workspace.linearised[entry.contact].last_force) * opening
+        normal = workspace.parameters[entry.contact].normal
+        opening = wp.dot(normal, entry.weight * velocity + wp.cross(spin, entry.arm))
+        opening -= wp.abs(entry.weight) * body.gap / substep.dt
+        force = wp.dot(normal, workspace.linearised[entry.contact].last_force)
+        power += wp.max(force - workspace.parameters[entry.contact].rebound_limit, ZERO) * opening
     kinetic = particles.mass[particle] * wp.length_sq(velocity)
     if particles.role[particle] == ORIENTED:
         kinetic += wp.dot(spin, particles.inertia[particle] * spin)
