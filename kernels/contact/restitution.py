@@ -10,7 +10,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HALF, ONE, TWO, ZERO, angular, f64, joined, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import turn_by
-from mime_warp.kernels.base.thresholds import LEAST_GAP, NORMAL_PENALTY, REBOUND_MARGIN, UNSPENT_IMPACT
+from mime_warp.kernels.base.thresholds import LEAST_GAP, REBOUND_SHORTFALL, REBOUND_STIFFNESS, UNSPENT_IMPACT
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.contact.round_sides import reached
 from mime_warp.kernels.types.clock import Clock, may_commit
@@ -35,9 +35,9 @@ def with_rebound(
     """`opening` is the contact's speed at the trial velocities, in m/s."""
     result = parameters
     due = impact.rebound / inertia_dt
-    result.rebound_stiffness = NORMAL_PENALTY * impact.impulse / (impact.change * inertia_dt)
+    result.rebound_stiffness = REBOUND_STIFFNESS * impact.impulse / (impact.change * inertia_dt)
     result.rebound_force = due + result.rebound_stiffness * (impact.rebound_speed - opening)
-    result.rebound_limit = REBOUND_MARGIN * due
+    result.rebound_limit = due
     result.multiplier = wp.max(parameters.multiplier - result.rebound_limit / parameters.force_scale, ZERO)
     return result
 
@@ -142,7 +142,7 @@ def after_rebound(contact: Contact, impulse: f64, speeds: Speeds) -> Impact:
     impact.change = speeds.after - speeds.free
     if impact.work > ZERO and impact.change > ZERO:
         wanted = rebound_speed(impact, contact.restitution, speeds.before, speeds.gain)
-        if speeds.after > ZERO and wanted > REBOUND_MARGIN * speeds.after:
+        if speeds.after > ZERO and wanted > REBOUND_SHORTFALL * speeds.after:
             impact.work = ZERO
             square = speeds.ahead * speeds.ahead + wanted * wanted - speeds.after * speeds.after
             return aimed_at(impact, wp.sqrt(square) - speeds.gain, speeds)

@@ -200,3 +200,42 @@ def test_friction_above_one_holds_and_brakes_by_coulombs_law(friction, slope):
     sim.run(1)
     expected = G * max(sine - friction * cosine, 0)
     assert first(sim, "it", "body.twist")[0] == pytest.approx(expected, rel=0.01, abs=1e-3)
+
+
+@pytest.mark.parametrize("restitution", [0.0, 0.95])
+@pytest.mark.parametrize("speed", [1, 3, 6])
+@pytest.mark.parametrize("start", [0.2, 0.21, 0.237])
+def test_a_half_ball_cut_sends_the_struck_ball_off_at_30_degrees(start, speed, restitution):
+    ball = {"type": "sphere", "radius": 0.0286}
+    nodes = {
+        "cue": mw.RigidInertial(shape=ball, position=(-start, -0.0286, 0), velocity=(speed, 0, 0)),
+        "it": mw.RigidInertial(shape=ball),
+    }
+    sim = bouncy(restitution, nodes, 0.0, **NO_GRAVITY).build()
+    sim.run(0.25)
+    expected = speed * (1 + restitution) / 2 * np.sqrt(0.75) * np.array([np.sqrt(0.75), 0.5])
+    assert first(sim, "it", "body.twist")[:2] == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize("start", [0.1, 0.107, 0.113])
+def test_a_ball_that_strikes_a_pin_is_not_led_round_it(start):
+    nodes = {
+        "pin": mw.Static(shape={"type": "cylinder", "radius": 0.005, "height": 0.1}),
+        "it": mw.RigidInertial(
+            shape=BALL | {"radius": 0.01}, position=(-start, 0.002, 0), velocity=(2, 0, 0)
+        ),
+    }
+    sim = bouncy(0.0, nodes, 0.0, **NO_GRAVITY).build()
+    sim.run(0.2)
+    sine = 0.002 / 0.015
+    assert first(sim, "it", "body.twist")[:2] == pytest.approx(2 * sine * np.array([sine, 0.99]), abs=0.015)
+
+
+def test_a_second_rebound_makes_up_for_a_board_that_gave_way():
+    nodes = {
+        "floor": mw.HalfSpace(),
+        "board": mw.RigidInertial(shape=box(0.2, 0.2, 0.05), mass=0.1, position=(0, 0, 0.025)),
+        "it": mw.RigidInertial(shape=BALL | {"radius": 0.03}, mass=1, position=(0, 0, 0.58)),
+    }
+    heights = heights_of(bouncy(0.8, nodes, dt=0.002).build(), 325)
+    assert 0.8 < (heights[170:].max() - 0.08) / (0.5 * 0.8**2) < 1
