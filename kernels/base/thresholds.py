@@ -144,7 +144,7 @@ GAP_GROWTH = f64(1.57)
 # While more than this fraction of an impact's speed is left, too little has changed to show its mass.
 UNSPENT_IMPACT = f64(0.75)
 REBOUND_SHORTFALL = f64(1.005)  # a rebound whose speed falls short by this factor is followed by a second
-# In that mass over the substep: how fast a rebound's force falls past its speed, so that it hardly overshoots.
+# In that mass over the substep: how fast a rebound's force falls past its speed. Less would overshoot.
 REBOUND_STIFFNESS = f64(100.0)
 
 # --- The augmented Lagrangian ---
