@@ -173,8 +173,11 @@ def linearise_forces(
             and contact.normal_multiplier > ZERO
             and contact.distance < contact.gap
         ):
-            _, own_stiffness = barrier_response(wp.max(contact.distance / contact.gap, STEEP))
-            parameters.penalty = wp.max(parameters.penalty, RESTING_PENALTY * own_stiffness)
+            # Not where the barrier is steep: one Newton iteration a step would overshoot to and fro.
+            s = wp.max(contact.distance / contact.gap, STEEP)
+            _, own_stiffness = barrier_response(s)
+            factor = RESTING_PENALTY * wp.min((s - STEEP) / (HALF * STEEP), ONE)
+            parameters.penalty = wp.max(parameters.penalty, factor * own_stiffness)
         parameters.friction_limit = contact.friction * contact.lagged_normal_force
         parameters.stick_speed = jacobian.stick_speed
         parameters.friction_penalty = FRICTION_PENALTY * stiffness * dt

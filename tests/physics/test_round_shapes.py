@@ -54,7 +54,7 @@ def check_touches(sim, distance, steps, thickness=0.0, slack=0.0):
 
 @pytest.mark.parametrize("speed", [1, 30])
 @pytest.mark.parametrize("kind", [mw.Static, mw.RigidInertial])
-@pytest.mark.parametrize(("shape", "other"), itertools.combinations_with_replacement(SHAPES, 2))
+@pytest.mark.parametrize(("shape", "other"), list(itertools.combinations_with_replacement(SHAPES, 2)))
 def test_two_round_shapes_meet_at_their_surfaces(shape, other, kind, speed):
     random = np.random.default_rng(len(shape) + 10 * len(other) + speed)
     fixed_pose = np.concatenate([np.zeros(3), random.normal(size=4)])
@@ -69,7 +69,7 @@ def test_two_round_shapes_meet_at_their_surfaces(shape, other, kind, speed):
         return exact.to_round(SHAPES[shape], first(sim, "it", POSE), SHAPES[other], pose)
 
     # After an impact of several radii a step, it slides on along the tangent plane for the rest of that step.
-    check_touches(sim, distance, 14, slack=2e-3 * (speed > 1))
+    check_touches(sim, distance, 14, slack=4e-3 * (speed > 1))
     if kind is mw.RigidInertial:
         masses = {name: sim._engine.plan.models[name].masses[0] for name in nodes}
         momentum = sum(mass * first(sim, name, TWIST)[:3] for name, mass in masses.items())

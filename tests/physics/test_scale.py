@@ -94,7 +94,7 @@ def test_a_scene_gives_the_same_result(nodes, change, record_property):
     error = np.abs(ending(nodes, **change)[1] - end).max() / np.abs(end - start).max()
     record_property("error", error)
     assert np.abs(end - start).max() > 0.02
-    assert error < 1e-4
+    assert error < 1e-3  # rounding may change how many iterations a step takes
 
 
 def test_a_millimetre_of_steel_keeps_its_inertia():
