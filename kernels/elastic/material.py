@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ZERO, f64, mat33, symmetric_part, vec6
+from mime_warp.kernels.base.algebra import TWO, ZERO, f64, mat33, symmetric_part, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.thresholds import STIFF_RATIO, VOLUME_BARRIER_ONSET
 from mime_warp.kernels.base.warp_internals import OPTIONS
@@ -50,6 +50,16 @@ class Material(NamedTuple):
     evaluate: Any
     linearise_patches: Any
     evaluate_patches: Any
+
+
+@wp.func
+def without_rotation(rate: mat33, deformation: mat33) -> mat33:
+    """The `rate` of F, less its spin; see `step/line_search.py`.
+
+    A slight shear of a flattened element has a great spin, and taking that out would strain it more.
+    """
+    straining = symmetric_part(rate * wp.inverse(deformation)) * deformation
+    return wp.where(wp.ddot(straining, straining) <= TWO * wp.ddot(rate, rate), straining, rate)
 
 
 def isotropic_material(
@@ -188,11 +198,12 @@ def isotropic_material(
             is_stiff = islands.states[island].stiffness_ratio > STIFF_RATIO
             if tets.are_cages == 0 and is_stiff:
                 tets.modelled_stresses[index] = modelled_stress(tet, elements, element, length * changes)
-            if tets.are_cages == 1 or is_stiff:
-                changes = edges * symmetric_part(wp.inverse(edges) * changes)  # see `step/line_search.py`
             rate = wp.transpose(changes) * tet.gradients
+            deformation = wp.transpose(edges) * tet.gradients
+            if tets.are_cages == 1 or is_stiff:
+                rate = without_rotation(rate, deformation)
             start = wp.transpose(edges_of(particles, tet.particles, particles.trial, ZERO)) * tet.gradients
-            deformation = wp.transpose(edges) * tet.gradients + length * dt * rate
+            deformation += length * dt * rate
             whole = whole_stress(deformation, start, tet.material, dt)
             elements.slopes[element] = tet.volume * wp.ddot(whole, rate)
             if tets.are_cages == 0:
@@ -249,7 +260,7 @@ def isotropic_material(
             if islands.states[island].stiffness_ratio > STIFF_RATIO:
                 pressure = model.tension * cofactor_matrix(deformation + length * dt * rate)
                 patches.modelled_stresses[index] = (model.stress + pressure) / patch.volume
-                rate = symmetric_part(rate * wp.inverse(deformation)) * deformation  # as for a tet
+                rate = without_rotation(rate, deformation)
             deformation += length * dt * rate
             whole = whole_stress(deformation, start, patch.material, dt)
             tension = patch.lam * mean_of(patches, index, dilations.values)
