@@ -225,6 +225,9 @@ MOST_CG_ITERATIONS = wp.constant(20000)
 
 # The volume ratio below which a barrier acts on a tet. The material alone would let it invert.
 VOLUME_BARRIER_ONSET = f64(0.5)
+# Within a substep, a tet keeps its Hessian until F has changed by this. More would cost iterations.
+KEPT_HESSIAN_CHANGE = f64(0.04)
+KEPT_HESSIAN_RATIO = f64(100.0)  # a tet's h^2 k / m, past which so much rotation would stiffen its body
 # Nearer than this, two stretches count as equal, since a quotient of their differences would be all rounding.
 EQUAL_STRETCHES = f64(1e-8)
 # Half the difference of a triangle's squared stretches. Below it any principal axes will do, and normalising

@@ -7,7 +7,12 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import TWO, ZERO, f64, mat33, symmetric_part, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
-from mime_warp.kernels.base.thresholds import STIFF_RATIO, VOLUME_BARRIER_ONSET
+from mime_warp.kernels.base.thresholds import (
+    KEPT_HESSIAN_CHANGE,
+    KEPT_HESSIAN_RATIO,
+    STIFF_RATIO,
+    VOLUME_BARRIER_ONSET,
+)
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.damping import viscous_moduli, viscous_stress, with_damping
 from mime_warp.kernels.elastic.edges import edge_changes, edges_of
@@ -60,6 +65,14 @@ def without_rotation(rate: mat33, deformation: mat33) -> mat33:
     """
     straining = symmetric_part(rate * wp.inverse(deformation)) * deformation
     return wp.where(wp.ddot(straining, straining) <= TWO * wp.ddot(rate, rate), straining, rate)
+
+
+@wp.func
+def is_outdated(deformation: mat33, linearised: mat33) -> bool:
+    """Whether a tet needs a new Hessian, the costliest part of an iteration. The last is of `linearised`."""
+    change = deformation - linearised
+    has_moved = wp.ddot(change, change) > KEPT_HESSIAN_CHANGE * KEPT_HESSIAN_CHANGE
+    return has_moved or wp.determinant(deformation) < VOLUME_BARRIER_ONSET
 
 
 def isotropic_material(
@@ -158,16 +171,22 @@ def isotropic_material(
             )
             whole = whole_stress(deformation, start, tet.material, dt)
             traction = -tet.volume * whole
-            geometric = stress_against_rotation(
-                islands.states[island], whole, start, tet.material.moduli, tets.modelled_stresses, index
-            )
-            projected = projected_hessian(deformation, geometric, tet.material, dt)
             for a in range(4):
-                own = gradient_of(tet.gradients, a)
-                elements.forces[4 * element + a] = traction * own
-                for b in range(a + 1):
-                    block = hessian_block(projected, dt * tet.volume * own, gradient_of(tet.gradients, b))
-                    elements.blocks[ELEMENT_BLOCKS * element + a * (a + 1) // 2 + b] = block
+                elements.forces[4 * element + a] = traction * gradient_of(tet.gradients, a)
+            stiffness = tet.material.barrier * tet.volume * wp.ddot(tet.gradients, tet.gradients)
+            is_stiff = dt * dt * stiffness > KEPT_HESSIAN_RATIO * particles.mass[tet.particles[0]]
+            is_stiff = is_stiff or islands.states[island].stiffness_ratio > STIFF_RATIO
+            if is_stiff or is_outdated(deformation, tets.linearised[index]):
+                tets.linearised[index] = deformation
+                geometric = stress_against_rotation(
+                    islands.states[island], whole, start, tet.material.moduli, tets.modelled_stresses, index
+                )
+                projected = projected_hessian(deformation, geometric, tet.material, dt)
+                for a in range(4):
+                    own = dt * tet.volume * gradient_of(tet.gradients, a)
+                    for b in range(a + 1):
+                        block = hessian_block(projected, own, gradient_of(tet.gradients, b))
+                        elements.blocks[ELEMENT_BLOCKS * element + a * (a + 1) // 2 + b] = block
             if tets.are_cages == 0:
                 value, by_deformation = damped_dilation(deformation, start, tet.material.damping, dt)
                 tets.dilations.values[index] = tet.volume * value

@@ -47,6 +47,7 @@ class Tets:
     items: wp.array[Tet]
     dilations: Dilations
     modelled_stresses: wp.array[mat33]  # see `stress_against_rotation`; cages have none
+    linearised: wp.array[mat33]  # the F at which each one's Hessian was taken; zero as a substep begins
     first_element: int
     are_cages: int  # 1 if each is a whole affine body
 

@@ -34,6 +34,6 @@ def load_magnets(
         carrier = carriers[row]
         dt = clock.substeps[worlds[row]].dt
         # The gradient couples rotation to translation. Drag slows both about alike.
-        coupling = wp.sqrt(wp.ddot(gradients[row], gradients[row]) * carrier[1] / carrier[0])
-        stiffness = wp.length(moment) * wp.max(wp.length(fluxes[row]), coupling)
+        coupling = wp.ddot(gradients[row], gradients[row]) * carrier[1] / carrier[0]
+        stiffness = wp.sqrt(wp.length_sq(moment) * wp.max(wp.length_sq(fluxes[row]), coupling))
         limit_substep(clock, worlds[row], phase_excess(stiffness, carrier[1], carrier[2], dt))

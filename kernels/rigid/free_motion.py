@@ -13,6 +13,7 @@ from mime_warp.kernels.base.algebra import (
     angular,
     block_of,
     f64,
+    identity,
     joined,
     linear,
     mat33,
@@ -94,6 +95,12 @@ def turned(inertia: mat33, turn: quat) -> mat33:
 
 
 @wp.func
+def is_isotropic(inertia: mat33) -> bool:
+    """As for a ball or a cube, whose inertia need not be turned, inverted or integrated."""
+    return inertia == inertia[0, 0] * identity()
+
+
+@wp.func
 def is_jointed(rigid: RigidBodies, row: int) -> bool:
     if rigid.jointed.shape[0] > 0:
         return rigid.jointed[row] == 1
@@ -127,16 +134,22 @@ def predict(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
         dt = substep.inertia_dt
         mass = rigid.mass[row]
         position = position_of(rigid.pose[row])
-        inertia = turned(rigid.inertia[row], orientation_of(rigid.pose[row]))
-        inverse = wp.inverse(inertia)
+        inertia = rigid.inertia[row]
+        inverse = ONE / inertia[0, 0] * identity()
+        wobbles = not is_isotropic(inertia)
+        if wobbles:
+            inertia = turned(inertia, orientation_of(rigid.pose[row]))
+            inverse = wp.inverse(inertia)
         last_kick = wp.where(is_cold(substep), vec6(), rigid.kicks[row])
         spin = angular(rigid.twist[row]) - inverse * angular(last_kick)
         momentum = inertia * spin
         # The rotation is linearised in the momentum, about where the last torque would take that.
         expected = angular(last_kick) * (dt / wp.max(dt - HALF * substep.dt, TINY))
-        mean = mean_spin(inertia, spin + inverse * expected, substep.dt)
-        inertia = turned(inertia, turn_by(HALF * substep.dt * mean))
-        inverse = wp.inverse(inertia)
+        mean = spin + inverse * expected
+        if wobbles:
+            mean = mean_spin(inertia, mean, substep.dt)
+            inertia = turned(inertia, turn_by(HALF * substep.dt * mean))
+            inverse = wp.inverse(inertia)
         coasting = joined(linear(rigid.twist[row]) - linear(last_kick), mean - inverse * expected)
         load = rigid.applied[row] + rigid.background[row] + joined(mass * rigid.gravity, vec3())
         sound = is_sound(joined(position, position))
@@ -203,9 +216,10 @@ def commit(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
                 velocity, kick = kick_on_confinement(rigid, row, stride, dt)
         pose = rigid.pose[row]
         turn = wp.normalize(turn_by(dt * angular(stride.twist)) * orientation_of(pose))
-        own_momentum = wp.quat_rotate_inv(turn, stride.momentum + angular(stride.kick))
+        momentum = stride.momentum + angular(stride.kick)
+        spin = momentum / rigid.inertia[row][0, 0]
+        if not is_isotropic(rigid.inertia[row]):
+            spin = wp.quat_rotate(turn, wp.inverse(rigid.inertia[row]) * wp.quat_rotate_inv(turn, momentum))
         rigid.pose[row] = pose_of(position_of(pose) + dt * linear(stride.twist), turn)
-        rigid.twist[row] = joined(
-            velocity, wp.quat_rotate(turn, wp.inverse(rigid.inertia[row]) * own_momentum)
-        )
+        rigid.twist[row] = joined(velocity, spin)
         rigid.kicks[row] = joined(kick, angular(stride.kick))

@@ -44,47 +44,60 @@ def restart(launch: LaunchRange, clock: Clock, chosen: wp.array[int]) -> None:
             set_pace(clock, world, Pace())
 
 
+@wp.func
+def tick_world(clock: Clock, tallies: Tallies, status: wp.array[int], world: int) -> None:
+    verdict = clock.verdicts[world]
+    clock.verdicts[world] = Verdict()
+    if clock.failed[world] == 1:
+        status[ANY_FAILED] = 1
+        return
+    if clock.halted[0] == 1 or waits(clock, world):
+        return
+    pace = clock.paces[world]
+    pace.is_done = 0
+    if verdict.too_long == 1:
+        pace.halvings = pace.halvings + 1
+    else:
+        length = WHOLE_STEP >> pace.halvings
+        pace.last_dt = clock.substeps[world].dt
+        pace.elapsed = (pace.elapsed + length) & (WHOLE_STEP - 1)
+        pace.failures = wp.where(pace.elapsed == 0, 0, pace.failures + verdict.unconverged)
+        if pace.elapsed == 0:
+            pace.is_done = 1
+            clock.steps[world] = clock.steps[world] + wp.int64(1)
+        else:
+            tallies.substeps[world] = tallies.substeps[world] + wp.int64(1)
+        if verdict.stays == 0 and pace.halvings > 0 and pace.elapsed & length == 0:
+            pace.halvings = pace.halvings - 1
+        if verdict.unconverged == 1:
+            status[ANY_UNCONVERGED] = 1
+    if pace.is_done == 0:
+        status[ANY_UNFINISHED] = 1
+    set_pace(clock, world, pace)
+
+
+@wp.func
+def end_round(clock: Clock, tallies: Tallies, status: wp.array[int]) -> None:
+    """A step ends once every world has ended it."""
+    if clock.halted[0] == 0:
+        clock.is_split[0] = status[ANY_UNFINISHED]
+        status[REMAINING] = status[REMAINING] - 1 + status[ANY_UNFINISHED]
+    tallies.unconverged[0] = tallies.unconverged[0] + wp.int64(status[ANY_UNCONVERGED])
+    status[ANY_UNFINISHED] = 0
+    status[ANY_UNCONVERGED] = 0
+    status[GOING] = wp.where(status[REMAINING] > 0 and clock.halted[0] == 0, 1, 0)
+
+
 @wp.kernel
 def tick(launch: LaunchRange, clock: Clock, tallies: Tallies, status: wp.array[int]) -> None:
+    """A lone world also ends the round, which saves it a launch."""
     for world in grid_stride(launch, wp.tid()):
-        verdict = clock.verdicts[world]
-        clock.verdicts[world] = Verdict()
-        if clock.failed[world] == 1:
-            status[ANY_FAILED] = 1
-            continue
-        if clock.halted[0] == 1 or waits(clock, world):
-            continue
-        pace = clock.paces[world]
-        pace.is_done = 0
-        if verdict.too_long == 1:
-            pace.halvings = pace.halvings + 1
-        else:
-            length = WHOLE_STEP >> pace.halvings
-            pace.last_dt = clock.substeps[world].dt
-            pace.elapsed = (pace.elapsed + length) & (WHOLE_STEP - 1)
-            pace.failures = wp.where(pace.elapsed == 0, 0, pace.failures + verdict.unconverged)
-            if pace.elapsed == 0:
-                pace.is_done = 1
-                clock.steps[world] = clock.steps[world] + wp.int64(1)
-            else:
-                tallies.substeps[world] = tallies.substeps[world] + wp.int64(1)
-            if verdict.stays == 0 and pace.halvings > 0 and pace.elapsed & length == 0:
-                pace.halvings = pace.halvings - 1
-            if verdict.unconverged == 1:
-                status[ANY_UNCONVERGED] = 1
-        if pace.is_done == 0:
-            status[ANY_UNFINISHED] = 1
-        set_pace(clock, world, pace)
+        tick_world(clock, tallies, status, world)
+        if launch.limit == 1:
+            end_round(clock, tallies, status)
 
 
 @wp.kernel
 def go_on(launch: LaunchRange, clock: Clock, tallies: Tallies, status: wp.array[int]) -> None:
-    """On one thread. A step ends once every world has ended it."""
     for _ in grid_stride(launch, wp.tid()):
-        if clock.halted[0] == 0:
-            clock.is_split[0] = status[ANY_UNFINISHED]
-            status[REMAINING] = status[REMAINING] - 1 + status[ANY_UNFINISHED]
-        tallies.unconverged[0] = tallies.unconverged[0] + wp.int64(status[ANY_UNCONVERGED])
-        status[ANY_UNFINISHED] = 0
-        status[ANY_UNCONVERGED] = 0
-        status[GOING] = wp.where(status[REMAINING] > 0 and clock.halted[0] == 0, 1, 0)
+        end_round(clock, tallies, status)

@@ -131,7 +131,6 @@ class Stepper:
         self._held.commit()
         self._kept.keep()
         self.timekeeper.tick()
-        self.timekeeper.go_on()
 
     def run(self) -> None:
         """What is captured: as many steps as the host has asked for."""

@@ -50,9 +50,8 @@ class Timekeeper:
 
     def tick(self) -> None:
         self._launch(pacing.tick, self._worlds, self.clock, self._tallies, self._status)
-
-    def go_on(self) -> None:
-        self._launch(pacing.go_on, 1, self.clock, self._tallies, self._status)
+        if self._worlds > 1:
+            self._launch(pacing.go_on, 1, self.clock, self._tallies, self._status)
 
     def restart(self, worlds: Bools) -> None:
         """A cold start in the marked `worlds`, whose state was set from outside."""

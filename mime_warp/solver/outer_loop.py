@@ -98,6 +98,8 @@ class OuterLoop:
         launch(
             passes.begin_particles, layout.particle_count, islands, layout.bodies, supported, layout.particles
         )
+        for term in self.terms:
+            term.begin_substep()
         for each in self._reduced:
             each.begin_step(supported)
         if layout.has_deformable:

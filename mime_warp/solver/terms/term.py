@@ -36,6 +36,9 @@ class Term:
         """Those that it launches over. Newton's method renews them when an island stops iterating."""
         return ()
 
+    def begin_substep(self) -> None:
+        """Drop what it keeps from one iteration to the next."""
+
     def begin_solve(self) -> None:
         """Before the first iteration that follows a collision pass."""
 

@@ -11,6 +11,7 @@ from mime_warp.arrays import Floats, Ints
 from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.memory import Array, make, records
 from mime_warp.geometry.smoothing import shape_gradients
+from mime_warp.kernels.base.algebra import mat33
 from mime_warp.kernels.elastic import tets
 from mime_warp.model.materials import MATERIALS
 from mime_warp.solver.layout.placement import Placement
@@ -55,8 +56,12 @@ class TetElasticity(Term):
                 "tets", table, tets.Tet, worlds=lambda: self.layout.particle_worlds()[firsts]
             ),
             first_element=self.assembly.add_elements(table["particles"], has_limits=True),
+            linearised=self.launch.memory.scratch(len(table), mat33),
             are_cages=int(are_cages),
         )
+
+    def begin_substep(self) -> None:
+        self.launch.clear(self._tets.linearised)
 
     def active_lists(self) -> Iterable[ActiveList]:
         return [self._active]
