@@ -16,7 +16,6 @@ from mime_warp.kernels.base.algebra import (
     vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
-from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.thresholds import (
     DEEP_IMPACT,
     FACE_SINE,
@@ -24,13 +23,11 @@ from mime_warp.kernels.base.thresholds import (
     IMPACT_DEPTH,
     LARGEST_BARRIER_FORCE,
     LARGEST_IMPACT_TRAVEL,
-    LEAST_GAP,
     LEAST_MOLLIFIER,
     LONGEST_MOLLIFIER_DELAY,
     RELAXATION_RECOVERY,
     RELAXATION_SOLVES,
     SAME_SIDE_COSINE,
-    SHARP_NARROWING,
     SIMULTANEOUS_IMPACT,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
@@ -45,6 +42,7 @@ from mime_warp.kernels.collision.shapes.table import (
     pair_type_of,
 )
 from mime_warp.kernels.collision.stencils import motion_of
+from mime_warp.kernels.contact.beginning import is_round_impact
 from mime_warp.kernels.contact.gaps import (
     face_direction,
     own_gap,
@@ -52,7 +50,6 @@ from mime_warp.kernels.contact.gaps import (
     sine_between,
     widest_gap_after,
 )
-from mime_warp.kernels.contact.ghosts import silence_ghosts
 from mime_warp.kernels.contact.jacobians import island_of_pair
 from mime_warp.kernels.contact.mollifiers import (
     edge_mollifier,
@@ -60,16 +57,8 @@ from mime_warp.kernels.contact.mollifiers import (
     is_on_internal_edge,
     round_mollifier,
 )
-from mime_warp.kernels.contact.play import (
-    ALL_FIXED,
-    NO_PARTNER,
-    blunt_beside_support,
-    narrow_to_play,
-    next_partner,
-)
-from mime_warp.kernels.contact.restitution import normal_row
 from mime_warp.kernels.contact.round_sides import radial_of_vertices
-from mime_warp.kernels.types.clock import Clock, is_stepping, limit_substep
+from mime_warp.kernels.types.clock import Clock, limit_substep
 from mime_warp.kernels.types.contacts import (
     DEEP,
     IMPACT,
@@ -80,7 +69,7 @@ from mime_warp.kernels.types.contacts import (
     ContactWorkspace,
 )
 from mime_warp.kernels.types.islands import Islands, relaxation_after
-from mime_warp.kernels.types.particles import DEFORMABLE, FIXED, Body, Particles, barrier_compliance_of
+from mime_warp.kernels.types.particles import DEFORMABLE, FIXED, Particles, barrier_compliance_of
 from mime_warp.kernels.types.surfaces import Surfaces, Tables
 
 wp.set_module_options(OPTIONS)
@@ -143,58 +132,6 @@ def first_impact(workspace: ContactWorkspace, particles: Particles, index: int) 
         if particle >= 0:
             earliest = wp.min(earliest, particles.impact_time[particle])
     return earliest
-
-
-@wp.func
-def is_round_impact(bodies: wp.array[Body], pair: wp.vec2i) -> bool:
-    is_rigid = bodies[pair[0]].motion != DEFORMABLE and bodies[pair[1]].motion != DEFORMABLE
-    return is_rigid and (is_round(bodies[pair[0]].shape) or is_round(bodies[pair[1]].shape))
-
-
-@wp.kernel
-def begin_contacts(
-    launch: LaunchRange,
-    clock: Clock,
-    surfaces: Surfaces,
-    particles: Particles,
-    workspace: ContactWorkspace,
-    cache: ContactCache,
-) -> None:
-    """At the start of a step."""
-    for index in grid_stride(launch, wp.tid()):
-        world = surfaces.bodies[cache.items[index].stencil.bodies[0]].world
-        if not is_stepping(clock, world):
-            continue
-        contact = cache.items[index]
-        contact.relaxation_factor = FIRST_RELAXATION_FACTOR
-        contact.last_change = vec6()
-        is_lasting = contact.normal_multiplier > ZERO and contact.normal_frozen == 0
-        contact.normal_frozen = 0
-        if (
-            not is_lasting
-            and workspace.islands[index] >= 0
-            and is_round_impact(surfaces.bodies, contact.stencil.bodies)
-        ):
-            opening = f64(ZERO)
-            for slot in range(2):
-                row = normal_row(workspace, particles, index, slot, contact.normal, ZERO)
-                opening += wp.dot(row, particles.trial[workspace.jacobians[index].particles[slot]])
-            is_closing = -opening * clock.substeps[world].dt > IMPACT_DEPTH * contact.full_gap
-            if is_closing and contact.dormant == 0 and contact.mollifier > HALF:
-                contact.normal_frozen = IMPACT
-        width = wp.max(contact.gap, contact.distance)
-        contact.widest_gap = widest_gap_after(contact.full_gap, width, clock.substeps[world].dt)
-        if contact.normal_multiplier == ZERO:
-            contact.struck = 0
-        elif contact.struck == 1 and contact.sharpness > HALF:
-            contact.gap = wp.max(SHARP_NARROWING * contact.gap, LEAST_GAP * contact.full_gap)
-            contact.widest_gap = contact.gap
-        if contact.impact.rebound > ZERO:
-            raise_flag(workspace.any_restitution)
-            contact.normal_frozen = IMPACT
-            contact.normal_multiplier = contact.impact.rebound / clock.substeps[world].inertia_dt
-            contact.lagged_normal_force = contact.normal_multiplier
-        cache.items[index] = contact
 
 
 @wp.kernel
@@ -332,34 +269,3 @@ def linearise_distances(
         scale = wp.max(scale, contact.normal_multiplier / LARGEST_BARRIER_FORCE)
         contact.force_scale = scale * wp.max(contact.mollifier, LEAST_MOLLIFIER)
         cache.items[index] = contact
-
-
-@wp.kernel
-def compare_contacts(
-    launch: LaunchRange,
-    surfaces: Surfaces,
-    islands: Islands,
-    candidates: wp.array[Candidate],
-    workspace: ContactWorkspace,
-    cache: ContactCache,
-) -> None:
-    """What only a body's contacts together can show. Only the first body of a contact's `fit` changes it."""
-    for index in grid_stride(launch, wp.tid()):
-        body = surfaces.bodies[index]
-        island = islands.label[index]
-        if body.motion == FIXED or islands.states[island].active == 0:
-            continue
-        span = Span(
-            workspace.starts[body.first_particle], workspace.starts[body.first_particle + body.particle_count]
-        )
-        silence_ghosts(surfaces, candidates, cache, workspace, span, index)
-        radius = body.surface_radius
-        if is_round(body.shape):
-            radius += surfaces.rounds[index].rim_radius
-        partner = next_partner(cache, workspace, span, index, ALL_FIXED - 1)
-        while partner != NO_PARTNER:
-            fit = wp.vec2i(index, partner)
-            if partner != ALL_FIXED:
-                blunt_beside_support(cache, workspace, span, fit)
-            narrow_to_play(cache, workspace, span, fit, radius, islands.states[island].blocked_passes == 0)
-            partner = next_partner(cache, workspace, span, index, partner)

@@ -12,7 +12,16 @@ from mime_warp.kernels.base.algebra import f64, vec3, vec6
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.collision import placement, search
-from mime_warp.kernels.contact import cache, jacobians, linearising, readings, restitution, wrenches
+from mime_warp.kernels.contact import (
+    beginning,
+    cache,
+    comparing,
+    jacobians,
+    linearising,
+    readings,
+    restitution,
+    wrenches,
+)
 from mime_warp.kernels.types.contacts import (
     Candidate,
     ContactJacobian,
@@ -187,13 +196,13 @@ class ContactSet:
         )
         self._launch(linearising.linearise_distances, self.used, clock, *given, self.cache)
         compared = layout.surfaces, self._islands, self._candidates, self.workspace, self.cache
-        self._launch(linearising.compare_contacts, layout.body_count, *compared, cost=4, uneven=True)
+        self._launch(comparing.compare_contacts, layout.body_count, *compared, cost=4, uneven=True)
         self._find_jacobians()
 
     def begin_step(self, clock: Any) -> None:
         self._find_jacobians()
         given = clock, self._layout.surfaces, self._layout.particles, self.workspace, self.cache
-        self._launch(linearising.begin_contacts, self.used, *given)
+        self._launch(beginning.begin_contacts, self.used, *given)
         self._launch.when(self.workspace.any_restitution, self._find_margins)
 
     def _find_margins(self) -> None:
