@@ -25,6 +25,7 @@ from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.rigid.free_motion import Coasting, RigidBodies, Stride, is_jointed
 from mime_warp.kernels.types.clock import Clock, limit_substep
 from mime_warp.kernels.types.confinements import seen_from
+from mime_warp.kernels.types.contacts import Outcome
 from mime_warp.kernels.types.particles import Body, Particles, Resistance, kick_of
 
 wp.set_module_options(OPTIONS)
@@ -92,7 +93,7 @@ def enter(
 
 
 @wp.kernel
-def leave(launch: LaunchRange, particles: Particles, supported: wp.array[int], rigid: RigidBodies) -> None:
+def leave(launch: LaunchRange, particles: Particles, outcome: Outcome, rigid: RigidBodies) -> None:
     for row in grid_stride(launch, wp.tid()):
         particle = rigid.particle[row]
         if particle >= 0:
@@ -104,14 +105,14 @@ def leave(launch: LaunchRange, particles: Particles, supported: wp.array[int], r
             stride.twist = twist
             if twist == vec6():  # it sleeps
                 stride = Stride()
-            elif supported[body] == 1:
+            elif outcome.supported[body] == 1:
                 trend = particles.extrapolations[body]
                 substep = particles.substeps[body]
                 change = twist - coasting.twist
-                stride.kick = joined(
-                    kick_of(trend, substep, linear(change), rigid.gravity),
-                    kick_of(trend, substep, coasting.inertia * angular(change), vec3()),
-                )
+                turning = kick_of(trend, substep, coasting.inertia * angular(change), vec3())
+                if outcome.rebounded[body] == 1:  # it flies again, so its laws' torque lasts
+                    turning = angular(stride.kick)
+                stride.kick = joined(kick_of(trend, substep, linear(change), rigid.gravity), turning)
             rigid.strides[row] = stride
             if rigid.confinements.shape[0] > 0:
                 rigid.confinements[row].pressed = particles.confinements[particle].pressed

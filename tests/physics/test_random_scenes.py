@@ -1,6 +1,7 @@
 """`pytest tests/physics/test_random_scenes.py --scenes 2000` runs many more."""
 
 import numpy as np
+import pytest
 from random_scenes import STEPS, RandomScene
 from scenes import Referee
 
@@ -33,13 +34,19 @@ def test_a_random_scene_stays_sound_and_keeps_its_laws(scene_seed, record_proper
     assert found["unconverged_steps"] == 0
     assert found["min_distance"] is None or found["min_distance"] > 0
     assert found["gain"] < 0.02
-    assert found["linear_drift"] < 1e-3
+    assert found["linear_drift"] < 2e-4
     assert found["angular_drift"] < 0.05  # an impact acts where its step ends; see docs/time.md
 
 
-def test_a_light_block_that_strikes_a_kinematic_ram_needs_no_halving():
-    assert measures(231)["substeps"] == 0
+@pytest.mark.parametrize("seed", [231, 1718])
+def test_a_kinematic_link_that_strikes_or_crushes_a_light_body_needs_no_halving(seed):
+    assert measures(seed)["substeps"] == 0
 
 
-def test_a_link_that_wedges_into_a_ring_adds_no_energy():
-    assert measures(1490)["gain"] < 0.01
+@pytest.mark.parametrize("seed", [1490, 165, 480])
+def test_a_wedge_or_a_rebound_adds_no_energy(seed):
+    assert measures(seed)["gain"] < 0.01
+
+
+def test_bodies_that_part_within_a_step_keep_their_momentum():
+    assert measures(303)["linear_drift"] < 1e-4

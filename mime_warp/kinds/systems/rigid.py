@@ -84,5 +84,5 @@ class RigidSystem(BodyWrenches):
     def commit(self) -> None:
         launch, rows = self.group.launcher, self.group.rows
         if solver := self.group.solver:
-            launch(coupling.leave, rows, solver.layout.particles, solver.outcome.supported, self._rigid)
+            launch(coupling.leave, rows, solver.layout.particles, solver.outcome, self._rigid)
         launch(free_motion.commit, rows, self.group.clock, self._rigid)
