@@ -220,7 +220,9 @@ def linearise_distances(
         contact.lag_error = ZERO
         if pair.entry == MESH_MESH and islands.states[island].solves > RELAXATION_SOLVES:
             between = vec3(contact.weights[1], contact.weights[2], contact.weights[3]) * offsets
-            contact.lag_error = wp.dot(contact.normal, between) - contact.min_distance - contact.clearance
+            contact.lag_error = wp.max(
+                wp.dot(contact.normal, between) - contact.min_distance - contact.clearance, -contact.full_gap
+            )
         if cache.radials.shape[0] > 0:
             cache.radials[index] = radials
         contact.mollifier = wp.where(collides, ONE, contact.mollifier)
