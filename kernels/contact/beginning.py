@@ -26,6 +26,7 @@ from mime_warp.kernels.contact.restitution import normal_row
 from mime_warp.kernels.types.clock import Clock, is_stepping
 from mime_warp.kernels.types.contacts import (
     IMPACT,
+    Contact,
     ContactCache,
     ContactWorkspace,
 )
@@ -39,6 +40,17 @@ wp.set_module_options(OPTIONS)
 def is_round_impact(bodies: wp.array[Body], pair: wp.vec2i) -> bool:
     is_rigid = bodies[pair[0]].motion != DEFORMABLE and bodies[pair[1]].motion != DEFORMABLE
     return is_rigid and (is_round(bodies[pair[0]].shape) or is_round(bodies[pair[1]].shape))
+
+
+@wp.func
+def distance_at_start(workspace: ContactWorkspace, contact: Contact, index: int) -> f64:
+    """In m, by the contact's normal and weights."""
+    offset = workspace.jacobians[index].offset
+    if workspace.round_sides.shape[0] > 0:
+        offset = (
+            offset + workspace.round_sides[2 * index].radial - workspace.round_sides[2 * index + 1].radial
+        )
+    return wp.dot(contact.normal, offset) - contact.min_distance
 
 
 @wp.kernel
@@ -83,4 +95,9 @@ def begin_contacts(
             contact.normal_frozen = IMPACT
             contact.normal_multiplier = contact.impact.rebound / clock.substeps[world].inertia_dt
             contact.lagged_normal_force = contact.normal_multiplier
+        contact.lag_error = ZERO
+        if contact.normal_frozen != 0:
+            # A solve that was given up may have left a plane that the pair has never been in front of.
+            distance = distance_at_start(workspace, contact, index)
+            contact.lag_error = wp.where(distance < ZERO, distance - contact.gap, ZERO)
         cache.items[index] = contact
