@@ -3,11 +3,11 @@
 import warp as wp
 
 from mime_warp.kernels.base.algebra import (
+    FOUR,
     HALF,
     HUGE,
     ONE,
     TINY,
-    TWO,
     ZERO,
     angular,
     f64,
@@ -261,7 +261,7 @@ def linearise_distances(
         # An impulse acts where the step ends, and a rebound later still. The two must not have slid far.
         if collides and islands.states[island].solves == 1 and (both_move or contact.restitution > ZERO):
             size = surfaces.bodies[first].half_size + surfaces.bodies[second].half_size
-            travel = wp.where(contact.restitution > ZERO, TWO, ONE) * wp.length(
+            travel = wp.where(contact.restitution > ZERO, FOUR, ONE) * wp.length(
                 motion.rate[2] + motion.curve[2]
             )
             limit_substep(clock, surfaces.bodies[first].world, travel / (LARGEST_IMPACT_TRAVEL * size))
