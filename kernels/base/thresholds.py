@@ -155,10 +155,6 @@ FRICTION_PENALTY = f64(3.0)
 # In a step's first solve, a loaded contact's penalty is at least this times its barrier's stiffness. A calm
 # step has no other solve. Below 1, the force would lag by more than a step, and a tower would sway for ever.
 RESTING_PENALTY = f64(10.0)
-# Past this force, in force scales, a step that drags on takes this penalty, in loads over the gap. The force
-# of a kinematic joint that crushes something would else take hundreds of passes to build up.
-CRUSHED_BARRIER_FORCE = f64(100.0)
-CRUSHED_PENALTY = f64(30.0)
 # A light body under a heavy one counts as this stiff, in units of its load over the gap.
 LOAD_STIFFNESS = f64(0.1)
 # And as this stiff in units of the inertia that it carries, or its force would lag and rock that mass.

@@ -19,9 +19,6 @@ from mime_warp.kernels.base.barrier import STEEP, barrier_response
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.thresholds import (
     CARRIED_STIFFNESS,
-    CRUSHED_BARRIER_FORCE,
-    CRUSHED_PENALTY,
-    FIRST_NEWTON_ITERATIONS,
     FRICTION_PENALTY,
     LEAST_LOAD_FRACTION,
     LOAD_STIFFNESS,
@@ -37,7 +34,7 @@ from mime_warp.kernels.contact.restitution import with_rebound
 from mime_warp.kernels.contact.round_sides import extend_arms
 from mime_warp.kernels.types.contacts import LEFT_OUT, ContactCache, ContactParameters, ContactWorkspace
 from mime_warp.kernels.types.islands import Islands
-from mime_warp.kernels.types.particles import ARTICULATED, DEPENDENT, IMMOVABLE, POINT_MASS, Body, Particles
+from mime_warp.kernels.types.particles import ARTICULATED, DEPENDENT, IMMOVABLE, Body, Particles
 from mime_warp.kernels.types.summaries import ModelError, StepSummary
 
 wp.set_module_options(OPTIONS)
@@ -116,11 +113,6 @@ def is_idle(particles: wp.vec4i, idle: wp.array[int]) -> bool:
     return True
 
 
-@wp.func
-def is_vertex(particles: Particles, particle: int) -> bool:
-    return particles.role[particle] == POINT_MASS or particles.role[particle] == DEPENDENT
-
-
 @wp.kernel
 def linearise_forces(
     launch: LaunchRange,
@@ -186,12 +178,6 @@ def linearise_forces(
             _, own_stiffness = barrier_response(s)
             factor = RESTING_PENALTY * wp.min((s - STEEP) / (HALF * STEEP), ONE)
             parameters.penalty = wp.max(parameters.penalty, factor * own_stiffness)
-        is_crushed = parameters.multiplier > CRUSHED_BARRIER_FORCE and contact.mollifier > HALF
-        is_rigid = not (
-            is_vertex(particles, jacobian.particles[0]) or is_vertex(particles, jacobian.particles[1])
-        )
-        if is_crushed and is_rigid and islands.states[island].solves > FIRST_NEWTON_ITERATIONS:
-            parameters.penalty = wp.max(parameters.penalty, CRUSHED_PENALTY * parameters.multiplier)
         parameters.friction_limit = contact.friction * contact.lagged_normal_force
         parameters.stick_speed = jacobian.stick_speed
         parameters.friction_penalty = FRICTION_PENALTY * stiffness * dt

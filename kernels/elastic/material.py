@@ -10,6 +10,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.thresholds import (
     KEPT_HESSIAN_CHANGE,
     KEPT_HESSIAN_RATIO,
+    ROUGH_SOLVES,
     STIFF_RATIO,
     VOLUME_BARRIER_ONSET,
 )
@@ -176,7 +177,8 @@ def isotropic_material(
             stiffness = tet.material.barrier * tet.volume * wp.ddot(tet.gradients, tet.gradients)
             is_stiff = dt * dt * stiffness > KEPT_HESSIAN_RATIO * particles.mass[tet.particles[0]]
             is_stiff = is_stiff or islands.states[island].stiffness_ratio > STIFF_RATIO
-            if is_stiff or is_outdated(deformation, tets.linearised[index]):
+            is_dragging = islands.states[island].solves > ROUGH_SOLVES
+            if is_stiff or is_dragging or is_outdated(deformation, tets.linearised[index]):
                 tets.linearised[index] = deformation
                 geometric = stress_against_rotation(
                     islands.states[island], whole, start, tet.material.moduli, tets.modelled_stresses, index

@@ -113,6 +113,8 @@ def linearised_at(solver, velocities):
     states["iterating"], states["relaxation"] = 1, 0.0
     solver.island_set.islands.states.assign(states)
     solver.layout.particles.trial.assign(velocities)
+    for term in solver.terms:
+        term.begin_substep()
     solver.newton.linearise()
 
 
