@@ -163,6 +163,7 @@ class Coordinate:
     # In N m or N: what a kinematic one exerts on loops and limits, and on contacts, before it falls behind.
     constraint_force_limit: f64
     contact_force_limit: f64  # zero unless it is kinematic
+    stall_force: f64  # the same for a drive with default gains and no `effort`
 
 
 @wp.struct

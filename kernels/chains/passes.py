@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, angular, f64, linear
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, ZERO, angular, f64, linear
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import LARGEST_LINK_ROTATION
 from mime_warp.kernels.base.warp_internals import OPTIONS
@@ -18,7 +18,7 @@ from mime_warp.kernels.chains.coordinates import add_effort
 from mime_warp.kernels.chains.dense import copy_vector, factorise, scale_matrix, solve
 from mime_warp.kernels.chains.kicks import find_kicks
 from mime_warp.kernels.chains.kinematics import place_links, spread_twists
-from mime_warp.kernels.chains.model import Chains, Mechanism, row_in
+from mime_warp.kernels.chains.model import EFFORT, SPRING, Chains, Coordinate, Mechanism, row_in
 from mime_warp.kernels.types.clock import Clock, is_stepping, limit_substep, may_commit
 from mime_warp.kernels.types.contacts import Outcome
 from mime_warp.kernels.types.islands import Islands
@@ -55,6 +55,28 @@ def warm_start(chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: Joi
         unknowns.trial[world, k] = chains.last[world, k] + chains.change[world, k]
 
 
+@wp.func(inline=True)
+def limit_crushing(chains: wp.ref[Chains], each: Coordinate, world: int) -> None:
+    """Bound what a joint of unlimited strength adds to its force in free motion. Jammed, it then gives way."""
+    if each.contact_force_limit > ZERO:
+        row = chains.rows[world, each.rows.first]
+        row.low = wp.where(row.side < 0, row.low, row.force - each.contact_force_limit)
+        row.high = wp.where(row.side > 0, row.high, row.force + each.contact_force_limit)
+        chains.rows[world, each.rows.first] = row
+    elif each.servo >= 0:
+        servo = chains.servos[world, each.servo]
+        if servo.is_derived == 1 and servo.mode != EFFORT and servo.effort >= HUGE:
+            most = f64(ZERO)
+            for place in range(each.rows.first, each.rows.end):
+                if chains.kinds[world, place] < SPRING:
+                    most += chains.rows[world, place].force
+            most = wp.abs(most) + each.stall_force
+            row = chains.rows[world, each.rows.first]
+            row.low = wp.clamp(row.low, -most, most)
+            row.high = wp.clamp(row.high, -most, most)
+            chains.rows[world, each.rows.first] = row
+
+
 @wp.kernel
 def begin(
     launch: LaunchRange,
@@ -84,15 +106,7 @@ def begin(
                 if tree >= 0:  # a light foot bears it all, and its contacts' penalties must be ready for that
                     particles.mass[particle] = chains.tree_states[world, tree].mass
         for index in range(own.coordinates.first, own.coordinates.end):
-            each = chains.coordinates[world, index]
-            if each.contact_force_limit > ZERO:
-                row = chains.rows[world, each.rows.first]
-                chains.rows[world, each.rows.first].low = wp.where(
-                    row.side < 0, row.low, row.force - each.contact_force_limit
-                )
-                chains.rows[world, each.rows.first].high = wp.where(
-                    row.side > 0, row.high, row.force + each.contact_force_limit
-                )
+            limit_crushing(chains, chains.coordinates[world, index], world)
         copy_vector(own, world, chains.zeros, unknowns.safe)
         copy_vector(own, world, chains.zeros, unknowns.proximal_center)
         copy_vector(own, world, chains.predicted, unknowns.trial)

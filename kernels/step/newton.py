@@ -19,6 +19,7 @@ from mime_warp.kernels.base.thresholds import (
     MOST_NEWTON_ITERATIONS,
     NEARLY_RIGID_RATIO,
     RELAXATION_SOLVES,
+    RUNAWAY_TRAVEL,
     STIFF_NEWTON_ITERATIONS,
     STIFF_RATIO,
 )
@@ -114,6 +115,7 @@ def summarise_steps(
         summary.error = (wp.length(linear(step)) + spin * bodies[body].bounding_radius) / bodies[
             body
         ].tolerance
+        summary.travel = dt * wp.length(linear(step)) / bodies[body].half_size
         summary.step_limit = wp.min(particles.step_limit[particle], rotation_limit)
         summary.step_limited = int(particles.step_limit[particle] < ONE)
         summary.grounded = system.grounded[particle]
@@ -169,6 +171,15 @@ def judge_steps(
             give_up(clock, bodies[index].world)
         if total.diverged == 1 or has_converged:
             islands.states[index].active = 0
+            islands.states[index].iterating = 0
+            raise_flag(stale)
+            continue
+        if (
+            island.proximal_weight > ZERO
+            and total.travel > RUNAWAY_TRAVEL
+            and may_retry(clock, bodies[index].world)
+        ):
+            islands.states[index].runs_away = 1
             islands.states[index].iterating = 0
             raise_flag(stale)
             continue

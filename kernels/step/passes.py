@@ -300,7 +300,8 @@ def find_active(
         passes = int(counters[PASSES])
         if 4 * passes > HALVING_PASSES:
             struggle(clock, world)
-        if passes < wp.where(may_retry(clock, world), HALVING_PASSES, MOST_PASSES):
+        most = wp.where(may_retry(clock, world), HALVING_PASSES, MOST_PASSES)
+        if passes < most and islands.states[index].runs_away == 0:
             raise_flag(any_active)
             continue
         islands.states[index].active = 0

@@ -33,6 +33,7 @@ class Island:
     iterations: int  # since the last pass
     is_local: int  # its iterations leave out the bodies that have converged
     step_limited: int  # the last step was cut short, since it would have crushed an element
+    runs_away: int  # its iterates grow without bound, so its substep is given up
     load: f64  # N: see `Load`
     mass: f64  # kg: the mean of its particles', weighted by their loads
     relaxation: f64  # the fraction of the way that lagged quantities follow in an iteration

@@ -75,6 +75,7 @@ class StepSummary:
     excess_work: f64  # J: of its contacts, beyond what is allowed. Only at safe velocities
     mass: f64  # kg
     error: f64  # the largest change of velocity, in tolerances
+    travel: f64  # the largest change of a position, in half sizes of its body
     step_limit: f64  # the longest safe step length
     stiffness_ratio: f64  # the largest h^2 k / m of a vertex; zero if nothing deforms
     step_limited: int  # 1 if a term has limited the step
@@ -91,6 +92,7 @@ def combine_steps(a: StepSummary, b: StepSummary) -> StepSummary:
         a.excess_work + b.excess_work,
         a.mass + b.mass,
         wp.max(a.error, b.error),
+        wp.max(a.travel, b.travel),
         wp.min(a.step_limit, b.step_limit),
         wp.max(a.stiffness_ratio, b.stiffness_ratio),
         a.step_limited | b.step_limited,

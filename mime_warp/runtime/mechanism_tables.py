@@ -193,6 +193,7 @@ class MechanismTables:
                 if is_constrained
                 else HUGE,
                 "contact_force_limit": contact_force_limit if is_prescribed else 0.0,
+                "stall_force": contact_force_limit,
             }
         )
         self.coordinates.append(each)

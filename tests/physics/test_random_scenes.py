@@ -42,6 +42,16 @@ def test_a_light_block_that_strikes_a_kinematic_ram_needs_no_halving():
     assert measures(231)["substeps"] == 0
 
 
+def test_a_drive_of_unlimited_effort_stalls_where_it_jams():
+    assert measures(1718)["substeps"] == 0
+
+
+def test_a_solve_that_runs_away_is_given_up_early():
+    sim = RandomScene(1925).scene().build(threads=1)
+    sim.step(3)
+    assert sim.report()["linear_iterations"] < 50_000  # 275,000 if it takes all of its passes
+
+
 @pytest.mark.parametrize("seed", [1490, 165, 480])
 def test_a_wedge_or_a_rebound_adds_no_energy(seed):
     assert measures(seed)["gain"] < 0.01
