@@ -57,7 +57,7 @@ def warm_start(chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: Joi
 
 @wp.func(inline=True)
 def limit_crushing(chains: wp.ref[Chains], each: Coordinate, world: int) -> None:
-    """Bound what a joint of unlimited strength adds to its force in free motion. Jammed, it then gives way."""
+    """Bound what a joint of unlimited strength adds to its force in free motion, so that a jam stalls it."""
     if each.contact_force_limit > ZERO:
         row = chains.rows[world, each.rows.first]
         row.low = wp.where(row.side < 0, row.low, row.force - each.contact_force_limit)
