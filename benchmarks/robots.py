@@ -41,7 +41,13 @@ ROBOTS = {
     "G1": Robot(
         "g1_description/urdf/g1_29dof_rev_1_0.urdf",
         *(4, (100, 3), 0.1, 10, 0.795),
-        {"hip_pitch": -0.1, "knee": 0.3, "ankle_pitch": -0.2, "left_shoulder_roll": 0.2, "shoulder_roll": -0.2},
+        {
+            "hip_pitch": -0.1,
+            "knee": 0.3,
+            "ankle_pitch": -0.2,
+            "left_shoulder_roll": 0.2,
+            "shoulder_roll": -0.2,
+        },
     ),
     "Allegro": Robot(
         "allegro_hand_description/urdf/allegro_right_hand.urdf",

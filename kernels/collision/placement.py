@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TWO, ZERO, angular, f64, linear, mat33, vec3, vec6
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TWO, ZERO, angular, f64, linear, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import rotation_vector, turn_by
 from mime_warp.kernels.base.warp_internals import OPTIONS
@@ -11,7 +11,7 @@ from mime_warp.kernels.collision.shapes.table import is_round, swept_bounds
 from mime_warp.kernels.types.clock import Clock, may_commit
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.particles import ARTICULATED, DEFORMABLE, RIGID, Particles
-from mime_warp.kernels.types.surfaces import BvhNode, Chord, FrameMotion, Move, Path, Surfaces
+from mime_warp.kernels.types.surfaces import BvhNode, Chord, FrameMotion, Move, Path, Surfaces, carried_path
 
 wp.set_module_options(OPTIONS)
 
@@ -40,13 +40,8 @@ def end_of_move(particles: Particles, particle: int, fraction: f64) -> vec6:
 
 @wp.kernel
 def sweep_bodies(
-    launch: LaunchRange,
-    particles: Particles,
-    moves: wp.array[Move],
-    surfaces: Surfaces,
-    bulges: wp.array[mat33],
+    launch: LaunchRange, particles: Particles, moves: wp.array[Move], surfaces: Surfaces
 ) -> None:
-    """`bulges` takes, for each body, the map from a vertex at rest to the bulge of its path."""
     for index in grid_stride(launch, wp.tid()):
         particle = surfaces.bodies[index].first_particle
         first = particles.safe[particle]
@@ -97,13 +92,11 @@ def sweep_bodies(
         frame_motion.path_error = wp.min(
             frame_motion.acceleration / f64(8.0), TWO * surfaces.bodies[index].bounding_radius
         )
-        bulge = mat33()
         if moves[index].curved == 1:
             frame_motion.path_error = frame_motion.rotation * frame_motion.acceleration / f64(48.0)
             bulge = wp.quat_to_matrix(turn_by(HALF * (early + late)) * orientation)
-            bulge -= HALF * (frame_motion.first_axes + frame_motion.last_axes)
+            frame_motion.bulge_axes = bulge - HALF * (frame_motion.first_axes + frame_motion.last_axes)
         surfaces.frame_motions[index] = frame_motion
-        bulges[index] = bulge
 
 
 @wp.kernel
@@ -134,7 +127,6 @@ def place_vertices(
     owners: wp.array[int],
     particles: Particles,
     moves: wp.array[Move],
-    bulges: wp.array[mat33],
     surfaces: Surfaces,
 ) -> None:
     """For the vertices of the bodies that have this `motion`. `owners` gives each vertex's body."""
@@ -156,14 +148,7 @@ def place_vertices(
             chord.last = path.last - surfaces.frame_motions[body].last_origin
             surfaces.chords[vertex] = chord
         else:
-            rest = surfaces.rest[vertex]
-            path.first = (
-                surfaces.frame_motions[body].first_origin + surfaces.frame_motions[body].first_axes * rest
-            )
-            path.last = (
-                surfaces.frame_motions[body].last_origin + surfaces.frame_motions[body].last_axes * rest
-            )
-            path.bulge = bulges[body] * rest + surfaces.frame_motions[body].bulge
+            path = carried_path(surfaces.frame_motions, body, surfaces.rest[vertex])
         surfaces.paths[vertex] = path
 
 

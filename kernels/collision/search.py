@@ -1,8 +1,8 @@
 """The narrow phase: finds the pairs of features that collide in a move, or end it within reach.
 
-There is a query for each triangle of each moving body. It checks the contacts that it had, and then traverses
-the BVHs of the body's neighbours. Its candidates go to a small buffer of its own, the stash. Once all counts
-are scanned they are copied into place, and only a query whose stash overflowed runs again.
+A query is a subtree of a moving body's BVH. It checks the contacts that it had, and then descends that
+subtree together with the BVH of each neighbour. Its candidates go to a small buffer of its own, the stash.
+Once all counts are scanned they are copied into place, and only a query whose stash overflowed runs again.
 """
 
 import warp as wp
@@ -11,6 +11,7 @@ from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64, mat33, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import LEAST_GAP, MOST_LATE_COLLISIONS, RELAXATION_SOLVES
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.collision.boxes import View, first_overlap, view_of
 from mime_warp.kernels.collision.culling import Moving
 from mime_warp.kernels.collision.pairs import reach_of
 from mime_warp.kernels.collision.shapes.round import clears_box
@@ -19,17 +20,20 @@ from mime_warp.kernels.collision.stencils import APART, FEATURES, query_pair, st
 from mime_warp.kernels.types.contacts import UNMOVED, Candidate, ContactCache, ContactKey
 from mime_warp.kernels.types.islands import ARCHIVED, WAKING, Islands
 from mime_warp.kernels.types.particles import FIXED
-from mime_warp.kernels.types.surfaces import Neighbours, Surfaces, overlaps
+from mime_warp.kernels.types.surfaces import Neighbours, Surfaces, overlaps, path_of
 
 wp.set_module_options(OPTIONS)
 
-STASH = wp.constant(12)  # candidates for each query
+QUERY_DEPTH = 7  # of a query's subtree, at most
+Stack = wp.types.vector(QUERY_DEPTH + 1, wp.int32)
 
 
 @wp.struct
 class Queries:
     body: wp.array[int]
+    bvh_node: wp.array[int]  # the root of its subtree
     counts: wp.array[int]  # (queries + 1,)
+    stash_starts: wp.array[int]  # (queries + 1,)
     stash: wp.array[Candidate]
 
 
@@ -41,8 +45,8 @@ class Cursor:
     first: int  # where its candidates go
     capacity: int
     count: int
-    collisions: int
-    earliest: f64
+    collisions: int  # new ones, of the triangle at hand
+    earliest: f64  # of those
 
 
 @wp.func
@@ -65,7 +69,11 @@ def keep(cursor: Cursor, key: ContactKey, earlier: int, time: f64, candidates: w
 @wp.func
 def was_contact(keys: wp.array[ContactKey], first: int, end: int, key: ContactKey) -> bool:
     for place in range(first, end):
-        if keys[place].feature == key.feature and keys[place].body == key.body:
+        if (
+            keys[place].feature == key.feature
+            and keys[place].triangle == key.triangle
+            and keys[place].body == key.body
+        ):
             return True
     return False
 
@@ -79,9 +87,9 @@ def seen_from(surfaces: Surfaces, body: int, corners: wp.vec4i, other: int):  # 
     distance = f64(ZERO)
     travel = f64(ZERO)
     for k in range(3):
-        vertex = surfaces.bodies[body].first_vertex + corners[k]
-        early[k] = surfaces.paths[vertex].first - frame.first_origin
-        late[k] = surfaces.paths[vertex].last - frame.last_origin
+        path = path_of(surfaces, body, surfaces.bodies[body].first_vertex + corners[k])
+        early[k] = path.first - frame.first_origin
+        late[k] = path.last - frame.last_origin
         distance = wp.max(distance, wp.max(wp.length_sq(early[k]), wp.length_sq(late[k])))
         travel = wp.max(travel, wp.length_sq(late[k] - early[k]))
     seen = Moving()
@@ -119,7 +127,7 @@ def next_batch(surfaces: Surfaces, body: int, triangle: int, other: int, start: 
             continue
         item = surfaces.bvh_nodes[bvh_node].item
         bvh_node += 1
-        if item < 0 or (other == body and item <= triangle):
+        if item < 0:
             continue
         near = near_features(surfaces, own, corners, other, item, reach + disc, other == body)
         if near != 0:
@@ -128,6 +136,82 @@ def next_batch(surfaces: Surfaces, body: int, triangle: int, other: int, start: 
                 features[k] = wp.where(k == count, near, features[k])
             count += 1
     return wp.where(bvh_node < end, bvh_node, -1), found, features
+
+
+@wp.func
+def search_triangle(
+    surfaces: Surfaces,
+    body: int,
+    triangle: int,
+    other: int,
+    start: int,
+    before: ContactCache,
+    given: Cursor,
+    candidates: wp.array[Candidate],
+) -> Cursor:
+    """Keep the new pairs of a `triangle` with `other`, whose BVH is traversed from the node `start`."""
+    cursor = given
+    cursor.collisions = 0
+    cursor.earliest = ONE
+    bvh_node = int(start)
+    while bvh_node >= 0:
+        bvh_node, found, features = next_batch(surfaces, body, triangle, other, bvh_node)
+        feature = int(0)
+        while features[0] != 0:
+            key = ContactKey(other, triangle, found[0] * FEATURES + feature)
+            is_wanted = (features[0] & 1) == 1
+            features[0] = features[0] >> 1
+            feature += 1
+            if features[0] == 0:
+                found = wp.vec4i(found[1], found[2], found[3], 0)
+                features = wp.vec4i(features[1], features[2], features[3], 0)
+                feature = 0
+            if not is_wanted or was_contact(
+                before.keys, before.starts[cursor.query], before.starts[cursor.query + 1], key
+            ):
+                continue
+            time = query_pair(surfaces, stencil_of(surfaces, body, key), LEAST_GAP)
+            if time < wp.where(cursor.collisions < MOST_LATE_COLLISIONS, APART, cursor.earliest):
+                cursor = keep(cursor, key, -1, time, candidates)
+    return cursor
+
+
+@wp.func
+def search_subtree(
+    surfaces: Surfaces,
+    body: int,
+    top: int,
+    other: int,
+    before: ContactCache,
+    given: Cursor,
+    candidates: wp.array[Candidate],
+) -> Cursor:
+    """For the triangles below the node `top`. Each node goes on from where its parent first met `other`."""
+    cursor = given
+    # Within one body, each pair of triangles is left to the one that comes first.
+    start = wp.where(other == body, top + 1, surfaces.bodies[other].root)
+    end = surfaces.bvh_nodes[surfaces.bodies[other].root].skip
+    view = View()
+    if surfaces.bvh_nodes[top].item < 0:
+        view = view_of(surfaces, body, other, surfaces.bvh_nodes[top])
+    waiting = Stack()  # the `start` of each second child that is yet to come
+    depth = int(0)
+    bvh_node = int(top)
+    while depth >= 0:
+        own = surfaces.bvh_nodes[bvh_node]
+        if own.item >= 0:
+            cursor = search_triangle(surfaces, body, own.item, other, start, before, cursor, candidates)
+        else:
+            start = first_overlap(surfaces.bvh_nodes, view, own, start, end)
+            if start >= 0:
+                depth += 1
+                waiting[depth] = start
+                bvh_node += 1
+                continue
+        start = waiting[depth]
+        depth -= 1
+        bvh_node = own.skip
+    return cursor
 
 
 @wp.kernel
@@ -147,22 +231,20 @@ def search(
     for query in grid_stride(launch, wp.tid()):
         cursor = Cursor()
         cursor.query = query
-        cursor.first = query * STASH
-        cursor.capacity = STASH
-        cursor.earliest = ONE
+        cursor.first = queries.stash_starts[query]
+        cursor.capacity = queries.stash_starts[query + 1] - cursor.first
         if filling == 1:
+            if queries.counts[query] <= cursor.capacity:
+                for k in range(queries.counts[query]):
+                    candidates[starts[query] + k] = queries.stash[cursor.first + k]
+                continue
             cursor.first = starts[query]
             cursor.capacity = queries.counts[query]
-            if cursor.capacity <= STASH:
-                for k in range(cursor.capacity):
-                    candidates[cursor.first + k] = queries.stash[query * STASH + k]
-                continue
         body = queries.body[query]
         if islands.sleep[body] == ARCHIVED:
             queries.counts[query] = 0
             continue
         before = wp.where(islands.sleep[body] == WAKING, archived, live)
-        triangle = query - surfaces.bodies[body].first_query
         island = islands.label[body]
         moves = islands.states[island].active == 1
         is_known = surfaces.known[body] == 1
@@ -171,9 +253,7 @@ def search(
         keeps_all = (
             islands.states[island].blocked_passes > 0 or islands.states[island].solves > RELAXATION_SOLVES
         )
-        had_first = before.starts[query]
-        had_end = before.starts[query + 1]
-        for earlier in range(had_first, had_end):
+        for earlier in range(before.starts[query], before.starts[query + 1]):
             key = before.keys[earlier]
             if key.body < 0 or (
                 surfaces.bodies[key.body].motion != FIXED and islands.label[key.body] != island
@@ -184,7 +264,7 @@ def search(
                 time = ONE
             elif moves:
                 narrowing = before.items[earlier].gap / before.items[earlier].full_gap
-                time = query_pair(surfaces, stencil_of(surfaces, body, triangle, key), narrowing)
+                time = query_pair(surfaces, stencil_of(surfaces, body, key), narrowing)
             if (
                 time < APART
                 or keeps_all
@@ -194,23 +274,7 @@ def search(
                 cursor = keep(cursor, key, earlier, wp.min(time, ONE), candidates)
 
         for slot in range(neighbours.starts[body], neighbours.ends[body]):
-            other = neighbours.bodies[slot]
-            bvh_node = surfaces.bodies[other].root
-            while bvh_node >= 0:
-                bvh_node, found, features = next_batch(surfaces, body, triangle, other, bvh_node)
-                feature = int(0)
-                while features[0] != 0:
-                    key = ContactKey(other, found[0] * FEATURES + feature)
-                    is_wanted = (features[0] & 1) == 1
-                    features[0] = features[0] >> 1
-                    feature += 1
-                    if features[0] == 0:
-                        found = wp.vec4i(found[1], found[2], found[3], 0)
-                        features = wp.vec4i(features[1], features[2], features[3], 0)
-                        feature = 0
-                    if not is_wanted or was_contact(before.keys, had_first, had_end, key):
-                        continue
-                    time = query_pair(surfaces, stencil_of(surfaces, body, triangle, key), LEAST_GAP)
-                    if time < wp.where(cursor.collisions < MOST_LATE_COLLISIONS, APART, cursor.earliest):
-                        cursor = keep(cursor, key, -1, time, candidates)
+            cursor = search_subtree(
+                surfaces, body, queries.bvh_node[query], neighbours.bodies[slot], before, cursor, candidates
+            )
         queries.counts[query] = cursor.count

@@ -21,9 +21,9 @@ from mime_warp.kernels.types.particles import IMMOVABLE
 from mime_warp.kernels.types.surfaces import (
     FLAGS,
     INTERNAL_SHIFT,
-    Path,
     Surfaces,
     particle_of,
+    path_of,
 )
 
 # Features 0-2 are a corner of the querying triangle with the other's face, and 3-5 the reverse.
@@ -33,11 +33,11 @@ APART = f64(2.0)  # in place of a time of impact: not even near
 
 
 @wp.func
-def stencil_of(surfaces: Surfaces, body: int, triangle: int, key: ContactKey) -> Stencil:
-    """For a `triangle` of the querying `body`."""
+def stencil_of(surfaces: Surfaces, body: int, key: ContactKey) -> Stencil:
+    """For a `key` of the querying `body`."""
     other = key.body
     feature = key.feature % FEATURES
-    own = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
+    own = surfaces.triangles[surfaces.bodies[body].first_triangle + key.triangle]
     theirs = primitive_of(surfaces, other, key.feature // FEATURES)
     stencil = Stencil()
     if feature < 6:
@@ -60,11 +60,13 @@ def stencil_of(surfaces: Surfaces, body: int, triangle: int, key: ContactKey) ->
 
 
 @wp.func
-def motion_of(paths: wp.array[Path], stencil: Stencil) -> Motion:
-    o = paths[stencil.vertices[0]]
-    a = paths[stencil.vertices[1]]
-    b = paths[stencil.vertices[2]]
-    c = paths[stencil.vertices[3]]
+def motion_of(surfaces: Surfaces, stencil: Stencil) -> Motion:
+    o = path_of(surfaces, stencil.bodies[0], stencil.vertices[0])
+    a = path_of(
+        surfaces, wp.where(stencil.split == 1, stencil.bodies[1], stencil.bodies[0]), stencil.vertices[1]
+    )
+    b = path_of(surfaces, stencil.bodies[1], stencil.vertices[2])
+    c = path_of(surfaces, stencil.bodies[1], stencil.vertices[3])
     motion = Motion()
     motion.start = wp.matrix_from_rows(a.first - o.first, b.first - o.first, c.first - o.first)
     motion.curve = FOUR * wp.matrix_from_rows(o.bulge - a.bulge, o.bulge - b.bulge, o.bulge - c.bulge)
@@ -136,7 +138,7 @@ def query_pair(surfaces: Surfaces, stencil: Stencil, narrowing: f64) -> f64:
     second = stencil.bodies[1]
     if stencil.split == 1 and is_hexagon(surfaces, stencil, 1):
         return APART  # the solid meets that corner at the same point
-    motion = motion_of(surfaces.paths, stencil)
+    motion = motion_of(surfaces, stencil)
     pair = pair_type_of(surfaces, stencil)
     gap = wp.min(surfaces.bodies[first].gap, surfaces.bodies[second].gap)
     min_distance = surfaces.bodies[first].surface_radius + surfaces.bodies[second].surface_radius

@@ -45,8 +45,7 @@ def adopt_candidates(
         else:
             cache.keys[index] = candidate.key
             contact = Contact()
-            triangle = candidate.query - surfaces.bodies[body].first_query
-            contact.stencil = stencil_of(surfaces, body, triangle, candidate.key)
+            contact.stencil = stencil_of(surfaces, body, candidate.key)
             gap, min_distance = gap_of(surfaces, contact.stencil)
             contact.full_gap = gap
             contact.fitting_gap = HUGE
@@ -68,7 +67,7 @@ def forget_contacts(
     """In the worlds that are marked."""
     for index in grid_stride(launch, wp.tid()):
         if worlds[bodies[cache.items[index].stencil.bodies[0]].world] == 1:
-            cache.keys[index] = ContactKey(-1, 0)
+            cache.keys[index] = ContactKey(-1, 0, 0)
 
 
 @wp.kernel

@@ -37,7 +37,7 @@ def height_over(surfaces: Surfaces, cache: ContactCache, index: int, body: int, 
     """In m, at the move's end: of the round body's lowest point there, over the other's nearest point."""
     stencil = cache.items[index].stencil
     weights = cache.items[index].weights
-    between = vec3(weights[1], weights[2], weights[3]) * offsets_at(motion_of(surfaces.paths, stencil), ONE)
+    between = vec3(weights[1], weights[2], weights[3]) * offsets_at(motion_of(surfaces, stencil), ONE)
     height = wp.where(stencil.bodies[0] == body, ONE, -ONE) * wp.dot(between, up)
     return height - overhang_at(pair_type_of(surfaces, stencil), ONE, up) - cache.items[index].min_distance
 
@@ -74,10 +74,12 @@ def fade(cache: ContactCache, index: int, mollifier: f64) -> None:
 @wp.func
 def is_twin(cache: ContactCache, body: int, index: int, other: int) -> bool:
     """Whether `other` is a contact of the same vertex with a face that pushes the same way."""
-    if other == index or cache.items[other].stencil.vertices[0] != cache.items[index].stencil.vertices[0]:
+    own = cache.items[index].stencil
+    theirs = cache.items[other].stencil
+    if other == index or theirs.vertices[0] != own.vertices[0] or theirs.bodies[0] != own.bodies[0]:
         return False
     is_level = wp.dot(cache.items[other].normal, cache.items[index].normal) > ZERO
-    return is_level and cache.items[other].stencil.split == 1 and is_face(cache, other, body, LEAST_MOLLIFIER)
+    return is_level and theirs.split == 1 and is_face(cache, other, body, LEAST_MOLLIFIER)
 
 
 @wp.func

@@ -165,7 +165,7 @@ def linearise_distances(
         ):
             cache.items[index].distance = HUGE
             continue
-        motion = motion_of(surfaces.paths, stencil)
+        motion = motion_of(surfaces, stencil)
         pair = pair_type_of(surfaces, stencil)
         if candidates[index].earlier < 0:
             room = nearest_at(pair, motion, ZERO).distance - contact.min_distance

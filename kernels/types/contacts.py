@@ -31,7 +31,8 @@ class ContactKey:
     """Tells a pair of primitives from the others of its query. See `stencil_of`."""
 
     body: int  # the other one; -1 once the contact is forgotten
-    feature: int  # that body's triangle times `FEATURES`, plus the feature
+    triangle: int  # of the querying body
+    feature: int  # the other body's triangle times `FEATURES`, plus the feature
 
 
 @wp.struct

@@ -33,7 +33,6 @@ class Body:
     particle_count: int
     first_vertex: int
     first_triangle: int  # of its shape, which copies share
-    first_query: int  # a moving body has a narrow-phase query for each triangle
     root: int  # of the BVH of its triangles
     collides: int
     self_collides: int

@@ -52,6 +52,7 @@ class FrameMotion:
     acceleration: f64  # m: bounds the second derivative of the arcs that its vertices turn on
     path_error: f64  # m: bounds how far their `Path` is from those arcs
     bulge: vec3  # m: of its origin's path, if it is a link
+    bulge_axes: mat33  # from a vertex at rest to the rest of its path's bulge
     deviation: f64  # m: as in `Arc`
 
 
@@ -88,7 +89,7 @@ class Surfaces:
     triangles: wp.array[wp.vec4i]
     bvh_nodes: wp.array[BvhNode]  # in each body's frame
     rest: wp.array[vec3]  # m: each vertex in its body's frame, undeformed
-    paths: wp.array[Path]
+    paths: wp.array[Path]  # of the first vertices; see `path_of`
     chords: wp.array[Chord]
     roles: wp.array[int]  # of the particles
     known: wp.array[int]  # (bodies,) 1 if it is fixed, or the last pass found its move to the same pose free
@@ -124,6 +125,24 @@ class Tables:
 @wp.func
 def overlaps(low: vec3, high: vec3, other_low: vec3, other_high: vec3) -> bool:
     return wp.max(wp.max(low - other_high, other_low - high)) <= f64(0.0)
+
+
+@wp.func
+def carried_path(frames: wp.array[FrameMotion], body: int, rest: vec3) -> Path:
+    """Of a point at `rest` in a rigid body's frame."""
+    return Path(
+        frames[body].first_origin + frames[body].first_axes * rest,
+        frames[body].last_origin + frames[body].last_axes * rest,
+        frames[body].bulge + frames[body].bulge_axes * rest,
+    )
+
+
+@wp.func
+def path_of(surfaces: Surfaces, body: int, vertex: int) -> Path:
+    """Those of a fine rigid mesh are not stored, since a pass needs few of them."""
+    if vertex < surfaces.paths.shape[0]:
+        return surfaces.paths[vertex]
+    return carried_path(surfaces.frame_motions, body, surfaces.rest[vertex])
 
 
 @wp.func

@@ -18,6 +18,14 @@ class Bvh:
     highs: Floats
 
 
+def subtrees(bvh: Bvh, most: int) -> Ints:
+    """The roots of the largest subtrees that have at `most` so many items, in order."""
+    sizes = (bvh.skips - np.arange(len(bvh.skips)) + 1) // 2
+    split = np.flatnonzero(sizes > most)
+    tops = np.sort(np.concatenate([[0], split + 1, bvh.skips[split + 1]]))
+    return np.asarray(tops[sizes[tops] <= most])
+
+
 def build_bvh(lows: Floats, highs: Floats) -> Bvh:
     """Over n boxes. Each BVH node halves its items along the axis on which their centres spread most."""
     count = len(lows)

@@ -51,7 +51,7 @@ class ContactArchive:
 
     def count(self, live: ContactBuffer) -> None:
         """Count the contacts that the archive is to hold, into `needed`."""
-        given = self._layout.query_owners, self._islands.sleep, live.cache, self.archived.cache
+        given = self._layout.queries.body, self._islands.sleep, live.cache, self.archived.cache
         self._launch(
             archive.count_archived, self._layout.query_count, *given, self._live_counts, self._counts
         )
@@ -61,7 +61,7 @@ class ContactArchive:
         launch, layout = self._launch, self._layout
         launch.scan(self._live_counts, spare.cache.starts, self._scratch)
         caches = (each.cache for each in (live, self.archived, spare, self._next))
-        launch(archive.sort_out, layout.query_count, layout.query_owners, self._islands.sleep, *caches)
+        launch(archive.sort_out, layout.query_count, layout.queries.body, self._islands.sleep, *caches)
         spare.copy_to(live)
         self._next.copy_to(self.archived)
         launch(sleep.end_archiving, layout.body_count, self._islands, self._changed)

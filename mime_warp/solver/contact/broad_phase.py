@@ -8,7 +8,6 @@ import numpy as np
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Role, make, records, records_from
 from mime_warp.geometry.bvh import build_bvh
-from mime_warp.kernels.base.algebra import mat33
 from mime_warp.kernels.collision import neighbours, pairs, placement
 from mime_warp.kernels.types.particles import DEFORMABLE, RIGID
 from mime_warp.kernels.types.surfaces import BvhNode, Move, Neighbours
@@ -27,7 +26,6 @@ class BroadPhase:
         self._islands = island_set.islands
         memory, count = launch.memory, layout.body_count
         self.moves = memory.scratch(count, Move)
-        self._bulges = memory.scratch(count, mat33)
         self._keys = memory.scratch(2 * count, int)
         self._order = memory.upload(Role.SCRATCH, np.arange(2 * count), int)
         self._scratch = launch.scan_scratch(count + 1)
@@ -106,7 +104,6 @@ class BroadPhase:
             layout.particles,
             self.moves,
             layout.surfaces,
-            self._bulges,
         )
         if layout.has_deformable:
             self._place(DEFORMABLE)
@@ -116,7 +113,7 @@ class BroadPhase:
 
     def _place(self, motion: int) -> None:
         layout = self._layout
-        given = motion, self._islands, layout.vertex_owners, layout.particles, self.moves, self._bulges
+        given = motion, self._islands, layout.vertex_owners, layout.particles, self.moves
         self._launch(placement.place_vertices, len(layout.vertex_owners), *given, layout.surfaces)
 
     def count_neighbours(self) -> None:

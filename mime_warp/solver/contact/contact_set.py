@@ -47,19 +47,14 @@ SEARCH_COST = 4  # see `Launcher`
 
 
 class ContactSet:
-    first_capacity = 8  # for each body, and a quarter of that for each triangle, beside `least_capacity`
+    first_capacity = 8  # for each body, and a quarter of that for each query, beside `least_capacity`
     least_capacity = 512
 
     def __init__(self, launch: Launcher, layout: SolverLayout, island_set: IslandSet) -> None:
         self._launch, self._layout, self._island_set = launch, layout, island_set
         self._islands = island_set.islands
         memory, queries, bodies = launch.memory, layout.query_count, layout.body_count
-        self._queries = make(
-            search.Queries,
-            body=layout.query_owners,
-            counts=memory.scratch(queries + 1, int),
-            stash=memory.scratch(search.STASH * queries, Candidate),
-        )
+        self._queries = layout.queries
         self._scratch = launch.scan_scratch(queries + 1)
         # Those in use, those before the search at hand, and those of the last whole step.
         self._live = ContactBuffer(launch, layout, has_reactions=True)

@@ -38,12 +38,14 @@ from mime_warp.model.bodies import AffineModel, BodyModel, ElasticModel, RigidMo
 from mime_warp.model.scales import Conditions, Scales, crushing_force
 from mime_warp.model.shapes import RoundShape, Surface
 from mime_warp.solver.layout.articulated import carried_by, excluded_pairs
-from mime_warp.solver.layout.hulls import hull_of, round_columns
+from mime_warp.solver.layout.hulls import Hull, hull_of, round_columns
 from mime_warp.solver.layout.pieces import in_pieces, piece_names
 from mime_warp.solver.layout.placement import Placement
+from mime_warp.solver.layout.queries import lay_out_queries
 
 MOTIONS = {"fixed": FIXED, "rigid": RIGID, "deformable": DEFORMABLE}
 
+MOST_STORED_PATHS = 32  # of a rigid body; see `path_of`. A cylinder's 14 must be among them
 FLAT_OF_GAP = 1e-4  # how far a face may be from flat, and still have internal edges
 
 
@@ -61,7 +63,7 @@ class Numbering:
 
 
 class SolverLayout:
-    """Bodies are numbered world by world. Vertices of moving bodies come before those of fixed ones."""
+    """Bodies are numbered world by world. Vertices that move come first, and those with no `Path` last."""
 
     def __init__(
         self,
@@ -90,11 +92,11 @@ class SolverLayout:
         self.bodies = self._bodies(scales, contact_elements, subscenes)
         self.particles = self._particles()
         self.surfaces = self._surfaces(min(each.gap for each in scales.values()))
-        moving = [placement for placement in self.placements.values() if placement.model.moves]
-        self.vertex_owners = self._owners(moving, [len(p.hull.points) for p in moving])
-        self.query_owners = self._owners(
-            moving, [len(p.hull.surface.triangles) * p.model.collides for p in moving]
-        )
+        placed = [p for p in self.placements.values() if p.model.moves and _stores_paths(p.model, p.hull)]
+        owners = [p.bodies.ravel().repeat(len(p.hull.points)) for p in placed]
+        self.vertex_owners = memory.constant(np.concatenate([[], *owners]), int)
+        self.queries = lay_out_queries(memory, self.placements.values())
+        self.query_count = len(self.queries.body)
 
     def particle_bodies(self) -> Ints:
         return np.array(self.particles.body.numpy())
@@ -107,23 +109,34 @@ class SolverLayout:
         self.particles.resistance = self._memory.scratch(self.particle_count, Resistance)
 
     def _number(self, models: Mapping[str, BodyModel]) -> dict[str, Placement[Any]]:
-        bodies, particles, vertices, queries, bvh_nodes = (Numbering() for _ in range(5))
+        bodies, particles, vertices, bvh_nodes = (Numbering() for _ in range(4))
+        hulls = {name: hull_of(model.shape, model.moves, model.collides) for name, model in models.items()}
+        in_order = sorted(models.items(), key=lambda item: not item[1].moves)
+        firsts = {
+            name: vertices.take(
+                (self.worlds if model.moves else 1, len(model.poses)), len(hulls[name].points)
+            )
+            for name, model in in_order
+            if _stores_paths(model, hulls[name])
+        }
+        self._path_count = vertices.total
+        firsts |= {
+            name: vertices.take((1, 1), len(hulls[name].points)) for name in models if name not in firsts
+        }
         placements = {}
-        for name, model in sorted(models.items(), key=lambda item: not item[1].moves):
+        for name, model in in_order:
             shape = (self.worlds, len(model.poses))
-            hull = hull_of(model.shape, model.moves, model.collides)
+            hull = hulls[name]
             own_bvhs = shape if model.motion == "deformable" else (1, 1)
-            vertex_count = len(hull.points)
             placements[name] = Placement(
                 model,
                 bodies.take(shape[1:], 1) + self.bodies_per_world * np.arange(self.worlds)[:, None],
                 particles.take(shape, len(model.masses)),
-                np.broadcast_to(vertices.take(shape if model.moves else (1, shape[1]), vertex_count), shape),
-                queries.take(shape, len(hull.surface.triangles) * (model.moves and model.collides)),
+                np.broadcast_to(firsts[name], shape),
                 np.broadcast_to(bvh_nodes.take(own_bvhs, len(hull.bvh.skips) if hull.bvh else 0), shape),
                 hull,
             )
-        self.particle_count, self.query_count = particles.total, queries.total
+        self.particle_count = particles.total
         self._vertex_count, self._bvh_node_count = vertices.total, bvh_nodes.total
         return placements
 
@@ -170,7 +183,6 @@ class SolverLayout:
                 "particle_count": placement.particle_count,
                 "first_vertex": placement.vertices,
                 "first_triangle": first_triangle,
-                "first_query": placement.queries,
                 "root": placement.roots,
                 "collides": model.collides,
                 "self_collides": model.self_collides,
@@ -247,12 +259,12 @@ class SolverLayout:
 
     def _surfaces(self, finest_gap: float) -> Any:
         memory = self._memory
-        rest, fixed = np.zeros((self._vertex_count, 3)), np.zeros((self._vertex_count, 3))
+        rest, fixed = np.zeros((self._vertex_count, 3)), np.zeros((self._path_count, 3))
         bvh_nodes = records(BvhNode, self._bvh_node_count)
         triangles, marked = [], cache(partial(_marked_triangles, finest_gap=finest_gap))
         for placement in self.placements.values():
             model, points, bvh = placement.model, placement.hull.points, placement.hull.bvh
-            vertices = placement.vertices[: None if model.moves else 1, :, None] + np.arange(len(points))
+            vertices = np.unique(placement.vertices)[:, None] + np.arange(len(points))
             rest[vertices] = points
             if not model.moves:
                 fixed[vertices] = place(points, compose(model.poses, placement.hull.pose))
@@ -270,7 +282,7 @@ class SolverLayout:
             rest=memory.constant(rest, vec3),
             # Each pass writes the entries of the bodies that move. The others keep their first values.
             bvh_nodes=memory.upload(Role.SCRATCH, bvh_nodes, BvhNode),
-            paths=memory.upload(Role.SCRATCH, records(Path, len(rest), first=fixed, last=fixed), Path),
+            paths=memory.upload(Role.SCRATCH, records(Path, len(fixed), first=fixed, last=fixed), Path),
             chords=memory.upload(Role.SCRATCH, records(Chord, len(rest), first=rest, last=rest), Chord),
             roles=self.particles.role,
             known=memory.scratch(self.body_count, int),
@@ -287,9 +299,9 @@ class SolverLayout:
                     table[column][placement.bodies] = values
         return self._memory.constant(table, Round)
 
-    def _owners(self, placements: Sequence[Placement[Any]], counts: Sequence[int]) -> Array:
-        owners = [p.bodies.ravel().repeat(count) for p, count in zip(placements, counts, strict=True)]
-        return self._memory.constant(np.concatenate(owners), int)
+
+def _stores_paths(model: BodyModel, hull: Hull) -> bool:
+    return model.motion != "rigid" or len(hull.points) <= MOST_STORED_PATHS
 
 
 def _marked_triangles(surface: Surface, is_elastic: bool, finest_gap: float) -> Ints:

@@ -17,8 +17,7 @@ class Placement(Generic[M]):
     model: M
     bodies: Ints
     particles: Ints  # each copy's first
-    vertices: Ints  # each copy's first; the worlds share those of a fixed body
-    queries: Ints
+    vertices: Ints  # each copy's first; the worlds share those of a fixed body, or of a fine rigid one
     roots: Ints
     hull: Hull
 
