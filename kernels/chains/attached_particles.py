@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, TWO, ZERO, f64, joined, linear, vec3, vec6
+from mime_warp.kernels.base.algebra import HALF, TWO, ZERO, f64, joined, linear, mat33, vec3, vec6
 from mime_warp.kernels.base.rotation import rotation_vector
 from mime_warp.kernels.chains.kinematics import (
     collect_wrenches,
@@ -25,6 +25,19 @@ class LinkMove:
 
 
 @wp.struct
+class Pull:
+    """Of the contacts on a link and on all below it."""
+
+    force: vec3  # N
+    moment: mat33  # N m: the sum of each force's outer product with its arm
+
+
+@wp.func
+def add_pulls(a: Pull, b: Pull) -> Pull:
+    return Pull(a.force + b.force, a.moment + b.moment)
+
+
+@wp.struct
 class JointUnknowns:
     """The mechanisms' part of the coupled solve, by world and freedom. Names are as for particles."""
 
@@ -38,6 +51,7 @@ class JointUnknowns:
     product: wp.array2d[f64]
     local: wp.array2d[f64]  # the Hessian of all terms but those that act on its attached particles
     link_moves: wp.array2d[LinkMove]  # by link
+    pulls: wp.array2d[Pull]  # likewise
     committed: wp.array2d[Row]  # the rows of the last whole step
 
 

@@ -17,8 +17,15 @@ def scale_matrix(
     own: Mechanism, world: int, factor: f64, source: wp.array2d[f64], target: wp.array2d[f64]
 ) -> None:
     first = entry_of(own, own.freedoms.first, own.freedoms.first)
-    for entry in range(first, entry_of(own, own.freedoms.end, own.freedoms.first)):
+    for entry in range(first, entry_of(own, own.freedoms.end - 1, own.freedoms.end - 1) + 1):
         target[world, entry] = wp.where(factor == ZERO, ZERO, factor * source[world, entry])
+
+
+@wp.func(inline=True)
+def add_matrix(own: Mechanism, world: int, source: wp.array2d[f64], target: wp.array2d[f64]) -> None:
+    first = entry_of(own, own.freedoms.first, own.freedoms.first)
+    for entry in range(first, entry_of(own, own.freedoms.end - 1, own.freedoms.end - 1) + 1):
+        target[world, entry] = target[world, entry] + source[world, entry]
 
 
 @wp.func(inline=True)
@@ -45,7 +52,7 @@ def eliminated(own: Mechanism, world: int, matrix: wp.array2d[f64], row: int, co
 
 
 @wp.func(inline=True)
-def factorise(own: Mechanism, world: int, is_symmetric: bool, matrix: wp.array2d[f64]) -> None:
+def factorise_densely(own: Mechanism, world: int, is_symmetric: bool, matrix: wp.array2d[f64]) -> None:
     """Doolittle's L U, in place, with the pivots inverted.
 
     The matrix's symmetric part is positive definite, so no rows need to be swapped.
@@ -63,7 +70,7 @@ def factorise(own: Mechanism, world: int, is_symmetric: bool, matrix: wp.array2d
 
 
 @wp.func(inline=True)
-def solve(own: Mechanism, world: int, factors: wp.array2d[f64], vector: wp.array2d[f64]) -> None:
+def solve_densely(own: Mechanism, world: int, factors: wp.array2d[f64], vector: wp.array2d[f64]) -> None:
     """By forward and back substitution, in place."""
     first = own.freedoms.first
     end = own.freedoms.end

@@ -34,7 +34,17 @@ from mime_warp.kernels.chains.kinematics import (
     twist_at,
     wrench_from,
 )
-from mime_warp.kernels.chains.model import FREE, Chains, Mechanism, Site, SpatialInertia, entry_of, row_in
+from mime_warp.kernels.chains.model import (
+    FREE,
+    Chains,
+    Mechanism,
+    RigidLink,
+    Site,
+    SpatialInertia,
+    entry_of,
+    is_recursive,
+    row_in,
+)
 from mime_warp.kernels.types.clock import Substep, is_cold, own_fraction
 
 
@@ -173,12 +183,52 @@ def find_forces(chains: wp.ref[Chains], own: Mechanism, world: int, forces: wp.a
     return fastest
 
 
+@wp.func(inline=True)
+def keep_column(
+    chains: wp.ref[Chains], own: Mechanism, world: int, link: RigidLink, k: int, wrench: vec6
+) -> None:
+    """As `add_column`, for a recursive mechanism."""
+    entry = entry_of(own, link.freedom + k, link.freedom + k)
+    axis = chains.axes[world, link.column + k]
+    chains.inertial[world, entry] = chains.inertial[world, entry] + wp.dot(axis, wrench)
+    chains.columns[world, link.column + k].inertia = chains.inertial[world, entry]
+    chains.columns[world, link.column + k].start_axis = axis
+
+
+@wp.func(inline=False)
+def keep_masses(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+    rate = ONE / chains.substeps[world].inertia_dt
+    for index in range(own.links.first, own.links.end):
+        mass = rate * chains.links[world, index].mass
+        center = chains.inertias[world, index].center
+        turning = rate * chains.inertias[world, index].inertia - mass * wp.outer(center, center)
+        turning += mass * wp.length_sq(center) * identity()
+        chains.masses[world, index] = symmetric_block(mass * identity(), wp.skew(mass * center), turning)
+
+
+@wp.func(inline=True)
+def keep_resistance(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+    """Add the links' blocks to the matrix of a recursive mechanism."""
+    for index in range(own.links.first, own.links.end):
+        chains.masses[world, index] = chains.masses[world, index] + chains.blocks[world, index]
+    for index in range(own.links.end - 1, own.links.first - 1, -1):
+        link = chains.links[world, index]
+        block = chains.blocks[world, index]
+        for k in range(link.count):
+            keep_column(chains, own, world, link, k, block * chains.axes[world, link.column + k])
+        if link.parent >= 0:
+            chains.blocks[world, link.parent] = chains.blocks[world, link.parent] + block
+
+
 @wp.func(inline=False)
 def add_resistance(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """To `inertial`, from the links' blocks."""
     for k in range(own.freedoms.first, own.freedoms.end):
         chains.change[world, k] = chains.inertial[world, entry_of(own, k, k)]
-    collect_blocks(chains, own, world, chains.inertial)
+    if is_recursive(own):
+        keep_resistance(chains, own, world)
+    else:
+        collect_blocks(chains, own, world, chains.inertial)
     decay = chains.decays[world, own.index]
     for k in range(own.freedoms.first, own.freedoms.end):
         if chains.change[world, k] > ZERO:
@@ -227,7 +277,10 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
             if link.tree >= 0:
                 by_force = chains.substeps[world].inertia_dt / chains.tree_states[world, link.tree].mass
                 chains.drifts[world, link.column + k] = by_force * force
-            add_column(chains, own, world, index, k, joined(force, torque), chains.inertial)
+            if is_recursive(own):
+                keep_column(chains, own, world, link, k, joined(force, torque))
+            else:
+                add_column(chains, own, world, index, k, joined(force, torque), chains.inertial)
         if link.parent >= 0:
             squared_arm = wp.length_sq(
                 chains.start_poses[world, index].p - chains.start_poses[world, link.parent].p
@@ -238,6 +291,8 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
             chains.inertias[world, link.parent].mass = above.mass + mass
             chains.inertias[world, link.parent].moment = above.moment + moment
             chains.inertias[world, link.parent].turning = above.turning + turning
+    if is_recursive(own):
+        keep_masses(chains, own, world)
     if own.has_resistance == 1:
         add_resistance(chains, own, world)
     for index in range(own.coordinates.first, own.coordinates.end):

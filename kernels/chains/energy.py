@@ -9,10 +9,17 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HALF, ONE, TINY, ZERO, angular, f64, linear
 from mime_warp.kernels.base.thresholds import ENERGY_ONSET, LARGEST_ENERGY_CORRECTION
 from mime_warp.kernels.chains.coordinates import rate_of
-from mime_warp.kernels.chains.dense import row_times
 from mime_warp.kernels.chains.floating import momentum_of
 from mime_warp.kernels.chains.kinematics import spread_twists, twist_at
-from mime_warp.kernels.chains.model import FREE, LOCK, Chains, EnergyAccount, Mechanism, entry_of
+from mime_warp.kernels.chains.matrices import multiply_by
+from mime_warp.kernels.chains.model import (
+    FREE,
+    LOCK,
+    Chains,
+    EnergyAccount,
+    Mechanism,
+    entry_of,
+)
 from mime_warp.kernels.types.clock import is_cold
 
 
@@ -37,10 +44,13 @@ def work_of_rows(chains: wp.ref[Chains], own: Mechanism, world: int):  # type: i
         chains.change[world, k] = chains.predicted[world, k] - chains.last[world, k]
     work = f64(ZERO)
     in_kick = f64(ZERO)
+    multiply_by(chains, own, world, chains.inertial, ONE, chains.change)
     for k in range(own.freedoms.first, own.freedoms.end):
-        force = row_times(own, world, chains.inertial, k, chains.change) - chains.forces[world, k]
+        force = chains.product[world, k] - chains.forces[world, k]
         work += substep.inertia_dt * force * (chains.last[world, k] + HALF * chains.change[world, k])
-        impulse = substep.inertia_dt * row_times(own, world, chains.inertial, k, chains.kicks)
+    multiply_by(chains, own, world, chains.inertial, ONE, chains.kicks)
+    for k in range(own.freedoms.first, own.freedoms.end):
+        impulse = substep.inertia_dt * chains.product[world, k]
         impulse -= HALF * substep.dt * chains.forces[world, k]
         in_kick += impulse * (chains.predicted[world, k] + HALF * chains.kicks[world, k])
     return work, in_kick

@@ -7,15 +7,19 @@ at the start. Its angular momentum changes only by outside impulses, and its roo
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import angular, f64, identity, joined, linear, mat33, vec3
-from mime_warp.kernels.chains.dense import row_times
+from mime_warp.kernels.base.algebra import ONE, angular, f64, identity, joined, linear, mat33, vec3
+from mime_warp.kernels.chains.dense import (
+    row_times,
+)
 from mime_warp.kernels.chains.kinematics import (
     center_of,
     spread_twists,
+    three_from,
     twist_at,
     wrench_from,
 )
-from mime_warp.kernels.chains.model import Chains, Mechanism
+from mime_warp.kernels.chains.matrices import multiply_by
+from mime_warp.kernels.chains.model import Chains, Mechanism, is_recursive
 
 
 @wp.struct
@@ -68,12 +72,13 @@ def outside_torque(
     Contacts and loops have made up whatever the known forces leave of that change.
     """
     first = chains.links[world, chains.trees[world, tree].root].freedom
-    force = vec3()
-    torque = vec3()
-    for k in range(3):
-        force[k] = row_times(own, world, chains.inertial, first + k, change) - chains.forces[world, first + k]
-        torque[k] = row_times(own, world, chains.inertial, first + 3 + k, change)
-        torque[k] = torque[k] - chains.forces[world, first + 3 + k]
+    if is_recursive(own):
+        multiply_by(chains, own, world, chains.inertial, ONE, change)
+    else:
+        for k in range(first, first + 6):
+            chains.product[world, k] = row_times(own, world, chains.inertial, k, change)
+    force = three_from(chains.product, world, first) - three_from(chains.forces, world, first)
+    torque = three_from(chains.product, world, first + 3) - three_from(chains.forces, world, first + 3)
     return chains.tree_states[world, tree].torque + torque - wp.cross(arm, force)
 
 

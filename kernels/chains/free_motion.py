@@ -2,12 +2,22 @@
 
 Coriolis and centrifugal forces are taken at the substep's start, between its mean velocities and the last
 one's. That is symmetric in time, and so keeps the energy. A fixed-point iteration solves for it, or Newton's
-method where that would be slow.
+method where that would be slow and the matrix is dense.
 """
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TINY, TWO, ZERO, angular, f64, linear
+from mime_warp.kernels.base.algebra import (
+    HALF,
+    HUGE,
+    ONE,
+    TINY,
+    TWO,
+    ZERO,
+    angular,
+    f64,
+    linear,
+)
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import (
     CORIOLIS_ONSET,
@@ -28,7 +38,10 @@ from mime_warp.kernels.base.thresholds import (
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.active_set import add_row_forces, add_row_stiffness, ratio_test, switch_rows
 from mime_warp.kernels.chains.coordinates import find_rate_corrections
-from mime_warp.kernels.chains.dense import copy_vector, factorise, row_times, scale_matrix, solve
+from mime_warp.kernels.chains.dense import (
+    copy_vector,
+    scale_matrix,
+)
 from mime_warp.kernels.chains.dynamics import (
     find_forces,
     find_inertia,
@@ -52,7 +65,8 @@ from mime_warp.kernels.chains.loops import (
     needs_implicit_loops,
     relinearise_loops,
 )
-from mime_warp.kernels.chains.model import Chains, Mechanism, entry_of
+from mime_warp.kernels.chains.matrices import factorise, multiply_by, solve
+from mime_warp.kernels.chains.model import Chains, Mechanism, entry_of, is_recursive
 from mime_warp.kernels.chains.prefetch import fetch_next_world
 from mime_warp.kernels.chains.row_setup import set_rows
 from mime_warp.kernels.types.clock import (
@@ -88,12 +102,12 @@ def find_change(chains: wp.ref[Chains], own: Mechanism, world: int, any_acts: bo
     """Solve for the next `change` of the predicted velocities, with the `factors` at hand."""
     for k in range(own.freedoms.first, own.freedoms.end):
         chains.middle[world, k] = chains.last[world, k] - chains.predicted[world, k]
+    multiply_by(chains, own, world, chains.inertial, ONE, chains.middle)
     for k in range(own.freedoms.first, own.freedoms.end):
-        inertial = row_times(own, world, chains.inertial, k, chains.middle)
-        chains.change[world, k] = chains.forces[world, k] + inertial
+        chains.change[world, k] = chains.forces[world, k] + chains.product[world, k]
     if any_acts:
         add_row_forces(chains, own, world, chains.predicted, chains.change)
-    solve(own, world, chains.factors, chains.change)
+    solve(chains, own, world, chains.change)
 
 
 @wp.func(inline=True)
@@ -134,7 +148,7 @@ def iterate(
     dt = chains.substeps[world].dt
     for iteration in range(MOST_FREE_MOTION_ITERATIONS + 2 * (own.rows.end - own.rows.first)):
         turn = dt * dt * fastest
-        uses_newton = is_free and (uses_newton or turn > FAST_SQUARED_ROTATION)
+        uses_newton = is_free and not is_recursive(own) and (uses_newton or turn > FAST_SQUARED_ROTATION)
         if own.has_loops == 1 and (is_free or iteration == 0):
             place_links(chains, own, world, chains.predicted, chains.end_poses)
             find_rate_corrections(chains, own, world, chains.predicted)
@@ -144,7 +158,7 @@ def iterate(
                 add_row_stiffness(chains, own, world, chains.factors)
             if uses_newton:
                 add_gyroscopic_stiffness(chains, own, world)
-            factorise(own, world, not uses_newton, chains.factors)
+            factorise(chains, own, world, not uses_newton)
         find_change(chains, own, world, any_acts or iteration > 0)
         tolerance = FREE_MOTION_TOLERANCE / wp.where(uses_newton, ONE, wp.max(turn, FREE_MOTION_TOLERANCE))
         size, enough, switched = take_step(
@@ -189,7 +203,7 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
                 chains, own, world, scale * f64(knows_forces), chains.factors
             )
         add_row_stiffness(chains, own, world, chains.factors)
-        factorise(own, world, True, chains.factors)
+        factorise(chains, own, world, True)
         find_change(chains, own, world, True)
         turn = f64(ZERO)
         move = f64(ZERO)
@@ -250,7 +264,7 @@ def coriolis_rotation(chains: wp.ref[Chains], own: Mechanism, world: int) -> f64
     find_forces(chains, own, world, chains.change)
     for k in range(own.freedoms.first, own.freedoms.end):
         chains.change[world, k] = chains.forces[world, k] - chains.change[world, k]
-    solve(own, world, chains.factors, chains.change)
+    solve(chains, own, world, chains.change)
     spread_twists(chains, own, world, chains.change)
     fastest = f64(ZERO)
     for index in range(own.links.first, own.links.end):

@@ -4,10 +4,13 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, f64, joined, vec3
 from mime_warp.kernels.chains.coordinates import add_effort, rate_of
-from mime_warp.kernels.chains.dense import copy_vector, solve
+from mime_warp.kernels.chains.dense import (
+    copy_vector,
+)
 from mime_warp.kernels.chains.energy import open_account
 from mime_warp.kernels.chains.floating import outside_torque
 from mime_warp.kernels.chains.kinematics import center_of, center_velocity
+from mime_warp.kernels.chains.matrices import solve
 from mime_warp.kernels.chains.model import LOCK, Chains, Mechanism
 from mime_warp.kernels.chains.row_setup import effort_correction
 from mime_warp.kernels.types.clock import own_fraction
@@ -29,7 +32,7 @@ def let_rows_resist(chains: wp.ref[Chains], own: Mechanism, world: int, fraction
             if chains.rows[world, place].side == 0 and chains.kinds[world, place] != LOCK:
                 effort -= chains.rows[world, place].stiffness * rate
         add_effort(chains, own, each, world, effort, chains.change)
-    solve(own, world, chains.factors, chains.change)
+    solve(chains, own, world, chains.change)
     for k in range(own.freedoms.first, own.freedoms.end):
         chains.kicks[world, k] = chains.kicks[world, k] + chains.change[world, k]
 

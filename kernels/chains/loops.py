@@ -10,8 +10,11 @@ import warp as wp
 from mime_warp.kernels.base.algebra import ONE, TINY, TWO, ZERO, angular, f64, linear
 from mime_warp.kernels.base.thresholds import LEAST_LOOP_LENGTH, POWER_ITERATIONS
 from mime_warp.kernels.chains.coordinates import find_loop_jacobian
-from mime_warp.kernels.chains.dense import add_diagonal, solve
+from mime_warp.kernels.chains.dense import (
+    add_diagonal,
+)
 from mime_warp.kernels.chains.kinematics import twist_at, within
+from mime_warp.kernels.chains.matrices import solve
 from mime_warp.kernels.chains.model import LENGTH, SHIFT, Chains, Mechanism, transform
 
 GOLDEN_ANGLE = f64(2.4)  # rad: its multiples make a first guess that has no pattern
@@ -70,7 +73,7 @@ def needs_implicit_loops(chains: wp.ref[Chains], own: Mechanism, world: int) -> 
     for _ in range(POWER_ITERATIONS):
         for k in range(own.freedoms.first, own.freedoms.end):
             chains.change[world, k] = chains.middle[world, k] * chains.change[world, k]
-        solve(own, world, chains.factors, chains.change)
+        solve(chains, own, world, chains.change)
         before = size
         size = ZERO
         for k in range(own.freedoms.first, own.freedoms.end):

@@ -67,6 +67,7 @@ class Mechanism:
     attached: Span
     trees: Span
     matrix_offset: int  # see `entry_of`
+    matrix_stride: int  # from row to row; 0 if only the diagonal is stored
     is_simple: int  # 1 if it has only hinges and sliders, no loops and no attached particles
     has_loads: int  # 0 if nothing can have written to its ports of loads
     has_resistance: int
@@ -254,6 +255,18 @@ class SpatialInertia:
 
 
 @wp.struct
+class Column:
+    """A freedom of a recursive mechanism."""
+
+    start_axis: vec6
+    inertia: f64  # the links' part of its entry in `inertial`
+    # Of the last factorisation
+    axis: vec6
+    gain: vec6  # the wrench that a unit rate calls for, over the pivot
+    inverse_pivot: f64
+
+
+@wp.struct
 class Row:
     """A constraint row, as in MuJoCo: a bounded linear force on one coordinate.
 
@@ -302,8 +315,12 @@ class Chains:
     biases: wp.array2d[vec6]  # accelerations that the velocities alone give
     wrenches: wp.array2d[vec6]
     blocks: wp.array2d[mat66]
+    masses: wp.array2d[
+        mat66
+    ]  # its block of `inertial`. This and `columns` are empty unless some mechanism is recursive
     # By world and column, coordinate, servo, row or entry
     axes: wp.array2d[vec6]  # the twist for a unit rate of each column's freedom
+    columns: wp.array2d[Column]
     drifts: wp.array2d[vec3]  # and the velocity of its floating tree's centre of mass, at the start
     values: wp.array2d[f64]  # of the coordinates, at the start
     rate_corrections: wp.array2d[f64]  # a loop constraint's mean rate over the step, less its linearised one
@@ -323,6 +340,7 @@ class Chains:
     middle: wp.array2d[f64]  # the velocities at the substep's start, between the two means; also scratch
     forces: wp.array2d[f64]
     change: wp.array2d[f64]  # a Newton step; also scratch
+    product: wp.array2d[f64]  # see `multiply_by`
     predicted: wp.array2d[f64]  # the velocities that it would have with no contact
 
 
@@ -334,4 +352,10 @@ def row_in(place: WorldIndex, world: int) -> int:
 @wp.func
 def entry_of(own: Mechanism, row: int, column: int) -> int:
     """Where an entry of the mechanism's matrices lies. `row` and `column` count among all freedoms."""
-    return own.matrix_offset + row * (own.freedoms.end - own.freedoms.first) + column
+    return own.matrix_offset + row * own.matrix_stride + column
+
+
+@wp.func
+def is_recursive(own: Mechanism) -> bool:
+    """See `recursive.py`."""
+    return own.matrix_stride == 0

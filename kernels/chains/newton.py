@@ -25,6 +25,8 @@ from mime_warp.kernels.chains.active_set import (
 )
 from mime_warp.kernels.chains.attached_particles import (
     JointUnknowns,
+    Pull,
+    add_pulls,
     arm_of,
     collect_from_particles,
     move_attached,
@@ -33,15 +35,15 @@ from mime_warp.kernels.chains.attached_particles import (
 from mime_warp.kernels.chains.coordinates import add_stiffness, find_rate_corrections, rate_of
 from mime_warp.kernels.chains.dense import (
     add_diagonal,
+    add_matrix,
     copy_vector,
-    factorise,
-    row_times,
+    factorise_densely,
     scale_matrix,
-    solve,
 )
 from mime_warp.kernels.chains.dynamics import block_from, find_forces, find_midpoint_velocities
 from mime_warp.kernels.chains.kinematics import center_velocity, collect_blocks, find_axes, place_links
 from mime_warp.kernels.chains.loops import add_loop_geometric_stiffness, relinearise_loops
+from mime_warp.kernels.chains.matrices import multiply_by, solve
 from mime_warp.kernels.chains.model import (
     DRIVE,
     FRICTION,
@@ -51,8 +53,10 @@ from mime_warp.kernels.chains.model import (
     Chains,
     Mechanism,
     entry_of,
+    is_recursive,
     row_in,
 )
+from mime_warp.kernels.chains.recursive import factorise_recursively
 from mime_warp.kernels.types.islands import Islands, momentum_correction
 from mime_warp.kernels.types.linear_system import LinearSystem
 from mime_warp.kernels.types.particles import Particles
@@ -83,7 +87,7 @@ def precondition(
 ) -> ResidualNorms:
     """Solve with the mechanism's block, and return its part of the residual's norms."""
     copy_vector(own, world, unknowns.residual, unknowns.preconditioned)
-    solve(own, world, chains.factors, unknowns.preconditioned)
+    solve(chains, own, world, unknowns.preconditioned)
     spread_to_particles(chains, own, world, unknowns.preconditioned, particles, system.preconditioned)
     rz = f64(ZERO)
     squared_error = f64(ZERO)
@@ -120,9 +124,9 @@ def add_proximal_term(
                 add_stiffness(chains, own, each, world, proximal_weight * pull, unknowns.local)
     for k in range(own.freedoms.first, own.freedoms.end):
         chains.middle[world, k] = unknowns.proximal_center[world, k] - unknowns.trial[world, k]
+    multiply_by(chains, own, world, unknowns.local, proximal_weight, chains.middle)
     for k in range(own.freedoms.first, own.freedoms.end):
-        pull = row_times(own, world, unknowns.local, k, chains.middle)
-        unknowns.residual[world, k] = unknowns.residual[world, k] + pull
+        unknowns.residual[world, k] = unknowns.residual[world, k] + chains.product[world, k]
 
 
 @wp.func(inline=True)
@@ -139,22 +143,66 @@ def add_contact_geometric_stiffness(
     As for rigid bodies, this takes the size of that stiffness, which keeps the matrix positive definite.
     """
     copy_vector(own, world, chains.zeros, chains.middle)
+    for index in range(own.links.first, own.links.end):
+        unknowns.pulls[world, index] = Pull()
     for index in range(own.attached.first, own.attached.end):
         particle = row_in(chains.attached[world, index].particle, world)
         force = system.last_force[particle]
-        arm = arm_of(chains, own, world, particle, particles)
-        above = int(wp.where(wp.length_sq(force) > ZERO, chains.attached[world, index].link, -1))
-        while above >= 0:
-            link = chains.links[world, above]
-            for k in range(link.count):
-                axis = chains.axes[world, link.column + k]
-                velocity = linear(axis) + wp.cross(angular(axis), arm)
-                stiffness = wp.dot(force, wp.cross(angular(axis), velocity))
-                chains.middle[world, link.freedom + k] = chains.middle[world, link.freedom + k] + stiffness
-            above = link.parent
+        if wp.length_sq(force) > ZERO:
+            link = chains.attached[world, index].link
+            pull = Pull(force, wp.outer(force, arm_of(chains, own, world, particle, particles)))
+            unknowns.pulls[world, link] = add_pulls(unknowns.pulls[world, link], pull)
+    for index in range(own.links.end - 1, own.links.first - 1, -1):
+        pull = unknowns.pulls[world, index]
+        if wp.length_sq(pull.force) + wp.ddot(pull.moment, pull.moment) == ZERO:
+            continue
+        joint = chains.links[world, index]
+        for k in range(joint.count):
+            axis = chains.axes[world, joint.column + k]
+            spin = angular(axis)
+            stiffness = wp.dot(pull.force, wp.cross(spin, linear(axis))) + wp.dot(spin, pull.moment * spin)
+            stiffness -= wp.length_sq(spin) * wp.trace(pull.moment)
+            chains.middle[world, joint.freedom + k] = chains.middle[world, joint.freedom + k] + stiffness
+        if joint.parent >= 0:
+            unknowns.pulls[world, joint.parent] = add_pulls(unknowns.pulls[world, joint.parent], pull)
     dt = chains.substeps[world].dt
     for k in range(own.freedoms.first, own.freedoms.end):
         add_diagonal(own, world, k, dt * wp.abs(chains.middle[world, k]), unknowns.local)
+
+
+@wp.func(inline=True)
+def factorise_with_contacts(
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    world: int,
+    scale: f64,
+    unknowns: JointUnknowns,
+    particles: Particles,
+    system: LinearSystem,
+) -> None:
+    """The `local` matrix, which holds `scale` times the inertia, and the attached particles' blocks.
+
+    A recursion needs both on the same axes. So there the links' masses are moved to the end poses.
+    """
+    for link in range(own.links.first, own.links.end):
+        block = mat66()
+        if is_recursive(own):
+            center = wp.transform_point(chains.end_poses[world, link], chains.links[world, link].center)
+            shift = center - chains.origins[world, own.index] - chains.inertias[world, link].center
+            block = scale * block_from(chains.masses[world, link], shift)
+        chains.blocks[world, link] = block
+    for index in range(own.attached.first, own.attached.end):
+        link = chains.attached[world, index].link
+        particle = row_in(chains.attached[world, index].particle, world)
+        if wp.trace(system.blocks[particle]) != ZERO:
+            block = block_from(system.blocks[particle], arm_of(chains, own, world, particle, particles))
+            chains.blocks[world, link] = chains.blocks[world, link] + block
+    scale_matrix(own, world, ONE, unknowns.local, chains.factors)
+    if is_recursive(own):
+        factorise_recursively(chains, own, world, scale, False)
+    else:
+        collect_blocks(chains, own, world, chains.factors)
+        factorise_densely(own, world, True, chains.factors)
 
 
 @wp.func(inline=False)
@@ -186,7 +234,8 @@ def assemble(
             continue
         if islands.states[island_of(own, world, islands)].iterations == 0 and own.has_rotors == 0:
             follow_coriolis_forces(chains, own, world, unknowns, islands)
-        place_links(chains, own, world, unknowns.trial, chains.end_poses)
+        if islands.states[island_of(own, world, islands)].iterations == 0:  # else the last step has
+            place_links(chains, own, world, unknowns.trial, chains.end_poses)
         find_axes(chains, own, world, chains.end_poses)
         is_implicit = own.has_loops * chains.implicit[world, own.index] == 1
         if is_implicit:
@@ -195,20 +244,15 @@ def assemble(
         for k in range(own.freedoms.first, own.freedoms.end):
             chains.middle[world, k] = chains.last[world, k] - unknowns.trial[world, k]
             unknowns.solution[world, k] = ZERO
+        multiply_by(chains, own, world, chains.inertial, ONE, chains.middle)
         for k in range(own.freedoms.first, own.freedoms.end):
-            inertial = row_times(own, world, chains.inertial, k, chains.middle)
-            unknowns.residual[world, k] = chains.forces[world, k] + inertial
+            unknowns.residual[world, k] = chains.forces[world, k] + chains.product[world, k]
         add_row_forces(chains, own, world, unknowns.trial, unknowns.residual)
         collect_from_particles(chains, own, world, system.residual, particles, unknowns.residual)
 
-        add_proximal_term(
-            chains, own, world, islands.states[island_of(own, world, islands)].proximal_weight, unknowns
-        )
-        for entry in range(
-            entry_of(own, own.freedoms.first, own.freedoms.first),
-            entry_of(own, own.freedoms.end, own.freedoms.first),
-        ):
-            unknowns.local[world, entry] = unknowns.local[world, entry] + chains.inertial[world, entry]
+        proximal_weight = islands.states[island_of(own, world, islands)].proximal_weight
+        add_proximal_term(chains, own, world, proximal_weight, unknowns)
+        add_matrix(own, world, chains.inertial, unknowns.local)
         dt = chains.substeps[world].dt
         for index in range(own.coordinates.first, own.coordinates.end):
             each = chains.coordinates[world, index]
@@ -219,16 +263,7 @@ def assemble(
         if is_implicit:
             add_loop_geometric_stiffness(chains, own, world, ONE, unknowns.local)
 
-        for link in range(own.links.first, own.links.end):
-            chains.blocks[world, link] = mat66()
-        for index in range(own.attached.first, own.attached.end):
-            link = chains.attached[world, index].link
-            particle = row_in(chains.attached[world, index].particle, world)
-            block = block_from(system.blocks[particle], arm_of(chains, own, world, particle, particles))
-            chains.blocks[world, link] = chains.blocks[world, link] + block
-        scale_matrix(own, world, ONE, unknowns.local, chains.factors)
-        collect_blocks(chains, own, world, chains.factors)
-        factorise(own, world, True, chains.factors)
+        factorise_with_contacts(chains, own, world, ONE + proximal_weight, unknowns, particles, system)
         place = place_of(own, world, islands)
         norms = precondition(chains, own, world, unknowns, particles, system)
         system.norms[place] = add_norms(system.norms[place], norms)
@@ -258,8 +293,9 @@ def multiply(
             earlier = wp.where(island.cg_iterations == 0, ZERO, island.cg_beta * unknowns.direction[world, k])
             unknowns.direction[world, k] = unknowns.preconditioned[world, k] + earlier
         curvature = f64(ZERO)
+        multiply_by(chains, own, world, unknowns.local, ONE + island.proximal_weight, unknowns.direction)
         for k in range(own.freedoms.first, own.freedoms.end):
-            unknowns.product[world, k] = row_times(own, world, unknowns.local, k, unknowns.direction)
+            unknowns.product[world, k] = chains.product[world, k]
             curvature += unknowns.product[world, k] * unknowns.direction[world, k]
         collect_from_particles(chains, own, world, system.product, particles, unknowns.product)
         place = place_of(own, world, islands)

@@ -15,9 +15,13 @@ from mime_warp.kernels.chains.attached_particles import (
     step_of,
 )
 from mime_warp.kernels.chains.coordinates import add_effort
-from mime_warp.kernels.chains.dense import copy_vector, factorise, scale_matrix, solve
+from mime_warp.kernels.chains.dense import (
+    copy_vector,
+    scale_matrix,
+)
 from mime_warp.kernels.chains.kicks import find_kicks
 from mime_warp.kernels.chains.kinematics import place_links, spread_twists
+from mime_warp.kernels.chains.matrices import factorise, solve
 from mime_warp.kernels.chains.model import EFFORT, SPRING, Chains, Coordinate, Mechanism, row_in
 from mime_warp.kernels.types.clock import Clock, is_stepping, limit_substep, may_commit
 from mime_warp.kernels.types.contacts import Outcome
@@ -32,7 +36,7 @@ wp.set_module_options(OPTIONS)
 def factorise_with_rows(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     scale_matrix(own, world, ONE, chains.inertial, chains.factors)
     add_row_stiffness(chains, own, world, chains.factors)
-    factorise(own, world, True, chains.factors)
+    factorise(chains, own, world, True)
 
 
 @wp.func(inline=True)
@@ -50,7 +54,7 @@ def warm_start(chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: Joi
                 chains.rows[world, place].side = before.side
     add_row_forces(chains, own, world, chains.last, chains.change)
     factorise_with_rows(chains, own, world)
-    solve(own, world, chains.factors, chains.change)
+    solve(chains, own, world, chains.change)
     for k in range(own.freedoms.first, own.freedoms.end):
         unknowns.trial[world, k] = chains.last[world, k] + chains.change[world, k]
 

@@ -15,12 +15,12 @@ from mime_warp.kernels.collision.boxes import View, first_overlap, view_of
 from mime_warp.kernels.collision.culling import Moving
 from mime_warp.kernels.collision.pairs import reach_of
 from mime_warp.kernels.collision.shapes.round import clears_box
-from mime_warp.kernels.collision.shapes.table import disc_radius, is_round, near_features
+from mime_warp.kernels.collision.shapes.table import disc_radius, is_bounded, is_round, near_features
 from mime_warp.kernels.collision.stencils import APART, FEATURES, query_pair, stencil_of
 from mime_warp.kernels.types.contacts import UNMOVED, Candidate, ContactCache, ContactKey
 from mime_warp.kernels.types.islands import ARCHIVED, WAKING, Islands
 from mime_warp.kernels.types.particles import FIXED
-from mime_warp.kernels.types.surfaces import Neighbours, Surfaces, overlaps, path_of
+from mime_warp.kernels.types.surfaces import FLAGS, OWN_CORNERS, Neighbours, Surfaces, overlaps, path_of
 
 wp.set_module_options(OPTIONS)
 
@@ -106,6 +106,8 @@ def next_batch(surfaces: Surfaces, body: int, triangle: int, other: int, start: 
     traversal and CCD saves a GPU from holding the registers of both at once.
     """
     corners = surfaces.triangles[surfaces.bodies[body].first_triangle + triangle]
+    if not is_bounded(surfaces.bodies[other]) and corners[FLAGS] & OWN_CORNERS == 0:
+        return -1, wp.vec4i(), wp.vec4i()
     own, reach = seen_from(surfaces, body, corners, other)
     disc = disc_radius(surfaces, body, corners[0])
     is_swollen = is_round(surfaces.bodies[body].shape) and corners[1] == corners[2]

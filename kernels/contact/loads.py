@@ -36,6 +36,10 @@ def estimate_loads(
         body = particles.body[particle]
         lost = particles.predicted[particle] - particles.trial[particle]
         impulse = particles.mass[particle] * wp.length(linear(lost))
+        is_touched = workspace.starts[particle] < workspace.starts[particle + 1]
+        if role == ARTICULATED and not is_touched:
+            loads[place] = Load()
+            continue
         if role == ORIENTED or role == ARTICULATED:
             turn = turn_by(particles.substeps[body].dt * angular(particles.trial[particle]))
             turns[particle] = wp.quat_to_matrix(turn) - identity()

@@ -18,6 +18,7 @@ from mime_warp.kernels.base.algebra import (
     joined,
     linear,
     mat33,
+    mat66,
     positive_part,
     symmetric_block,
     symmetric_part,
@@ -96,6 +97,19 @@ def mirrored(matrix: mat33) -> mat33:
     return result
 
 
+@wp.func
+def clear_row(particles: Particles, system: LinearSystem, particle: int) -> None:
+    """Of a link that has no contact, as most have. Its mechanism has its inertia and its drag."""
+    system.sliding[particle] = ZERO
+    system.turning[particle] = mat33()
+    system.blocks[particle] = mat66()
+    system.residual[particle] = vec6()
+    system.last_force[particle] = vec3()
+    system.grounded[particle] = 0
+    if particles.resistance.shape[0] > 0:
+        system.grounded[particle] = particles.resistance[particle].grounded
+
+
 @wp.kernel
 def assemble(
     launch: LaunchRange,
@@ -131,6 +145,12 @@ def assemble(
             system.direction[particle] = vec6()
             system.preconditioned[particle] = vec6()
             system.grounded[particle] = 1
+            system.norms[place] = ResidualNorms()
+            continue
+
+        if role == ARTICULATED and workspace.starts[particle] == workspace.starts[particle + 1]:
+            clear_row(particles, system, particle)
+            workspace.ends[particle] = workspace.starts[particle]
             system.norms[place] = ResidualNorms()
             continue
 

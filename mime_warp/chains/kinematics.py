@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mime_warp.arrays import Floats
+from mime_warp.arrays import Floats, Ints
 from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism, RigidLink, Series, Site, Solid
 from mime_warp.chains.skeleton import motion
 from mime_warp.geometry.joint_axes import positions_of
@@ -59,23 +59,35 @@ def series_values(series: Series, parent: Floats, last: Floats, near: Floats) ->
     return positions_of(series.free, moved if series.is_forward else inverse(moved), near)
 
 
-def jacobian(mechanism: Mechanism, poses: list[Floats], index: int, point: Floats) -> Floats:
-    """(6, freedoms): the twist of a link at a `point` in the world."""
-    matrix = np.zeros((6, mechanism.freedoms))
-    while index != GROUND:
-        link = mechanism.links[index]
-        axes = axes_of(poses[index][3:])
-        if link.type == "free":
-            axes = np.eye(3)
-        elif link.type == "ball":
-            axes = axes_of(compose(poses[link.parent], link.placement)[3:]) if link.sign > 0.0 else -axes
-        sliding = np.vstack([axes, np.zeros((3, 3))])
-        turning = np.vstack([np.cross(axes.T, point - poses[index][:3]).T, axes])
-        columns = {"slider": sliding, "free": np.hstack([sliding, turning])}.get(link.type, turning)
-        count, multiplier = FREEDOMS[link.type], link.coordinate.multiplier if link.coordinate else 1.0
-        matrix[:, link.freedom : link.freedom + count] += multiplier * columns[:, -count:]
-        index = link.parent
-    return matrix
+class Jacobians:
+    """At the links' `poses`, from `start_poses`."""
+
+    def __init__(self, mechanism: Mechanism, poses: list[Floats]) -> None:
+        self._count = mechanism.freedoms
+        twists, freedoms, origins = [np.empty((0, 6))], [], []
+        self._above: dict[int, Ints] = {GROUND: np.empty(0, np.int64)}  # the twists that move each link
+        for index, link in enumerate(mechanism.links):
+            axes = axes_of(poses[index][3:])
+            if link.type == "free":
+                axes = np.eye(3)
+            elif link.type == "ball":
+                axes = axes_of(compose(poses[link.parent], link.placement)[3:]) if link.sign > 0.0 else -axes
+            both = np.kron(np.eye(2), axes.T)
+            count, multiplier = FREEDOMS[link.type], link.coordinate.multiplier if link.coordinate else 1.0
+            twists.append(multiplier * (both[2:3] if link.type == "slider" else both[-count:]))
+            self._above[index] = np.append(self._above[link.parent], len(freedoms) + np.arange(count))
+            freedoms += range(link.freedom, link.freedom + count)
+            origins += [poses[index][:3]] * count
+        self._twists, self._freedoms = np.vstack(twists), np.array(freedoms, np.int64)
+        self._origins = np.reshape(origins, (-1, 3))
+
+    def at(self, index: int, point: Floats) -> Floats:
+        """(6, freedoms): the twist of a link at a `point` in the world."""
+        above = self._above[index]
+        twists, matrix = self._twists[above], np.zeros((self._count, 6))
+        twists[:, :3] += np.cross(twists[:, 3:], point - self._origins[above])
+        np.add.at(matrix, self._freedoms[above], twists)
+        return matrix.T
 
 
 def _spatial(mass: float, inertia: Floats, pose: Floats) -> Floats:
@@ -85,10 +97,12 @@ def _spatial(mass: float, inertia: Floats, pose: Floats) -> Floats:
 
 
 def mass_matrix(mechanism: Mechanism, poses: list[Floats]) -> Floats:
-    matrix = np.zeros((mechanism.freedoms,) * 2)
+    jacobians = Jacobians(mechanism, poses)
+    twists, momenta = np.empty((2, len(mechanism.links), 6, mechanism.freedoms))
     for index, link in enumerate(mechanism.links):
-        columns = jacobian(mechanism, poses, index, poses[index][:3] + turned(poses[index], link.center))
-        matrix += columns.T @ _spatial(link.mass, link.inertia, poses[index]) @ columns
+        twists[index] = jacobians.at(index, poses[index][:3] + turned(poses[index], link.center))
+        momenta[index] = _spatial(link.mass, link.inertia, poses[index]) @ twists[index]
+    matrix = np.tensordot(twists, momenta, ((0, 1), (0, 1)))
     for each in mechanism.coordinates:
         if each.armature:
             matrix[each.freedom, each.freedom] += each.multiplier**2 * each.armature
@@ -106,7 +120,9 @@ def fit_twists(
 
     The `given` freedoms stay as they are. Also returns the bodies that fall short.
     """
-    rows, goals = {}, {}
+    if not (velocities.any() or np.any(list(wanted.values()))):
+        return velocities, []
+    rows, goals, jacobians = {}, {}, Jacobians(mechanism, poses)
     for solid, twist in wanted.items():
         index, pose = mechanism.bodies[solid]
         pose = compose(poses[index], pose)
@@ -114,7 +130,7 @@ def fit_twists(
         if index != GROUND and (link := mechanism.links[index]).mass:
             values, axes = np.linalg.eigh(_spatial(link.mass, link.inertia, poses[index]))
             weights = np.sqrt(np.abs(values))[:, None] * axes.T
-        rows[solid], goals[solid] = weights @ jacobian(mechanism, poses, index, pose[:3]), weights @ twist
+        rows[solid], goals[solid] = weights @ jacobians.at(index, pose[:3]), weights @ twist
     fitted, free = velocities.copy(), [k for k in range(mechanism.freedoms) if k not in given]
     if rows and free:
         matrix = np.vstack(list(rows.values()))

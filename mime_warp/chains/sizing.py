@@ -1,6 +1,7 @@
 """Checks that a mechanism can move, and finds its scales and its velocities at the start."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import numpy as np
 
@@ -46,6 +47,9 @@ def _check_masses(mechanism: Mechanism, masses: Floats) -> None:
     kinematic = {each.freedom for each in mechanism.coordinates if each.kinematic}
     dynamic = [k for k in range(mechanism.freedoms) if k not in kinematic]
     left, lacking = masses[np.ix_(dynamic, dynamic)], []
+    with suppress(np.linalg.LinAlgError):
+        if (np.linalg.cholesky(left).diagonal() ** 2 > SINGULAR * left.diagonal()).all():
+            return
     for place, freedom in enumerate(dynamic):
         if left[place, place] > SINGULAR * abs(masses[freedom, freedom]):
             rest = slice(place + 1, None)

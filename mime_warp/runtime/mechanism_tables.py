@@ -34,6 +34,8 @@ STRUCTS = {
 
 
 class MechanismTables:
+    most_dense_freedoms = 12  # of a plain tree. With no more, a dense matrix is as quick as a recursion
+
     def __init__(self, port_table: PortTable, layout: SolverLayout | None) -> None:
         self._port_table, self._layout = port_table, layout
         self._records: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -41,6 +43,7 @@ class MechanismTables:
         self.servos: list[Servo] = []
         self.coordinates: list[Coordinate] = []
         self.freedoms = self.columns = self.entries = self.jacobians = 0
+        self.any_recursive = False
         links = [link for node in port_table.plan.nodes.values() for link in node.ports.delivers]
         self._loaded = {link.node for link in links}
         self._operated = {link.node for link in links if link.port.kind == "operator"}
@@ -104,17 +107,22 @@ class MechanismTables:
         scales = self._port_table.plan.scales
         has_loops = any(each.loop for each in mechanism.coordinates)
         members: list[Solid | Coordinate] = [*mechanism.sites, *mechanism.coordinates]
+        has_rotors = any(solid.node in self._operated for solid in mechanism.frames)
+        is_tree = not (has_loops or has_rotors or any(each.leader for each in mechanism.coordinates))
+        stride = 0 if is_tree and count > self.most_dense_freedoms else count
+        self.any_recursive |= stride == 0
         self._records["mechanisms"].append(
             {name: (firsts[name], end) for name, end in self._sizes().items()}
             | {
                 "index": self.count("mechanisms"),
-                "matrix_offset": self.entries - firsts["freedoms"] * (count + 1),
+                "matrix_offset": self.entries - firsts["freedoms"] * (stride + 1),
+                "matrix_stride": stride,
                 "is_simple": not (carried or has_loops)
                 and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
                 "has_loads": any(each.node in self._loaded for each in members),
                 "has_resistance": any(solid.node in self._operated for solid in mechanism.bodies),
                 "has_loops": has_loops,
-                "has_rotors": any(solid.node in self._operated for solid in mechanism.frames),
+                "has_rotors": has_rotors,
                 "is_anchored": _is_anchored(mechanism)
                 or any(s.node in self._operated for s in mechanism.bodies),
                 "size": mechanism.size,
@@ -122,7 +130,7 @@ class MechanismTables:
                 "tolerance": min((scales[each.model].tolerance for each in carried), default=0.0),
             }
         )
-        self.entries += count * count
+        self.entries += count * max(stride, 1)
 
     def _link(self, index: int) -> int:
         return GROUND if index == GROUND else self._first_link + index

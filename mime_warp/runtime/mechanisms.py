@@ -39,7 +39,6 @@ CORRECTIONS = {
 }
 # Only one thread's work on one world reads these.
 THREAD_SCRATCH = (
-    "end_poses",
     "twists",
     "biases",
     "wrenches",
@@ -47,9 +46,10 @@ THREAD_SCRATCH = (
     "zeros",
     "middle",
     "change",
+    "product",
 )
 # Only the coupled solve reads these later. Without it, many worlds then fit in the CPU's cache.
-FOR_CONTACT = ("inertias", "inertial", "factors", "forces")
+FOR_CONTACT = ("end_poses", "inertias", "inertial", "factors", "forces", "masses", "columns")
 STATE = ("holds", "lagging_steps")
 # By table, the columns that are more than a number. See `Effect`.
 ROW_SPAN = dict.fromkeys(("rows.first", "rows.end"), Effect.SWITCHES)
@@ -137,6 +137,8 @@ class Mechanisms:
             (tables.count("mechanisms"), {"accounts": model.EnergyAccount, "touched": int}),
             (tables.count("trees"), {"tree_states": model.TreeState}),
             (tables.columns, {"axes": vec6}),
+            (links * tables.any_recursive, {"masses": mat66}),
+            (tables.columns * tables.any_recursive, {"columns": model.Column}),
             (tables.columns * bool(tables.count("trees")), {"drifts": vec3}),
             (tables.freedoms, {"kicks": f64, "last_kicks": f64}),
             (coordinates, {"values": f64, "rate_corrections": f64}),
@@ -146,7 +148,9 @@ class Mechanisms:
             (tables.entries, {"inertial": f64, "factors": f64}),
             (
                 tables.freedoms,
-                dict.fromkeys(("zeros", "last", "trend", "middle", "forces", "change", "predicted"), f64),
+                dict.fromkeys(
+                    ("zeros", "last", "trend", "middle", "forces", "change", "product", "predicted"), f64
+                ),
             ),
         ]
         rows = {

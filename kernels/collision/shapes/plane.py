@@ -4,8 +4,9 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, f64, mat33, vec3, vec4
 from mime_warp.kernels.collision.ccd import Motion, first_root
+from mime_warp.kernels.collision.culling import Moving
 from mime_warp.kernels.collision.distance import Nearest
-from mime_warp.kernels.types.surfaces import Surfaces
+from mime_warp.kernels.types.surfaces import FLAGS, Surfaces
 
 
 @wp.func
@@ -19,6 +20,15 @@ def height_of_box(surfaces: Surfaces, body: int, low: vec3, high: vec3) -> f64:
     normal = normal_of(surfaces, body)
     height = wp.dot(HALF * (low + high) - surfaces.frame_motions[body].first_origin, normal)
     return height - HALF * wp.dot(high - low, wp.abs(normal))
+
+
+@wp.func
+def near_corners(own: Moving, corners: wp.vec4i, reach: f64) -> int:
+    """A bit for each corner of a triangle that may come within `reach`. Only corners can touch it first."""
+    near = int(0)
+    for k in range(3):
+        near |= wp.where(wp.min(own.first[k, 2], own.last[k, 2]) > reach, 0, 1 << k)
+    return near & corners[FLAGS]
 
 
 @wp.func

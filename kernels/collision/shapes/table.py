@@ -14,7 +14,7 @@ from mime_warp.kernels.collision.shapes import cylinder, mesh, plane
 from mime_warp.kernels.collision.shapes.cylinder import AXIS_VERTICES, DiscMotion
 from mime_warp.kernels.types.contacts import Stencil
 from mime_warp.kernels.types.particles import Body
-from mime_warp.kernels.types.surfaces import FLAGS, OWN_CORNERS, Surfaces
+from mime_warp.kernels.types.surfaces import Surfaces
 
 # `Body.shape`
 MESH = wp.constant(0)
@@ -115,7 +115,7 @@ def near_features(
 ) -> int:
     """A bit for each feature of the triangle `own` and a leaf of `other` that may come within `reach`."""
     if surfaces.bodies[other].shape == PLANE:
-        return corners[FLAGS] & OWN_CORNERS  # only corners can touch it first
+        return plane.near_corners(own, corners, reach)
     disc = disc_radius(surfaces, other, wp.where(item == 0, 0, AXIS_VERTICES))
     return mesh.near_features(surfaces, own, corners, other, item, reach + disc, same)
 

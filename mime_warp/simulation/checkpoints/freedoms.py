@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.chains.kinematics import jacobian, joint_motion
+from mime_warp.chains.kinematics import Jacobians, joint_motion
 from mime_warp.chains.mechanism import Mechanism
 from mime_warp.geometry.poses import ORIGIN, compose
 from mime_warp.geometry.topology import edges
@@ -44,6 +44,7 @@ class Freedoms:
             self._firsts[mechanism] = self.count
             self.count += mechanism.freedoms
         self._poses = {each: self._link_poses(each) for each in plan.mechanisms}
+        self._jacobians = {each: Jacobians(each, poses) for each, poses in self._poses.items()}
 
     def moving(self) -> dict[str, Floats]:
         """As `moving_bodies`. Mechanisms are where their joints put them, as they will be after a step."""
@@ -72,7 +73,7 @@ class Freedoms:
         for row, copy in enumerate(copies.tolist()):
             if carried := self._carried.get((batch.node, copy)):
                 mechanism, link = carried
-                matrix = jacobian(mechanism, self._poses[mechanism], link, points[row])[:3]
+                matrix = self._jacobians[mechanism].at(link, points[row])[:3]
                 columns = self._firsts[mechanism] + np.arange(mechanism.freedoms)
                 entries.append(
                     (directions[row] @ matrix * _scales(mechanism), np.full(len(columns), row), columns)

@@ -6,7 +6,7 @@ from mime_warp.arrays import Bools
 from mime_warp.backend.memory import Array, Role, make
 from mime_warp.kernels.base.algebra import f64
 from mime_warp.kernels.chains import newton, passes
-from mime_warp.kernels.chains.attached_particles import JointUnknowns, LinkMove
+from mime_warp.kernels.chains.attached_particles import JointUnknowns, LinkMove, Pull
 from mime_warp.kernels.chains.model import Row
 from mime_warp.solver.terms.term import ReducedCoordinates, SolverContext
 
@@ -36,9 +36,10 @@ class JointCoordinates(ReducedCoordinates):
             JointUnknowns,
             **{name: scratch_like(chains.predicted, f64) for name in VECTORS},
             local=scratch_like(chains.inertial, f64),
-            link_moves=scratch_like(chains.start_poses, LinkMove),
             committed=self.launch.by_world(Role.WARM_START, worlds, rows, Row, "constraint rows"),
         )
+        for name, struct in (("link_moves", LinkMove), ("pulls", Pull)):
+            self.launch.add_thread_scratch(self._unknowns, name, *chains.start_poses.shape, struct)
 
     def _run(self, kernel: Any, *arguments: Any) -> None:
         threads = self._chains.origins.size
