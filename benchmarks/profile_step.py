@@ -6,6 +6,7 @@ from unittest import mock
 
 import mime_warp as mw
 from mime_warp.backend.launcher import Launcher
+from mime_warp.kernels.base.stopwatch import add_launches, enter_stage
 from mime_warp.kernels.base.warp_internals import name_of
 
 STAGE = Launcher.stage
@@ -13,7 +14,8 @@ STAGE = Launcher.stage
 
 def timed(method, name=None):
     def launch(launcher, *arguments, **options):
-        STAGE(launcher, name or ".".join(name_of(arguments[0]).split(".")[-2:]))
+        if name or arguments[0] not in (enter_stage, add_launches):
+            STAGE(launcher, name or ".".join(name_of(arguments[0]).split(".")[-2:]))
         return method(launcher, *arguments, **options)
 
     return launch

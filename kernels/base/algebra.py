@@ -95,17 +95,6 @@ def least(values: vec4) -> f64:
 
 
 @wp.func
-def positive_part(symmetric: mat33) -> mat33:
-    """The matrix with its negative eigenvalues set to zero."""
-    scale = wp.sqrt(wp.ddot(symmetric, symmetric))
-    if scale == ZERO:
-        return symmetric
-    # Warp's solver has absolute thresholds, so it is given numbers near one.
-    axes, values = wp.eig3(symmetric / scale)
-    return axes * wp.diag(scale * wp.max(values, vec3())) * wp.transpose(axes)
-
-
-@wp.func
 def is_positive(symmetric: mat33) -> bool:
     minor = symmetric[0, 0] * symmetric[1, 1] - symmetric[0, 1] * symmetric[0, 1]
     return symmetric[0, 0] > ZERO and minor > ZERO and wp.determinant(symmetric) > ZERO

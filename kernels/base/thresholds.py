@@ -223,6 +223,10 @@ ZERO_RESIDUAL = f64(1e-16)
 # rubber beam needs thousands.
 MOST_CG_ITERATIONS = wp.constant(20000)
 
+# The ratio h^2 k / m from which a body's aggregates save more iterations than they cost.
+COARSE_RATIO = f64(100.0)
+LEAST_COARSE_PIVOT = f64(1e-13)  # of its diagonal entry. Vertices in a line, for one, have no spin about it
+
 # --- Elasticity ---
 
 # The volume ratio below which a barrier acts on a tet. The material alone would let it invert.

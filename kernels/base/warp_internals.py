@@ -30,6 +30,7 @@ CHECKED = (
     "if (i < 0 || i >= a.shape[0]) __builtin_trap(); return &index(a, i);",
     "if (i < 0 || i >= a.shape[0] || j < 0 || j >= a.shape[1]) __builtin_trap(); return &index(a, i, j);",
 )
+BLOCK_BARRIER = "WP_TILE_SYNC();"  # native code. On the CPU it needs `wp.config.enable_cpu_blocks`
 
 
 def _member(owner: Any, name: str) -> Any:
@@ -75,6 +76,10 @@ def leaves_of(argument: Any) -> Iterator[Any]:
 def module_of(kernel: Any) -> Any:
     """The unit in which Warp compiles a kernel, as `wp.force_load` takes it."""
     return _member(kernel, "module")
+
+
+def python_function_of(kernel: Any) -> Any:
+    return _member(kernel, "func")
 
 
 def has_kernels(module: str) -> bool:

@@ -7,11 +7,12 @@ is applied without a matrix, which would be three times the membrane's. Each ang
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, TINY, ZERO, f64, linear, mat33, vec3, vec6
+from mime_warp.kernels.base.algebra import ONE, TINY, ZERO, f64, joined, linear, mat33, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.thresholds import SLIVER_SQUARED_HEIGHT
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.edges import edge_changes, edges_of
+from mime_warp.kernels.types.aggregates import Aggregates, add_block, entry_of, is_stored
 from mime_warp.kernels.types.islands import Islands, island_at
 from mime_warp.kernels.types.linear_system import TermSums
 from mime_warp.kernels.types.particles import Particles
@@ -184,6 +185,39 @@ def gather_products(
         particle = item_at(launch, rank)
         if islands.states[island_at(particles, islands, particle)].solving == 1:
             sums.product[particle] = sums.product[particle] + moments_on(stencils, particle)
+
+
+@wp.func
+def coarse_gradient(stencils: BendingStencils, aggregates: Aggregates, corner: int) -> vec6:
+    """Of an angle, by the twist of the aggregate of one of its corners, through that corner."""
+    arm = aggregates.arms[stencils.items[corner >> 2].particles[corner & 3]]
+    return joined(stencils.gradients[corner], wp.cross(arm, stencils.gradients[corner]))
+
+
+@wp.kernel
+def project_stencils(
+    launch: LaunchRange, particles: Particles, stencils: BendingStencils, aggregates: Aggregates
+) -> None:
+    """By the form's diagonal alone. An aggregate's motion does not bend the stencils within it."""
+    for index in grid_stride(launch, wp.tid()):
+        own = aggregates.items[index]
+        for member in range(own.members.first, wp.where(aggregates.is_used[index] == 1, own.members.end, 0)):
+            particle = aggregates.members[member]
+            for place in range(stencils.corner_starts[particle], stencils.corner_starts[particle + 1]):
+                stencil = stencils.corners[place] >> 2
+                others = wp.vec4i()
+                for k in range(4):
+                    others[k] = aggregates.of[stencils.items[stencil].particles[k]]
+                if others == wp.vec4i(index):
+                    continue
+                weight = (particles.substeps[own.body].dt + stencils.damping[stencil]) * stencils.couplings[
+                    stencil
+                ].weights[0]
+                gradient = weight * coarse_gradient(stencils, aggregates, stencils.corners[place])
+                for k in range(4):
+                    if is_stored(aggregates, index, others[k]):
+                        block = wp.outer(gradient, coarse_gradient(stencils, aggregates, 4 * stencil + k))
+                        add_block(aggregates, entry_of(aggregates, index, others[k]), block)
 
 
 @wp.kernel

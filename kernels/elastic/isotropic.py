@@ -6,8 +6,9 @@ small volumes, which keeps a tet from inverting.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ZERO, f64, is_positive, mat33, positive_part, vec2, vec3
+from mime_warp.kernels.base.algebra import HALF, ZERO, f64, is_positive, mat33, vec2, vec3
 from mime_warp.kernels.base.barrier import barrier, barrier_response
+from mime_warp.kernels.base.spectral import positive_part
 from mime_warp.kernels.base.thresholds import EQUAL_STRETCHES, LEAST_STRETCH, VOLUME_BARRIER_ONSET
 
 

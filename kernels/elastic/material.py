@@ -7,6 +7,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import TWO, ZERO, f64, mat33, symmetric_part, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
+from mime_warp.kernels.base.spectral import svd
 from mime_warp.kernels.base.thresholds import (
     KEPT_HESSIAN_CHANGE,
     KEPT_HESSIAN_RATIO,
@@ -90,14 +91,14 @@ def isotropic_material(
 
     @wp.func
     def stress_by_svd(deformation: mat33, moduli: Moduli) -> mat33:
-        left, stretches, right = wp.svd3(deformation)
+        left, stretches, right = svd(deformation)
         return left * wp.diag(gradient(stretches, moduli)) * wp.transpose(right)
 
     own_stress = stress or stress_by_svd
 
     @wp.func
     def whole_energy(deformation: mat33, material: SolidMaterial) -> f64:
-        _left, stretches, _right = wp.svd3(deformation)
+        _left, stretches, _right = svd(deformation)
         return energy(stretches, material.moduli) + volume_barrier(
             wp.determinant(deformation), material.barrier
         )
@@ -136,7 +137,7 @@ def isotropic_material(
         deformation: mat33, geometric: mat33, material: SolidMaterial, dt: f64
     ) -> ProjectedHessian:
         """`geometric` is the stress that resists rotation: see `stress_against_rotation`."""
-        left, stretches, right = wp.svd3(deformation)
+        left, stretches, right = svd(deformation)
         pressure, stiffness = volume_barrier_response(wp.determinant(deformation), material.barrier)
         first = gradient(stretches, material.moduli) + pressure * cofactors_of(stretches)
         second = hessian(stretches, material.moduli) + volume_hessian(stretches, pressure, stiffness)

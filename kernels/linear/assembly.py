@@ -19,7 +19,6 @@ from mime_warp.kernels.base.algebra import (
     linear,
     mat33,
     mat66,
-    positive_part,
     symmetric_block,
     symmetric_part,
     vec2,
@@ -27,6 +26,7 @@ from mime_warp.kernels.base.algebra import (
     vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
+from mime_warp.kernels.base.spectral import positive_part
 from mime_warp.kernels.base.thresholds import CONFINEMENT_PENALTY
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.contact.round_sides import virial_of_side

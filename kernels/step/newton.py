@@ -28,7 +28,14 @@ from mime_warp.kernels.types.clock import Clock, give_up, is_sound, may_retry
 from mime_warp.kernels.types.contacts import ContactWorkspace
 from mime_warp.kernels.types.islands import Islands, momentum_correction, relaxation_after
 from mime_warp.kernels.types.linear_system import LinearSystem
-from mime_warp.kernels.types.particles import ARTICULATED, ORIENTED, POINT_MASS, Body, Particles
+from mime_warp.kernels.types.particles import (
+    ARTICULATED,
+    ORIENTED,
+    POINT_MASS,
+    Body,
+    Particles,
+    stiffness_ratio,
+)
 from mime_warp.kernels.types.summaries import STEP_SUMMARIES, StepSummary
 
 wp.set_module_options(OPTIONS)
@@ -121,9 +128,7 @@ def summarise_steps(
         summary.grounded = system.grounded[particle]
         summary.diverged = int(not is_sound(step))
         if particles.role[particle] == POINT_MASS:
-            summary.stiffness_ratio = (
-                dt * particles.substeps[body].inertia_dt / (bodies[body].compliance * mass)
-            )
+            summary.stiffness_ratio = stiffness_ratio(bodies[body], particles.substeps[body], mass)
         if islands.states[islands.runs.of[place]].collision_free == 1 and system.idle[particle] == 0:
             summary.excess_work = excess_work(particles, workspace, particle, bodies[body])
         system.errors[particle] = summary.error

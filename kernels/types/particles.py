@@ -62,6 +62,12 @@ def compliance_of(body: Body) -> f64:
 
 
 @wp.func
+def stiffness_ratio(body: Body, substep: Substep, mass: f64) -> f64:
+    """About h^2 k / m, for a vertex of that `mass`."""
+    return substep.dt * substep.inertia_dt / (body.compliance * mass)
+
+
+@wp.func
 def barrier_compliance_of(body: Body) -> f64:
     return body.barrier_compliance / (ONE + TWO * body.barrier_compliance * body.damping)
 

@@ -27,6 +27,6 @@ class ActiveList:
     def renew(self) -> None:
         if self._chunks:
             given = self._listable, self._states, self._counts, self._starts, self._items
-            self._launch(list_active, self._chunks, 0, *given, cost=8, uneven=True)
+            self._launch(list_active, self._chunks, 0, *given, cost=2, uneven=True)
             self._launch.scan(self._counts, self._starts, self._scratch)
-            self._launch(list_active, self._chunks, 1, *given, cost=8, uneven=True)
+            self._launch(list_active, self._chunks, 1, *given, cost=2, uneven=True)

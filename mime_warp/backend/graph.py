@@ -14,8 +14,7 @@ class CapturedGraph:
     """The result does not depend on the number of threads, so that may change from one run to the next."""
 
     def __init__(self, launch: Launcher, work: Callable[[], None], threads: int | None) -> None:
-        launch.compile(work)
-        self._launch, self._work = launch, work
+        self._launch, self._work = launch, launch.compile(work)
         self.threads = min(threads or usable_cores(), launch.useful_workers)
         self._pool = ThreadPool(self.threads) if self.threads > 1 else None
         self._alone: Any = None

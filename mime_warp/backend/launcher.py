@@ -1,20 +1,27 @@
 """The one way in which the step reaches the device, so that one captured graph serves the CPU and CUDA."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import warp as wp
 
-from mime_warp.backend.memory import Array, Memory, Role, make, repeated
+from mime_warp.backend.fusing import FusedKernel
+from mime_warp.backend.memory import Array, Memory, Role, make, repeated, words_of
+from mime_warp.backend.programs import Branch, Call, Fused, Operation, Program, fuse, launches_in
 from mime_warp.backend.stopwatch import Stopwatch
 from mime_warp.backend.thread_pool import ThreadPool, usable_cores
+from mime_warp.kernels.base import blocks
 from mime_warp.kernels.base.launching import LaunchRange
-from mime_warp.kernels.base.stopwatch import enter_stage
+from mime_warp.kernels.base.stopwatch import add_launches, enter_stage
 from mime_warp.kernels.base.thread_barrier import spin_barrier
 from mime_warp.kernels.base.warp_internals import IS_CHECKED, launches_of, leaves_of, module_of, name_of
 
 MOST_THREADS = 1 << 20
+# On a GPU. Small blocks spread a small launch over the multiprocessors, and still fill each in a large one.
+LIGHT_BLOCK, HEAVY_BLOCK, PLAIN_BLOCK = 64, 32, 256
+HEAVY = 32  # the cost from which a thread's work is like that of a whole mechanism
 # On the CPU, in indices of a cheap kernel.
 LEAST_SHARED = 256  # a launch of fewer is not shared among workers
 WORKLOAD = 2048  # the largest launch must have this many for each worker
@@ -36,6 +43,7 @@ class Launch(NamedTuple):
     arguments: Sequence[Any]
     cost: int = 0  # zero if it would not run
     threads: Any = None  # of an ordinary kernel; None for one that takes a `LaunchRange`
+    block: int = PLAIN_BLOCK
 
 
 class Launcher:
@@ -43,18 +51,25 @@ class Launcher:
 
     as_on_cuda = 0  # if not 0, the CPU takes indices as a GPU would with this many threads
     shuffled = 0.0  # if not 0, they then run in another order: about this fraction of them apart
+    fuses = False  # it then also runs the kernels that a GPU fuses, in blocks that Warp emulates
     least_shared, workload = LEAST_SHARED, WORKLOAD
 
     def __init__(self, device: str, timed: bool = False) -> None:
         self.device = wp.get_device(device)
         self.memory = Memory(self.device)
         self._seen: list[Launch] | None = None  # while rehearsing
+        self._program: list[Operation | Branch] | None = None  # while outlining
+        self._launches: Iterator[int] | None = None  # while capturing a count of them; see `launches_in`
         self._largest = 0  # of the launches' costs
         self._thread_scratch: list[tuple[Any, str, list[Array]]] = []
         self._pool: ThreadPool | None = None  # while capturing for one of its workers
         self._worker = 0
         self._since_barrier = ""  # "shared" or "alone": the work that has been done since the last one
         self.stopwatch = Stopwatch(self.memory) if timed else None
+
+    @property
+    def is_for_gpu(self) -> bool:
+        return bool(self.device.is_cuda or self.as_on_cuda)
 
     def by_world(self, role: Role, worlds: int, count: int, dtype: Any, name: str = "") -> Array:
         """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side."""
@@ -68,7 +83,7 @@ class Launcher:
 
         On the CPU, each worker uses a single row for all its worlds, and that row stays in its cache.
         """
-        if self.device.is_cuda or self.as_on_cuda or not count:
+        if self.is_for_gpu or not count:
             return setattr(struct, name, self.by_world(Role.SCRATCH, worlds, count, dtype))
         # The padding keeps workers off each other's cache lines.
         rows = [self.memory.scratch(count + 16, dtype)]
@@ -83,14 +98,19 @@ class Launcher:
         `cost` is that of an index, as a multiple of a cheap kernel's. It is `uneven` if that varies much.
         """
         limit, count, items = extent if isinstance(extent, Used) else (extent, None, None)
+        block = HEAVY_BLOCK if cost >= HEAVY else LIGHT_BLOCK
         if self._seen is not None:
             # A buffer of contacts may be nearly empty, so its capacity says nothing of the work.
             whole = limit * (cost if count is None else items is not None)
-            return self._seen.append(Launch(kernel, arguments, limit and max(whole, 1)))
+            return self._seen.append(Launch(kernel, arguments, limit and max(whole, 1), block=block))
         if limit == 0:
             return
+        if self._program is not None:
+            # The costly uneven kernels are few, and a fused one would take long to compile.
+            calls = [] if uneven and cost > 2 else [Call(kernel, Used(limit, count, items), arguments, cost)]
+            return self._note(partial(self, kernel, extent, *arguments, cost=cost, uneven=uneven), calls)
         indices = make(LaunchRange, limit=limit, count=count, items=items, width=1, workers=1)
-        if self.device.is_cuda or self.as_on_cuda:
+        if self.is_for_gpu:
             indices.width, indices.workers = min(limit, self.as_on_cuda or MOST_THREADS), 0
             indices.shuffle = _coprime(indices.width, self.shuffled)
         elif self._pool and limit * cost >= self.least_shared:
@@ -105,7 +125,17 @@ class Launcher:
                 indices.width, indices.queues = 2 * RUNS_PER_WORKER, self._pool.queues
         elif not self._leads():
             return
-        wp.launch(kernel, indices.width, [indices, *arguments], device=self.device)
+        self._launch(kernel, indices.width, [indices, *arguments], block)
+
+    def _launch(self, kernel: Any, threads: int, arguments: Sequence[Any], block: int = PLAIN_BLOCK) -> None:
+        wp.launch(kernel, threads, arguments, device=self.device, block_dim=self._block_of(block))
+
+    def _block_of(self, block: int) -> int:
+        return block if self.device.is_cuda else 1
+
+    def _note(self, run: Callable[[], None], calls: Sequence[Call] = (), launches: int = 1) -> None:
+        assert self._program is not None
+        self._program.append(Operation(run, calls, launches))
 
     def _leads(self) -> bool:
         """Call this before work that only the first worker does. Returns whether to launch it now."""
@@ -121,7 +151,7 @@ class Launcher:
         if not self._pool or not (self._since_barrier or condition is not None):
             return condition
         arguments, verdict = self._pool.barrier(self._worker, condition)
-        wp.launch(spin_barrier, 1, arguments, device=self.device)
+        self._launch(spin_barrier, 1, arguments)
         self._since_barrier = ""
         return verdict
 
@@ -130,6 +160,8 @@ class Launcher:
         if self._seen is not None:
             direct = launches_of(work)
             self._seen += [Launch(kernel, arguments, 1, size) for kernel, size, arguments in direct]
+        elif self._program is not None:
+            self._note(partial(self.alone, work), launches=len(self._rehearsed(partial(self.alone, work))))
         elif self._leads():
             pool, self._pool = self._pool, None
             try:
@@ -141,70 +173,110 @@ class Launcher:
         """Launch an ordinary kernel, with a thread for each index."""
         if self._seen is not None:
             self._seen.append(Launch(kernel, arguments, 1, threads))
+        elif self._program is not None:
+            self._note(partial(self.plain, kernel, threads, *arguments), launches=min(threads, 1))
         elif threads and self._leads():
-            wp.launch(kernel, threads, arguments, device=self.device)
+            self._launch(kernel, threads, arguments)
 
     def stage(self, name: str) -> None:
         """What follows belongs to this stage of the step."""
         if self.stopwatch:
-            self.plain(enter_stage, 1, *self.stopwatch.arguments(name))
+            self(enter_stage, 1, *self.stopwatch.arguments(name))
 
     def repeat(self, condition: Array, body: Callable[[], None]) -> None:
         """Run `body` while `condition` (1,) is not zero on the device. `body` must not allocate."""
-        if self._seen is not None:
-            return body()
-
-        def once() -> None:
-            body()
-            self._wait(condition)
-
-        with wp.ScopedDevice(self.device):
-            wp.capture_while(self._wait(condition), once)
+        self._branch(condition, body, repeats=True)
 
     def when(self, condition: Array, body: Callable[[], None]) -> None:
+        self._branch(condition, body, repeats=False)
+
+    def _branch(self, condition: Array, body: Callable[[], None], repeats: bool) -> None:
         if self._seen is not None:
             return body()
+        launches = next(self._launches) if self._launches else 0
+
+        def counted() -> None:
+            self._count(launches)
+            body()
+
+        if self._program is not None:
+            return self._program.append(Branch(condition, self.outline(counted), repeats))
 
         def once() -> None:
-            body()
-            self._wait()
+            counted()
+            self._wait(condition if repeats else None)
 
         with wp.ScopedDevice(self.device):
-            wp.capture_if(self._wait(condition), once)
+            (wp.capture_while if repeats else wp.capture_if)(self._wait(condition), once)
+
+    def _count(self, launches: int) -> None:
+        if self.stopwatch and launches:
+            self(add_launches, 1, launches, self.stopwatch.launches)
 
     def clear(self, array: Array) -> None:
-        if self._leads():
+        if self._program is not None:
+            self._note(array.zero_, self._by_words(blocks.clear_words, array))
+        elif self._leads():
             array.zero_()
 
     def copy(self, source: Array, target: Array) -> None:
-        if self._leads():
+        if self._program is not None:
+            self._note(partial(wp.copy, target, source), self._by_words(blocks.copy_words, source, target))
+        elif self._leads():
             wp.copy(target, source)
+
+    def _by_words(self, kernel: Any, *arrays: Array) -> list[Call]:
+        if not all(each.size and each.is_contiguous and self.memory.holds(each) for each in arrays):
+            return []
+        words = [words_of(each) for each in arrays]
+        return [Call(kernel, Used(len(words[0]), None), words)]
 
     def sort(self, keys: Array, values: Array, count: int, largest_key: int) -> None:
         """Stable. Both arrays hold twice `count`."""
-        if count > 1 and self._leads():
+        if count > 1 and self._program is not None:
+            self._note(partial(self.sort, keys, values, count, largest_key))
+        elif count > 1 and self._leads():
             wp.utils.radix_sort_pairs(keys, values, count, end_bit=max(1, largest_key.bit_length()))
 
     def scan(self, counts: Array, starts: Array, scratch: Array) -> None:
-        if self._leads():
+        if self._program is not None:
+            sums, chunks = words_of(scratch), len(counts) // blocks.SCAN_CHUNK
+            calls = [
+                Call(blocks.sum_chunks, Used(chunks, None), (counts, sums)),
+                Call(blocks.sum_earlier, Used(len(counts), None), (counts, sums, starts), cost=2),
+            ]
+            self._note(partial(self.scan, counts, starts, scratch), calls)
+        elif self._leads():
             wp.utils.array_scan(counts, starts, inclusive=False, temp_storage=scratch)
 
     def scan_scratch(self, count: int) -> Array:
         size = wp.utils.array_scan_temp_storage_size(count, wp.int32, self.device)
-        return self.memory.scratch(max(1, size), wp.uint8)
+        return self.memory.scratch(max(size, 4 + 4 * count // blocks.SCAN_CHUNK), wp.uint8)
+
+    def outline(self, work: Callable[[], None]) -> Program:
+        """The operations of `work`, without running them."""
+        outer, self._program = self._program, []
+        try:
+            work()
+            return self._program
+        finally:
+            self._program = outer
+
+    def _rehearsed(self, work: Callable[[], None]) -> list[Launch]:
+        outer, self._program, self._seen = self._program, None, []
+        try:
+            work()
+            return self._seen
+        finally:
+            self._program, self._seen = outer, None
 
     def rehearse(self, work: Callable[[], None]) -> list[Launch]:
         """The launches of `work`, each loop and branch taken once, without running them.
 
         An extension makes its own arrays with no role. Each that it launches with becomes a warm start.
         """
-        try:
-            for _ in range(2):  # a system may ask for an array in its first stage, which adds launches
-                self._seen = []
-                work()
-            launches = self._seen or []
-        finally:
-            self._seen = None
+        self._rehearsed(work)  # a system may ask for an array in its first stage, which adds launches
+        launches = self._rehearsed(work)
         for launch in launches:
             for array in _arrays_of(launch):
                 if launch.threads is None:
@@ -213,19 +285,62 @@ class Launcher:
                     self.memory.declare(Role.WARM_START, array, f"extension {len(self.memory.warm_starts)}")
         return launches
 
-    def compile(self, work: Callable[[], None]) -> None:
-        """Load the kernels that `work` launches, side by side."""
+    def compile(self, work: Callable[[], None]) -> Callable[[], None]:
+        """Load the kernels that `work` launches, side by side. Returns what to capture in its place."""
         launches = [each for each in self.rehearse(work) if each.cost]
         self._largest = max([self._largest, *(each.cost for each in launches)])
-        kernels = [each.kernel for each in launches] + [spin_barrier] * (self.useful_workers > 1)
-        modules = list(dict.fromkeys(map(module_of, sorted(kernels, key=name_of))))
-        if modules:
-            wp.force_load(self.device, modules, max_workers=min(usable_cores(), 8))
+        kernels = [(each.kernel, self._block_of(each.block)) for each in launches]
+        kernels += [(spin_barrier, 1)] * (self.useful_workers > 1)
+        program = self.outline(self._counting(work)) if self.device.is_cuda or self.fuses else None
+        captured = self._counting(work) if program is None else self._replay(fuse(program), kernels)
+        for block in {block for _, block in kernels}:
+            own = sorted((kernel for kernel, size in kernels if size == block), key=name_of)
+            modules = list(dict.fromkeys(map(module_of, own)))
+            wp.force_load(self.device, modules, block_dim=block, max_workers=min(usable_cores(), 8))
+        return captured
+
+    def _counting(self, work: Callable[[], None]) -> Callable[[], None]:
+        """If stages are timed, `work` also counts the launches that a GPU would make if they were not."""
+        if not (stopwatch := self.stopwatch):
+            return work
+        self.stopwatch = None
+        counts = list(launches_in(fuse(self.outline(work))))
+        self.stopwatch = stopwatch
+
+        def counted() -> None:
+            self._launches = iter(counts)
+            self._count(next(self._launches))
+            work()
+            self._launches = None
+
+        return counted
+
+    def _replay(self, program: Program, kernels: list[tuple[Any, int]]) -> Callable[[], None]:
+        """What runs the `program`. Its fused kernels are added to `kernels`."""
+        parts: list[Callable[[], None]] = []
+        for each in program:
+            if isinstance(each, Fused):
+                fused = FusedKernel(self.memory, each)
+                kernels.append((fused.kernel, fused.block))
+                options = {"device": self.device, "block_dim": fused.block}
+                parts.append(partial(wp.launch, fused.kernel, fused.block, fused.arguments, **options))
+            elif isinstance(each, Branch):
+                parts.append(
+                    partial(self._branch, each.condition, self._replay(each.body, kernels), each.repeats)
+                )
+            else:
+                parts.append(each.run)
+
+        def run() -> None:
+            for part in parts:
+                part()
+
+        return run
 
     @property
     def useful_workers(self) -> int:
         """As many as what was compiled can keep busy."""
-        return 1 if self.device.is_cuda or self.as_on_cuda else max(1, self._largest // self.workload)
+        return 1 if self.is_for_gpu else max(1, self._largest // self.workload)
 
     def capture(self, work: Callable[[], None], pool: ThreadPool | None = None, worker: int = 0) -> Any:
         self._use_scratch_of(worker)

@@ -157,6 +157,12 @@ def repeated(row: Array, times: int, length: int) -> Array:
     return wp.array(ptr=row.ptr, dtype=row.dtype, shape=shape, strides=strides, device=row.device)
 
 
+def words_of(array: Array) -> Array:
+    """The memory of a contiguous array, which the caller keeps alive, as 32-bit integers."""
+    first, end = _span_of(array)
+    return wp.array(ptr=first, dtype=int, shape=(end - first) // 4, device=array.device)
+
+
 def _span_of(array: Array) -> tuple[int, int]:
     """The addresses of its first byte, and of the one after its last."""
     last = sum((length - 1) * stride for length, stride in zip(array.shape, array.strides, strict=True))

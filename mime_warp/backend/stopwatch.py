@@ -1,4 +1,4 @@
-"""The time that a step spends in each of its stages."""
+"""The time that a step spends in each of its stages, and the launches that a GPU would make."""
 
 import ctypes
 import time
@@ -17,6 +17,7 @@ class Stopwatch:
     def __init__(self, memory: Memory) -> None:
         self._numbers = {IDLE: 0}
         self._last, self._spent = (memory.zeros(Role.STATE, size, wp.uint64) for size in (2, MOST_STAGES))
+        self.launches = memory.zeros(Role.STATE, 1, wp.int64)
 
     def arguments(self, stage: str) -> tuple[Any, ...]:
         """Those of the kernel `enter_stage`."""

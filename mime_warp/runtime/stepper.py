@@ -155,6 +155,10 @@ class Stepper:
         """The seconds that each has taken, if they are timed."""
         return self.launch.stopwatch.seconds() if self.launch.stopwatch else None
 
+    def launches(self) -> int | None:
+        """Those that a GPU would have made, if stages are timed."""
+        return int(self.launch.stopwatch.launches.numpy()[0]) if self.launch.stopwatch else None
+
     def advance(self, steps: int) -> bool:
         """Take one or more `steps` in the worlds that have not failed. Returns whether any has."""
         mailbox = self.timekeeper.mailbox

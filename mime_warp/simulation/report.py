@@ -45,6 +45,7 @@ def report(engine: Engine) -> dict[str, Any]:
         "substeps": engine.stepper.timekeeper.substeps,
         "seconds": dict(engine.seconds),
         "stages": engine.stepper.stages(),
+        "launches": engine.stepper.launches(),
         "collision_passes": totals[PASSES],
         "newton_iterations": totals[NEWTON_ITERATIONS],
         "linear_iterations": totals[LINEAR_ITERATIONS],

@@ -9,7 +9,7 @@ from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Array, Role, make
 from mime_warp.backend.reductions import fold
-from mime_warp.kernels.base.reductions import CHUNK, Reduction, Runs
+from mime_warp.kernels.base.reductions import Reduction, Runs
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.step import islands
 from mime_warp.kernels.step.active_lists import Listable
@@ -60,10 +60,8 @@ class IslandSet:
 
     def fold(self, reduction: Reduction, values: Array, only_iterating: bool = False) -> None:
         """Prepare `values` for totals by island."""
-        count = self._layout.particle_count
-        if count // self._layout.worlds > CHUNK:  # no island is larger than its world
-            places = self.active_places.extent if only_iterating else count
-            fold(self._launch, reduction, places, self.islands.runs, values)
+        places = self.active_places.extent if only_iterating else self._layout.particle_count
+        fold(self._launch, reduction, places, self.islands.runs, values, self._layout.worlds)
 
     def total(self, reduction: Reduction, values: Array, kernel: Any, *outputs: Array) -> None:
         """Launch a kernel that takes the totals of `values` for each island that is iterating."""

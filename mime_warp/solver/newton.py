@@ -1,6 +1,7 @@
 """Minimises the objective by an inexact, projected Newton's method. It knows its terms only as `Term`s."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from mime_warp.backend.launcher import Used
@@ -10,6 +11,7 @@ from mime_warp.kernels.linear import conjugate_gradients as cg
 from mime_warp.kernels.step import control, line_search, local_solve, newton
 from mime_warp.kernels.types.counters import NEWTON_ITERATIONS
 from mime_warp.kernels.types.summaries import MODEL_ERRORS, RESIDUAL_NORMS, STEP_SUMMARIES, SUM
+from mime_warp.solver.coarse_level import CoarseLevel
 from mime_warp.solver.terms.term import ReducedCoordinates, SolverContext, Term
 
 
@@ -24,6 +26,7 @@ class Newton:
         self._reduced = [each for each in terms if isinstance(each, ReducedCoordinates)]
         self._islands, self._system = self._island_set.islands, self._assembly.system
         self._may_be_local = self.allows_local and self._layout.bodies_per_world >= LARGE_ISLAND
+        self._coarse = CoarseLevel(context, terms, workspace) if self._layout.has_deformable else None
         self._summaries = self._island_set.by_place(STEP_SUMMARIES)
         self._model_errors = self._island_set.by_place(MODEL_ERRORS)
         flags = (self._launch.memory.scratch(1, int) for _ in range(4))
@@ -48,9 +51,7 @@ class Newton:
             launch.when(self._lists_are_stale, self._renew_lists)
         self.linearise()
         launch.stage("linear solves")
-        launch.clear(self._any_solving)
-        self._island_set.total(RESIDUAL_NORMS, self._system.norms, cg.begin_solving, self._any_solving)
-        launch.repeat(self._any_solving, self._cg_iteration)
+        self._solve_linear()
         launch.stage("line searches")
         self._judge_step()
         launch.repeat(self._any_searching, self._line_search_trial)
@@ -84,7 +85,17 @@ class Newton:
         for each in self._reduced:
             each.reduce_rows()
 
-    def _cg_iteration(self) -> None:
+    def _solve_linear(self) -> None:
+        launch, coarse, going = self._launch, self._coarse, self._any_solving
+        if coarse:
+            coarse.prepare()
+        launch.clear(going)
+        self._island_set.total(RESIDUAL_NORMS, self._system.norms, cg.begin_solving, going)
+        if coarse:  # it has a loop of its own, which spares each iteration a branch
+            launch.when(coarse.any_used, partial(launch.repeat, going, partial(self._cg_iteration, coarse)))
+        launch.repeat(going, self._cg_iteration)
+
+    def _cg_iteration(self, coarse: CoarseLevel | None = None) -> None:
         system, total = self._system, self._island_set.total
         for term in self._terms:
             term.multiply(system.direction)
@@ -95,6 +106,8 @@ class Newton:
         self._over_places(cg.update_solution, self._layout.particles, self._islands, system)
         for each in self._reduced:
             each.update_solution()
+        if coarse:
+            coarse.correct()
         total(RESIDUAL_NORMS, system.norms, cg.choose_beta, self._any_solving)
         self._over_places(cg.update_direction, self._islands, system)
 

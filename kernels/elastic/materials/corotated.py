@@ -6,6 +6,7 @@ A bar's force is then proportional to its extension at any strain.
 import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ONE, THREE, TWO, f64, identity, mat33, vec3
+from mime_warp.kernels.base.spectral import svd
 from mime_warp.kernels.elastic.isotropic import Moduli
 from mime_warp.kernels.elastic.material import isotropic_material
 
@@ -33,7 +34,7 @@ def hessian(stretches: vec3, moduli: Moduli) -> mat33:
 
 @wp.func
 def dilation(deformation: mat33):  # type: ignore[no-untyped-def]
-    left, stretches, right = wp.svd3(deformation)
+    left, stretches, right = svd(deformation)
     return trace_of(stretches), left * wp.transpose(right)
 
 

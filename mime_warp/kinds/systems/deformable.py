@@ -93,7 +93,14 @@ class DeformableSystem(BuiltinSystem):
         group.launcher(vertices.commit, self._count, *given)
 
     def sense(self) -> None:
-        fold(self.group.launcher, MASS_MOMENTS, self._count, self._runs, self._moments)
+        fold(
+            self.group.launcher,
+            MASS_MOMENTS,
+            self._count,
+            self._runs,
+            self._moments,
+            self._solver.layout.worlds,
+        )
         solver = self._solver
         given = self._bodies, solver.layout.bodies, solver.outcome, self._vertices, self._runs, self._moments
         self.group.launcher(vertices.publish_wrenches, len(self._bodies), *given, self._wrenches)

@@ -83,6 +83,10 @@ class ShellBending(Term):
         self._by_stencil(bending.find_moments, self._stencils.changes)
         self._by_particle(bending.gather_products)
 
+    def coarsen(self, aggregates: Any) -> None:
+        given = self.particles, self._stencils, aggregates
+        self.launch(bending.project_stencils, len(aggregates.items), *given, cost=16)
+
     def evaluate(self, step: Array) -> None:
         self._by_stencil(bending.try_angles, self.particles, self.islands, step)
         self._by_particle(bending.gather_slope_errors)

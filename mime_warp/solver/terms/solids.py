@@ -94,6 +94,12 @@ def _shared_moduli(model: SoftModel) -> SharedModuli:
     return SharedModuli((share * mu, in_tets), ((1.0 - share) * mu, in_patches), max(lam - in_tets, 0.0))
 
 
+def stiffness_over_tets(model: SoftModel) -> float:
+    """How many times stiffer the body is than its tets alone, when it is stretched along one axis only."""
+    (mu, lam), (tet_mu, tet_lam) = model.lame, _shared_moduli(model).of_tets
+    return (2.0 * mu + lam) / (2.0 * tet_mu + tet_lam)
+
+
 def _tets_of(body: Placement[SoftModel]) -> TetMeshAtRest:
     model = body.model
     points, moduli = model.surface.vertices[model.tets], _shared_moduli(model).of_tets

@@ -48,6 +48,9 @@ class Term:
     def multiply(self, direction: Array) -> None:
         """If it has no assembled Hessian: give the assembly its Hessian times `direction`."""
 
+    def coarsen(self, aggregates: Any) -> None:
+        """Likewise: add about that Hessian to the aggregates' matrix. Without it, solves only take longer."""
+
     def limit(self, step: Array | None) -> None:
         """Give each element's safe fraction of a Newton `step`, or else of the move from safe to trial."""
 
