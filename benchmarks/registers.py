@@ -1,6 +1,6 @@
 """Lists the kernels that take the most of a GPU's thread on sm_90, by NVIDIA's assembler. It needs no GPU.
 
-Those are the step's own, and the ones that are fused for `pile.toml` and `cloth.toml`.
+Those are the step's own, and the ones that are fused for three scenes.
 """
 
 import argparse
@@ -14,15 +14,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import warp as wp
-from results import SCENES
+from results import ROOT, SCENES
 
 import mime_warp as mw
 from mime_warp import kernels
 from mime_warp.backend.fusing import kernels_for
+from mime_warp.backend.programs import MOST_PARAMETERS
 from mime_warp.kernels.base.warp_internals import has_kernels, module_of
 
-MOST_STACK, MOST_PARAMETERS = 1024, 4096  # bytes
-FUSED = "pile.toml", "cloth.toml"
+MOST_STACK = 1024  # bytes
+FUSED = {
+    each.name: each for each in (SCENES / "pile.toml", SCENES / "cloth.toml", ROOT / "examples/gripper.toml")
+}
 
 
 class Usage(NamedTuple):
@@ -52,12 +55,15 @@ def assembled(name, module):
 
 def usages(name):
     wp.config.log_level = wp.LOG_WARNING
-    if name in FUSED:
-        stepper = mw.load(SCENES / name).build("cpu")._engine.stepper
+    if name.endswith(".toml"):
+        stepper = mw.load(FUSED[name]).build("cpu")._engine.stepper
         fused = kernels_for(stepper.memory, stepper.launch.outline(stepper.run))
         return [usage for kernel in fused for usage in assembled(name, module_of(kernel))]
     module = import_module(f"{kernels.__name__}.{name}")
-    return list(assembled(name, module)) if has_kernels(module.__name__) else []
+    own = list(assembled(name, module)) if has_kernels(module.__name__) else []
+    return [
+        usage for usage in own if usage.parameters <= MOST_PARAMETERS
+    ]  # a fused one stands in for the rest
 
 
 def main():

@@ -4,8 +4,10 @@ Each is checked here or by tests/guards/test_warp_internals.py, so that a Warp r
 clear error, and not a wrong result.
 """
 
+import ctypes
 import os
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import warp as wp
@@ -80,6 +82,16 @@ def module_of(kernel: Any) -> Any:
 
 def python_function_of(kernel: Any) -> Any:
     return _member(kernel, "func")
+
+
+@cache
+def parameter_bytes(kernel: Any) -> int:
+    """With 32 for the size of its launch, which Warp adds."""
+    array = ctypes.sizeof(wp.array().__ctype__())
+    types = (each for name, each in python_function_of(kernel).__annotations__.items() if name != "return")
+    return 32 + sum(
+        ctypes.sizeof(_member(each, "ctype")) if wp.types.type_is_struct(each) else array for each in types
+    )
 
 
 def has_kernels(module: str) -> bool:

@@ -69,7 +69,11 @@ def step_of(chains: wp.ref[Chains], index: int, world: int, particles: Particles
 
 @wp.func(inline=False)
 def move_attached(
-    chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp.array2d[f64], particles: Particles
+    chains: wp.ref[Chains],
+    own: Mechanism,
+    world: int,
+    velocities: wp.array2d[f64],
+    particles: wp.ref[Particles],
 ) -> None:
     """Set the attached particles' trial velocities, with no linearisation, so CCD checks the true poses."""
     place_links(chains, own, world, velocities, chains.end_poses)

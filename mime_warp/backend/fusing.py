@@ -12,7 +12,18 @@ from typing import Any
 import warp as wp
 
 from mime_warp.backend.memory import Array, Memory, Role, make
-from mime_warp.backend.programs import Branch, Fused, Operation, Program, fuse, fused_in, key_of
+from mime_warp.backend.programs import (
+    Branch,
+    Call,
+    Fused,
+    Operation,
+    Outline,
+    Program,
+    calls_in,
+    fuse,
+    fused_in,
+    key_of,
+)
 from mime_warp.kernels.base.blocks import holds, synchronise
 from mime_warp.kernels.base.launching import LaunchRange
 from mime_warp.kernels.base.warp_internals import OPTIONS, name_of, python_function_of
@@ -21,17 +32,23 @@ KERNELS: dict[tuple[str, int], Any] = {}  # by their source and their block
 
 
 class FusedKernel:
-    """Structs reach it as arrays of one, since as parameters they would soon exceed CUDA's limit."""
+    """Structs reach it as arrays of one, since as parameters they would soon exceed CUDA's limit.
+
+    It passes them on by reference, so no thread copies one to its stack.
+    """
 
     def __init__(self, memory: Memory, fused: Fused) -> None:
-        self._memory, self.block = memory, fused.block
+        self._memory, self.block, self._threads = memory, fused.block, fused.threads
         self._ranges: list[Any] = []
         self._names: dict[Any, str] = {}
         self._types: dict[str, Any] = {"ranges": wp.array[LaunchRange]}
         self._functions: dict[str, Any] = {}
         self._values: list[Any] = []
-        body = "\n".join(["thread = wp.tid()", *self._lines(fused.parts)])
-        source = f"def fused({', '.join(self._types)}):\n{textwrap.indent(body, '    ')}\n"
+        lines = ["thread = wp.tid()", *self._lines(fused.parts)]
+        # None is needed at the end, where some threads of a launch of several blocks would miss it.
+        body = "\n".join(lines).removesuffix("\nsynchronise()")
+        name = "_to_".join(dict.fromkeys(_short_name(calls_in(fused.parts)[end]) for end in (0, -1)))
+        source = f"def {name}({', '.join(self._types)}):\n{textwrap.indent(body, '    ')}\n"
         if (source, self.block) not in KERNELS:
             names = {"wp": wp, "holds": holds, "synchronise": synchronise} | self._functions
             function = _defined(source, names, self._types)
@@ -39,7 +56,12 @@ class FusedKernel:
                 function, module="unique", module_options=OPTIONS, launch_bounds=self.block
             )
         self.kernel = KERNELS[source, self.block]
-        self.arguments = [self._uploaded(self._ranges, LaunchRange), *self._values]
+        self._arguments = [self._uploaded(self._ranges, LaunchRange), *self._values]
+
+    def launch(self) -> None:
+        wp.launch(
+            self.kernel, self._threads, self._arguments, device=self._memory.device, block_dim=self.block
+        )
 
     def _lines(self, program: Program) -> Iterator[str]:
         for each in program:
@@ -57,7 +79,7 @@ class FusedKernel:
                 yield "synchronise()"
                 limit, count, items = call.extent
                 self._ranges.append(
-                    make(LaunchRange, limit=limit, count=count, items=items, width=self.block)
+                    make(LaunchRange, limit=limit, count=count, items=items, width=self._threads)
                 )
 
     def _parameter(self, key: Any, value: Any, annotation: Any) -> str:
@@ -73,7 +95,11 @@ class FusedKernel:
         return self._memory.declare(Role.SCRATCH, wp.array(structs, dtype=dtype, device=self._memory.device))
 
 
-def kernels_for(memory: Memory, program: Program) -> list[Any]:
+def _short_name(call: Call) -> str:
+    return "_".join(name_of(call.kernel).split(".")[-2:])
+
+
+def kernels_for(memory: Memory, program: Outline) -> list[Any]:
     """Those that a GPU would compile for it."""
     return list(dict.fromkeys(FusedKernel(memory, each).kernel for each in fused_in(fuse(program))))
 
@@ -88,7 +114,8 @@ def _as_function(kernel: Any) -> tuple[str, Any, list[Any]]:
     tree.args.args = [ast.arg(each) for each in ("thread", *inspect.signature(original).parameters)]
     names = original.__globals__ | dict(inspect.getclosurevars(original).nonlocals)
     types = {key: value for key, value in original.__annotations__.items() if key != "return"}
-    function = _defined(ast.unparse(tree), names, {"thread": int} | types)
+    by_reference = {key: wp.ref[each] for key, each in types.items() if wp.types.type_is_struct(each)}
+    function = _defined(ast.unparse(tree), names, {"thread": int} | types | by_reference)
     return name, wp.func(function, module="unique", inline=True), list(types.values())[1:]
 
 

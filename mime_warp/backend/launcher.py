@@ -9,19 +9,35 @@ import warp as wp
 
 from mime_warp.backend.fusing import FusedKernel
 from mime_warp.backend.memory import Array, Memory, Role, make, repeated, words_of
-from mime_warp.backend.programs import Branch, Call, Fused, Operation, Program, fuse, launches_in
+from mime_warp.backend.programs import (
+    MOST_PARAMETERS,
+    MOST_THREADS,
+    Branch,
+    Call,
+    Fused,
+    Operation,
+    Outline,
+    Program,
+    by_itself,
+    fuse,
+    launches_in,
+)
 from mime_warp.backend.stopwatch import Stopwatch
 from mime_warp.backend.thread_pool import ThreadPool, usable_cores
 from mime_warp.kernels.base import blocks
 from mime_warp.kernels.base.launching import LaunchRange
 from mime_warp.kernels.base.stopwatch import add_launches, enter_stage
 from mime_warp.kernels.base.thread_barrier import spin_barrier
-from mime_warp.kernels.base.warp_internals import IS_CHECKED, launches_of, leaves_of, module_of, name_of
+from mime_warp.kernels.base.warp_internals import (
+    IS_CHECKED,
+    launches_of,
+    leaves_of,
+    module_of,
+    name_of,
+    parameter_bytes,
+)
 
-MOST_THREADS = 1 << 20
-# On a GPU. Small blocks spread a small launch over the multiprocessors, and still fill each in a large one.
-LIGHT_BLOCK, HEAVY_BLOCK, PLAIN_BLOCK = 64, 32, 256
-HEAVY = 32  # the cost from which a thread's work is like that of a whole mechanism
+PLAIN_BLOCK = 256  # Warp's default
 # On the CPU, in indices of a cheap kernel.
 LEAST_SHARED = 256  # a launch of fewer is not shared among workers
 WORKLOAD = 2048  # the largest launch must have this many for each worker
@@ -71,6 +87,10 @@ class Launcher:
     def is_for_gpu(self) -> bool:
         return bool(self.device.is_cuda or self.as_on_cuda)
 
+    @property
+    def _is_fusing(self) -> bool:
+        return bool(self.device.is_cuda or self.fuses)
+
     def by_world(self, role: Role, worlds: int, count: int, dtype: Any, name: str = "") -> Array:
         """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side."""
         if (self.device.is_cuda or (self.as_on_cuda and IS_CHECKED)) and count:
@@ -98,17 +118,19 @@ class Launcher:
         `cost` is that of an index, as a multiple of a cheap kernel's. It is `uneven` if that varies much.
         """
         limit, count, items = extent if isinstance(extent, Used) else (extent, None, None)
-        block = HEAVY_BLOCK if cost >= HEAVY else LIGHT_BLOCK
+        call = Call(kernel, Used(limit, count, items), arguments, cost)
         if self._seen is not None:
             # A buffer of contacts may be nearly empty, so its capacity says nothing of the work.
             whole = limit * (cost if count is None else items is not None)
-            return self._seen.append(Launch(kernel, arguments, limit and max(whole, 1), block=block))
+            return self._seen.append(Launch(kernel, arguments, limit and max(whole, 1), block=call.block))
         if limit == 0:
             return
+        run = partial(self, kernel, extent, *arguments, cost=cost, uneven=uneven)
+        operation = Operation(run, [call], is_heavy=uneven and cost > 2)
         if self._program is not None:
-            # The costly uneven kernels are few, and a fused one would take long to compile.
-            calls = [] if uneven and cost > 2 else [Call(kernel, Used(limit, count, items), arguments, cost)]
-            return self._note(partial(self, kernel, extent, *arguments, cost=cost, uneven=uneven), calls)
+            return self._program.append(operation)
+        if self._is_fusing and isinstance(alone := by_itself(operation), Fused):
+            return FusedKernel(self.memory, alone).launch()
         indices = make(LaunchRange, limit=limit, count=count, items=items, width=1, workers=1)
         if self.is_for_gpu:
             indices.width, indices.workers = min(limit, self.as_on_cuda or MOST_THREADS), 0
@@ -125,7 +147,7 @@ class Launcher:
                 indices.width, indices.queues = 2 * RUNS_PER_WORKER, self._pool.queues
         elif not self._leads():
             return
-        self._launch(kernel, indices.width, [indices, *arguments], block)
+        self._launch(kernel, indices.width, [indices, *arguments], call.block)
 
     def _launch(self, kernel: Any, threads: int, arguments: Sequence[Any], block: int = PLAIN_BLOCK) -> None:
         wp.launch(kernel, threads, arguments, device=self.device, block_dim=self._block_of(block))
@@ -253,7 +275,7 @@ class Launcher:
         size = wp.utils.array_scan_temp_storage_size(count, wp.int32, self.device)
         return self.memory.scratch(max(size, 4 + 4 * count // blocks.SCAN_CHUNK), wp.uint8)
 
-    def outline(self, work: Callable[[], None]) -> Program:
+    def outline(self, work: Callable[[], None]) -> Outline:
         """The operations of `work`, without running them."""
         outer, self._program = self._program, []
         try:
@@ -289,15 +311,20 @@ class Launcher:
         """Load the kernels that `work` launches, side by side. Returns what to capture in its place."""
         launches = [each for each in self.rehearse(work) if each.cost]
         self._largest = max([self._largest, *(each.cost for each in launches)])
-        kernels = [(each.kernel, self._block_of(each.block)) for each in launches]
+        kernels = [(each.kernel, self._block_of(each.block)) for each in launches if self._is_direct(each)]
         kernels += [(spin_barrier, 1)] * (self.useful_workers > 1)
-        program = self.outline(self._counting(work)) if self.device.is_cuda or self.fuses else None
+        program = self.outline(self._counting(work)) if self._is_fusing else None
         captured = self._counting(work) if program is None else self._replay(fuse(program), kernels)
         for block in {block for _, block in kernels}:
             own = sorted((kernel for kernel, size in kernels if size == block), key=name_of)
             modules = list(dict.fromkeys(map(module_of, own)))
             wp.force_load(self.device, modules, block_dim=block, max_workers=min(usable_cores(), 8))
         return captured
+
+    def _is_direct(self, launch: Launch) -> bool:
+        return not (
+            self._is_fusing and launch.threads is None and parameter_bytes(launch.kernel) > MOST_PARAMETERS
+        )
 
     def _counting(self, work: Callable[[], None]) -> Callable[[], None]:
         """If stages are timed, `work` also counts the launches that a GPU would make if they were not."""
@@ -322,8 +349,7 @@ class Launcher:
             if isinstance(each, Fused):
                 fused = FusedKernel(self.memory, each)
                 kernels.append((fused.kernel, fused.block))
-                options = {"device": self.device, "block_dim": fused.block}
-                parts.append(partial(wp.launch, fused.kernel, fused.block, fused.arguments, **options))
+                parts.append(fused.launch)
             elif isinstance(each, Branch):
                 parts.append(
                     partial(self._branch, each.condition, self._replay(each.body, kernels), each.repeats)

@@ -8,13 +8,19 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mime_warp.backend.memory import Array
+from mime_warp.kernels.base.warp_internals import parameter_bytes
 
 # Threads of a fused kernel. The wide block is for loops, and leaves a thread half of its 255 registers.
 BLOCK, WIDE_BLOCK = 256, 512
 # What fusing saves, in rounds: a thread's time for one index of a cheap kernel. They are estimates, from
 # 0.5 us for a round, 2.5 us for a launch and 5 us for a loop's condition.
 LAUNCH_ROUNDS, CONDITION_ROUNDS = 5, 10
-MOST_ARGUMENTS = 64  # of 56 bytes each, so that a kernel's parameters stay within CUDA's 4,096
+MOST_PARAMETERS = 4096  # bytes: CUDA's limit for a kernel, before version 12.1
+MOST_ARGUMENTS = 64  # of a fused kernel, which takes 56 bytes for each
+MOST_THREADS = 1 << 20
+# Of a kernel that has its own launch. Small blocks spread a small launch over the multiprocessors, and still
+# fill each in a large one. A heavy thread has work like that of a whole mechanism.
+LIGHT_BLOCK, HEAVY_BLOCK, HEAVY_COST = 64, 32, 32
 
 
 class Call(NamedTuple):
@@ -24,6 +30,14 @@ class Call(NamedTuple):
     extent: Any  # `Used`
     arguments: Sequence[Any]
     cost: int = 1  # see `Launcher`
+
+    @property
+    def block(self) -> int:
+        return HEAVY_BLOCK if self.cost >= HEAVY_COST else LIGHT_BLOCK
+
+    @property
+    def has_too_many_parameters(self) -> bool:
+        return parameter_bytes(self.kernel) > MOST_PARAMETERS
 
     def rounds(self, block: int) -> int:
         # A buffer grows to over twice what it has had to hold.
@@ -35,33 +49,37 @@ class Operation(NamedTuple):
     run: Callable[[], None]
     calls: Sequence[Call] = ()  # that do the same within a block; none if nothing does
     launches: int = 1
+    is_heavy: bool = False  # it is not fused with others, since each such kernel would take long to compile
 
 
 class Branch(NamedTuple):
     condition: Array
-    body: "Program"
+    body: Any  # a `Program`
     repeats: bool
 
 
 class Fused(NamedTuple):
+    """One launch of a kernel that is written for it. It has one block, unless it makes only one call."""
+
     parts: "Program"
-
-    @property
-    def block(self) -> int:
-        is_narrow = all(call.rounds(BLOCK) <= LAUNCH_ROUNDS for call in calls_in(self.parts))
-        return BLOCK if is_narrow else WIDE_BLOCK
+    block: int
+    threads: int
 
 
+Outline = Sequence[Operation | Branch]
 Program = Sequence[Operation | Branch | Fused]
 
 
-def fuse(program: Program) -> Program:
+def fuse(program: Outline) -> Program:
     result: list[Operation | Branch | Fused] = []
-    waiting: list[Operation | Branch | Fused] = []
+    waiting: list[Operation | Branch] = []
 
     def flush() -> None:
-        is_single = len(waiting) == 1 and isinstance(waiting[0], Operation)
-        result.extend(waiting if is_single or not waiting else [Fused(list(waiting))])
+        if len(waiting) == 1 and isinstance(waiting[0], Operation):
+            result.append(by_itself(waiting[0]))
+        elif waiting:
+            is_narrow = all(call.rounds(BLOCK) <= LAUNCH_ROUNDS for call in calls_in(waiting))
+            result.append(Fused(list(waiting), *[BLOCK if is_narrow else WIDE_BLOCK] * 2))
         waiting.clear()
 
     for each in program:
@@ -70,9 +88,19 @@ def fuse(program: Program) -> Program:
         if _gains(each) and len(arguments_of([each])) <= MOST_ARGUMENTS:
             waiting.append(each)
         else:
-            result.append(each._replace(body=fuse(each.body)) if isinstance(each, Branch) else each)
+            result.append(
+                each._replace(body=fuse(each.body)) if isinstance(each, Branch) else by_itself(each)
+            )
     flush()
     return result
+
+
+def by_itself(operation: Operation) -> Operation | Fused:
+    """A kernel with too many parameters is launched through one that reads them from memory."""
+    for call in operation.calls:
+        if call.has_too_many_parameters:
+            return Fused([operation], call.block, min(call.extent.limit, MOST_THREADS))
+    return operation
 
 
 def _operations_in(program: Program) -> Iterator[Operation]:
@@ -93,10 +121,10 @@ def calls_in(program: Program) -> list[Call]:
     return [call for each in _operations_in(program) for call in each.calls]
 
 
-def _gains(part: Operation | Branch | Fused) -> bool:
+def _gains(part: Operation | Branch) -> bool:
     """Whether one block would run it sooner than its launches would."""
     calls = calls_in([part])
-    if not all(each.calls for each in _operations_in([part])):
+    if not all(each.calls and not each.is_heavy for each in _operations_in([part])):
         return False
     if isinstance(part, Branch) and part.repeats:
         return sum(call.rounds(WIDE_BLOCK) - LAUNCH_ROUNDS for call in calls) <= CONDITION_ROUNDS

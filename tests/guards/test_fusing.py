@@ -3,13 +3,11 @@
 import numpy as np
 import pytest
 import warp as wp
-from scenes import box, everything, matter_scene, on_floor
+from scenes import box, everything, matter_scene, on_floor, robot_scene
 
 import mime_warp as mw
 from mime_warp.backend import fusing, programs
 from mime_warp.backend.launcher import Launcher
-
-LANES = 8  # each is a fiber, and a whole block of them is slow
 
 
 @pytest.fixture
@@ -20,7 +18,6 @@ def fused(monkeypatch):
         monkeypatch.setattr(wp.config, "enable_cpu_blocks", True)
         monkeypatch.setattr(Launcher, "as_on_cuda", 1 << 20)
         monkeypatch.setattr(Launcher, "fuses", True)
-        monkeypatch.setattr(programs.Fused, "block", LANES)
 
     return switch
 
@@ -31,7 +28,7 @@ def heap(across=3):
     return on_floor(cubes=mw.RigidInertial(shape=box(0.1), grid=grid, **start))
 
 
-@pytest.mark.parametrize(("make", "steps"), [(heap, 8), (matter_scene, 8)])
+@pytest.mark.parametrize(("make", "steps"), [(heap, 8), (matter_scene, 8), (robot_scene, 15)])
 def test_fusing_changes_nothing(make, steps, fused):
     def stepped():
         sim = make().build("cpu", worlds=2)
