@@ -38,7 +38,9 @@ def device(request):
     """Where the tests run: it is what "auto" takes, and Warp's default."""
     chosen = choose_device(request.config.getoption("device"))
     with pytest.MonkeyPatch.context() as patch, wp.ScopedDevice(chosen):
-        patch.setattr(engine, "choose_device", lambda name: chosen if name == "auto" else choose_device(name))
+        patch.setattr(
+            engine, "choose_device", lambda name, work: chosen if name == "auto" else choose_device(name)
+        )
         yield chosen
 
 

@@ -1,5 +1,6 @@
 """Choosing where the kernels run."""
 
+import math
 import os
 import re
 import sys
@@ -10,6 +11,10 @@ from contextlib import contextmanager
 import warp as wp
 
 from mime_warp.core.errors import refuse
+
+# In particles. A GPU's step takes milliseconds however small the scene, in which the CPU steps about so many.
+# It is an estimate from the launches of a step, and no measurement.
+LEAST_GPU_WORK = 2048
 
 
 @contextmanager
@@ -28,8 +33,8 @@ def _driver_warning_held_back() -> Iterator[None]:
             sys.stderr.writelines(line for line in lines if "Could not find or load the NVIDIA" not in line)
 
 
-def choose_device(wanted: str) -> str:
-    """Warp's name for `wanted`: "auto", "cpu", "cuda" or "cuda:N"."""
+def choose_device(wanted: str, work: float = math.inf) -> str:
+    """Warp's name for `wanted`: "auto", "cpu", "cuda" or "cuda:N". `work` is the `Plan`'s, of all worlds."""
     if not isinstance(wanted, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", wanted):
         raise refuse("setting.invalid", f"There is no device {wanted!r}.", "Use auto, cpu, cuda or cuda:N.")
     if wp.config.log_level == wp.LOG_INFO:  # its default, at which it greets and lists every module
@@ -37,7 +42,7 @@ def choose_device(wanted: str) -> str:
     with _driver_warning_held_back():
         wp.init()
     present = [device.alias for device in wp.get_cuda_devices()]
-    if wanted == "cpu" or (wanted == "auto" and not present):
+    if wanted == "cpu" or (wanted == "auto" and (not present or work < LEAST_GPU_WORK)):
         return "cpu"
     name = wanted if ":" in wanted else "cuda:0"
     if name not in present:

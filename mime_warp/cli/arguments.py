@@ -74,7 +74,7 @@ def make_parser() -> argparse.ArgumentParser:
         length.add_argument("--steps", type=int, metavar="N", help="in place of the scene's duration")
         length.add_argument("--duration", type=float, metavar="S", help="in seconds, in place of the scene's")
     run.add_argument(
-        "--device", default="auto", metavar="auto|cpu|cuda[:N]", help="auto takes CUDA if it can"
+        "--device", default="auto", metavar="auto|cpu|cuda[:N]", help="auto takes CUDA for a large scene"
     )
     run.add_argument("--worlds", type=int, default=1, metavar="N", help="independent copies of the scene")
     run.add_argument(

@@ -17,14 +17,26 @@ from mime_warp.cli.tables import print_columns
 from mime_warp.core.errors import SimulationError
 from mime_warp.importers.scene_file import read_scene
 
-# Together these examples launch nearly every kernel. Each stops before rounding errors can change its
-# outcome.
-STEPS = {"medley": 15, "chain": 15, "screw": 30, "gripper": 15}
+
+class Case(NamedTuple):
+    example: str
+    steps: int  # it stops before rounding errors can change its outcome
+    worlds: int = 1
+
+
+# Together they launch nearly every kernel, both fused and by itself.
+CASES = {
+    "medley": Case("medley", 15),
+    "chain": Case("chain", 15),
+    "screw": Case("screw", 30),
+    "a robot in contact": Case("gripper", 70),
+    "128 such robots": Case("gripper", 5, 128),
+}
 AGREEMENT = 0.02  # the difference allowed between devices, as a fraction of how far things moved
 
 
 class Outcome(NamedTuple):
-    moves: Floats  # m: of every vertex
+    moves: Floats  # m: of every vertex of the last world
     seconds: float  # a step
 
 
@@ -49,8 +61,8 @@ def main(options: Namespace) -> None:
 def _agrees(device: str) -> bool:
     print(f"Short scenes on the CPU with one thread, and on {device}. The first run compiles.", flush=True)
     rows: list[tuple[str, ...]] = [("scene", "cpu, ms a step", f"{device}, ms a step", "apart", "")]
-    for name, steps in STEPS.items():
-        known, tried = _run(name, steps, "cpu", 1), _run(name, steps, device, None)
+    for name, case in CASES.items():
+        known, tried = _run(case, "cpu", 1), _run(case, device, None)
         apart = float(np.abs(tried.moves - known.moves).max() / np.abs(known.moves).max())
         times = (f"{1e3 * each.seconds:.2f}" for each in (known, tried))
         rows.append((name, *times, f"{apart:.1e}", "ok" if apart <= AGREEMENT else "WRONG"))
@@ -58,8 +70,12 @@ def _agrees(device: str) -> bool:
     return all(row[-1] == "ok" for row in rows[1:])
 
 
-def _run(name: str, steps: int, device: str, threads: int | None) -> Outcome:
-    sim = read_scene(Path(examples.__file__).with_name(f"{name}.toml"), []).build(device, threads=threads)
-    start = sim.surface().vertices
-    sim.step(steps)
-    return Outcome(sim.surface().vertices - start, sim.report()["seconds"]["stepping"] / steps)
+def _run(case: Case, device: str, threads: int | None) -> Outcome:
+    scene = read_scene(Path(examples.__file__).with_name(f"{case.example}.toml"), [])
+    sim = scene.build(device, case.worlds, threads=threads)
+    start = sim.surface(case.worlds - 1).vertices
+    sim.step()  # the first launch loads the graph
+    loading = sim.report()["seconds"]["stepping"]
+    sim.step(case.steps - 1)
+    seconds = (sim.report()["seconds"]["stepping"] - loading) / (case.steps - 1)
+    return Outcome(sim.surface(case.worlds - 1).vertices - start, seconds)

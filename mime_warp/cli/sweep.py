@@ -24,6 +24,8 @@ def main(options: Namespace) -> None:
     total, done = len(grid.points), len(sweep.results)
     print(f"Sweeping {total} points{f', of which {done} were done before' if done else ''}.", file=sys.stderr)
     if done < total:
+        if options.device == "auto":
+            options.device = choose_device("auto", min(options.worlds, total - done) * sweep.parallel_work)
         with closing(_pool(options)) as pool:
             try:
                 with progress_bar(total - done, "points") as advance:
@@ -52,7 +54,7 @@ def _check(options: Namespace) -> None:
             raise refuse("setting.invalid", f"--{name} is {count}.", "Give 1 or more.")
     step_count(options.steps or 0)
     steps_in(options.duration or 0.0, 1.0)
-    if options.device != "cpu" and not (options.ray and options.device == "cuda"):
+    if options.device not in ("auto", "cpu") and not (options.ray and options.device == "cuda"):
         options.device = choose_device(options.device)
 
 

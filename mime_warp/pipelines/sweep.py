@@ -58,7 +58,9 @@ class Sweep:
             try:
                 scene, files, _ = self._source(point)
                 with caching_reads(files):
-                    Measures(self._run_options.measures, scene.plan(), scene.settings)
+                    plan = scene.plan()
+                    Measures(self._run_options.measures, plan, scene.settings)
+                self.parallel_work = plan.parallel_work
                 return point
             except SceneError as error:
                 errors.append(error)

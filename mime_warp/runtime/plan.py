@@ -13,6 +13,8 @@ from mime_warp.model.commands import Command
 from mime_warp.model.scales import Conditions, Scales
 from mime_warp.robots.trees import Tree
 
+MECHANISM_WORK = 8  # however many links it has, since one thread steps them all
+
 
 @dataclass(frozen=True)
 class PlannedNode:
@@ -38,3 +40,10 @@ class Plan:
     conditions: Conditions
     scales: Mapping[str, Scales]
     notes: tuple[str, ...]
+
+    @property
+    def parallel_work(self) -> int:
+        """Of one world, in particles: about how much of it a GPU's threads could share."""
+        sizes = (len(m.poses) * len(m.masses) for m in self.models.values() if m.moves and not m.link)
+        copies = max((node.copies for node in self.nodes.values()), default=0)
+        return max(sum(sizes) + MECHANISM_WORK * len(self.mechanisms), copies)

@@ -56,7 +56,7 @@ class Engine:
         self.fault: SimulationError | None = None  # the one that has ended the run; see `guarded`
         self.variants: Variants | None = None  # None until `set` is first called
         self.notes: list[str] = []  # beside those of the plan
-        self.device = choose_device(device)
+        self.device = choose_device(device, self.worlds * plan.parallel_work)
         self.stepper = Stepper(plan, self.device, self.worlds, check_threads(threads), stages)
         self.seconds = {
             "build": time.perf_counter() - checked.started,

@@ -25,7 +25,7 @@ from mime_warp.solver.sleep import Sleep
 from mime_warp.solver.terms.contact import ContactTerm
 from mime_warp.solver.terms.term import ReducedCoordinates, SolverContext, Term
 
-GROWTH = 1.5  # of a buffer, over what it was short of
+GROWTH = 1.25  # of a buffer, over what it was short of
 
 
 class Buffer(Protocol):

@@ -63,8 +63,8 @@ class ContactSet:
             ContactBuffer(launch, layout, "contact"),
         )
         self.cache, self.needed = self._live.cache, self._live.count
-        capacity = self.least_capacity + self.first_capacity * bodies
-        capacity += min(self.first_capacity // 4 * queries, AMPLE_CAPACITY)
+        likely = self.first_capacity * (4 * bodies + queries) // 4
+        capacity = self.least_capacity + min(likely, 2 * AMPLE_CAPACITY)
         self.archive = ContactArchive(launch, layout, self._islands, max(1, min(capacity, AMPLE_CAPACITY)))
         self._sorted = memory.scratch(1, int)
         self.workspace: Any = make(
