@@ -44,3 +44,12 @@ def stacks(across, along, with_pile=False):
         cubes = mw.RigidInertial(shape=scene.nodes["cubes"].shape, position=(10, 0, 0.051), grid=grid)
         scene.add("stacks", cubes)
     return scene
+
+
+def separate_cubes(count):
+    scene = mw.Scene()
+    scene.add("floor", mw.HalfSpace())
+    for k in range(count):
+        place = (0.2 * (k % 100), 0.2 * (k // 100), 0.06)
+        scene.add(f"cube {k}", mw.RigidInertial(shape={"type": "box", "size": (0.1,) * 3}, position=place))
+    return scene

@@ -1,6 +1,7 @@
 """Times long chains and many separate nodes against small ones, and weighs a world."""
 
 import numpy as np
+from growing_scenes import separate_cubes
 from results import Row, timed, unconverged
 
 import mime_warp as mw
@@ -21,15 +22,6 @@ def chain(joints):
         )
         above = {"b": f"link {k - 1}"} if k else {}
         scene.add(f"joint {k}", mw.Joint(type="ball", a=f"link {k}", anchor_a=(0, 0, LINK / 2), **above))
-    return scene
-
-
-def separate_cubes(count):
-    scene = mw.Scene()
-    scene.add("floor", mw.HalfSpace())
-    for k in range(count):
-        place = (0.2 * (k % 100), 0.2 * (k // 100), 0.06)
-        scene.add(f"cube {k}", mw.RigidInertial(shape={"type": "box", "size": (0.1,) * 3}, position=place))
     return scene
 
 

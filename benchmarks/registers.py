@@ -61,9 +61,8 @@ def usages(name):
         return [usage for kernel in fused for usage in assembled(name, module_of(kernel))]
     module = import_module(f"{kernels.__name__}.{name}")
     own = list(assembled(name, module)) if has_kernels(module.__name__) else []
-    return [
-        usage for usage in own if usage.parameters <= MOST_PARAMETERS
-    ]  # a fused one stands in for the rest
+    # A fused kernel stands in for each of the rest.
+    return [usage for usage in own if usage.parameters <= MOST_PARAMETERS]
 
 
 def main():

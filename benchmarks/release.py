@@ -18,35 +18,38 @@ SCENES = ROOT.parent / "shared" / "scenes"
 RELEASE = "9f94d41"
 TURNS = 4
 
-# The scene, the worlds and the steps.
+# The scene, the worlds, the steps, and how many times as fast it should be.
 CASES = {
-    "pile": ("pile.toml", 1, 200),
-    "cloth": ("cloth.toml", 1, 200),
-    "arm": ("arm.toml", 1024, 400),
-    "rotor": ("rotor.toml", 1, 200_000),
-    "swarm": ("rotor.toml", 1000, 2000),
-    "block": ("landing_block", 1, 20),
-    "bowl": ("ball_in_bowl", 1, 1000),
-    "soft_chain": ("published/soft_chain.toml", 1, 20),
-    "cloth_stack": ("published/cloth_stack.toml", 1, 24),
-    "mat_twist": ("published/mat_twist.toml", 1, 60),
-    "wrecking_ball": ("published/wrecking_ball.toml", 1, 40),
+    "pile": ("pile.toml", 1, 200, 2),
+    "cloth": ("cloth.toml", 1, 200, 1),
+    "arm": ("arm.toml", 1024, 400, 1),
+    "rotor": ("rotor.toml", 1, 200_000, 1),
+    "swarm": ("rotor.toml", 1000, 2000, 1),
+    "block": ("landing_block", 1, 20, 1),
+    "bowl": ("ball_in_bowl", 1, 1000, 1),
+    "nodes": ("separate_cubes", 1, 0, 10),  # its build is timed
+    "soft_chain": ("published/soft_chain.toml", 1, 20, 5),
+    "cloth_stack": ("published/cloth_stack.toml", 1, 24, 4),
+    "mat_twist": ("published/mat_twist.toml", 1, 60, 3),
+    "wrecking_ball": ("published/wrecking_ball.toml", 1, 248, 3),
 }
-ARGUMENTS = {"landing_block": [(12, 12, 12)], "ball_in_bowl": [50_000, 2.0]}
+ARGUMENTS = {"landing_block": [(12, 12, 12)], "ball_in_bowl": [50_000, 2.0], "separate_cubes": [10_000]}
 
 
 def serve(case):
-    """Build the case, and answer each line of input with the time of that many steps."""
+    """Answer each line of input with the time of that many steps. The first includes the build."""
     import growing_scenes
 
     import mime_warp as mw
 
     warnings.simplefilter("ignore")  # unconverged steps are counted
-    name, worlds, _ = CASES[case]
-    scene = getattr(growing_scenes, name)(*ARGUMENTS[name]) if name in ARGUMENTS else mw.load(SCENES / name)
-    sim = scene.build("cpu", worlds, threads=1)
+    name, worlds, *_ = CASES[case]
+    sim = None
     for line in sys.stdin:
         started = time.perf_counter()
+        if sim is None:
+            make = getattr(growing_scenes, name, None)
+            sim = (make(*ARGUMENTS[name]) if make else mw.load(SCENES / name)).build("cpu", worlds, threads=1)
         sim.step(int(line))
         print(json.dumps([time.perf_counter() - started, sim.report()["unconverged_steps"]]), flush=True)
 
@@ -70,19 +73,20 @@ def ask(side, steps):
 def compare(case, site):
     from results import Row
 
-    name, worlds, steps = CASES[case]
+    name, worlds, steps, least = CASES[case]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     command = [sys.executable, __file__, "--serve", case]
     with (
         subprocess.Popen(command, **pipes) as ours,
         subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(site)}, **pipes) as theirs,
     ):
-        for side in (ours, theirs):
-            ask(side, 1)  # it waits for the build
+        builds = [ask(side, 1)[0] for side in (ours, theirs)]
+        if not steps:
+            return Row(f"building {ARGUMENTS[name][0]:,} separate nodes", site.name, *builds, least=least)
         turns = [[ask(side, steps // TURNS) for side in (ours, theirs)] for _ in range(TURNS)]
     seconds = [sum(turn[side][0] for turn in turns) / steps for side in range(2)]
     remarks = f"{turns[-1][0][1]} and {turns[-1][1][1]} unconverged"
-    return Row(f"{name}, {worlds:,} x {steps:,} steps", site.name, *seconds, remarks=remarks)
+    return Row(f"{name}, {worlds:,} x {steps:,} steps", site.name, *seconds, least=least, remarks=remarks)
 
 
 def main():

@@ -109,7 +109,7 @@ def cubes(curves):
     curves["cubes in a pile"] = {8 * x * y: run.seconds for (x, y), run in zip(sizes, runs, strict=True)}
     crowds = in_turn(pile, [(50, 100, 2), (10, 10, 2)], 40)
     return [
-        compared("a pile of 2,000 cubes", "200 cubes", runs[-1], runs[0], 15),
+        compared("a pile of 2,000 cubes", "200 cubes", runs[-1], runs[0], 13),
         compared("10,000 cubes in two layers, 40 steps", "200 cubes", *crowds),
     ]
 

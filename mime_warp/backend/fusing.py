@@ -28,6 +28,7 @@ from mime_warp.kernels.base.blocks import holds, synchronise
 from mime_warp.kernels.base.launching import LaunchRange
 from mime_warp.kernels.base.warp_internals import OPTIONS, name_of, python_function_of
 
+REFERENCE: Any = wp.ref
 KERNELS: dict[tuple[str, int], Any] = {}  # by their source and their block
 
 
@@ -114,7 +115,7 @@ def _as_function(kernel: Any) -> tuple[str, Any, list[Any]]:
     tree.args.args = [ast.arg(each) for each in ("thread", *inspect.signature(original).parameters)]
     names = original.__globals__ | dict(inspect.getclosurevars(original).nonlocals)
     types = {key: value for key, value in original.__annotations__.items() if key != "return"}
-    by_reference = {key: wp.ref[each] for key, each in types.items() if wp.types.type_is_struct(each)}
+    by_reference = {key: REFERENCE[each] for key, each in types.items() if wp.types.type_is_struct(each)}
     function = _defined(ast.unparse(tree), names, {"thread": int} | types | by_reference)
     return name, wp.func(function, module="unique", inline=True), list(types.values())[1:]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import warp as wp
 
+from mime_warp.backend.compiling import compile_work
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.thread_pool import ThreadPool, usable_cores
 
@@ -14,8 +15,9 @@ class CapturedGraph:
     """The result does not depend on the number of threads, so that may change from one run to the next."""
 
     def __init__(self, launch: Launcher, work: Callable[[], None], threads: int | None) -> None:
-        self._launch, self._work = launch, launch.compile(work)
-        self.threads = min(threads or usable_cores(), launch.useful_workers)
+        self._launch = launch
+        self._work, useful_workers = compile_work(launch, work)
+        self.threads = min(threads or usable_cores(), useful_workers)
         self._pool = ThreadPool(self.threads) if self.threads > 1 else None
         self._alone: Any = None
         self._by_worker: list[Any] = []

@@ -10,20 +10,16 @@ import warp as wp
 from mime_warp.backend.fusing import FusedKernel
 from mime_warp.backend.memory import Array, Memory, Role, make, repeated, words_of
 from mime_warp.backend.programs import (
-    MOST_PARAMETERS,
     MOST_THREADS,
     Branch,
     Call,
     Fused,
     Operation,
     Outline,
-    Program,
     by_itself,
-    fuse,
-    launches_in,
 )
 from mime_warp.backend.stopwatch import Stopwatch
-from mime_warp.backend.thread_pool import ThreadPool, usable_cores
+from mime_warp.backend.thread_pool import ThreadPool
 from mime_warp.kernels.base import blocks
 from mime_warp.kernels.base.launching import LaunchRange
 from mime_warp.kernels.base.stopwatch import add_launches, enter_stage
@@ -32,9 +28,7 @@ from mime_warp.kernels.base.warp_internals import (
     IS_CHECKED,
     launches_of,
     leaves_of,
-    module_of,
     name_of,
-    parameter_bytes,
 )
 
 PLAIN_BLOCK = 256  # Warp's default
@@ -75,8 +69,7 @@ class Launcher:
         self.memory = Memory(self.device)
         self._seen: list[Launch] | None = None  # while rehearsing
         self._program: list[Operation | Branch] | None = None  # while outlining
-        self._launches: Iterator[int] | None = None  # while capturing a count of them; see `launches_in`
-        self._largest = 0  # of the launches' costs
+        self._launches: Iterator[int] | None = None  # while in `counted`
         self._thread_scratch: list[tuple[Any, str, list[Array]]] = []
         self._pool: ThreadPool | None = None  # while capturing for one of its workers
         self._worker = 0
@@ -88,7 +81,7 @@ class Launcher:
         return bool(self.device.is_cuda or self.as_on_cuda)
 
     @property
-    def _is_fusing(self) -> bool:
+    def is_fusing(self) -> bool:
         return bool(self.device.is_cuda or self.fuses)
 
     def by_world(self, role: Role, worlds: int, count: int, dtype: Any, name: str = "") -> Array:
@@ -129,7 +122,7 @@ class Launcher:
         operation = Operation(run, [call], is_heavy=uneven and cost > 2)
         if self._program is not None:
             return self._program.append(operation)
-        if self._is_fusing and isinstance(alone := by_itself(operation), Fused):
+        if self.is_fusing and isinstance(alone := by_itself(operation), Fused):
             return FusedKernel(self.memory, alone).launch()
         indices = make(LaunchRange, limit=limit, count=count, items=items, width=1, workers=1)
         if self.is_for_gpu:
@@ -150,9 +143,9 @@ class Launcher:
         self._launch(kernel, indices.width, [indices, *arguments], call.block)
 
     def _launch(self, kernel: Any, threads: int, arguments: Sequence[Any], block: int = PLAIN_BLOCK) -> None:
-        wp.launch(kernel, threads, arguments, device=self.device, block_dim=self._block_of(block))
+        wp.launch(kernel, threads, arguments, device=self.device, block_dim=self.block_of(block))
 
-    def _block_of(self, block: int) -> int:
+    def block_of(self, block: int) -> int:
         return block if self.device.is_cuda else 1
 
     def _note(self, run: Callable[[], None], calls: Sequence[Call] = (), launches: int = 1) -> None:
@@ -307,66 +300,12 @@ class Launcher:
                     self.memory.declare(Role.WARM_START, array, f"extension {len(self.memory.warm_starts)}")
         return launches
 
-    def compile(self, work: Callable[[], None]) -> Callable[[], None]:
-        """Load the kernels that `work` launches, side by side. Returns what to capture in its place."""
-        launches = [each for each in self.rehearse(work) if each.cost]
-        self._largest = max([self._largest, *(each.cost for each in launches)])
-        kernels = [(each.kernel, self._block_of(each.block)) for each in launches if self._is_direct(each)]
-        kernels += [(spin_barrier, 1)] * (self.useful_workers > 1)
-        program = self.outline(self._counting(work)) if self._is_fusing else None
-        captured = self._counting(work) if program is None else self._replay(fuse(program), kernels)
-        for block in {block for _, block in kernels}:
-            own = sorted((kernel for kernel, size in kernels if size == block), key=name_of)
-            modules = list(dict.fromkeys(map(module_of, own)))
-            wp.force_load(self.device, modules, block_dim=block, max_workers=min(usable_cores(), 8))
-        return captured
-
-    def _is_direct(self, launch: Launch) -> bool:
-        return not (
-            self._is_fusing and launch.threads is None and parameter_bytes(launch.kernel) > MOST_PARAMETERS
-        )
-
-    def _counting(self, work: Callable[[], None]) -> Callable[[], None]:
-        """If stages are timed, `work` also counts the launches that a GPU would make if they were not."""
-        if not (stopwatch := self.stopwatch):
-            return work
-        self.stopwatch = None
-        counts = list(launches_in(fuse(self.outline(work))))
-        self.stopwatch = stopwatch
-
-        def counted() -> None:
-            self._launches = iter(counts)
-            self._count(next(self._launches))
-            work()
-            self._launches = None
-
-        return counted
-
-    def _replay(self, program: Program, kernels: list[tuple[Any, int]]) -> Callable[[], None]:
-        """What runs the `program`. Its fused kernels are added to `kernels`."""
-        parts: list[Callable[[], None]] = []
-        for each in program:
-            if isinstance(each, Fused):
-                fused = FusedKernel(self.memory, each)
-                kernels.append((fused.kernel, fused.block))
-                parts.append(fused.launch)
-            elif isinstance(each, Branch):
-                parts.append(
-                    partial(self._branch, each.condition, self._replay(each.body, kernels), each.repeats)
-                )
-            else:
-                parts.append(each.run)
-
-        def run() -> None:
-            for part in parts:
-                part()
-
-        return run
-
-    @property
-    def useful_workers(self) -> int:
-        """As many as what was compiled can keep busy."""
-        return 1 if self.is_for_gpu else max(1, self._largest // self.workload)
+    def counted(self, work: Callable[[], None], launches: Sequence[int]) -> None:
+        """Run `work`, and add up the `launches` of the branches that it takes. See `launches_in`."""
+        self._launches = iter(launches)
+        self._count(next(self._launches))
+        work()
+        self._launches = None
 
     def capture(self, work: Callable[[], None], pool: ThreadPool | None = None, worker: int = 0) -> Any:
         self._use_scratch_of(worker)

@@ -133,7 +133,7 @@ def _gains(part: Operation | Branch) -> bool:
 
 def arguments_of(program: Program) -> dict[Any, Any]:
     """By `key_of`, in the order in which they are first used."""
-    found = {}
+    found: dict[Any, Any] = {}
     for each in program:
         if isinstance(each, Branch):
             found |= {id(each.condition): each.condition} | arguments_of(each.body)

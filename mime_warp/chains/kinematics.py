@@ -64,7 +64,8 @@ class Jacobians:
 
     def __init__(self, mechanism: Mechanism, poses: list[Floats]) -> None:
         self._count = mechanism.freedoms
-        twists, freedoms, origins = [np.empty((0, 6))], [], []
+        twists, origins = [np.empty((0, 6))], []
+        freedoms: list[int] = []
         self._above: dict[int, Ints] = {GROUND: np.empty(0, np.int64)}  # the twists that move each link
         for index, link in enumerate(mechanism.links):
             axes = axes_of(poses[index][3:])

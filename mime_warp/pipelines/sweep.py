@@ -40,6 +40,7 @@ class Sweep:
         self._grid, self._run_options = grid, run_options
         self._sources, self._results_log = SceneSources(scene, fixed), ResultsLog(table)
         self._fingerprint = [metadata.version("mime-warp"), scene.name, fixed, run_options]
+        self.parallel_work = 0  # of a point; see `Plan`
         self._sound = self._sound_point()
         if table.exists():
             self._read_each_value()

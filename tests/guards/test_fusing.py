@@ -7,6 +7,7 @@ from scenes import box, everything, matter_scene, on_floor, robot_scene
 
 import mime_warp as mw
 from mime_warp.backend import fusing, programs
+from mime_warp.backend.compiling import compile_work
 from mime_warp.backend.launcher import Launcher
 
 
@@ -67,7 +68,7 @@ def test_the_report_counts_the_launches_that_a_gpu_makes(fused, monkeypatch):
     for name in ("radix_sort_pairs", "array_scan"):
         watch(wp.utils, name)
     stepper.timekeeper.mailbox[:] = [8, 0, 0, 1]
-    work = stepper.launch.compile(stepper.run)
+    work = compile_work(stepper.launch, stepper.run).work
     made.clear()
     work()  # outside a graph, each launch is a call
     assert timed.report()["launches"] - before == len(made) > 100

@@ -39,7 +39,7 @@ class JointCoordinates(ReducedCoordinates):
             committed=self.launch.by_world(Role.WARM_START, worlds, rows, Row, "constraint rows"),
         )
         for name, struct in (("link_moves", LinkMove), ("pulls", Pull)):
-            self.launch.add_thread_scratch(self._unknowns, name, *chains.start_poses.shape, struct)
+            self.launch.add_thread_scratch(self._unknowns, name, worlds, chains.start_poses.shape[1], struct)
 
     def _run(self, kernel: Any, *arguments: Any) -> None:
         threads = self._chains.origins.size
