@@ -358,9 +358,8 @@ LARGEST_RESIDUAL_STIFFNESS = f64(1e3)
 # --- Rounding, and the ends of small iterations ---
 
 LARGEST_SQUARED_SPEED = f64(1e60)  # of a particle; the powers of a greater one would overflow
-SERIES_SQUARED_ANGLE = f64(
-    0.01
-)  # of a half angle. Below it, a short series is exact, and quicker than a sine
+# Of a half angle. Below it, a short series is exact, and quicker than a sine.
+SERIES_SQUARED_ANGLE = f64(0.01)
 # Higham's iteration converges quadratically, so the error after this squared change is only rounding.
 POLAR_TOLERANCE = f64(1e-14)
 MOST_POLAR_ITERATIONS = wp.constant(30)

@@ -315,9 +315,8 @@ class Chains:
     biases: wp.array2d[vec6]  # accelerations that the velocities alone give
     wrenches: wp.array2d[vec6]
     blocks: wp.array2d[mat66]
-    masses: wp.array2d[
-        mat66
-    ]  # its block of `inertial`. This and `columns` are empty unless some mechanism is recursive
+    # Its block of `inertial`. This and `columns` are empty unless some mechanism is recursive.
+    masses: wp.array2d[mat66]
     # By world and column, coordinate, servo, row or entry
     axes: wp.array2d[vec6]  # the twist for a unit rate of each column's freedom
     columns: wp.array2d[Column]

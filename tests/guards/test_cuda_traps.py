@@ -11,6 +11,7 @@ from scenes import magnetic_scene, matter_scene, mixed_scene, robot_scene, state
 
 from mime_warp import kernels
 from mime_warp.backend.launcher import Launcher
+from mime_warp.solver.contact import contact_set
 from mime_warp.solver.contact.broad_phase import BroadPhase
 from mime_warp.solver.contact.contact_set import ContactSet
 
@@ -83,12 +84,14 @@ def test_stepping_only_replays_the_graph(monkeypatch):
 
 
 def test_launches_do_not_grow_with_worlds(monkeypatch):
+    """Apart from the levels of one sum over all contacts, which are logarithmic."""
+
     def launches(worlds):
         stepper, count = mixed_scene().build("cpu", worlds)._engine.stepper, []
         with monkeypatch.context() as patch:
-            patch.setattr(wp, "launch", lambda *args, **kwargs: count.append(1))
+            patch.setattr(wp, "launch", lambda kernel, *_, **__: count.append(kernel.key != "fold_wrenches"))
             stepper.launch.capture(stepper.run)
-        return len(count)
+        return sum(count)
 
     assert launches(1) <= launches(3) == launches(9)
 
@@ -248,12 +251,9 @@ def test_only_bookkeeping_is_left_to_a_few_threads(make, monkeypatch):
             stepper.launch.capture(stepper.run)
         return seen
 
+    monkeypatch.setattr(contact_set, "AMPLE_CAPACITY", 10**6)  # or a buffer would grow only when it is full
     few, many = widths(40), widths(160)
     fixed = {kernel.key for kernel, width in few.items() if many[kernel] <= width}
-    fixed -= {
-        "choose_tier",
-        "key_reactions",
-        "order_reactions",
-        "fold_wrenches",
-    }  # these go by the size of a buffer
+    # These go by the size of a buffer.
+    fixed -= {"choose_tier", "key_reactions", "order_reactions", "fold_wrenches"}
     assert fixed == {"count", "check_capacity", "go_on", "unless_halted", "add_counters"}

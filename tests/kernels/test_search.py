@@ -3,10 +3,12 @@
 import ipctk
 import numpy as np
 import pytest
-from scenes import Referee, ball, box, mixed_scene, on_floor
+import trimesh
+from scenes import Referee, ball, box, mixed_scene, on_floor, scene_of
 
 import mime_warp as mw
 from mime_warp.geometry import flats
+from mime_warp.solver.layout import queries
 
 SHAPES = [
     box(0.06, 0.04, 0.01),
@@ -68,3 +70,27 @@ def test_random_scenes_never_intersect(seed):
     report = Referee(random_scene(seed)).step(40, converged=False).report()
     assert report["max_contacts"] > 0
     assert report["unconverged_steps"] <= 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_subtrees_of_fine_meshes_find_what_single_triangles_do(seed, monkeypatch):
+    def contacts():
+        rng, ring = np.random.default_rng(seed), trimesh.creation.torus(0.05, 0.015, 40, 16)
+        nodes = {
+            f"ring {side}": mw.RigidInertial(
+                shape=mw.TriMesh(ring.vertices, ring.faces),
+                position=(0.07 * side, 0, 0),
+                orientation=rng.normal(size=4),
+                velocity=(-2 * side, 0, 0),
+                angular_velocity=10 * rng.normal(size=3),
+            )
+            for side in (-1, 1)
+        }
+        sim = Referee(scene_of(nodes, dt=0.01, tolerance=1e-6)).step(6)
+        return sim.report()["max_contacts"], sim.surface().vertices
+
+    count, vertices = contacts()
+    monkeypatch.setattr(queries, "LEAST_QUERIES", 10**6)
+    plain_count, plain_vertices = contacts()
+    assert count == plain_count > 0
+    assert vertices == pytest.approx(plain_vertices, abs=1e-7)
