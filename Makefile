@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 LOWEST ?= build/lowest
+ARCHITECTURES ?= 90
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
@@ -13,9 +14,9 @@ demo: $(VENV)/has-product
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# Every kernel is compiled again, with bounds checks and for CUDA's memory layout.
+# Every kernel is compiled again, with bounds checks and for CUDA's memory layout. Fused kernels only call those.
 guards: $(VENV)/has-test
-	MIME_WARP_CHECKED=1 $(BIN)/python -m pytest tests/guards
+	MIME_WARP_CHECKED=1 $(BIN)/python -m pytest tests/guards --ignore tests/guards/test_fusing.py
 
 # The tests, in an environment of their own that has each package at its lower bound.
 lowest:
@@ -35,7 +36,7 @@ lint: $(VENV)/has-lint
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../mypy mime_warp
 
 cuda: $(VENV)/has-product
-	$(BIN)/python .ci/compile_cuda.py
+	$(BIN)/python .ci/compile_cuda.py $(ARCHITECTURES)
 
 # With FRESH=1, it installs the wheel and the git URL, with all that they need, into empty environments.
 wheel: $(VENV)/has-product

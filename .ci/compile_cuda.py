@@ -1,4 +1,4 @@
-"""Compiles every kernel module for CUDA, which needs neither a GPU nor a driver."""
+"""Compiles every kernel module, and one scene's fused kernels, for CUDA. It needs no GPU and no driver."""
 
 import pkgutil
 import sys
@@ -9,30 +9,44 @@ from pathlib import Path
 
 import warp as wp
 
+import mime_warp as mw
 from mime_warp import kernels
-from mime_warp.kernels.base.warp_internals import has_kernels
+from mime_warp.backend.fusing import kernels_for
+from mime_warp.kernels.base.warp_internals import has_kernels, module_of
 
-ARCHITECTURES = (80, 90)
+ARCHITECTURES = [int(each) for each in sys.argv[1:]]  # such as 90, for sm_90
+ROOT = Path(__file__).parents[1]
+FUSED = "examples/gripper.toml"
 
 
-def compile_module(name):
-    wp.config.log_level = wp.LOG_WARNING
-    module = import_module(name)
-    if not has_kernels(name):
-        return 0
+def compile_module(module):
     with tempfile.TemporaryDirectory() as folder:
         wp.compile_aot_module(module, arch=ARCHITECTURES, module_dir=folder, use_ptx=False)
         for architecture in ARCHITECTURES:
             if not any(file.stat().st_size for file in Path(folder).rglob(f"*sm{architecture}*.cubin")):
-                raise RuntimeError(f"{name} gave no code for sm_{architecture}")
-    print(f"compiled {name}", flush=True)
-    return 1
+                raise RuntimeError(f"{module} gave no code for sm_{architecture}")
+
+
+def compile_named(name):
+    """Takes the name of a module, or of a scene file, whose fused kernels are then compiled."""
+    wp.config.log_level = wp.LOG_WARNING
+    if name.endswith(".toml"):
+        stepper = mw.load(ROOT / name).build("cpu")._engine.stepper
+        modules = list(map(module_of, kernels_for(stepper.memory, stepper.launch.outline(stepper.run))))
+    else:
+        module = import_module(name)
+        modules = [module] if has_kernels(name) else []
+    for module in modules:
+        compile_module(module)
+    if modules:
+        print(f"compiled {name}", flush=True)
+    return len(modules)
 
 
 if __name__ == "__main__":
     names = [module.name for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}.")]
     names.append("mime_warp.extensions.toy.kernels")
     with ProcessPoolExecutor() as pool:
-        compiled = sum(pool.map(compile_module, names))
+        compiled = sum(pool.map(compile_named, [FUSED, *names]))
     print(f"{compiled} modules compiled for {', '.join(f'sm_{a}' for a in ARCHITECTURES)}")
     sys.exit(0 if compiled else "No kernel module was found.")

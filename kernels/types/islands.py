@@ -38,9 +38,7 @@ class Island:
     mass: f64  # kg: the mean of its particles', weighted by their loads
     relaxation: f64  # the fraction of the way that lagged quantities follow in an iteration
     stiffness_ratio: f64  # see `StepSummary`
-    missing_velocity: (
-        vec3  # m/s: of its centre of mass, if nothing outside acts on it; see `momentum_correction`
-    )
+    missing_velocity: vec3  # m/s: of its centre of mass, if it is free; see `momentum_correction`
     step_velocity: vec3  # m/s: what the whole step would add to that
     # The line search
     line_search_trial: int  # the number of the trial at hand, from 1; or 0 once the search is over
