@@ -19,6 +19,8 @@ MOST_FAILURES = wp.constant(4)
 # Of the longest substep that a world can follow. A shorter one is doubled, and is then still short enough.
 DOUBLING_MARGIN = f64(0.4)
 HALVING_PASSES = wp.constant(60)  # after so many collision passes, two halves are likely to be quicker
+# After a substep of more Newton solves, the next is halved if that would make it easier. An easy one takes 3.
+COSTLY_SOLVES = wp.constant(7)
 # In half sizes. Under a proximal term, so long a Newton step shows that the multipliers are running away.
 RUNAWAY_TRAVEL = f64(10.0)
 LARGEST_PHASE = f64(limits.PHASE)

@@ -285,6 +285,9 @@ def evaluate_contacts(
         workspace.trials[index].model_error = ModelError(slope, curvature)
         # Until the step is solved, the penalty overstates the normal force, and the linear model does not.
         workspace.trials[index].normal_multiplier = wp.min(response.normal_force, modelled_normal_force)
+        if islands.states[island].line_search_trial > 1:
+            # A slip that would have reversed further on may be what cut the step short.
+            tangent_weight = wp.min(tangent_weight, workspace.trials[index].tangent_weight)
         workspace.trials[index].tangent_weight = tangent_weight
         workspace.trials[index].friction_multiplier = friction
 

@@ -191,5 +191,6 @@ def narrow_to_play(
             # Until the body touches, a push would be an error of linearisation, and friction would wedge it.
             if is_free and gap < HUGE and load == ZERO and cache.items[index].struck == 0:
                 cache.items[index].dormant = 1
-            if is_free and gap < cache.items[index].clearance:
+            # A rebound acts at any distance, and its friction with it.
+            if is_free and gap < cache.items[index].clearance and cache.items[index].impact.rebound == ZERO:
                 release(cache, index)

@@ -67,7 +67,9 @@ def tick_world(clock: Clock, tallies: Tallies, status: wp.array[int], world: int
             clock.steps[world] = clock.steps[world] + wp.int64(1)
         else:
             tallies.substeps[world] = tallies.substeps[world] + wp.int64(1)
-        if verdict.stays == 0 and pace.halvings > 0 and pace.elapsed & length == 0:
+        if verdict.is_costly == 1:
+            pace.halvings = pace.halvings + 1
+        elif verdict.stays == 0 and pace.halvings > 0 and pace.elapsed & length == 0:
             pace.halvings = pace.halvings - 1
         if verdict.unconverged == 1:
             status[ANY_UNCONVERGED] = 1

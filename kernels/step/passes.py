@@ -9,6 +9,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.thresholds import (
+    COSTLY_SOLVES,
     CURVED_PASS_PERIOD,
     FALLBACK_FRACTION,
     FALLBACK_PASSES,
@@ -19,6 +20,7 @@ from mime_warp.kernels.base.thresholds import (
     MOST_PASSES,
     PROXIMAL_DECAY,
     PROXIMAL_GROWTH,
+    STIFF_RATIO,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.placement import end_of_move
@@ -282,6 +284,20 @@ def advance_particles(launch: LaunchRange, islands: Islands, particles: Particle
         particles.proximal_center[particle] = particles.safe[particle]
 
 
+@wp.func
+def gains_by_halving(clock: Clock, islands: Islands, index: int) -> bool:
+    """Whether the island's passes are spent on errors of linearisation, which a half substep quarters.
+
+    That is so while its moves are blocked, or if it is soft. Rigid bodies that only converge slowly, as in a
+    taut chain, do so at any length. A small island would save less than the rest of its world would lose.
+    """
+    island = islands.states[index]
+    is_soft = island.stiffness_ratio > ZERO and island.stiffness_ratio < STIFF_RATIO
+    size = islands.runs.spans[index].end - islands.runs.spans[index].first
+    is_most = 2 * size > islands.particles.shape[0] // clock.paces.shape[0]
+    return is_most and (island.blocked_passes > 0 or is_soft)
+
+
 @wp.kernel
 def find_active(
     launch: LaunchRange,
@@ -300,6 +316,10 @@ def find_active(
         passes = int(counters[PASSES])
         if 4 * passes > HALVING_PASSES:
             struggle(clock, world)
+        if 2 * islands.states[index].solves > COSTLY_SOLVES and gains_by_halving(clock, islands, index):
+            struggle(clock, world)
+            if islands.states[index].solves > COSTLY_SOLVES and may_retry(clock, world):
+                clock.verdicts[world].is_costly = 1
         most = wp.where(may_retry(clock, world), HALVING_PASSES, MOST_PASSES)
         if passes < most and islands.states[index].runs_away == 0:
             raise_flag(any_active)

@@ -43,6 +43,7 @@ class Verdict:
     """What the kernels of one substep have found. Each only ever sets a field to 1."""
 
     too_long: int  # it is dropped, and taken again in halves
+    is_costly: int  # it is kept, but the next is half as long
     stays: int  # twice as long would be too long
     unconverged: int
 
