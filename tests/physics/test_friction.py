@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scenes import G, ball, box, first, on_floor, scene_of
+from scenes import G, ball, box, first, on_floor, scene_of, sheet
 
 import mime_warp as mw
 from mime_warp.geometry.primitives import Cylinder
@@ -111,3 +111,15 @@ def test_a_wheel_that_passes_about_a_facet_a_step_gains_no_energy(resolution, sp
     sim = on_floor(friction=friction, wheel=wheel).build()
     sim.run(2.0)
     assert abs(first(sim, "wheel", "body.twist")[4]) < spin
+
+
+def test_a_heavy_block_drags_a_light_sheet_in_few_iterations():
+    """The sheet's two frictions nearly cancel, so a step on their tangents overshoots far."""
+    cloth = mw.Shell(
+        shape=sheet(0.2, 0.2, 4, 4), thickness=5e-4, young=2e4, density=20, position=(0, 0, 0.001)
+    )
+    start = {"position": (0.011, 0.007, 0.028), "velocity": (1, 0.3, 0)}
+    block = mw.RigidInertial(shape=box(0.05, 0.05, 0.05), density=8000, **start)
+    sim = on_floor({"dt": 0.005}, friction=0.9, cloth=cloth, block=block).build()
+    sim.step(12)
+    assert sim.report()["newton_iterations"] < 1700  # 2,700 without the secant

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from random_scenes import STEPS, RandomScene
-from scenes import Referee
+from scenes import Referee, box
+
+import mime_warp as mw
 
 
 def measures(seed):
@@ -59,3 +61,18 @@ def test_a_wedge_or_a_rebound_adds_no_energy(seed):
 
 def test_bodies_that_part_within_a_step_keep_their_momentum():
     assert measures(303)["linear_drift"] < 1e-4
+
+
+def test_a_costly_island_halves_its_world_only_if_it_is_most_of_it():
+    reports = []
+    for bystanders in (1, 200):
+        case = RandomScene(1029)
+        scene = case.scene()
+        far = [(case.size * (100 + 3 * k), 0, 1e4 * case.size) for k in range(bystanders)]
+        scene.add("far", mw.RigidInertial(shape=box(*[case.size] * 3), position=far))
+        sim = scene.build(threads=1)
+        sim.step(STEPS)
+        reports.append(sim.report())
+    alone, in_crowd = reports
+    assert alone["substeps"] > 2 * in_crowd["substeps"]
+    assert alone["linear_iterations"] < 0.7 * in_crowd["linear_iterations"]

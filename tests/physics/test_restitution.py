@@ -239,3 +239,13 @@ def test_a_second_rebound_makes_up_for_a_board_that_gave_way():
     }
     heights = heights_of(bouncy(0.8, nodes, dt=0.002).build(), 325)
     assert 0.8 < (heights[170:].max() - 0.08) / (0.5 * 0.8**2) < 1
+
+
+def test_a_rebound_keeps_its_friction_in_a_narrow_slot():
+    walls = mw.Static(shape=box(0.1, 4, 4), position=[(-0.1006, 0, 0), (0.1006, 0, 0)])
+    block = mw.RigidInertial(shape=box(0.1, 0.1, 0.1), velocity=(1.5, 1, 0))
+    scene = scene_of({"walls": walls, "block": block}, dt=0.01, **NO_GRAVITY)
+    scene.contact_tabular().default_model(1, restitution=0.8)
+    sim = scene.build()
+    sim.step(10)
+    assert sim.report()["collision_passes"] < 32  # 40 if each pass drops it
