@@ -152,30 +152,30 @@ def linearise_distances(
         time = candidates[index].time
         if time == UNMOVED:
             continue
-        contact = cache.items[index]
-        stencil = contact.stencil
+        stencil = cache.items[index].stencil
         first = stencil.bodies[0]
         second = stencil.bodies[1]
         collides = time < ONE
         island = island_of_pair(surfaces, islands, stencil)
         # A collision that even the proximal term does not prevent shows that the normal is wrong.
         starts_anew = collides and islands.states[island].proximal_weight > ZERO
-        if (contact.normal_frozen == DEEP and not starts_anew) or (
-            contact.normal_frozen != 0 and not collides
-        ):
+        frozen = cache.items[index].normal_frozen
+        if (frozen == DEEP and not starts_anew) or (frozen != 0 and not collides):
             cache.items[index].distance = HUGE
             continue
         motion = motion_of(surfaces, stencil)
         pair = pair_type_of(surfaces, stencil)
         if candidates[index].earlier < 0:
-            room = nearest_at(pair, motion, ZERO).distance - contact.min_distance
-            contact.widest_gap = widest_gap_after(contact.full_gap, room, particles.substeps[first].dt)
+            room = nearest_at(pair, motion, ZERO).distance - cache.items[index].min_distance
+            dt = particles.substeps[first].dt
+            cache.items[index].widest_gap = widest_gap_after(cache.items[index].full_gap, room, dt)
         nearest = nearest_at(pair, motion, time)
-        if not collides and wp.dot(nearest.normal, contact.normal) < SAME_SIDE_COSINE:
+        if not collides and wp.dot(nearest.normal, cache.items[index].normal) < SAME_SIDE_COSINE:
             # Once something has crossed, this pair may be near from the wrong side.
             time = wp.min(time, first_impact(workspace, particles, index))
             if time < ONE:
                 nearest = nearest_at(pair, motion, time)
+        contact = cache.items[index]  # only now, since a GPU would spill it during those searches
         mollifier = f64(ONE)
         radials = vec6()
         if cache.radials.shape[0] > 0:
