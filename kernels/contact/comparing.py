@@ -13,6 +13,7 @@ from mime_warp.kernels.contact.play import (
     ALL_FIXED,
     NO_PARTNER,
     blunt_beside_support,
+    is_shell,
     narrow_to_play,
     next_partner,
 )
@@ -41,7 +42,7 @@ def compare_contacts(
     for index in grid_stride(launch, wp.tid()):
         body = surfaces.bodies[index]
         island = islands.label[index]
-        if body.motion == FIXED or islands.states[island].active == 0:
+        if body.motion == FIXED or is_shell(body) or islands.states[island].active == 0:
             continue
         span = Span(
             workspace.starts[body.first_particle], workspace.starts[body.first_particle + body.particle_count]

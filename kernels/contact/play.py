@@ -28,10 +28,15 @@ NO_PARTNER = wp.constant(2**31 - 1)
 
 
 @wp.func
+def is_shell(body: Body) -> bool:
+    return body.motion == DEFORMABLE and body.surface_radius > ZERO
+
+
+@wp.func
 def fit_of(bodies: wp.array[Body], pair: wp.vec2i) -> wp.vec2i:
     """As `Contact.fit`. The smaller body measures, since it has fewer partners. A shell fits nothing."""
     for side in range(2):
-        if bodies[pair[side]].motion == DEFORMABLE and bodies[pair[side]].surface_radius > ZERO:
+        if is_shell(bodies[pair[side]]):
             return wp.vec2i(-1)
     for side in range(2):
         if bodies[pair[side]].motion == FIXED:

@@ -12,9 +12,9 @@ from mime_warp.kernels.base.warp_internals import parameter_bytes
 
 # Threads of a fused kernel. The wide block is for loops, and leaves a thread half of its 255 registers.
 BLOCK, WIDE_BLOCK = 256, 512
-# What fusing saves, in rounds: a thread's time for one index of a cheap kernel. They are estimates, from
-# 0.5 us for a round, 2.5 us for a launch and 5 us for a loop's condition.
-LAUNCH_ROUNDS, CONDITION_ROUNDS = 5, 10
+# What fusing saves on a launch and on a loop's condition, in rounds: a thread's time for one index of a cheap
+# kernel. On an H200, half these slow the pile by 12%, and 5 and 10 slow the cloth by 60%.
+LAUNCH_ROUNDS, CONDITION_ROUNDS = 2, 4
 MOST_PARAMETERS = 4096  # bytes: CUDA's limit for a kernel, before version 12.1
 MOST_ARGUMENTS = 64  # of a fused kernel, which takes 56 bytes for each
 MOST_THREADS = 1 << 20

@@ -18,7 +18,8 @@ from mime_warp.solver.layout.layout import SolverLayout
 from mime_warp.solver.terms.solids import stiffness_over_tets
 from mime_warp.solver.terms.term import SolverContext, Term
 
-LEAST_SIZE = 32  # vertices that an aggregate may have; more in a body that would fill several subdomains
+# The vertices that an aggregate may have. The CPU gives it more, so that a body fits in one subdomain.
+LEAST_SIZE = 32
 # In aggregates. One thread solves a subdomain, which a GPU's threads are too slow for unless it is small.
 SUBDOMAIN, GPU_SUBDOMAIN = 256, 4
 COST = 32  # see `Launcher`
@@ -29,7 +30,7 @@ class CoarseLevel:
         self._launch, _, self._layout, island_set, self._assembly = context
         self._islands, self._terms, self._workspace = island_set.islands, terms, workspace
         memory, layout = self._launch.memory, self._layout
-        of = _aggregate_numbers(layout)
+        of = _aggregate_numbers(layout, may_grow=not self._launch.is_for_gpu)
         self._count = count = int(of.max()) + 1
         members = np.argsort(of, kind="stable")[np.count_nonzero(of < 0) :]
         starts = np.searchsorted(of[members], np.arange(count + 1))
@@ -99,23 +100,23 @@ def _spans(pairs: Ints) -> Any:
     return records(Span, len(pairs), first=pairs[:, 0], end=pairs[:, 1])
 
 
-def _grouped(points: Floats) -> Ints:
+def _grouped(points: Floats, may_grow: bool) -> Ints:
     """The aggregate of each point: the subtrees of a BVH."""
     bvh = build_bvh(points, points)
-    tops = subtrees(bvh, max(LEAST_SIZE, 2 * len(points) // SUBDOMAIN))
+    tops = subtrees(bvh, max(LEAST_SIZE, may_grow * 2 * len(points) // SUBDOMAIN))
     leaves = np.flatnonzero(bvh.items >= 0)
     numbers = np.empty(len(points), np.int64)
     numbers[bvh.items[leaves]] = np.searchsorted(tops, leaves, side="right") - 1
     return numbers
 
 
-def _aggregate_numbers(layout: SolverLayout) -> Ints:
+def _aggregate_numbers(layout: SolverLayout, may_grow: bool) -> Ints:
     """By particle, or -1. They are numbered world by world."""
     of, total = np.full(layout.particle_count, -1), 0
     is_free = layout.particles.role.numpy() == POINT_MASS
     for each in layout.placements.values():
         if isinstance(each.model, ElasticModel):
-            numbers = _grouped(each.model.surface.vertices)
+            numbers = _grouped(each.model.surface.vertices, may_grow)
             copies = total + (numbers.max() + 1) * np.arange(len(each.model.poses))
             of[each.particles[..., None] + np.arange(len(numbers))] = copies[:, None] + numbers
             total = copies[-1] + numbers.max() + 1

@@ -180,7 +180,7 @@ def test_the_contacts_jacobian():
 
     differences = (separations(1) - separations(-1)) / 2
     separations(0)
-    speeds = wp.zeros(count, dtype=f64)
-    inputs = [contacts, wp.array(nudge, dtype=wp.spatial_vectord), speeds]
-    wp.launch(approach_speeds, count, inputs)
+    speeds = wp.zeros(count, dtype=f64, device="cpu")
+    inputs = [contacts, wp.array(nudge, dtype=wp.spatial_vectord, device="cpu"), speeds]
+    wp.launch(approach_speeds, count, inputs, device="cpu")
     assert speeds.numpy() == pytest.approx(differences, rel=1e-5, abs=1e-12)
