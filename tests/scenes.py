@@ -170,6 +170,16 @@ def everything(sim):
     return np.hstack([sim.time[:, None], *(each.reshape(len(each), each[0].size) for each in rows)])
 
 
+def staggered(scene, lead, steps):
+    """`everything` of two worlds in contact on the CPU, of which the first is `lead` steps ahead."""
+    sim = scene.build("cpu", worlds=2)
+    sim.step(lead)
+    sim.reset(worlds=[1])
+    sim.step(steps)
+    assert sim.report()["max_contacts"] > 5
+    return everything(sim)
+
+
 def codes(error):
     return [refusal.code for refusal in getattr(error, "value", error).refusals]
 

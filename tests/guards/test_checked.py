@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from scenes import everything, magnetic_scene, matter_scene, mixed_scene, robot_scene
+from scenes import magnetic_scene, matter_scene, mixed_scene, robot_scene, staggered
 
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Role
@@ -56,16 +56,8 @@ def test_a_checked_run_lays_worlds_side_by_side(monkeypatch):
 def test_two_worlds_that_differ_step_as_on_cuda(make, steps, monkeypatch):
     """One world is laid out alike either way, and two that are equal would hide a mix-up."""
 
-    def stepped():
-        sim = make().build("cpu", worlds=2)
-        sim.step(3)
-        sim.reset(worlds=[1])
-        sim.step(steps)
-        assert sim.report()["max_contacts"] > 5
-        return everything(sim)
-
-    plain = stepped()
+    plain = staggered(make(), 3, steps)
     assert np.abs(plain[0, 1:] - plain[1, 1:]).max() > 1e-3
     monkeypatch.setattr(Launcher, "as_on_cuda", 1 << 20)
     monkeypatch.setattr(Launcher, "shuffled", 0.618)
-    assert np.array_equal(stepped(), plain)
+    assert np.array_equal(staggered(make(), 3, steps), plain)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import warp as wp
-from scenes import box, everything, matter_scene, on_floor, robot_scene
+from scenes import box, matter_scene, on_floor, robot_scene, staggered
 
 import mime_warp as mw
 from mime_warp.backend import fusing, programs
@@ -31,17 +31,9 @@ def heap(across=3):
 
 @pytest.mark.parametrize(("make", "steps"), [(heap, 8), (matter_scene, 8), (robot_scene, 15)])
 def test_fusing_changes_nothing(make, steps, fused):
-    def stepped():
-        sim = make().build("cpu", worlds=2)
-        sim.step(2)
-        sim.reset(worlds=[1])
-        sim.step(steps)
-        assert sim.report()["max_contacts"] > 5
-        return everything(sim)
-
-    plain = stepped()
+    plain = staggered(make(), 2, steps)
     fused()
-    assert np.array_equal(stepped(), plain)
+    assert np.array_equal(staggered(make(), 2, steps), plain)
     assert any("while holds" in source and "choose_alpha" in source for source, _ in fusing.KERNELS)
 
 

@@ -174,9 +174,8 @@ def test_a_tumbling_die_never_gains_energy(seed):
     energies = G * poses[:, 2] + twists**2 @ np.repeat([0.5, inertia / 2], 3)
     flying = energies[~wrenches.any(axis=1)]
     assert energies.max() < 1.02 * energies[0]
-    most = (
-        1.06 if seed in (5, 7) else 1.02
-    )  # with friction at a restitution of 1; see Limits in docs/contact.md
+    # These two have friction at a restitution of 1; see Limits in docs/contact.md.
+    most = 1.06 if seed in (5, 7) else 1.02
     assert (flying / np.minimum.accumulate(flying)).max() < most
 
 

@@ -27,6 +27,5 @@ def test_a_cantilever_falls_alike_in_fewer_iterations(name, monkeypatch, device)
     monkeypatch.setattr(CoarseLevel, "prepare", lambda self: None)
     plain_moves, plain_iterations = fallen()
     assert moves == pytest.approx(plain_moves, abs=0.01 * np.abs(plain_moves).max())
-    assert (
-        iterations < (0.85 if wp.get_device(device).is_cuda else 0.5) * plain_iterations
-    )  # smaller subdomains
+    most = 0.85 if wp.get_device(device).is_cuda else 0.5  # a GPU has smaller subdomains
+    assert iterations < most * plain_iterations
