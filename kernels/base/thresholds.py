@@ -63,6 +63,8 @@ RELAXATION_SOLVES = wp.constant(8)
 
 # In gaps. Pairs this near are kept as contacts, so that they are known before they close.
 CONTACT_REACH = f64(1.5)
+# In gaps. So a pair that the search has passed over may close by this much before it must be searched again.
+SEARCH_SLACK = f64(0.5)
 # In gaps. A move that takes a pair within half of this is a collision, so distances never wear down to zero.
 CCD_CLEARANCE = f64(0.04)
 # Conservative advancement stops here, and reports an impact. That is a false alarm at worst.

@@ -96,6 +96,11 @@ def sweep_bodies(
             frame_motion.path_error = frame_motion.rotation * frame_motion.acceleration / f64(48.0)
             bulge = wp.quat_to_matrix(turn_by(HALF * (early + late)) * orientation)
             frame_motion.bulge_axes = bulge - HALF * (frame_motion.first_axes + frame_motion.last_axes)
+        if surfaces.bodies[index].motion == RIGID:
+            turn = frame_motion.last_axes - surfaces.frame_motions[index].last_axes
+            drift = wp.length(frame_motion.last_origin - surfaces.frame_motions[index].last_origin)
+            drift += wp.sqrt(HALF * wp.ddot(turn, turn)) * surfaces.bodies[index].bounding_radius
+            surfaces.drifts[particle] = surfaces.drifts[particle] + drift
         surfaces.frame_motions[index] = frame_motion
 
 
@@ -143,6 +148,8 @@ def place_vertices(
             last = partway(particles.safe[particle], particles.trial[particle], moves[body].move_fraction)
             path.first = particles.position[particle] + dt * linear(particles.safe[particle])
             path.last = particles.position[particle] + dt * linear(last)
+            drift = wp.length(path.last - surfaces.paths[vertex].last)
+            surfaces.drifts[particle] = surfaces.drifts[particle] + drift
             chord = Chord()
             chord.first = path.first - surfaces.frame_motions[body].first_origin
             chord.last = path.last - surfaces.frame_motions[body].last_origin
@@ -161,12 +168,15 @@ def box_triangles(launch: LaunchRange, leaves: wp.array[DeformableLeaf], surface
         corners = surfaces.triangles[surfaces.bodies[body].first_triangle + surfaces.bvh_nodes[bvh_node].item]
         low = vec3(HUGE)
         high = vec3(-HUGE)
+        drift = f64(ZERO)
         for k in range(3):
+            drift = wp.max(drift, surfaces.drifts[surfaces.bodies[body].first_particle + corners[k]])
             chord = surfaces.chords[surfaces.bodies[body].first_vertex + corners[k]]
             low = wp.min(low, wp.min(chord.first, chord.last))
             high = wp.max(high, wp.max(chord.first, chord.last))
         surfaces.bvh_nodes[bvh_node].low = low
         surfaces.bvh_nodes[bvh_node].high = high
+        surfaces.bvh_nodes[bvh_node].drift = drift
 
 
 @wp.kernel
@@ -177,6 +187,7 @@ def box_children(launch: LaunchRange, parents: wp.array[int], bvh_nodes: wp.arra
         right = bvh_nodes[left].skip
         bvh_nodes[left - 1].low = wp.min(bvh_nodes[left].low, bvh_nodes[right].low)
         bvh_nodes[left - 1].high = wp.max(bvh_nodes[left].high, bvh_nodes[right].high)
+        bvh_nodes[left - 1].drift = wp.max(bvh_nodes[left].drift, bvh_nodes[right].drift)
 
 
 @wp.kernel

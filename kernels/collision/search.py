@@ -3,11 +3,14 @@
 A query is a subtree of a moving body's BVH. It checks the contacts that it had, and then descends that
 subtree together with the BVH of each neighbour. Its candidates go to a small buffer of its own, the stash.
 Once all counts are scanned they are copied into place, and only a query whose stash overflowed runs again.
+
+Later passes of a substep mostly shift few surfaces. A pair that the last search passed over had some slack, so
+the descent leaves out whatever has not drifted far enough to use that up.
 """
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64, mat33, vec3
+from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64, mat33, vec2, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import LEAST_GAP, MOST_LATE_COLLISIONS, RELAXATION_SOLVES
 from mime_warp.kernels.base.warp_internals import OPTIONS
@@ -16,11 +19,19 @@ from mime_warp.kernels.collision.culling import Moving
 from mime_warp.kernels.collision.pairs import reach_of
 from mime_warp.kernels.collision.shapes.round import clears_box
 from mime_warp.kernels.collision.shapes.table import disc_radius, is_bounded, is_round, near_features
-from mime_warp.kernels.collision.stencils import APART, FEATURES, query_pair, stencil_of
+from mime_warp.kernels.collision.stencils import APART, FEATURES, GRAZING, TIGHT, query_pair, stencil_of
 from mime_warp.kernels.types.contacts import UNMOVED, Candidate, ContactCache, ContactKey
 from mime_warp.kernels.types.islands import ARCHIVED, WAKING, Islands
-from mime_warp.kernels.types.particles import FIXED
-from mime_warp.kernels.types.surfaces import FLAGS, OWN_CORNERS, Neighbours, Surfaces, overlaps, path_of
+from mime_warp.kernels.types.particles import DEFORMABLE, FIXED
+from mime_warp.kernels.types.surfaces import (
+    FLAGS,
+    OWN_CORNERS,
+    Neighbours,
+    Surfaces,
+    most_drift,
+    overlaps,
+    path_of,
+)
 
 wp.set_module_options(OPTIONS)
 
@@ -33,6 +44,9 @@ class Queries:
     body: wp.array[int]
     bvh_node: wp.array[int]  # the root of its subtree
     counts: wp.array[int]  # (queries + 1,)
+    # (queries, 2): the least slack of the pairs that each passed over, as `APART` to `TIGHT`; in the last search
+    # and in the one at hand
+    tightness: wp.array[vec2]
     stash_starts: wp.array[int]  # (queries + 1,)
     stash: wp.array[Candidate]
 
@@ -47,6 +61,8 @@ class Cursor:
     count: int
     collisions: int  # new ones, of the triangle at hand
     earliest: f64  # of those
+    tightness: f64  # as in `Queries`
+    drift: f64  # m: only parts of the neighbour at hand that have drifted further are searched
 
 
 @wp.func
@@ -99,7 +115,7 @@ def seen_from(surfaces: Surfaces, body: int, corners: wp.vec4i, other: int):  # 
 
 
 @wp.func
-def next_batch(surfaces: Surfaces, body: int, triangle: int, other: int, start: int):  # type: ignore[no-untyped-def]
+def next_batch(surfaces: Surfaces, body: int, triangle: int, other: int, start: int, drift: f64):  # type: ignore[no-untyped-def]
     """Traverse the BVH of `other` from the node `start`, until four triangles near this one are found.
 
     Returns the node to go on from or -1, those triangles, and their `near_features`. Alternating between
@@ -122,8 +138,10 @@ def next_batch(surfaces: Surfaces, body: int, triangle: int, other: int, start: 
     bvh_node = int(start)
     end = surfaces.bvh_nodes[surfaces.bodies[other].root].skip
     while bvh_node < end and count < 4:
-        if not overlaps(low, high, surfaces.bvh_nodes[bvh_node].low, surfaces.bvh_nodes[bvh_node].high) or (
-            is_swollen and clears_box(own, disc, surfaces.bvh_nodes[bvh_node], reach)
+        if (
+            surfaces.bvh_nodes[bvh_node].drift <= drift
+            or not overlaps(low, high, surfaces.bvh_nodes[bvh_node].low, surfaces.bvh_nodes[bvh_node].high)
+            or (is_swollen and clears_box(own, disc, surfaces.bvh_nodes[bvh_node], reach))
         ):
             bvh_node = surfaces.bvh_nodes[bvh_node].skip
             continue
@@ -157,7 +175,7 @@ def search_triangle(
     cursor.earliest = ONE
     bvh_node = int(start)
     while bvh_node >= 0:
-        bvh_node, found, features = next_batch(surfaces, body, triangle, other, bvh_node)
+        bvh_node, found, features = next_batch(surfaces, body, triangle, other, bvh_node, cursor.drift)
         feature = int(0)
         while features[0] != 0:
             key = ContactKey(other, triangle, found[0] * FEATURES + feature)
@@ -175,6 +193,8 @@ def search_triangle(
             time = query_pair(surfaces, stencil_of(surfaces, body, key), LEAST_GAP)
             if time < wp.where(cursor.collisions < MOST_LATE_COLLISIONS, APART, cursor.earliest):
                 cursor = keep(cursor, key, -1, time, candidates)
+            else:
+                cursor.tightness = wp.max(cursor.tightness, wp.where(time < APART, TIGHT, time))
     return cursor
 
 
@@ -216,6 +236,13 @@ def search_subtree(
     return cursor
 
 
+@wp.func
+def drift_of(surfaces: Surfaces, body: int, bvh_node: int) -> f64:
+    if surfaces.bodies[body].motion == DEFORMABLE:
+        return surfaces.bvh_nodes[bvh_node].drift
+    return surfaces.drifts[surfaces.bodies[body].first_particle]
+
+
 @wp.kernel
 def search(
     launch: LaunchRange,
@@ -235,7 +262,9 @@ def search(
         cursor.query = query
         cursor.first = queries.stash_starts[query]
         cursor.capacity = queries.stash_starts[query + 1] - cursor.first
+        tightness = queries.tightness[query][0]
         if filling == 1:
+            queries.tightness[query] = vec2(queries.tightness[query][1])
             if queries.counts[query] <= cursor.capacity:
                 for k in range(queries.counts[query]):
                     candidates[starts[query] + k] = queries.stash[cursor.first + k]
@@ -274,9 +303,26 @@ def search(
                 or before.items[earlier].normal_frozen != 0
             ):
                 cursor = keep(cursor, key, earlier, wp.min(time, ONE), candidates)
+            else:
+                cursor.tightness = wp.max(cursor.tightness, time)
 
+        is_blocked = islands.states[island].blocked_passes > 0
+        # A shortened move ends elsewhere than the one for which the BVHs were refitted.
+        has_slack = (
+            tightness < wp.where(is_blocked, GRAZING, TIGHT) and islands.states[island].move_fraction == ONE
+        )
+        top = queries.bvh_node[query]
         for slot in range(neighbours.starts[body], neighbours.ends[body]):
-            cursor = search_subtree(
-                surfaces, body, queries.bvh_node[query], neighbours.bodies[slot], before, cursor, candidates
-            )
+            other = neighbours.bodies[slot]
+            most = most_drift(wp.min(surfaces.bodies[body].gap, surfaces.bodies[other].gap))
+            cursor.drift = -ONE
+            if has_slack and drift_of(surfaces, body, top) <= most:
+                if drift_of(surfaces, other, surfaces.bodies[other].root) <= most:
+                    continue
+                cursor.drift = wp.where(surfaces.bodies[other].motion == DEFORMABLE, most, -ONE)
+            cursor = search_subtree(surfaces, body, top, other, before, cursor, candidates)
         queries.counts[query] = cursor.count
+        if filling == 0 and moves:  # pairs that are `known` were not searched, and are as tight as they were
+            queries.tightness[query] = vec2(
+                tightness, wp.max(cursor.tightness, wp.where(is_known, tightness, APART))
+            )

@@ -3,7 +3,7 @@
 import warp as wp
 
 from mime_warp.kernels.base.algebra import FOUR, HALF, ONE, ZERO, f64, mat33, vec3
-from mime_warp.kernels.base.thresholds import CAP_SINE, CCD_CLEARANCE, CONTACT_REACH
+from mime_warp.kernels.base.thresholds import CAP_SINE, CCD_CLEARANCE, CONTACT_REACH, SEARCH_SLACK
 from mime_warp.kernels.collision.ccd import Motion
 from mime_warp.kernels.collision.distance import nearest_points
 from mime_warp.kernels.collision.shapes.table import (
@@ -29,7 +29,10 @@ from mime_warp.kernels.types.surfaces import (
 # Features 0-2 are a corner of the querying triangle with the other's face, and 3-5 the reverse.
 # Feature 6 + 3 i + j is edge i of the querying triangle with edge j of the other.
 FEATURES = wp.constant(16)
-APART = f64(2.0)  # in place of a time of impact: not even near
+# In place of a time of impact, for a pair that is no contact:
+APART = f64(2.0)  # it has `SEARCH_SLACK` to spare, throughout the move and at its end
+GRAZING = f64(3.0)  # it has that only at the end
+TIGHT = f64(4.0)  # it may have none
 
 
 @wp.func
@@ -130,7 +133,7 @@ def is_off_cap(surfaces: Surfaces, stencil: Stencil, time: f64, normal: vec3) ->
 
 @wp.func
 def query_pair(surfaces: Surfaces, stencil: Stencil, narrowing: f64) -> f64:
-    """The time of impact if below 1; 1 if the pair only ends the move within reach; else APART.
+    """The time of impact if below 1; 1 if the pair only ends the move within reach; else APART or more.
 
     `narrowing` is the pair's own gap over its full one.
     """
@@ -145,13 +148,15 @@ def query_pair(surfaces: Surfaces, stencil: Stencil, narrowing: f64) -> f64:
     # For most pairs, the direction that parts them at the start shows that they stay out of reach.
     start = nearest_of_cores(pair, motion, ZERO)
     lowest, end = separations_along(pair, motion, start.normal)
-    if lowest > min_distance + CCD_CLEARANCE * gap and end > min_distance + CONTACT_REACH * gap:
-        return APART
+    slack = SEARCH_SLACK * gap
+    passing = min_distance + CCD_CLEARANCE * gap
+    if lowest > passing and end > min_distance + CONTACT_REACH * gap:
+        return wp.where(lowest > passing + slack, APART, GRAZING)
     if pair.entry == WITH_DISCS:
         start = nearest_at(pair, motion, ZERO)
         lowest, end = separations_along(pair, motion, start.normal)
-        if lowest > min_distance + CCD_CLEARANCE * gap and end > min_distance + CONTACT_REACH * gap:
-            return APART
+        if lowest > passing and end > min_distance + CONTACT_REACH * gap:
+            return wp.where(lowest > passing + slack, APART, GRAZING)
     gap, min_distance = gap_of(surfaces, stencil)
     if gap == ZERO or is_immovable(surfaces, stencil):
         return APART
@@ -168,5 +173,8 @@ def query_pair(surfaces: Surfaces, stencil: Stencil, narrowing: f64) -> f64:
         if time < ONE and not (is_hexagon(surfaces, stencil, 0) or is_hexagon(surfaces, stencil, 1)):
             return time
     last = nearest_at(pair, motion, time)
-    is_near = time < ONE or last.distance < min_distance + CONTACT_REACH * gap
-    return wp.where(is_near and not is_off_cap(surfaces, stencil, time, last.normal), time, APART)
+    if time < ONE or last.distance < min_distance + CONTACT_REACH * gap:
+        return wp.where(is_off_cap(surfaces, stencil, time, last.normal), TIGHT, time)
+    if last.distance < min_distance + gap + slack:
+        return TIGHT
+    return wp.where(lowest > min_distance + CCD_CLEARANCE * gap + slack, APART, GRAZING)

@@ -38,7 +38,7 @@ from mime_warp.kernels.types.particles import (
     Particles,
 )
 from mime_warp.kernels.types.summaries import MINIMUM, PASS_SUMMARIES, PassSummary
-from mime_warp.kernels.types.surfaces import Move, Neighbours, Surfaces
+from mime_warp.kernels.types.surfaces import Move, Neighbours, Surfaces, most_drift
 
 wp.set_module_options(OPTIONS)
 
@@ -62,10 +62,12 @@ def begin_particles(
     bodies: wp.array[Body],
     supported: wp.array[int],
     particles: Particles,
+    drifts: wp.array[f64],
 ) -> None:
     """`trial` holds the last step's velocity, which is the better guess for a body that is held up."""
     for particle in grid_stride(launch, wp.tid()):
         body = particles.body[particle]
+        drifts[particle] = wp.where(bodies[body].motion == FIXED, ZERO, HUGE)
         if particles.role[particle] == IMMOVABLE:
             particles.predicted[particle] = vec6()
         if particles.role[particle] == IMMOVABLE or islands.states[islands.label[body]].active == 0:
@@ -270,12 +272,16 @@ def judge_moves(launch: LaunchRange, impact_times: wp.array[f64], islands: Islan
 
 
 @wp.kernel
-def advance_particles(launch: LaunchRange, islands: Islands, particles: Particles) -> None:
+def advance_particles(
+    launch: LaunchRange, bodies: wp.array[Body], islands: Islands, particles: Particles, drifts: wp.array[f64]
+) -> None:
     """A blocked island stays put: going part of the way would only leave it too near the obstacle."""
     for particle in grid_stride(launch, wp.tid()):
         island = island_at(particles, islands, particle)
         if islands.states[island].active == 0:
             continue
+        if drifts[particle] > most_drift(bodies[particles.body[particle]].gap):
+            drifts[particle] = ZERO  # so this pass has searched all that is near it
         reached = end_of_move(particles, particle, islands.states[island].move_fraction)
         if islands.states[island].blocked_passes == 0:
             particles.safe[particle] = reached

@@ -2,7 +2,8 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import f64, mat33, quat, vec3
+from mime_warp.kernels.base.algebra import HALF, f64, mat33, quat, vec3
+from mime_warp.kernels.base.thresholds import SEARCH_SLACK
 from mime_warp.kernels.types.particles import DEFORMABLE, Body
 
 # The last number of a row of `Surfaces.triangles`, and its bits.
@@ -74,6 +75,7 @@ class BvhNode:
 
     low: vec3
     high: vec3
+    drift: f64  # m: in a deformable body, the greatest `Surfaces.drifts` below it; otherwise zero
     skip: int  # the first node that is not below this one
     item: int  # at a leaf; -1 otherwise
 
@@ -93,6 +95,8 @@ class Surfaces:
     chords: wp.array[Chord]
     roles: wp.array[int]  # of the particles
     known: wp.array[int]  # (bodies,) 1 if it is fixed, or the last pass found its move to the same pose free
+    # m, by particle: how far the end of its surface's move has shifted since all that is near it was searched
+    drifts: wp.array[f64]
     margins: wp.array[f64]  # (bodies,) m: what the broad phase adds to its box, while it is rebounding
     # By body; both are empty unless some body is round.
     rounds: wp.array[Round]
@@ -125,6 +129,12 @@ class Tables:
 @wp.func
 def overlaps(low: vec3, high: vec3, other_low: vec3, other_high: vec3) -> bool:
     return wp.max(wp.max(low - other_high, other_low - high)) <= f64(0.0)
+
+
+@wp.func
+def most_drift(gap: f64) -> f64:
+    """In m: two surfaces that have each drifted no further need not be searched against each other."""
+    return HALF * SEARCH_SLACK * gap
 
 
 @wp.func

@@ -94,10 +94,8 @@ class OuterLoop:
         given = self._clock, layout.bodies, islands, layout.particles.substeps
         launch(passes.begin_islands, layout.body_count, *given, self._cleared)
         self._sleep.judge(self._clock, self.outcome)
-        supported = self.outcome.supported
-        launch(
-            passes.begin_particles, layout.particle_count, islands, layout.bodies, supported, layout.particles
-        )
+        supported, moving = self.outcome.supported, (layout.particles, layout.surfaces.drifts)
+        launch(passes.begin_particles, layout.particle_count, islands, layout.bodies, supported, *moving)
         for term in self.terms:
             term.begin_substep()
         for each in self._reduced:
@@ -174,7 +172,8 @@ class OuterLoop:
         launch(
             passes.remember_moves, layout.body_count, layout.bodies, layout.particles, islands, self._cleared
         )
-        launch(passes.advance_particles, layout.particle_count, islands, layout.particles)
+        given = layout.bodies, islands, layout.particles, layout.surfaces.drifts
+        launch(passes.advance_particles, layout.particle_count, *given)
         for each in self._reduced:
             each.advance()
 

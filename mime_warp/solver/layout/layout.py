@@ -286,6 +286,7 @@ class SolverLayout:
             chords=memory.upload(Role.SCRATCH, records(Chord, len(rest), first=rest, last=rest), Chord),
             roles=self.particles.role,
             known=memory.scratch(self.body_count, int),
+            drifts=memory.scratch(self.particle_count, f64),
             margins=memory.scratch(self.body_count, f64),
             rounds=self._rounds(),
             spokes=memory.warm_start("spokes", self.body_count * self.has_round, vec3),

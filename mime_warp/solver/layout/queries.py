@@ -7,6 +7,7 @@ import numpy as np
 
 from mime_warp.backend.memory import Memory, make
 from mime_warp.geometry.bvh import subtrees
+from mime_warp.kernels.base.algebra import vec2
 from mime_warp.kernels.collision.search import QUERY_DEPTH, Queries
 from mime_warp.kernels.types.contacts import Candidate
 from mime_warp.solver.layout.placement import Placement
@@ -32,6 +33,7 @@ def lay_out_queries(memory: Memory, placements: Iterable[Placement[Any]]) -> Any
         body=memory.constant(bodies, int),
         bvh_node=memory.constant(bvh_nodes, int),
         counts=memory.scratch(len(bodies) + 1, int),
+        tightness=memory.scratch(len(bodies), vec2),
         stash_starts=memory.constant(np.cumsum(np.append(0, stashes)), int),
         stash=memory.scratch(int(stashes.sum()), Candidate),
     )
