@@ -167,6 +167,8 @@ LOAD_STIFFNESS = f64(0.1)
 CARRIED_STIFFNESS = f64(2.0)
 # Any contact may be about to take this fraction of its island's load, so its penalty is ready for that.
 LEAST_LOAD_FRACTION = f64(0.01)
+# Friction's load follows at least this fraction of a change. It still ends a swing that would grow by half.
+LEAST_LOAD_RELAXATION = f64(0.4)
 # In gaps. A contact this far open drops its lagged normal force at once, or friction would act at a distance.
 WIDE_OPEN = f64(1.5)
 # Of effective stiffness times gap. A lagged normal force below this is zero, which switches friction off.
@@ -218,7 +220,7 @@ ROUGH_ELASTIC_CG_REDUCTION = f64(3e-2)  # likewise where things deform, and prod
 ROUGH_SOLVES = wp.constant(4)
 SMALL_ISLAND_CG_REDUCTION = f64(1e-6)  # in an island of few particles, where a close solve costs little more
 SMALL_ISLAND = wp.constant(3)
-CLOSE_CG_REDUCTION = f64(1e-10)  # where a step is so much longer than a tet that its error would crush one
+CLOSE_CG_REDUCTION = f64(1e-10)  # the closest that is ever asked for
 # In squared tolerances: how far the residual could move the bodies, were they free. A solve stops at the
 # first, and does not begin below the second, which is rounding.
 NEGLIGIBLE_RESIDUAL = f64(1e-4)

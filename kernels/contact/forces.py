@@ -21,6 +21,7 @@ from mime_warp.kernels.base.thresholds import (
     CARRIED_STIFFNESS,
     FRICTION_PENALTY,
     LEAST_LOAD_FRACTION,
+    LEAST_LOAD_RELAXATION,
     LOAD_STIFFNESS,
     NEGLIGIBLE_NORMAL_FORCE,
     NORMAL_PENALTY,
@@ -292,6 +293,18 @@ def evaluate_contacts(
         workspace.trials[index].friction_multiplier = friction
 
 
+@wp.func
+def aitken_factor(factor: f64, last: f64, change: f64) -> f64:
+    """How far a lagged load follows a `change`, if it followed the `last` one by `factor`.
+
+    Sliding friction presses a leg down or lifts it, so its load swings to and fro. This is Aitken's relaxation,
+    which finds the middle of a linear swing at once.
+    """
+    if last * (last - change) <= ZERO:
+        return ONE
+    return wp.clamp(factor * last / (last - change), LEAST_LOAD_RELAXATION, ONE)
+
+
 @wp.kernel
 def update_multipliers(
     launch: LaunchRange, islands: Islands, workspace: ContactWorkspace, cache: ContactCache
@@ -302,7 +315,13 @@ def update_multipliers(
         if island < 0 or workspace.acting[index] == LEFT_OUT or islands.states[island].step_length == ZERO:
             continue
         multiplier = workspace.trials[index].normal_multiplier
-        relaxation = islands.states[island].relaxation
+        change = multiplier - cache.items[index].lagged_normal_force
+        factor = f64(ONE)
+        if islands.states[island].solves > 1 and multiplier > ZERO:
+            factor = aitken_factor(cache.items[index].load_relaxation, cache.items[index].load_change, change)
+        cache.items[index].load_change = change
+        cache.items[index].load_relaxation = factor
+        relaxation = wp.min(islands.states[island].relaxation, factor)
         if workspace.parameters[index].separation > WIDE_OPEN:
             relaxation = ONE
         lagged = wp.lerp(cache.items[index].lagged_normal_force, multiplier, relaxation)

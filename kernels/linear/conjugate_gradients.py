@@ -32,8 +32,6 @@ wp.set_module_options(OPTIONS)
 @wp.func
 def wanted_reduction(island: Island, particle_count: int) -> f64:
     """Of r.z. Newton's method is inexact: a solve that another must follow can be rough."""
-    if island.step_limited == 1:
-        return CLOSE_CG_REDUCTION
     is_early = island.collision_free == 0 and island.solves <= ROUGH_SOLVES
     rough = wp.where(island.stiffness_ratio > ZERO, ROUGH_ELASTIC_CG_REDUCTION, ROUGH_CG_REDUCTION)
     factor = wp.where(is_early, rough, CG_REDUCTION)
@@ -41,6 +39,8 @@ def wanted_reduction(island: Island, particle_count: int) -> f64:
     is_dragging = island.solves > 2 * RELAXATION_SOLVES and island.stiffness_ratio > ZERO
     if particle_count <= SMALL_ISLAND or is_dragging:
         factor = SMALL_ISLAND_CG_REDUCTION
+    if island.cuts > ZERO:  # the solve's own error may be what would have crushed an element
+        factor = wp.min(factor, CG_REDUCTION) * island.cuts * island.cuts
     # A stiff body's residual is mostly its strain, which would hide the error in its whole motion.
     excess = wp.max(island.stiffness_ratio / STIFF_RATIO, ONE)
     return wp.max(factor / (excess * excess), CLOSE_CG_REDUCTION)

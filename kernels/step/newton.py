@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, angular, f64, joined, linear, vec3, vec6
+from mime_warp.kernels.base.algebra import HALF, ONE, TINY, ZERO, angular, f64, joined, linear, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at, raise_flag
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.thresholds import (
@@ -202,7 +202,8 @@ def judge_steps(
         island.step_length = total.step_limit
         if island.solves > 2 * RELAXATION_SOLVES and island.proximal_weight < DAMPING_PROXIMAL_WEIGHT:
             island.step_length = wp.min(island.step_length, DAMPED_STEP_LENGTH)
-        island.step_limited = total.step_limited
+        earlier_cuts = wp.where(island.cuts > ZERO, island.cuts, ONE)
+        island.cuts = wp.where(total.step_limited == 1, wp.max(total.step_limit * earlier_cuts, TINY), ZERO)
         island.stiffness_ratio = total.stiffness_ratio
         island.shortest_step = ZERO
         island.longest_step = island.step_length

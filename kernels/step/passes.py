@@ -9,6 +9,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.thresholds import (
+    COARSE_RATIO,
     COSTLY_SOLVES,
     CURVED_PASS_PERIOD,
     FALLBACK_FRACTION,
@@ -294,11 +295,12 @@ def advance_particles(
 def gains_by_halving(clock: Clock, islands: Islands, index: int) -> bool:
     """Whether the island's passes are spent on errors of linearisation, which a half substep quarters.
 
-    That is so while its moves are blocked, or if it is soft. Rigid bodies that only converge slowly, as in a
-    taut chain, do so at any length. A small island would save less than the rest of its world would lose.
+    That is so while its moves are blocked. It also gains while its elasticity outweighs its inertia, but not
+    so far that a few halvings make no difference. Rigid bodies that only converge slowly, as in a taut chain,
+    do so at any length. A small island would save less than the rest of its world would lose.
     """
     island = islands.states[index]
-    is_soft = island.stiffness_ratio > ZERO and island.stiffness_ratio < STIFF_RATIO
+    is_soft = island.stiffness_ratio > COARSE_RATIO and island.stiffness_ratio < STIFF_RATIO
     size = islands.runs.spans[index].end - islands.runs.spans[index].first
     is_most = 2 * size > islands.particles.shape[0] // clock.paces.shape[0]
     return is_most and (island.blocked_passes > 0 or is_soft)

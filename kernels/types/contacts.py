@@ -90,6 +90,8 @@ class Contact:
     arm_lag: f64  # in half steps: how long before the end of the step its lever arms are taken
     normal_multiplier: f64  # N: the normal force
     lagged_normal_force: f64  # N: the one that bounds friction
+    load_change: f64  # N: that the last iteration asked of it
+    load_relaxation: f64  # the fraction of that which it took
     friction_multiplier: vec3  # N: the friction force on the second side
     tangent_weight: f64  # the fraction of that force which the last linear model predicted
 

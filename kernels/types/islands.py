@@ -32,7 +32,7 @@ class Island:
     iterating: int
     iterations: int  # since the last pass
     is_local: int  # its iterations leave out the bodies that have converged
-    step_limited: int  # the last step was cut short, since it would have crushed an element
+    cuts: f64  # the product of the limits that elements have put on its last steps, in a row; else zero
     runs_away: int  # its iterates grow without bound, so its substep is given up
     load: f64  # N: see `Load`
     mass: f64  # kg: the mean of its particles', weighted by their loads
