@@ -29,13 +29,16 @@ if TYPE_CHECKING:
     from mime_warp.kinds.confinement import Confinement
     from mime_warp.kinds.drag import Drag
     from mime_warp.kinds.drive import Drive
+    from mime_warp.kinds.flow_map import FlowMap
     from mime_warp.kinds.half_space import HalfSpace
     from mime_warp.kinds.magnetization import Magnetization
     from mime_warp.kinds.motor import Motor
     from mime_warp.kinds.permanent_magnet import PermanentMagnet
+    from mime_warp.kinds.pipe_flow import PipeFlow
     from mime_warp.kinds.point_dipole import PointDipole
     from mime_warp.kinds.registry import Joint, Part
     from mime_warp.kinds.rigid_inertial import RigidInertial
+    from mime_warp.kinds.shear_flow import ShearFlow
     from mime_warp.kinds.shell import Shell
     from mime_warp.kinds.soft_body import SoftBody
     from mime_warp.kinds.static import Static
@@ -47,11 +50,12 @@ if TYPE_CHECKING:
 GPa = 1e9  # in Pa
 
 __all__ = [
-    "AffineBody", "Arm", "Buoyancy", "Confinement", "Drag", "Drive", "GPa", "HalfSpace", "Joint",
-    "LabxGantry", "Magnetization", "Motor", "Part", "PermanentMagnet", "PointDipole", "Refusal",
-    "RigSimActuator", "RigidInertial", "Scene", "SceneError", "Shell", "Simulation", "SimulationError",
-    "SoftBody", "Static", "TetMesh", "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField", "ToyHold",
-    "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh", "UniformRotating", "Wrench", "load", "load_mesh",
+    "AffineBody", "Arm", "Buoyancy", "Confinement", "Drag", "Drive", "FlowMap", "GPa", "HalfSpace", "Joint",
+    "LabxGantry", "Magnetization", "Motor", "Part", "PermanentMagnet", "PipeFlow", "PointDipole", "Refusal",
+    "RigSimActuator", "RigidInertial", "Scene", "SceneError", "ShearFlow", "Shell", "Simulation",
+    "SimulationError", "SoftBody", "Static", "TetMesh", "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField",
+    "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh", "UniformRotating", "Wrench", "load",
+    "load_mesh",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts at once. The other names are built-in kinds.

@@ -1,1 +1,1 @@
-"""Magnetic fields, and what they do to moments."""
+"""Magnetic fields and flows, and what the former do to moments."""

@@ -9,14 +9,17 @@ from mime_warp.kinds.buoyancy import Buoyancy
 from mime_warp.kinds.confinement import Confinement
 from mime_warp.kinds.drag import Drag
 from mime_warp.kinds.drive import Drive
+from mime_warp.kinds.flow_map import FlowMap
 from mime_warp.kinds.half_space import HalfSpace
 from mime_warp.kinds.joint import Joint
 from mime_warp.kinds.magnetization import Magnetization
 from mime_warp.kinds.motor import Motor
 from mime_warp.kinds.part import Part
 from mime_warp.kinds.permanent_magnet import PermanentMagnet
+from mime_warp.kinds.pipe_flow import PipeFlow
 from mime_warp.kinds.point_dipole import PointDipole
 from mime_warp.kinds.rigid_inertial import RigidInertial
+from mime_warp.kinds.shear_flow import ShearFlow
 from mime_warp.kinds.shell import Shell
 from mime_warp.kinds.soft_body import SoftBody
 from mime_warp.kinds.static import Static
@@ -28,8 +31,9 @@ __all__ = ["all_kinds", "find_kind", "unknown_kind_fix"]
 THINGS = (HalfSpace, Static, RigidInertial, AffineBody, SoftBody, Shell)
 CHAINS = (Arm, Motor, Part, Joint, Drive, RigSimActuator)
 FIELDS = (UniformRotating, PointDipole)
+FLOWS = (ShearFlow, PipeFlow, FlowMap)
 LAWS = (Wrench, PermanentMagnet, Magnetization, Buoyancy, Drag, Confinement)
-register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *LAWS)))
+register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *FLOWS, *LAWS)))
 
 
 def unknown_kind_fix(name: str) -> str:

@@ -39,7 +39,7 @@ class Command:
         if isinstance(value, Mapping):
             value = Track(**{str(key): item for key, item in value.items()})
         shape, row = ((), "joint") if self.shape == (-1,) else (self.shape, "copy")
-        one = f"{shape[0]} numbers" if shape else "a number"
+        one = f"{' x '.join(map(str, shape))} numbers" if shape else "a number"
         if not isinstance(value, Track):
             value = numbers(value, f"{one}, that for each {row}, or a track", shape, (-1, *shape))
         elif shape not in (value.values.shape[1:], value.values.shape[2:]):
@@ -61,6 +61,8 @@ _SCALAR, _VECTOR, _DIRECTION = Command(()), Command((3,)), Command((3,), is_dire
 ScalarCommand = Annotated[Floats | Track, PlainValidator(_SCALAR.parse), _SCALAR]
 VectorCommand = Annotated[Floats | Track, PlainValidator(_VECTOR.parse), _VECTOR]
 DirectionCommand = Annotated[Floats | Track, PlainValidator(_DIRECTION.parse), _DIRECTION]
+_MATRIX = Command((3, 3))
+MatrixCommand = Annotated[Floats | Track, PlainValidator(_MATRIX.parse), _MATRIX]
 # The next two may be None, and the build then fills in a value.
 _PER_JOINT = Command((-1,))
 PerJointCommand = Annotated[Floats | Track | None, PlainValidator(_PER_JOINT.parse_optional), _PER_JOINT]
