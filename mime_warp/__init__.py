@@ -26,11 +26,15 @@ if TYPE_CHECKING:
     from mime_warp.kinds.affine_body import AffineBody
     from mime_warp.kinds.arm import Arm
     from mime_warp.kinds.buoyancy import Buoyancy
+    from mime_warp.kinds.coil import Coil
     from mime_warp.kinds.confinement import Confinement
     from mime_warp.kinds.drag import Drag
     from mime_warp.kinds.drive import Drive
+    from mime_warp.kinds.field_map import FieldMap
     from mime_warp.kinds.flow_map import FlowMap
     from mime_warp.kinds.half_space import HalfSpace
+    from mime_warp.kinds.induced_magnet import InducedMagnet
+    from mime_warp.kinds.magnet_source import MagnetSource
     from mime_warp.kinds.magnetization import Magnetization
     from mime_warp.kinds.motor import Motor
     from mime_warp.kinds.permanent_magnet import PermanentMagnet
@@ -42,6 +46,7 @@ if TYPE_CHECKING:
     from mime_warp.kinds.shell import Shell
     from mime_warp.kinds.soft_body import SoftBody
     from mime_warp.kinds.static import Static
+    from mime_warp.kinds.uniform_field import UniformField
     from mime_warp.kinds.uniform_rotating import UniformRotating
     from mime_warp.kinds.wrench import Wrench
     from mime_warp.scene.scene import Scene
@@ -50,12 +55,12 @@ if TYPE_CHECKING:
 GPa = 1e9  # in Pa
 
 __all__ = [
-    "AffineBody", "Arm", "Buoyancy", "Confinement", "Drag", "Drive", "FlowMap", "GPa", "HalfSpace", "Joint",
-    "LabxGantry", "Magnetization", "Motor", "Part", "PermanentMagnet", "PipeFlow", "PointDipole", "Refusal",
-    "RigSimActuator", "RigidInertial", "Scene", "SceneError", "ShearFlow", "Shell", "Simulation",
-    "SimulationError", "SoftBody", "Static", "TetMesh", "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField",
-    "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh", "UniformRotating", "Wrench", "load",
-    "load_mesh",
+    "AffineBody", "Arm", "Buoyancy", "Coil", "Confinement", "Drag", "Drive", "FieldMap", "FlowMap", "GPa",
+    "HalfSpace", "InducedMagnet", "Joint", "LabxGantry", "MagnetSource", "Magnetization", "Motor", "Part",
+    "PermanentMagnet", "PipeFlow", "PointDipole", "Refusal", "RigSimActuator", "RigidInertial", "Scene",
+    "SceneError", "ShearFlow", "Shell", "Simulation", "SimulationError", "SoftBody", "Static", "TetMesh",
+    "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist",
+    "TriMesh", "UniformField", "UniformRotating", "Wrench", "load", "load_mesh",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts at once. The other names are built-in kinds.

@@ -15,10 +15,11 @@ from mime_warp.pipelines import gym
 
 MANUAL = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
 NAMES = {
-    mw: """AffineBody Arm Buoyancy Confinement Drag Drive FlowMap GPa HalfSpace Joint LabxGantry Magnetization
-        Motor Part PermanentMagnet PipeFlow PointDipole Refusal RigSimActuator RigidInertial Scene SceneError
-        ShearFlow Shell Simulation SimulationError SoftBody Static TetMesh ToyAnchoredBody ToyBody ToyCouple
-        ToyField ToyHold ToyPush ToyRelaxation ToyTwist TriMesh UniformRotating Wrench load load_mesh""",
+    mw: """AffineBody Arm Buoyancy Coil Confinement Drag Drive FieldMap FlowMap GPa HalfSpace InducedMagnet
+        Joint LabxGantry MagnetSource Magnetization Motor Part PermanentMagnet PipeFlow PointDipole Refusal
+        RigSimActuator RigidInertial Scene SceneError ShearFlow Shell Simulation SimulationError SoftBody
+        Static TetMesh ToyAnchoredBody ToyBody ToyCouple ToyField ToyHold ToyPush ToyRelaxation ToyTwist
+        TriMesh UniformField UniformRotating Wrench load load_mesh""",
     extend: """Boundary Context Direction Extension Frame FrameJoint FrameReference Group JointReference Kind
         Link Members NonNegative Number Points Port Ports Positive Reference References ScalarCommand Segment
         System Tree VectorCommand Vectors angular invalid joined linear orientation_of pose7 position_of

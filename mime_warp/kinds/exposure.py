@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mime_warp.geometry.poses import rotations
 from mime_warp.graph.references import NodeReference
+from mime_warp.kinds.coil import Coil
 from mime_warp.kinds.draft import Draft
-from mime_warp.kinds.point_dipole import PointDipole, mount_turn_rate
+from mime_warp.kinds.field_map import FieldMap
+from mime_warp.kinds.point_dipole import PointDipole
+from mime_warp.kinds.sources import Placed, Source, mount_turn_rate, world_poses
+from mime_warp.kinds.uniform_field import UniformField
 from mime_warp.kinds.uniform_rotating import UniformRotating
 from mime_warp.model.commands import peak_of
 
@@ -31,30 +34,38 @@ def exposure(draft: Draft, body: NodeReference, moment: float, name: str) -> Exp
     field = draft.nodes[name]
     if isinstance(field, UniformRotating):
         return Exposure(moment * peak_of(field.magnitude, ()), 0.0, math.tau * peak_of(field.frequency, ()))
-    if not isinstance(field, PointDipole) or (field.mount and not draft.has_pose(field.mount)):
+    if isinstance(field, UniformField):
+        return Exposure(moment * peak_of(field.flux_density, (3,)), moment * peak_of(field.gradient, (3, 3)))
+    if not isinstance(field, Source) or (field.mount and not draft.has_pose(field.mount)):
         return Exposure()
-    reach = _reach(draft, body, name, field)
+    if (source := draft.prepared(name)) is None:
+        return Exposure()
+    rate = mount_turn_rate(draft, field.mount)
+    if isinstance(field, FieldMap):
+        strongest = np.linalg.norm(source.spline.coefficients, axis=-1).max() * peak_of(field.scale, ())
+        shortest = min(np.ptp(knots) for knots in source.spline.knots)
+        return Exposure(moment * strongest, moment * strongest / shortest, rate)
+    reach = max(_reach(draft, body, name, source), source.extent.radius)
     if reach < 1e-30:
         return Exposure(math.inf, math.inf)
-    torque = AXIAL_FLUX * moment * peak_of(field.moment, (3,)) / reach**3
-    return Exposure(torque, 3.0 * torque / reach, mount_turn_rate(draft, field.mount))
+    strength = peak_of(field.moment if isinstance(field, PointDipole) else source.moments, (3,))
+    strength *= peak_of(field.current, ()) if isinstance(field, Coil) else 1.0
+    torque = AXIAL_FLUX * moment * strength / reach**3
+    return Exposure(torque, 3.0 * torque / reach, rate)
 
 
-def _reach(draft: Draft, body: NodeReference, name: str, dipole: PointDipole) -> float:
-    """In m: how near the dipole is at the start, or would be if their bodies were drawn together."""
+def _reach(draft: Draft, body: NodeReference, name: str, source: Placed) -> float:
+    """In m: how near the source is at the start, or would be if their bodies were drawn together."""
     from scipy.spatial import KDTree
 
-    sources = np.atleast_2d(draft.prepared(name).offsets)
-    if dipole.mount:
-        poses = draft.poses(dipole.mount)
-        sources = poses[:, :3] + np.vecdot(rotations(poses), sources[:, None])
-    distances, nearest = KDTree(sources).query(draft.poses(body)[:, :3], k=2)
-    if dipole.mount and dipole.mount.node == body.node:
-        own = np.arange(len(distances)) + (body.copy or 0) - (dipole.mount.copy or 0)
+    mount, centers = draft.ports[name].mount, world_poses(draft, name, source.extent.poses)[:, :3]
+    distances, nearest = KDTree(centers).query(draft.poses(body)[:, :3], k=2)
+    if mount and mount.node == body.node:
+        own = np.arange(len(distances)) + (body.copy or 0) - (mount.copy or 0)
         distances[nearest == own[:, None]] = math.inf
     reach = float(distances.min())
-    if dipole.mount and dipole.mount.node in draft.models and reach < math.inf:
-        models = draft.models[body.node], draft.models[dipole.mount.node]
+    if mount and mount.node in draft.models and reach < math.inf:
+        models = draft.models[body.node], draft.models[mount.node]
         if draft.conditions.may_touch(*models):
             return min(reach, 1.5 * sum(model.surface.thickness for model in models))  # a ball's radius each
     return reach

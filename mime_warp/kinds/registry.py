@@ -6,12 +6,16 @@ from mime_warp.kinds.actuator import RigSimActuator
 from mime_warp.kinds.affine_body import AffineBody
 from mime_warp.kinds.arm import Arm
 from mime_warp.kinds.buoyancy import Buoyancy
+from mime_warp.kinds.coil import Coil
 from mime_warp.kinds.confinement import Confinement
 from mime_warp.kinds.drag import Drag
 from mime_warp.kinds.drive import Drive
+from mime_warp.kinds.field_map import FieldMap
 from mime_warp.kinds.flow_map import FlowMap
 from mime_warp.kinds.half_space import HalfSpace
+from mime_warp.kinds.induced_magnet import InducedMagnet
 from mime_warp.kinds.joint import Joint
+from mime_warp.kinds.magnet_source import MagnetSource
 from mime_warp.kinds.magnetization import Magnetization
 from mime_warp.kinds.motor import Motor
 from mime_warp.kinds.part import Part
@@ -23,6 +27,7 @@ from mime_warp.kinds.shear_flow import ShearFlow
 from mime_warp.kinds.shell import Shell
 from mime_warp.kinds.soft_body import SoftBody
 from mime_warp.kinds.static import Static
+from mime_warp.kinds.uniform_field import UniformField
 from mime_warp.kinds.uniform_rotating import UniformRotating
 from mime_warp.kinds.wrench import Wrench
 
@@ -30,9 +35,9 @@ __all__ = ["all_kinds", "find_kind", "unknown_kind_fix"]
 
 THINGS = (HalfSpace, Static, RigidInertial, AffineBody, SoftBody, Shell)
 CHAINS = (Arm, Motor, Part, Joint, Drive, RigSimActuator)
-FIELDS = (UniformRotating, PointDipole)
+FIELDS = (UniformRotating, PointDipole, UniformField, MagnetSource, Coil, FieldMap)
 FLOWS = (ShearFlow, PipeFlow, FlowMap)
-LAWS = (Wrench, PermanentMagnet, Magnetization, Buoyancy, Drag, Confinement)
+LAWS = (Wrench, PermanentMagnet, Magnetization, Buoyancy, Drag, Confinement, InducedMagnet)
 register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *FLOWS, *LAWS)))
 
 

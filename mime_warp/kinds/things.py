@@ -46,6 +46,13 @@ def _quaternions(value: Any, wanted: str, *shapes: tuple[int, ...]) -> Floats:
 
 
 Quaternion = Annotated[Floats, PlainValidator(lambda v: _quaternions(v, "a quaternion (w, x, y, z)", (4,)))]
+Quaternions = Annotated[
+    Floats,
+    PlainValidator(
+        lambda v: _quaternions(v, "a quaternion (w, x, y, z), or a row of 4 per copy", (4,), (-1, 4))
+    ),
+    PER_COPY,
+]
 
 
 def _orientation(value: Any) -> Floats | Literal["random"]:

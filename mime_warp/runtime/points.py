@@ -19,8 +19,9 @@ from mime_warp.runtime.port_table import GroupKey, LinkGroup, PortTable
 from mime_warp.runtime.storage import typed, width_of
 from mime_warp.runtime.wires import Sum, gather
 
-# What the host knows of a point: the row of the port that holds its position, and its entries in `Points`.
-POINT = np.dtype([("holder", np.int64), ("rows", np.int64, 2), ("own", np.int64)])
+# What the host knows of a point: the port that holds its position, by its place in `PortTable.ports`; the row
+# of that; and its entries in `Points`.
+POINT = np.dtype([("port", np.int64), ("holder", np.int64), ("rows", np.int64, 2), ("own", np.int64)])
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ def _describe(port_table: PortTable, name: str, link: Link) -> NDArray[Any]:
     places = port_table.linked_rows(name, link)
     table = np.full(places.shape, -1, POINT)
     table["holder"], table["rows"] = places, source_rows(port_table, link.other)[:, None, None]
+    table["port"] = list(port_table.ports).index(link.at.port.name)
     mount = port_table.plan.nodes[link.node].ports.mount
     if mount and mount.node == link.at.node:
         copies, firsts = body_copies(port_table, name, link), port_table.own_rows(link.node)[:, :1, None]
@@ -65,20 +67,25 @@ def _describe(port_table: PortTable, name: str, link: Link) -> NDArray[Any]:
     return table.ravel()
 
 
-def _arrays(
-    port_table: PortTable, links: list[Link], table: NDArray[Any], sums: list[Sum]
-) -> tuple[int, Array, Array, Array]:
-    """The first four fields of `Points`."""
+def _check_one_holder(links: list[Link]) -> None:
     holders = {link.at.port.name for link in links if link.at}
     if len(holders) > 1:
         message = f"'{links[0].node}' is given the points of {' and '.join(sorted(holders))} together."
         raise refuse("port.shape", message, "Use a setting, or a kind, for each.", links[0].node)
-    holder = (
-        port_table.ports[holders.pop()].array[:, :3]
-        if holders
-        else port_table.launch.memory.scratch((0, 3), f64)
-    )
-    positions = typed(gather(port_table.launch, holder, table["holder"], sums), (3,))
+
+
+def _arrays(port_table: PortTable, table: NDArray[Any], sums: list[Sum]) -> tuple[int, Array, Array, Array]:
+    """The first four fields of `Points`."""
+    launch, buffers = port_table.launch, list(port_table.ports.values())
+    holders = {port: buffers[port].array[:, :3] for port in np.unique(table["port"]).tolist()}
+    if len(holders) == 1:
+        rows = gather(launch, next(iter(holders.values())), table["holder"], sums)
+    else:
+        rows = launch.memory.scratch((len(table), 3), f64)
+        for port, holder in holders.items():
+            held = np.flatnonzero(table["port"] == port)
+            sums.append(Sum(launch, holder, table["holder"][held], rows, held))
+    positions = typed(rows, (3,))
     return (
         len(table),
         positions,
@@ -117,9 +124,8 @@ class FieldReading:
             whole = slice(spans[next(iter(uses))].start, spans[next(reversed(uses))].stop)
             values = {p.name: typed(self._values[p][whole], p.shape) for p in field_ports(port_table, key)}
             table = np.concatenate([tables[key] for key in uses])
-            self.probes.append(
-                (key, Points(*_arrays(port_table, list(uses.values()), table, self.before), values))
-            )
+            _check_one_holder(list(uses.values()))
+            self.probes.append((key, Points(*_arrays(port_table, table, self.before), values)))
         for link_group in link_groups:
             self.inboxes[link_group] = self._inbox(port_table, link_group, spans)
 
@@ -161,14 +167,21 @@ class Registry:
             tables.append(_describe(port_table, name, link))
             sources.append(firsts[link_group][name] + np.arange(len(tables[-1])))
         table = np.concatenate(tables)
+        ends = np.cumsum(list(map(len, tables)))
         # Members are sorted by the first row of the node that they concern, so all its copies get one span.
         node_firsts = np.concatenate(
             [port_table.own_rows(name)[:, :1].repeat(port_table.plan.nodes[name].copies) for name in key]
         )
         keys = node_firsts[table["rows"][:, 0]]
         self.order = np.argsort(keys, kind="stable")  # from that of `PortTable.senders`
-        table = table[self.order]
+        places = np.split(np.argsort(self.order), ends[1:-1])
+        # For each sender and source: its members, by world and copy.
+        self.places = {
+            (name, link.other): each for (_, name, link), each in zip(senders, places, strict=False)
+        }
+        self.table = table = table[self.order]
         spans = [np.searchsorted(keys[self.order], node_firsts, side) for side in ("left", "right")]
+        self.spans = np.stack(spans, axis=1)
         pool = (
             port_table.pools[port]
             if senders
@@ -178,7 +191,7 @@ class Registry:
             gather(port_table.launch, pool, np.concatenate(sources)[self.order], self.sums), port.shape
         )
         self.members = Members(
-            *_arrays(port_table, [link for _, _, link in senders], table, self.sums),
+            *_arrays(port_table, table, self.sums),
             {port.name: values},
-            port_table.launch.memory.constant(np.stack(spans, axis=1), wp.vec2i),
+            port_table.launch.memory.constant(self.spans, wp.vec2i),
         )

@@ -46,7 +46,14 @@ class Stepper:
         given = self.clock, self.solver, self._held
         self.groups = {key: RuntimeGroup(table, key, *given) for key in table.group_keys}
         with wp.ScopedDevice(launch.device):  # so that the arrays that a user's system makes are there too
-            self.systems = {key: plan.nodes[key[0]].system()(group) for key, group in self.groups.items()}
+            self.systems: dict[GroupKey, System] = {}
+            for key, group in self.groups.items():
+                felt = (source for reading in group.field_readings for source, _ in reading.probes)
+                group.field_systems = {source: self.systems[source] for source in felt}
+                self.systems[key] = plan.nodes[key[0]].system()(group)
+            for system in self.systems.values():
+                if isinstance(system, BuiltinSystem):
+                    system.connect(self.systems)
         self.mechanisms = Mechanisms(table, self.groups, *given) if plan.mechanisms else None
         if self.solver:
             self.solver.finish()
@@ -108,6 +115,8 @@ class Stepper:
                 _carry(registry.sums)
             self._call(key, system.react)
         _carry(self.port_table.sums)
+        for each in builtin:
+            each.couple()
         self._held.correct()
         self.launch.stage("free motion")
         for key, system in self.systems.items():

@@ -14,6 +14,7 @@ from mime_warp.graph.ports import (
     FRAME_POSES,
     FRAME_SPINS,
     FRAME_WRENCHES,
+    INDUCED_MOMENT,
     POSE,
     POSITIONS,
     Ports,
@@ -22,7 +23,7 @@ from mime_warp.model.bodies import BodyModel
 from mime_warp.runtime.plan import Plan
 
 PLACING_PORTS = {"rigid": POSE.name, "deformable": POSITIONS.name}  # by motion
-WORKED_OUT = (CONTACT_WRENCH, FRAME_WRENCHES, FRAME_POSES, FRAME_SPINS, DRIVE_EFFORT)
+WORKED_OUT = (CONTACT_WRENCH, FRAME_WRENCHES, FRAME_POSES, FRAME_SPINS, DRIVE_EFFORT, INDUCED_MOMENT)
 
 
 @dataclass(frozen=True)
