@@ -4,13 +4,12 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, TWO, ZERO, f64, joined, linear, mat33, vec3, vec6
 from mime_warp.kernels.base.rotation import rotation_vector
+from mime_warp.kernels.base.spatial import twist_at, wrench_from
 from mime_warp.kernels.chains.kinematics import (
     collect_wrenches,
     place_links,
     spread_twists,
     three_from,
-    twist_at,
-    wrench_from,
 )
 from mime_warp.kernels.chains.model import BALL, FREE, SLIDER, Chains, Mechanism, Row, row_in
 from mime_warp.kernels.types.particles import ARTICULATED, Body, Particles

@@ -4,7 +4,8 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, TAU, TINY, ZERO, f64, joined, vec3
 from mime_warp.kernels.base.rotation import nearest_vector, rotation_vector
-from mime_warp.kernels.chains.kinematics import within, wrench_from
+from mime_warp.kernels.base.spatial import wrench_from
+from mime_warp.kernels.chains.kinematics import within
 from mime_warp.kernels.chains.model import (
     HEADING,
     LENGTH,

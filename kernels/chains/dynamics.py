@@ -9,7 +9,6 @@ from mime_warp.kernels.base.algebra import (
     TINY,
     ZERO,
     angular,
-    block_of,
     f64,
     identity,
     joined,
@@ -20,6 +19,7 @@ from mime_warp.kernels.base.algebra import (
     vec3,
     vec6,
 )
+from mime_warp.kernels.base.spatial import block_from, twist_at, wrench_from
 from mime_warp.kernels.base.thresholds import EXPLICIT_GEOMETRIC_STIFFNESS
 from mime_warp.kernels.chains.coordinates import applied_effort
 from mime_warp.kernels.chains.dense import add_diagonal, scale_matrix
@@ -31,8 +31,6 @@ from mime_warp.kernels.chains.kinematics import (
     joint_twist,
     spread_twists,
     three_from,
-    twist_at,
-    wrench_from,
 )
 from mime_warp.kernels.chains.model import (
     FREE,
@@ -46,15 +44,6 @@ from mime_warp.kernels.chains.model import (
     row_in,
 )
 from mime_warp.kernels.types.clock import Substep, is_cold, own_fraction
-
-
-@wp.func
-def block_from(block: mat66, arm: vec3) -> mat66:
-    """About the origin, a symmetric block that is given about the end of `arm`."""
-    cross = wp.skew(arm)
-    coupling = block_of(block, 3, 0) + cross * block_of(block, 0, 0)
-    turning = block_of(block, 3, 3) + cross * block_of(block, 0, 3) - coupling * cross
-    return symmetric_block(block_of(block, 0, 0), coupling, turning)
 
 
 @wp.func(inline=True)
@@ -105,19 +94,30 @@ def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
             load = chains.ports.frame_wrenches[row]
             if chains.ports.frame_corrections.shape[0] > 0:
                 load += chains.ports.frame_corrections[row]
-        if site.operator_row.first < 0 and wp.length_sq(load) == ZERO:
+        resistance = mat66()
+        added_mass = mat66()
+        is_resisted = site.operator_row.first >= 0 and site.is_body == 1
+        if is_resisted:
+            resistance = chains.ports.resistances[row_in(site.operator_row, world)]
+            if chains.ports.added_masses.shape[0] > 0:
+                added_mass = chains.ports.added_masses[row_in(site.operator_row, world)]
+        elif site.is_body == 0 and own.has_resistance == 1 and chains.ports.frame_fluids.shape[0] > 0:
+            is_resisted = True
+            resistance = chains.ports.frame_fluids[2 * row]
+            added_mass = chains.ports.frame_fluids[2 * row + 1]
+        if site.operator_row.first < 0 and not is_resisted and wp.length_sq(load) == ZERO:
             continue
         arm = wp.transform_point(chains.start_poses[world, site.link], site.pose.p) - origin
         if site.operator_row.first >= 0 and site.is_body == 0:
             add_rotors(chains, site, world)
-        elif site.operator_row.first >= 0:
+        if is_resisted:
             if not has_twists:
                 spread_twists(chains, own, world, chains.last)
                 has_twists = True
-            resistance = chains.ports.resistances[row_in(site.operator_row, world)]
             load -= resistance * twist_at(chains.twists[world, site.link], arm)
-            block = block_from(HALF * (resistance + wp.transpose(resistance)), arm)
-            chains.blocks[world, site.link] = chains.blocks[world, site.link] + block
+            block = HALF * (resistance + wp.transpose(resistance))
+            block += added_mass / chains.substeps[world].inertia_dt
+            chains.blocks[world, site.link] = chains.blocks[world, site.link] + block_from(block, arm)
         chains.inertias[world, site.link].load = chains.inertias[world, site.link].load + wrench_from(
             load, arm
         )

@@ -7,10 +7,11 @@ scaled so that the energy changes only by the work of the rows.
 import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ONE, TINY, ZERO, angular, f64, linear
+from mime_warp.kernels.base.spatial import twist_at
 from mime_warp.kernels.base.thresholds import ENERGY_ONSET, LARGEST_ENERGY_CORRECTION
 from mime_warp.kernels.chains.coordinates import rate_of
 from mime_warp.kernels.chains.floating import momentum_of
-from mime_warp.kernels.chains.kinematics import spread_twists, twist_at
+from mime_warp.kernels.chains.kinematics import spread_twists
 from mime_warp.kernels.chains.matrices import multiply_by
 from mime_warp.kernels.chains.model import (
     FREE,

@@ -8,6 +8,7 @@ at the start. Its angular momentum changes only by outside impulses, and its roo
 import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, angular, f64, identity, joined, linear, mat33, vec3
+from mime_warp.kernels.base.spatial import twist_at, wrench_from
 from mime_warp.kernels.chains.dense import (
     row_times,
 )
@@ -15,8 +16,6 @@ from mime_warp.kernels.chains.kinematics import (
     center_of,
     spread_twists,
     three_from,
-    twist_at,
-    wrench_from,
 )
 from mime_warp.kernels.chains.matrices import multiply_by
 from mime_warp.kernels.chains.model import Chains, Mechanism, is_recursive

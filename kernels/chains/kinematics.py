@@ -6,10 +6,8 @@ from mime_warp.kernels.base.algebra import (
     HALF,
     ONE,
     ZERO,
-    angular,
     f64,
     joined,
-    linear,
     orientation_of,
     position_of,
     quat,
@@ -213,17 +211,6 @@ def spread_twists(chains: wp.ref[Chains], own: Mechanism, world: int, velocities
         if link.parent >= 0:
             twist += chains.twists[world, link.parent]
         chains.twists[world, index] = twist
-
-
-@wp.func
-def twist_at(twist: vec6, arm: vec3) -> vec6:
-    return joined(linear(twist) + wp.cross(angular(twist), arm), angular(twist))
-
-
-@wp.func
-def wrench_from(wrench: vec6, arm: vec3) -> vec6:
-    """About the origin, a wrench that is given about the end of `arm`."""
-    return joined(linear(wrench), angular(wrench) + wp.cross(arm, linear(wrench)))
 
 
 @wp.func(inline=True)

@@ -8,12 +8,13 @@ loops are made implicit: they take their directions from the step's end.
 import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, TINY, TWO, ZERO, angular, f64, linear
+from mime_warp.kernels.base.spatial import twist_at
 from mime_warp.kernels.base.thresholds import LEAST_LOOP_LENGTH, POWER_ITERATIONS
 from mime_warp.kernels.chains.coordinates import find_loop_jacobian
 from mime_warp.kernels.chains.dense import (
     add_diagonal,
 )
-from mime_warp.kernels.chains.kinematics import twist_at, within
+from mime_warp.kernels.chains.kinematics import within
 from mime_warp.kernels.chains.matrices import solve
 from mime_warp.kernels.chains.model import LENGTH, SHIFT, Chains, Mechanism, transform
 

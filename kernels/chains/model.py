@@ -232,6 +232,9 @@ class PortArrays:
     frame_wrenches: wp.array[vec6]
     frame_momenta: wp.array[vec3]
     frame_inertias: wp.array[mat_pair]
+    # Each is empty unless some drag needs it.
+    added_masses: wp.array[mat66]  # beside `resistances`
+    frame_fluids: wp.array[mat66]  # two for each row of `frame_wrenches`: a resistance, and an added mass
     # See `HeldLoads`. Each is empty if none is held.
     effort_corrections: wp.array[f64]
     wrench_corrections: wp.array[vec6]

@@ -9,6 +9,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, TINY, ZERO, angular, f64, linear, mat66
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.spatial import block_from
 from mime_warp.kernels.base.thresholds import (
     JOINT_LIMIT_TOLERANCE,
     LARGEST_RESIDUAL_STIFFNESS,
@@ -40,7 +41,7 @@ from mime_warp.kernels.chains.dense import (
     factorise_densely,
     scale_matrix,
 )
-from mime_warp.kernels.chains.dynamics import block_from, find_forces, find_midpoint_velocities
+from mime_warp.kernels.chains.dynamics import find_forces, find_midpoint_velocities
 from mime_warp.kernels.chains.kinematics import center_velocity, collect_blocks, find_axes, place_links
 from mime_warp.kernels.chains.loops import add_loop_geometric_stiffness, relinearise_loops
 from mime_warp.kernels.chains.matrices import multiply_by, solve

@@ -18,6 +18,7 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import rotation_vector
+from mime_warp.kernels.base.spatial import twist_at
 from mime_warp.kernels.base.thresholds import KINEMATIC_LAG
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.coordinates import linearise_loop, rate_of
@@ -31,7 +32,6 @@ from mime_warp.kernels.chains.kinematics import (
     place_start,
     spread_twists,
     three_from,
-    twist_at,
     within,
 )
 from mime_warp.kernels.chains.model import BALL, FREE, POSITION, PRESCRIBED, SPRING, Chains, Mechanism, row_in

@@ -66,6 +66,7 @@ class Vertices:
     # m/s^2, by body: what its vertices' memories add up to, by the solver's errors. Zero if it is pinned.
     imbalances: wp.array[vec3]
     resistance: wp.array[mat33]  # N s/m; empty if none is delivered to any row
+    added_mass: wp.array[mat33]  # kg; empty unless some drag has a fluid of known density
     is_owner: wp.array[int]  # 1 for the one vertex whose resistance sets its body's `damping`
 
 
@@ -104,11 +105,14 @@ def predict(
         resistance = mat33()
         if mass > ZERO and vertices.resistance.shape[0] > 0:
             resistance = substep.inertia_dt * vertices.resistance[row]
-            decay = wp.abs(wp.trace(resistance)) / mass
+            added = mat33()
+            if vertices.added_mass.shape[0] > 0:
+                added = vertices.added_mass[row]
+            decay = wp.abs(wp.trace(resistance)) / (mass + wp.trace(added) / THREE)
             rounding = identity() * VERTEX_RESISTANCE_ROUNDING
             sound = is_positive(symmetric_part(rounding + resistance / (mass * (ONE + decay))))
             impulse = substep.inertia_dt * (force + correction / (ONE + decay)) - resistance * initial
-            resistance *= implicit_fraction(substep, decay)
+            resistance = implicit_fraction(substep, decay) * resistance + added
             predicted += wp.inverse(identity() + resistance / mass) * impulse / mass
         elif mass > ZERO:
             predicted += substep.inertia_dt / mass * (force + correction)

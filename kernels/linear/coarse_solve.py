@@ -7,9 +7,10 @@ its pattern.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, ZERO, angular, joined, linear, mat66, vec3, vec6
+from mime_warp.kernels.base.algebra import angular, joined, linear, mat66, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import Span
+from mime_warp.kernels.base.spatial import inverse_of
 from mime_warp.kernels.base.thresholds import LEAST_COARSE_PIVOT
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.aggregates import Aggregates, add_block, entry_of
@@ -20,21 +21,6 @@ from mime_warp.kernels.types.particles import Body
 wp.set_module_options(OPTIONS)
 
 WAITING = wp.constant(2)  # in `is_used`: it is yet to be eliminated
-
-
-@wp.func
-def inverse_of(block: mat66, least: vec6) -> mat66:
-    """By Gauss-Jordan sweeps. A pivot below the `least` is rounding, and its motion is left out."""
-    result = mat66(block)
-    for k in range(6):
-        inverse = wp.where(result[k, k] > least[k], ONE / result[k, k], ZERO)
-        row = result[k]
-        result -= wp.outer(inverse * row, row)
-        for other in range(6):
-            result[k, other] = inverse * row[other]
-            result[other, k] = inverse * row[other]
-        result[k, k] = -inverse
-    return -result
 
 
 @wp.func

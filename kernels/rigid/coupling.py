@@ -32,18 +32,18 @@ wp.set_module_options(OPTIONS)
 
 
 @wp.func
-def add_resistance(resistance: mat66, dt: f64, mass: f64, particle: int, particles: Particles) -> None:
-    """Add implicit drag, which acts for `dt`, to a particle.
+def add_resistance(resistance: mat66, mass: f64, particle: int, particles: Particles) -> None:
+    """Add to a particle its added mass, and its implicit drag times the time for which that acts.
 
-    Only its symmetric part is used, as conjugate gradients require. As much as possible goes into the mass
+    Only the symmetric part is used, as conjugate gradients require. As much as possible goes into the mass
     and the inertia, since the solver scales its tolerances and penalties by those.
     """
-    sliding = dt * symmetric_part(block_of(resistance, 0, 0))
-    turning = dt * symmetric_part(block_of(resistance, 3, 3))
+    sliding = symmetric_part(block_of(resistance, 0, 0))
+    turning = symmetric_part(block_of(resistance, 3, 3))
     mean = wp.trace(sliding) / THREE
     rest = Resistance()
     rest.sliding = sliding - mean * identity()
-    rest.coupling = HALF * dt * (block_of(resistance, 3, 0) + wp.transpose(block_of(resistance, 0, 3)))
+    rest.coupling = HALF * (block_of(resistance, 3, 0) + wp.transpose(block_of(resistance, 0, 3)))
     rest.grounded = wp.where(mean > ZERO, 1, 0)
     particles.resistance[particle] = rest
     particles.mass[particle] = mass + mean
@@ -83,8 +83,10 @@ def enter(
             limit_substep(clock, rigid.world[row], wobble_of(coasting, substep.dt) / LARGEST_WOBBLE)
         if rigid.resistance.shape[0] > 0:
             resistance = rigid.resistance[row]
-            dt = coasting.implicit_fraction * substep.inertia_dt
-            add_resistance(resistance, dt, rigid.mass[row], particle, particles)
+            implicit = coasting.implicit_fraction * substep.inertia_dt * resistance
+            if rigid.added_mass.shape[0] > 0:
+                implicit += rigid.added_mass[row]
+            add_resistance(implicit, rigid.mass[row], particle, particles)
             bodies[body].damping = wp.trace(block_of(resistance, 0, 0)) / (THREE * clock.dt)
         if rigid.confinements.shape[0] > 0:
             confinement = seen_from(rigid.confinements[row], particles.position[particle], rigid.margin[row])

@@ -8,6 +8,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import (
     HALF,
     ONE,
+    THREE,
     TINY,
     ZERO,
     angular,
@@ -81,7 +82,8 @@ class RigidBodies:
     applied_corrections: wp.array[vec6]  # see `HeldLoads`; each is empty if none is held
     background_corrections: wp.array[vec6]
     resistance: wp.array[mat66]  # empty if none is delivered to any row
-    confinements: wp.array[Confinement]  # likewise
+    added_mass: wp.array[mat66]  # empty unless some drag has a fluid of known density
+    confinements: wp.array[Confinement]  # empty if none is delivered to any row
     margin: wp.array[f64]  # m
     kicks: wp.array[vec6]  # of the last substep, which `twist` holds and the next takes back
     strides: wp.array[Stride]
@@ -158,15 +160,22 @@ def predict(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
         decay = f64(ZERO)
         if rigid.resistance.shape[0] > 0:
             resistance = rigid.resistance[row]
-            sliding = dt * wp.abs(wp.trace(block_of(resistance, 0, 0))) / mass
-            turning = dt * wp.abs(wp.ddot(inverse, block_of(resistance, 3, 3)))
+            added = mat66()
+            if rigid.added_mass.shape[0] > 0:
+                added = rigid.added_mass[row] / dt
+            sliding = wp.abs(wp.trace(block_of(resistance, 0, 0))) / (
+                mass / dt + wp.trace(block_of(added, 0, 0)) / THREE
+            )
+            turning = wp.abs(wp.ddot(inverse, block_of(resistance, 3, 3))) / (
+                ONE / dt + wp.ddot(inverse, block_of(added, 3, 3)) / THREE
+            )
             decay = sliding + turning
             fraction = implicit_fraction(substep, decay)
-            body = resisted(fraction * resistance, mass, inertia, dt)
+            body = resisted(fraction * resistance + added, mass, inertia, dt)
             net = load + held_correction(rigid, row) / (ONE + decay) - resistance * coasting
             stride.twist = coasting + response(body, net)
             sound = sound and not gives_power(resistance, stride.twist)
-            load -= resistance * stride.twist
+            load -= resistance * stride.twist + added * (stride.twist - coasting)
             load = joined(linear(load) / (ONE + sliding), angular(load) / (ONE + turning))
         else:
             body = unresisted(mass, inverse, dt)

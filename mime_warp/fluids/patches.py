@@ -8,8 +8,8 @@ FRAGMENTS_ACROSS = 2.5  # fragments across one patch, so that cuts need not foll
 FACING = 1.0  # a rotation of the normal by a radian counts as a distance of this many patch widths
 
 
-def patches_of(corners: Floats, depth: int) -> tuple[Floats, Floats]:
-    """Centres (2^depth, 3) and areas of patches, for triangles with `corners` (n, 3, 3).
+def patches_of(corners: Floats, depth: int) -> tuple[Floats, Floats, Floats]:
+    """Centres (2^depth, 3), areas and area vectors of patches, for triangles with `corners` (n, 3, 3).
 
     The surface is halved `depth` times, so each aligned run of 2^k patches is a compact patch too.
     """
@@ -23,8 +23,8 @@ def patches_of(corners: Floats, depth: int) -> tuple[Floats, Floats]:
         # Clustering by normal as well as position puts the two faces of a thin wall into different patches.
         features = np.hstack([centers, FACING * np.sqrt(area / (1 << level)) / 4.0 * normals])
         patch = _halved(patch, features, areas, 1 << level)
-    sums = _sums(patch, np.column_stack([areas[:, None] * centers, areas]), count)
-    return sums[:, :3] / sums[:, 3:], sums[:, 3]
+    sums = _sums(patch, np.column_stack([areas[:, None] * centers, areas, vectors]), count)
+    return sums[:, :3] / sums[:, 3:4], sums[:, 3], sums[:, 4:]
 
 
 def _area_vectors(corners: Floats) -> Floats:

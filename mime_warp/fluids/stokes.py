@@ -1,10 +1,4 @@
-"""The resistance of a rigid body in unbounded Stokes flow.
-
-Every matrix here is (6, 6), per unit of viscosity, and takes [velocity; angular velocity] to minus the
-[force; torque].
-"""
-
-from functools import lru_cache
+"""The Stokes problem on a surface in unbounded fluid, for a viscosity of 1 Pa s."""
 
 import numpy as np
 
@@ -24,31 +18,56 @@ def carried(offsets: Floats) -> Floats:
     return np.concatenate([np.broadcast_to(np.eye(3), across.shape), across], axis=-1)
 
 
-def sphere_resistance(radius: float, center: Floats) -> Floats:
-    """About the origin, for a sphere at `center`."""
+def about_origin(matrix: Floats, center: Floats) -> Floats:
+    """A (6, 6) resistance or inertia that is given about `center`."""
     shift = np.vstack([carried(center), np.eye(6)[3:]])
-    return np.asarray(shift.T @ np.diag(np.pi * np.repeat([6.0 * radius, 8.0 * radius**3], 3)) @ shift)
+    return np.asarray(shift.T @ matrix @ shift)
 
 
-def surface_resistance(corners: Floats) -> tuple[Floats, float]:
-    """About the origin, for a body bounded by triangles with `corners` (n, 3, 3) in m.
+def stokeslets(offsets: Floats, blur: float) -> Floats:
+    """(..., 3, 3): Cortez's regularised flow of a unit force, for a squared `blur`."""
+    squares = np.vecdot(offsets, offsets)[..., None, None] + blur
+    dyads = offsets[..., :, None] * offsets[..., None, :]
+    return np.asarray(((squares + blur) * np.eye(3) + dyads) / (8.0 * np.pi * squares**1.5))
 
-    Also gives the largest relative change by extrapolation, which is large if the shape is too slender.
+
+def flattened(blocks: Floats) -> Floats:
+    """(3 m, 3 n), from (m, n, 3, 3)."""
+    return blocks.transpose(0, 2, 1, 3).reshape(3 * len(blocks), -1)
+
+
+class SurfaceSolver:
+    """Galerkin's method on the single-layer equation, with regularised Stokeslets.
+
+    Its error is proportional to the spacing of its points, so it solves at two, for `extrapolated`.
     """
-    resistance, change = _extrapolated(np.ascontiguousarray(corners, np.float64).tobytes())
-    return resistance.copy(), change
+
+    def __init__(self, corners: Floats) -> None:
+        """Of triangles, (n, 3, 3) in m."""
+        points, areas, vectors = patches_of(corners, PATCH_DEPTH + POINT_DEPTH)
+        self._points, self._areas, self.area = points, areas, float(areas.sum())
+        self.centers = self.means(1 << PATCH_DEPTH)
+        self.area_vectors = vectors.reshape(len(self.centers), -1, 3).sum(axis=1)
+        coarse = self.means(len(points) // 4), areas.reshape(-1, 4).sum(axis=1)
+        self._factors = _factorised(points, areas), _factorised(*coarse)
+
+    def means(self, count: int) -> Floats:
+        """The centres of that many compact patches of equal area: a power of two."""
+        return _means(self._points, self._areas.reshape(count, -1))
+
+    def resistances(self, motions: Floats) -> list[Floats]:
+        """The fine and the coarse (k, k), to `motions` (3 patches, k) that are given at the `centers`."""
+        from scipy.linalg import cho_solve
+
+        return [motions.T @ cho_solve(each, motions) for each in self._factors]
 
 
-@lru_cache(maxsize=8)  # checking a scene and building it both ask
-def _extrapolated(packed: bytes) -> tuple[Floats, float]:
-    """The error is proportional to the points' spacing, so solve at two spacings and extrapolate to zero."""
+def extrapolated(fine: Floats, coarse: Floats) -> tuple[Floats, float]:
+    """To a spacing of zero. Also gives the largest relative change."""
     from scipy.linalg import eigh
 
-    points, areas = patches_of(np.frombuffer(packed).reshape(-1, 3, 3), PATCH_DEPTH + POINT_DEPTH)
-    fine = _solve(points, areas)
-    fours = areas.reshape(-1, 4)
-    coarse = _solve(_means(points, fours), fours.sum(axis=1))
-    ratios, modes = eigh(coarse, fine)
+    rounding = 1e-10 * np.diag(np.diag(fine))
+    ratios, modes = eigh(coarse + rounding, fine + rounding)
     changes = np.clip(1.0 - ratios, -0.5, 0.5)  # so that it stays positive, whatever the shape
     loads = fine @ modes
     return loads * (1.0 + changes) @ loads.T, float(np.abs(changes).max())
@@ -59,16 +78,15 @@ def _means(points: Floats, areas: Floats) -> Floats:
     return np.asarray(np.einsum("pk,pki->pi", areas, points.reshape(*areas.shape, 3)) / areas.sum(1)[:, None])
 
 
-def _solve(points: Floats, areas: Floats) -> Floats:
-    """Galerkin's method on the single-layer equation, with regularised Stokeslets."""
-    from scipy.linalg import cho_factor, cho_solve
+def _factorised(points: Floats, areas: Floats) -> tuple[Floats, bool]:
+    from scipy.linalg import cho_factor
 
     fractions = areas.reshape(1 << PATCH_DEPTH, -1)
     fractions = fractions / fractions.sum(axis=1, keepdims=True)
     mobility = _mobility(points, fractions, BLUR * np.sqrt(areas.mean()))
     mobility[np.diag_indices_from(mobility)] *= 1.0 + 1e-9  # a thin film makes it nearly singular
-    motions = carried(_means(points, fractions)).reshape(-1, 6)
-    return np.asarray(motions.T @ cho_solve(cho_factor(mobility, overwrite_a=True), motions))
+    factors, is_lower = cho_factor(mobility, overwrite_a=True)
+    return factors, is_lower
 
 
 def _mobility(points: Floats, fractions: Floats, blur: float) -> Floats:

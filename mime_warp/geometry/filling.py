@@ -1,19 +1,16 @@
 """Fills a closed surface with tets, by fTetWild."""
 
-import contextlib
-import hashlib
-import os
 import subprocess
 import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
+from mime_warp.core.caches import Arrays, remembered
 from mime_warp.core.errors import refuse
 from mime_warp.core.limits import ELEMENTS, check_limit
 from mime_warp.geometry.meshes import TetMesh, TriMesh
@@ -55,21 +52,14 @@ def filled(mesh: TriMesh, cell_size: float | None) -> TetMesh:
 
 def _remembered(vertices: Floats, triangles: Any, cell: float, envelope: float) -> tuple[Floats, Ints]:
     """fTetWild draws random numbers that cannot be seeded, so its result is cached to make runs repeat."""
-    key = hashlib.sha256(
-        vertices.tobytes() + triangles.tobytes() + repr((cell, envelope)).encode()
-    ).hexdigest()
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "mime_warp" / "tets"
-    with (
-        contextlib.suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
-        np.load(folder / f"{key}.npz") as kept,
-    ):
-        return kept["points"], kept["tets"]
-    points, tets = _fill(vertices, triangles, cell, envelope)
-    with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        np.savez(partial := folder / f"{key}.{os.getpid()}.npz", points=points, tets=tets)
-        partial.replace(folder / f"{key}.npz")
-    return points, tets
+
+    def fill() -> Arrays:
+        return dict(zip(("points", "tets"), _fill(vertices, triangles, cell, envelope), strict=True))
+
+    kept = remembered(
+        "tets", vertices.tobytes() + triangles.tobytes() + repr((cell, envelope)).encode(), fill
+    )
+    return kept["points"], kept["tets"]
 
 
 def _fill(vertices: Floats, triangles: Any, cell: float, envelope: float) -> tuple[Floats, Ints]:

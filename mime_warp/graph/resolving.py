@@ -85,7 +85,7 @@ class Resolver:
             elif known and what == "frame":
                 fix = f"Name one of them, as in '{node}.{known[-1]}'."
                 self.problems.append(Problem(place, f"'{node}' has {len(known)} frames.", fix))
-        return NodeReference(node, given.copy)
+        return NodeReference(node, given.copy, is_mesh=node in self._meshes)
 
     def _paths(self, what: str) -> list[str]:
         return [

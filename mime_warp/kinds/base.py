@@ -12,6 +12,7 @@ from mime_warp.arrays import Floats
 from mime_warp.chains.specs import MechanismSpec
 from mime_warp.core.settings import PER_COPY, Problem, Settings
 from mime_warp.graph.ports import Ports
+from mime_warp.graph.references import NodeReference
 from mime_warp.kinds.context import Context
 from mime_warp.model.bodies import BodyModel
 from mime_warp.model.commands import Command, samples_of
@@ -83,6 +84,11 @@ class Kind(Settings):
         marks = ((name, mark) for name, field in cls.model_fields.items() for mark in field.metadata)
         return {name: mark for name, mark in marks if isinstance(mark, Command)}
 
+    def mw_own_commands(self) -> dict[str, Command]:
+        """Without those that name another node in place of a value."""
+        commands = self.mw_commands().items()
+        return {name: each for name, each in commands if not isinstance(getattr(self, name), NodeReference)}
+
     @classmethod
     @cache
     def _per_copy(cls) -> list[str]:
@@ -91,7 +97,7 @@ class Kind(Settings):
     def mw_row_counts(self) -> dict[str, int]:
         """How many rows it has of each setting that may have one per copy."""
         vectors = {name: len(np.atleast_2d(getattr(self, name))) for name in self._per_copy()}
-        commands = self.mw_commands().items()
+        commands = self.mw_own_commands().items()
         return vectors | {
             name: len(samples_of(getattr(self, name), each.shape).values)
             for name, each in commands

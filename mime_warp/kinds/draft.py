@@ -70,7 +70,8 @@ class Draft:
         """The least rotational drag on any copy of `body`, in N m s, from the resistances delivered to it."""
         totals = np.zeros(self.copies[body.node])
         for name, link in self.senders(body.node, RESISTANCE.name):
-            if link.other.overlaps(body) and getattr(matrix := self.prepared(name), "shape", None) == (6, 6):
+            matrix = getattr(self.prepared(name), "resistance", self.prepared(name))
+            if link.other.overlaps(body) and getattr(matrix, "shape", None) == (6, 6):
                 totals[link.other.rows] += max(np.linalg.eigvalsh((matrix + matrix.T)[3:, 3:])[0] / 2.0, 0.0)
         return float(totals[body.rows].min())
 

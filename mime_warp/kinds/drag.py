@@ -1,32 +1,38 @@
-from typing import Annotated, Any, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import PlainValidator, model_validator
+from pydantic import PlainValidator, TypeAdapter, model_validator
 
-from mime_warp.arrays import Floats, Ints
-from mime_warp.core.settings import Positive, constant, invalid, numbers
-from mime_warp.fluids.hull import wetted
-from mime_warp.fluids.local import tractions
-from mime_warp.fluids.stokes import sphere_resistance, surface_resistance
-from mime_warp.geometry.primitives import Sphere
+from mime_warp.arrays import Floats
+from mime_warp.core.settings import NonNegative, Positive, constant, invalid, numbers
+from mime_warp.fluids.blobs import traction_of
 from mime_warp.graph.ports import (
     BACKGROUND_LOAD,
+    FLOW_GRADIENT,
+    FLOW_VELOCITY,
+    FRAME_POSES,
+    LINK_WRENCH,
     NODAL_FORCE,
     NODAL_RESISTANCE,
     POSE,
     POSITIONS,
     RESISTANCE,
     Link,
+    Port,
     Ports,
 )
-from mime_warp.graph.references import BodyReference
+from mime_warp.graph.references import FrameReference, NodeReference, Reference
 from mime_warp.kinds.base import Kind
+from mime_warp.kinds.buoyancy import Buoyancy
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.draft import draft_of
+from mime_warp.kinds.immersed import Immersed, immersed_copies
 from mime_warp.kinds.reynolds import check_reynolds
-from mime_warp.model.bodies import BodyModel, PosedModel
-from mime_warp.model.commands import VectorCommand
+from mime_warp.model.commands import Command, Track
 
+ROUGHNESS_OF_RADIUS = 1e-3
+UNIFORM_FLOW = Command((3,))
 MOST_EXTRAPOLATION = 0.06  # past this fraction, the sample points were too far apart for the shape
 
 
@@ -46,70 +52,104 @@ def _resistance(value: Any) -> Floats:
     return matrix
 
 
-def outer_triangles(model: BodyModel) -> Ints:
-    """The triangles that the fluid reaches, which leaves out sealed cavities."""
-    surface = model.surface
-    return wetted(surface.vertices, surface.triangles) if surface.volume else surface.triangles
+def _flow(value: Any) -> Floats | Track | NodeReference:
+    if isinstance(value, str | NodeReference) or (isinstance(value, Mapping) and "node" in value):
+        return TypeAdapter(Reference).validate_python(value)
+    return UNIFORM_FLOW.parse(value)
+
+
+class Resisted(NamedTuple):
+    traction: float  # Pa s/m: of a mesh, as the mean over its surface; otherwise zero
+    resistance: Floats | None  # (6, 6) of a rigid body or a link in unbounded fluid, in its axes
+    density: float = 0.0  # kg/m^3
+    copies: tuple[Immersed, ...] = ()  # none if the resistance is to stay as it is
 
 
 class Drag(Kind):
-    """Stokes drag on a rigid body, a soft body or a shell, integrated implicitly."""
+    """The drag of a fluid on a rigid body, a link, a soft body or a shell, integrated implicitly."""
 
     kind = "drag"
+    system = "mime_warp.kinds.systems.fluids:DragSystem"
 
-    on: BodyReference
-    """The body, or `{ node, copy }` for one copy."""
+    on: FrameReference
+    """The body, `{ node, copy }` for one copy, or a frame. Its parts count too."""
     viscosity: Positive | None = None
-    """In Pa s. The resistance is then that of the body's shape in unbounded fluid."""
+    """In Pa s. The drag then follows from the body's shape, and from all that it could touch."""
     resistance: Annotated[Floats, PlainValidator(_resistance)] | None = None
     """On a rigid body, in place of `viscosity`: 6x6, about the centre of mass, in the body's axes."""
-    flow: VectorCommand = constant(0, 0, 0)
-    """The fluid's velocity, in m/s."""
+    flow: Annotated[Floats | Track | NodeReference, PlainValidator(_flow), UNIFORM_FLOW] = constant(0, 0, 0)
+    """The fluid's velocity in m/s, or the name of a `shear_flow`, a `pipe_flow` or a `flow_map`."""
+    fluid_density: NonNegative | None = None
+    """In kg/m^3, for added mass and drag beyond the Stokes range. By default that of its `buoyancy`, or 0."""
+    roughness: Positive | None = None
+    """In m: the least clearance that lubrication takes. By default 1e-3 of the body's radius."""
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
         if (self.viscosity is None) == (self.resistance is None):
             raise invalid("a drag has a `viscosity` or a `resistance`.", "Give one of the two.", "viscosity")
+        for name in ("fluid_density", "roughness"):
+            if self.viscosity is None and getattr(self, name) is not None:
+                raise invalid(
+                    "a given `resistance` stays as it is.", "Remove this, or give a `viscosity`.", name
+                )
         return self
 
-    def mw_system_name(self) -> str:
-        return "mime_warp.kinds.systems.fluids:" + ("MeshDragSystem" if self.on.is_mesh else "DragSystem")
+    def own_ports(self) -> tuple[Port, ...]:
+        """The one that it reads of the body, and those that it delivers to."""
+        if self.on.is_mesh:
+            return POSITIONS, NODAL_RESISTANCE, NODAL_FORCE
+        return (FRAME_POSES, LINK_WRENCH) if self.on.frame else (POSE, RESISTANCE, BACKGROUND_LOAD)
+
+    def mw_group_key(self) -> tuple[Any, ...]:
+        return self.own_ports(), isinstance(self.flow, NodeReference)
 
     def ports(self) -> Ports:
-        own = (
-            (POSITIONS, NODAL_RESISTANCE, NODAL_FORCE)
-            if self.on.is_mesh
-            else (POSE, RESISTANCE, BACKGROUND_LOAD)
+        place, *delivered = self.own_ports()
+        reads = [Link(place, self.on, "on")]
+        if isinstance(self.flow, NodeReference):
+            reads += [Link(port, self.flow, "flow", at=reads[0]) for port in (FLOW_VELOCITY, FLOW_GRADIENT)]
+        return Ports(
+            reads=reads, delivers=[Link(port, self.on, "on", terms=RESISTANCE) for port in delivered]
         )
-        read, *delivered = (Link(port, self.on, "on") for port in own)
-        return Ports(reads=[read], delivers=delivered)
 
-    def prepare(self, context: Context) -> Floats:
-        """The resistance, in the body's axes; or for a mesh, its two tractions."""
-        if self.on.is_mesh and (model := draft_of(context).models.get(self.on.node)):
-            if self.viscosity is None:
-                raise invalid(
-                    f"'{self.on.node}' is not rigid.", "Give a `viscosity` in its place.", "resistance"
-                )
-            return self.viscosity * tractions(model.surface.vertices, outer_triangles(model))
+    def prepare(self, context: Context) -> Resisted:
         if self.viscosity is None:
-            return np.array(self.resistance)
-        resistance = self.viscosity * self._of_shape(context)
-        check_reynolds(context, self.on, self.viscosity, resistance, self.flow)
-        return resistance
-
-    def _of_shape(self, context: Context) -> Floats:
-        model = draft_of(context).models.get(self.on.node)
-        if not (isinstance(model, PosedModel) and model.surface.volume):
-            fix = "Give it a closed `shape`, or give a `resistance` here."
-            raise invalid(f"'{self.on.node}' has no shape that encloses a solid.", fix, "viscosity")
-        if isinstance(shape := getattr(context.nodes[self.on.node], "shape", None), Sphere):
-            return sphere_resistance(shape.radius, model.centroid)
-        vertices = model.surface.vertices
-        resistance, extrapolation = surface_resistance(vertices[wetted(vertices, model.surface.triangles)])
-        if extrapolation > MOST_EXTRAPOLATION:
+            if self.on.is_mesh or self.on.frame:
+                raise invalid(
+                    f"{self.on} is no rigid body.", "Give a `viscosity` in its place.", "resistance"
+                )
+            return Resisted(0.0, np.array(self.resistance))
+        draft = draft_of(context)
+        copies = tuple(immersed_copies(draft, self.on))
+        if (
+            change := max(0.0 if each.sphere else each.stokes.extrapolation for each in copies)
+        ) > MOST_EXTRAPOLATION:
             context.note(
-                f"'{self.on.node}' is too slender or intricate for the Stokes solver, whose result may be "
-                f"off by {extrapolation:.0%} or more. Give a `resistance` if you have one."
+                f"{self.on} is too slender or intricate for the Stokes solver, whose result may be "
+                f"off by {change:.0%} or more. Give a `resistance` if you have one."
             )
-        return resistance
+        first = next(name for name, each in draft.laws_on(self.on, Drag) if each.viscosity)
+        if first != context.name and (self.on.is_mesh or self.on.frame):
+            raise invalid(f"{self.on} is in the fluid of '{first}' already.", "Give it one drag.", "on")
+        if first != context.name:  # a body has one fluid around it, and this only adds to its resistance
+            return Resisted(0.0, self.viscosity * copies[0].resistance)
+        density = self._density(context)
+        if self.on.is_mesh:
+            traction = traction_of(copies[0].stokes, copies[0].pieces[0].model.surface.area)
+            return Resisted(self.viscosity * traction, None, density, copies)
+        if not density and not self.on.frame:
+            flow = np.zeros(3) if isinstance(self.flow, NodeReference) else self.flow
+            check_reynolds(context, self.on, self.viscosity, copies[0], flow)
+        return Resisted(0.0, self.viscosity * copies[0].resistance, density, copies)
+
+    def _density(self, context: Context) -> float:
+        if self.fluid_density is not None:
+            return self.fluid_density
+        by_copy = np.zeros(draft_of(context).copies[self.on.node])
+        for _, lift in draft_of(context).laws_on(self.on, Buoyancy):
+            by_copy[lift.on.rows] += lift.fluid_density
+        if np.ptp(by_copy[self.on.rows]):
+            message = f"the copies of {self.on} have buoyancies of different densities."
+            raise invalid(message, "Give one here, or give each copy a drag of its own.", "fluid_density")
+        return float(by_copy[self.on.rows][0])

@@ -1,4 +1,4 @@
-"""Warns where a body may move too fast for Stokes drag."""
+"""Warns where a body in a fluid of unknown density may move too fast for Stokes drag."""
 
 import math
 
@@ -7,9 +7,9 @@ import numpy as np
 from mime_warp.arrays import Floats
 from mime_warp.geometry.mass import WATER
 from mime_warp.graph.references import NodeReference
-from mime_warp.kinds.buoyancy import Buoyancy, displaced_by
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.draft import draft_of
+from mime_warp.kinds.immersed import Immersed
 from mime_warp.kinds.permanent_magnet import PermanentMagnet, exposures_of
 from mime_warp.kinds.wrench import Wrench
 from mime_warp.model.commands import Track, peak_of, samples_of
@@ -18,18 +18,16 @@ MOST_REYNOLDS = 5.0
 
 
 def check_reynolds(
-    context: Context, on: NodeReference, viscosity: float, resistance: Floats, flow: Floats | Track
+    context: Context, on: NodeReference, viscosity: float, shape: Immersed, flow: Floats | Track
 ) -> None:
     """Note a high Reynolds number, from the body's start speed and the steady speeds of its loads.
 
     `flow` is in m/s.
     """
     draft, body = draft_of(context), context.nodes[on.node]
-    model = draft.models[on.node]
-    volume = displaced_by(model.surface).volume
-    densities = [law.fluid_density for _, law in draft.laws_on(on, Buoyancy)]
+    resistance, mass = viscosity * shape.resistance, sum(each.model.masses[0] for each in shape.pieces)
     pushes = [law for _, law in draft.laws_on(on, Wrench)]
-    weight = abs(model.masses[0] - sum(densities) * volume) * np.linalg.norm(context.gravity)
+    weight = mass * np.linalg.norm(context.gravity)
     sliding, turning = (np.linalg.eigvalsh(resistance[k : k + 3, k : k + 3])[0] for k in (0, 3))
     speed = (weight + sum(peak_of(law.force, (3,)) for law in pushes)) / sliding
     spin = sum(peak_of(law.torque, (3,)) for law in pushes) / turning
@@ -43,12 +41,10 @@ def check_reynolds(
         velocities = velocities[on.rows]
     speed = max(speed, np.linalg.norm(velocities - samples_of(flow, (3,)).values, axis=2).max())
     spin = max(spin, peak_of(getattr(body, "angular_velocity", np.zeros(3)), (3,)))
-    width = np.cbrt(6.0 / math.pi * volume)  # of a ball with its volume
-    density = sum(densities) or WATER
-    reynolds = density * max(speed, 0.5 * width * spin) * width / viscosity
+    reynolds = WATER * max(speed, shape.radius * spin) * 2.0 * shape.radius / viscosity
     if reynolds > MOST_REYNOLDS:
         rounded = float(f"{reynolds:.2g}")
         context.note(
-            f"'{on.node}' may reach a Reynolds number of {rounded:g}, in a fluid of {density:g} kg/m^3. "
-            "Stokes drag holds below about 1, and is too weak above."
+            f"'{on.node}' may reach a Reynolds number of {rounded:g}, in a fluid of {WATER:g} kg/m^3. "
+            "Stokes drag holds below about 1, and is too weak above. Give a `fluid_density` to go beyond it."
         )

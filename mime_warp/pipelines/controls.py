@@ -52,7 +52,7 @@ class Actions:
         node, name = split_port(path)
         if node not in self._nodes:
             raise unknown_node(node, self._nodes)
-        if name not in (commands := self._nodes[node].mw_commands()):
+        if name not in (commands := self._nodes[node].mw_own_commands()):
             raise refuse(
                 "setting.invalid", f"'{node}' has no command '{name}'.", suggest(name, commands), node
             )

@@ -111,7 +111,7 @@ class Episodes:
                 # port's.
                 missing = self.sim.read(node, name).ndim - 1 - values.ndim
                 values = np.expand_dims(values, tuple(range(1, 1 + missing)))
-                if name in self._nodes[node].mw_commands():
+                if name in self._nodes[node].mw_own_commands():
                     self.sim.command(node, name, values, worlds)
                 else:
                     state[path] = values

@@ -47,6 +47,7 @@ class MechanismTables:
         links = [link for node in port_table.plan.nodes.values() for link in node.ports.delivers]
         self._loaded = {link.node for link in links}
         self._operated = {link.node for link in links if link.port.kind == "operator"}
+        self._immersed = {link.node for link in links if link.terms == ports.RESISTANCE}  # segments with drag
         # A kinematic joint must outweigh whatever it may have to push.
         models = port_table.plan.models.values()
         self._mass = (
@@ -111,6 +112,9 @@ class MechanismTables:
         is_tree = not (has_loops or has_rotors or any(each.leader for each in mechanism.coordinates))
         stride = 0 if is_tree and count > self.most_dense_freedoms else count
         self.any_recursive |= stride == 0
+        is_resisted = any(solid.node in self._operated for solid in mechanism.bodies) or any(
+            solid.node in self._immersed for solid in mechanism.frames
+        )
         self._records["mechanisms"].append(
             {name: (firsts[name], end) for name, end in self._sizes().items()}
             | {
@@ -120,11 +124,10 @@ class MechanismTables:
                 "is_simple": not (carried or has_loops)
                 and all(FREEDOMS[link.type] == 1 for link in mechanism.links),
                 "has_loads": any(each.node in self._loaded for each in members),
-                "has_resistance": any(solid.node in self._operated for solid in mechanism.bodies),
+                "has_resistance": is_resisted,
                 "has_loops": has_loops,
                 "has_rotors": has_rotors,
-                "is_anchored": _is_anchored(mechanism)
-                or any(s.node in self._operated for s in mechanism.bodies),
+                "is_anchored": _is_anchored(mechanism) or is_resisted,
                 "size": mechanism.size,
                 "body": min((_strided(each.bodies) for each in carried), default=NOWHERE),
                 "tolerance": min((scales[each.model].tolerance for each in carried), default=0.0),

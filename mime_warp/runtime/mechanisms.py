@@ -158,6 +158,7 @@ class Mechanisms:
             for name, port in PORTS.items()
             if port.name in port_table.ports and port_table.ports[port.name].array.size
         }
+        rows |= {name: port_table.fluid_arrays.get(name) for name in ("added_masses", "frame_fluids")}
         rows |= {name: held.corrections(port) for name, port in CORRECTIONS.items()}
         conditions = port_table.plan.conditions
         constants = {

@@ -13,6 +13,7 @@ from mime_warp.backend.memory import Array, Role
 from mime_warp.graph.ports import Link, Port
 from mime_warp.graph.wiring import depths
 from mime_warp.kernels.base.algebra import f64
+from mime_warp.runtime.fluid_arrays import fluid_arrays
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.storage import PortBuffer, width_of
 from mime_warp.runtime.wires import Sum, as_span
@@ -50,6 +51,7 @@ class PortTable:
                 for link in links:
                     link_groups[LinkGroup(key, link.port, link.setting)].setdefault(name, []).append(link)
         self.ports = {port.name: self.buffer(names, port.shape, port.name) for port, names in holders.items()}
+        self.fluid_arrays = fluid_arrays(launch.memory, plan, self.ports)
         self.outboxes: dict[LinkGroup, Array] = {}
         self.pools: dict[Port, Array] = {}  # behind those outboxes of a port that have memory of their own
         self.pooled: dict[LinkGroup, slice] = {}

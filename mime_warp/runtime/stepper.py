@@ -46,11 +46,7 @@ class Stepper:
         given = self.clock, self.solver, self._held
         self.groups = {key: RuntimeGroup(table, key, *given) for key in table.group_keys}
         with wp.ScopedDevice(launch.device):  # so that the arrays that a user's system makes are there too
-            self.systems: dict[GroupKey, System] = {}
-            for key, group in self.groups.items():
-                felt = (source for reading in group.field_readings for source, _ in reading.probes)
-                group.field_systems = {source: self.systems[source] for source in felt}
-                self.systems[key] = plan.nodes[key[0]].system()(group)
+            self.systems = {key: plan.nodes[key[0]].system()(group) for key, group in self.groups.items()}
             for system in self.systems.values():
                 if isinstance(system, BuiltinSystem):
                     system.connect(self.systems)

@@ -1,5 +1,6 @@
 """What a kind adds to the step. All nodes of a kind share one system, and so one launch per stage."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # checking a scene does not import Warp
@@ -34,6 +35,12 @@ class BuiltinSystem(System):
     """It launches only through `group.launcher`, so the CPU's workers can share its stages."""
 
     group: "RuntimeGroup"
+
+    def connect(self, systems: Mapping[tuple[str, ...], System]) -> None:
+        """Once all `systems` are made, for one that works across groups."""
+
+    def couple(self) -> None:
+        """Once the deliveries are summed, and before any `advance`: add the loads that depend on them."""
 
     def commit(self) -> None:
         """After the coupled solve: take its result, in the worlds where `may_commit` holds."""

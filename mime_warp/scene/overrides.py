@@ -124,7 +124,7 @@ def _form_of(scene: SceneDescription, keys: Keys, given: Any, joints: int) -> tu
     if keys[0] != "nodes":
         return 0, False
     node, name = scene.nodes[keys[1]], keys[2]
-    kind, command = getattr(node, "kind", ""), node.mw_commands().get(name)
+    kind, command = getattr(node, "kind", ""), node.mw_own_commands().get(name)
     if len(keys) == 3:
         if name in {"arm": BY_JOINT, "drive": DRIVE_SETTINGS}.get(kind, ()):
             return int(given.ndim > 1 or joints > 1), False

@@ -87,7 +87,7 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
         name: PlannedNode(
             node.model_copy(update={"target": builder.targets[name][1]}) if name in builder.targets else node,
             ports[name],
-            node.mw_commands(),
+            node.mw_own_commands(),
             copies[name],
             eased.get(name),
             prepared[name],

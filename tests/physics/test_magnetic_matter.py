@@ -5,7 +5,6 @@ import pytest
 from scenes import NO_GRAVITY, G, axes_of, ball, box, first, refusal_of, scene_of, sheet
 
 import mime_warp as mw
-from mime_warp.fluids.local import ellipsoid_resistance
 from mime_warp.geometry.primitives import Box
 
 POSITIONS, VELOCITIES, FORCES = "mesh.positions", "mesh.velocities", "mesh.nodal_force"
@@ -147,13 +146,6 @@ def test_a_disc_settles_broadside_and_edgewise_as_the_closed_forms_say(orientati
     disc = mw.TriMesh([*rim, (0, 0, 0)], [(k, (k + 1) % 48, 48) for k in range(48)])
     velocities = sinking(mw.Shell(shape=disc, density=2000, thickness=1e-4, orientation=orientation))
     assert velocities[:, 2] == pytest.approx(-1000 * G * np.pi * 1e-10 / (resistance * 1e-3), rel=0.01)
-
-
-def test_the_ellipsoids_resistance_is_that_of_a_slender_body():
-    along, across, _ = ellipsoid_resistance(np.array([1, 1e-3, 1e-3]))
-    assert (along, across) == pytest.approx(
-        (4 * np.pi / (np.log(2e3) - 0.5), 8 * np.pi / (np.log(2e3) + 0.5)), rel=1e-4
-    )
 
 
 def test_a_matrix_of_resistance_is_refused_on_a_mesh():

@@ -62,6 +62,8 @@ class DeformableSystem(BuiltinSystem):
         if any(group.port_table.senders(group.key, NODAL_RESISTANCE.name)):
             group.solver.layout.allow_resistance()
             self._vertices.resistance = group.port(NODAL_RESISTANCE.name)
+            if (added := group.port_table.fluid_arrays.get("nodal_added_masses")) is not None:
+                self._vertices.added_mass = added[group.buffers[NODAL_RESISTANCE.name].span(group.key)]
             owners = by_vertex(lambda model: np.arange(len(model.masses)) == model.surface.triangles[0, 0])
             self._vertices.is_owner = memory.constant(owners, int)
         self._runs = make(

@@ -42,6 +42,8 @@ class RigidSystem(BodyWrenches):
             strides=memory.scratch(group.rows, free_motion.Stride),
             coasting=memory.scratch(group.rows * bool(solver), free_motion.Coasting),
         )
+        if (added := group.port_table.fluid_arrays.get("added_masses")) is not None:
+            self._rigid.added_mass = added[group.buffers[RESISTANCE.name].span(group.key)]
         if solver and is_resisted:
             solver.layout.allow_resistance()
         if solver and len(self._rigid.confinements) and not len(solver.layout.particles.confinements):

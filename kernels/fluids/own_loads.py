@@ -1,0 +1,298 @@
+"""Each swimmer's loads as if it were alone: those of the flow, its walls, their films and the fluid's inertia."""
+
+import warp as wp
+
+from mime_warp.kernels.base.algebra import (
+    ONE,
+    TWO,
+    ZERO,
+    angular,
+    f64,
+    identity,
+    joined,
+    linear,
+    mat33,
+    symmetric_block,
+    vec3,
+    vec6,
+)
+from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.spatial import block_from, turned_block, twist_at, wrench_from
+from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.fluids.cavities import Anchor, Cavities, first_ray
+from mime_warp.kernels.fluids.films import (
+    Film,
+    Films,
+    added,
+    curvature_of,
+    has_closed_form,
+    least_clearance,
+    resolved_clearance,
+    shift_of,
+    sphere_film,
+    squeeze_factor,
+)
+from mime_warp.kernels.fluids.inertia import with_inertia
+from mime_warp.kernels.fluids.loads import spin_of
+from mime_warp.kernels.fluids.stokeslets import EIGHT_PI
+from mime_warp.kernels.fluids.types import (
+    CAVITY,
+    FLAT,
+    Flows,
+    Loads,
+    Shape,
+    Shapes,
+    Solids,
+    Survey,
+    Swimmer,
+    Swimmers,
+    deforms,
+    point_axes,
+    template_of,
+    velocity_at,
+)
+from mime_warp.kernels.fluids.wall_solve import Lanes, Quad, along, force_of
+from mime_warp.kernels.types.clock import Clock, is_cold
+
+wp.set_module_options(OPTIONS)
+
+ENTRAINMENT = f64(0.6)  # of Couette's resistance: what a sphere adds, by dragging fluid through its film
+
+
+@wp.func
+def anchor_of(cavities: Cavities, index: int) -> Anchor:
+    if cavities.anchors.shape[0] > 0:
+        return cavities.anchors[index]
+    return Anchor()
+
+
+@wp.kernel
+def begin_flows(
+    launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Swimmers, cavities: Cavities, flows: Flows
+) -> None:
+    """Place the probes, and give them the uniform flow. A plane that moves carries the fluid with it."""
+    for probe in grid_stride(launch, wp.tid()):
+        point = probe % swimmers.owners.shape[0]
+        index = swimmers.owners[point]
+        swimmer = swimmers.items[index]
+        position = swimmers.positions[point]
+        if probe != point and not deforms(swimmer):
+            arm = cavities.anchors[index].axes * shapes.points[template_of(shapes, swimmer, point)].position
+            position = solids.frames[swimmer.solid].position + arm
+        velocity = flows.uniform[index]
+        gradient = mat33()
+        if anchor_of(cavities, index).mode == FLAT:
+            plane = solids.frames[swimmers.surveys[index].wall]
+            velocity += velocity_at(plane, position)
+            gradient = wp.skew(angular(plane.twist))
+        flows.positions[probe] = position
+        flows.velocities[probe] = velocity
+        flows.gradients[probe] = gradient
+
+
+@wp.kernel
+def add_flow(
+    launch: LaunchRange, velocities: wp.array[vec3], gradients: wp.array[mat33], flows: Flows
+) -> None:
+    for probe in grid_stride(launch, wp.tid()):
+        flows.velocities[probe] = flows.velocities[probe] + velocities[probe]
+        flows.gradients[probe] = flows.gradients[probe] + gradients[probe]
+
+
+@wp.func
+def wall_velocity(solids: Solids, survey: Survey, anchor: Anchor, center: vec3, wall: int, arm: vec3) -> vec3:
+    """At the end of `arm`. The flow is the undisturbed one, so walls move with it."""
+    velocity = survey.flow + survey.gradient * arm
+    if anchor.mode != FLAT:
+        velocity += velocity_at(solids.frames[wall], center + arm)
+    return velocity
+
+
+@wp.func
+def with_damper(given: Loads, matrix: mat33, arm: vec3, velocity: vec3) -> Loads:
+    """One that ties the point at `arm` to that `velocity`."""
+    loads = given
+    loads.resistance = loads.resistance + block_from(symmetric_block(matrix, mat33(), mat33()), arm)
+    loads.background = loads.background + wrench_from(joined(matrix * velocity, vec3()), arm)
+    return loads
+
+
+@wp.func
+def with_sphere_film(given: Loads, swimmer: Swimmer, shape: Shape, survey: Survey, resolved: f64) -> Loads:
+    loads = given
+    radius = shape.radius
+    clearance = survey.distance - radius
+    clearance = wp.max(clearance - shift_of(swimmer, survey, clearance), swimmer.roughness)
+    if clearance < resolved:
+        terms = (
+            swimmer.viscosity * radius * (sphere_film(clearance / radius) - sphere_film(resolved / radius))
+        )
+        across = wp.outer(survey.normal, survey.normal)
+        sliding = terms[0] * across + terms[1] * (identity() - across)
+        rolling = terms[3] * radius * radius * (identity() - across)
+        matrix = symmetric_block(sliding, -terms[2] * radius * wp.skew(survey.normal), rolling)
+        loads.resistance = loads.resistance + matrix
+        # A flow that does not slip on the plane has no part in the film.
+        at_wall = survey.flow - survey.distance * (survey.gradient * survey.normal)
+        loads.background = loads.background + matrix * joined(at_wall, vec3())
+    return loads
+
+
+@wp.func
+def with_films(
+    given: Loads, solids: Solids, swimmers: Swimmers, films: Films, index: int, anchor: Anchor, resolved: f64
+) -> Loads:
+    """Also completes the survey, from which a body that deforms finds its films vertex by vertex."""
+    loads = given
+    swimmer = swimmers.items[index]
+    survey = swimmers.surveys[index]
+    least = least_clearance(swimmer, films)
+    survey.shift = shift_of(swimmer, survey, least)
+    least = wp.max(least - survey.shift, swimmer.roughness)
+    if least >= resolved:
+        return loads
+    total = Film()
+    normal = vec3()
+    wall = int(-1)
+    for point in range(swimmer.points.first, swimmer.points.end):
+        if films.walls[point].solid >= 0:
+            total = added(total, films.items[point])
+            normal += films.items[point].shear * films.walls[point].normal
+            wall = wp.where(films.items[point].shear > ZERO, films.walls[point].solid, wall)
+    survey.squeeze = squeeze_factor(total, least) * (ONE - least / resolved)
+    swimmers.surveys[index] = survey
+    if deforms(swimmer):
+        return loads
+    center = solids.frames[swimmer.solid].position
+    for point in range(swimmer.points.first, swimmer.points.end):
+        near = films.walls[point]
+        if near.solid < 0:
+            continue
+        film = films.items[point]
+        across = wp.outer(near.normal, near.normal)
+        for k in range(2):
+            weight = wp.where(k == 0, film.squeeze, film.shear)
+            if weight > ZERO:
+                arm = wp.where(k == 0, film.squeeze_moment, film.shear_moment) / weight
+                matrix = weight * wp.where(k == 0, survey.squeeze * across, identity() - across)
+                foot = arm - least * near.normal
+                loads = with_damper(
+                    loads,
+                    swimmer.viscosity * matrix,
+                    arm,
+                    wall_velocity(solids, survey, anchor, center, near.solid, foot),
+                )
+    if wall >= 0:
+        roundness, radius = curvature_of(total, least)
+        normal /= total.shear
+        foot = total.shear_moment / total.shear
+        matrix = (
+            ENTRAINMENT
+            * roundness
+            * total.shear
+            * (wp.length_sq(normal) * identity() - wp.outer(normal, normal))
+        )
+        arm = foot + TWO * wp.min(radius, wp.length(foot)) * normal
+        loads = with_damper(
+            loads, swimmer.viscosity * matrix, arm, wall_velocity(solids, survey, anchor, center, wall, foot)
+        )
+    return loads
+
+
+@wp.func
+def load_of(lanes: Lanes, radius: f64) -> vec6:
+    """In m^2/s, from the sum of the wall solve's forces times velocities."""
+    result = vec6()
+    for k in range(6):
+        result[k] = EIGHT_PI * radius * f64(lanes[k]) * wp.where(k < 3, ONE, radius)
+    return result
+
+
+@wp.kernel
+def find_loads(
+    launch: LaunchRange,
+    clock: Clock,
+    shapes: Shapes,
+    solids: Solids,
+    swimmers: Swimmers,
+    cavities: Cavities,
+    solution: wp.array[Quad],
+    films: Films,
+    flows: Flows,
+    has_plane: wp.array[int],
+) -> None:
+    """By the reciprocal theorem, a flow's load is its power against the forces of each unit twist.
+
+    `has_plane` marks the worlds in which the solve for neighbours has an image of its own.
+    """
+    for index in grid_stride(launch, wp.tid()):
+        swimmer = swimmers.items[index]
+        shape = shapes.items[swimmer.shape]
+        frame = solids.frames[swimmer.solid]
+        axes = point_axes(shapes, solids, swimmer)
+        anchor = anchor_of(cavities, index)
+        count = swimmer.points.end - swimmer.points.first
+        velocity = vec3()
+        gradient = mat33()
+        for point in range(swimmer.points.first, swimmer.points.end):
+            velocity += (flows.velocities[point] - flows.uniform[index]) / f64(count)
+            gradient += flows.gradients[point] / f64(count)
+        velocity += flows.uniform[index]
+        swimmers.surveys[index].flow = velocity
+        swimmers.surveys[index].gradient = gradient
+        swimmers.next_histories[index].flow = velocity
+        flow = joined(velocity, spin_of(gradient))
+
+        # What is not a rigid motion in the flow: its load in unbounded fluid, and what the walls add to that
+        free = vec6()
+        lanes = Lanes()
+        for point in range(swimmer.points.first, wp.where(deforms(swimmer), 0, swimmer.points.end)):
+            rest = flows.velocities[point] - linear(twist_at(flow, flows.positions[point] - frame.position))
+            free += (rest * axes) * shapes.points[template_of(shapes, swimmer, point)].loads
+            if swimmers.surveys[index].wall >= 0:
+                probe = point + swimmers.owners.shape[0]
+                rest = flows.velocities[probe] - linear(
+                    twist_at(flow, flows.positions[probe] - frame.position)
+                )
+                node = cavities.spans[index].first + point - swimmer.points.first
+                lanes += along(wp.vec3f(rest), force_of(solution[node]))
+        if anchor.mode == CAVITY:
+            for node in range(first_ray(cavities, index), cavities.spans[index].end):
+                own = cavities.nodes[node]
+                if own.wall >= 0:
+                    moving = wp.vec3f(
+                        velocity_at(
+                            solids.frames[own.wall], frame.position + shape.radius * vec3(own.position)
+                        )
+                    )
+                    lanes -= (
+                        along(moving, force_of(solution[node])) + wp.dot(moving, own.area) * solution[node][3]
+                    )
+
+        loads = Loads()
+        loads.resistance = swimmer.viscosity * (turned_block(shape.resistance, axes) + anchor.resistance)
+        loads.resolved = swimmer.viscosity * turned_block(shape.resolved, axes)
+        unbounded = swimmer.viscosity * joined(axes * linear(free), axes * angular(free))
+        of_walls = swimmer.viscosity * load_of(lanes, shape.radius)
+        loads.background = loads.resistance * flow + unbounded + of_walls
+        if has_plane[swimmer.world] == 1:
+            loads.resolved = loads.resolved + swimmer.viscosity * anchor.resistance
+            unbounded += of_walls
+        loads.resolved_background = loads.resolved * flow + unbounded
+        if has_closed_form(shape, anchor):
+            loads = with_sphere_film(
+                loads, swimmer, shape, swimmers.surveys[index], resolved_clearance(shape, anchor)
+            )
+        elif swimmers.surveys[index].wall >= 0:
+            loads = with_films(
+                loads, solids, swimmers, films, index, anchor, resolved_clearance(shape, anchor)
+            )
+        substep = clock.substeps[swimmer.world]
+        if swimmer.density > ZERO:
+            loads.added_mass = swimmer.density * turned_block(shape.added_mass, frame.axes)
+            if not is_cold(substep):
+                loads.acceleration = (velocity - swimmers.histories[index].flow) / substep.inertia_dt
+                loads.acceleration = loads.acceleration + gradient * (velocity - linear(frame.twist))
+            if not deforms(swimmer):
+                loads = with_inertia(loads, swimmer, shape, frame.axes, frame.twist, flow)
+        swimmers.loads[index] = loads

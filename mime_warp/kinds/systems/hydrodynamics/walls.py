@@ -1,0 +1,89 @@
+"""Solves for what its walls add to each swimmer's resistance, and finds its films against them."""
+
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from mime_warp.backend.memory import make
+from mime_warp.geometry.geodesic import geodesic, rings_of
+from mime_warp.kernels.base.algebra import f64, vec3
+from mime_warp.kernels.base.spans import Span
+from mime_warp.kernels.fluids import cavities, films, wall_solve
+from mime_warp.kernels.fluids.queries import Near
+from mime_warp.kinds.systems.hydrodynamics.layout import FluidLayout, lengths
+from mime_warp.kinds.systems.hydrodynamics.shapes import spans
+
+RAY_DIVISIONS = 4, 3, 2  # by level of detail: 162, 92 and 42 rays
+SUM_COST = 32  # see `Launcher`
+
+
+class Walls:
+    def __init__(self, layout: FluidLayout, clock: Any) -> None:
+        self._layout, self._clock, self._launch = layout, clock, layout.table.launch
+        memory, count, points = self._launch.memory, layout.count, len(layout.owners)
+        directions, triangles = geodesic(RAY_DIVISIONS[layout.level])
+        has_walls = [bool(each.walls) for each in layout.given]
+        sizes = np.tile((lengths(layout.shape_rows["nodes"]) + len(directions)) * has_walls, layout.worlds)
+        self._nodes = nodes = int(sizes.sum())
+        self.cavities: Any = make(
+            cavities.Cavities,
+            directions=memory.constant(directions, vec3),
+            rings=memory.constant(rings_of(triangles), cavities.Ring),
+            spans=memory.constant(spans(sizes), Span),
+            owners=memory.constant(np.arange(count).repeat(sizes), int),
+            anchors=memory.warm_start("anchors of walls", count, cavities.Anchor),
+            nodes=memory.warm_start("nodes of walls", nodes, cavities.Node),
+            lengths=memory.scratch(nodes, f64),
+            is_solving=memory.scratch(count, int),
+        )
+        self.system: Any = make(
+            wall_solve.WallSystem,
+            solution=memory.warm_start("forces of walls", nodes, wall_solve.Quad),
+            **{
+                name: memory.scratch(nodes, wall_solve.Quad)
+                for name in ("residual", "direction", "product", "trial")
+            },
+            **{
+                name: memory.scratch(nodes, wall_solve.Triple) for name in ("currents", "flows", "potentials")
+            },
+            stiffnesses=memory.scratch(nodes, wp.float32),
+            progress=memory.scratch(count, wall_solve.Progress),
+        )
+        self.films: Any = make(
+            films.Films,
+            walls=memory.scratch(points, Near),
+            clearances=memory.scratch(points, f64),
+            items=memory.scratch(points, films.Film),
+        )
+        self._any_solving = memory.scratch(1, int)
+
+    def update(self) -> None:
+        launch, layout = self._launch, self._layout
+        given = layout.shapes, layout.solids, layout.swimmers
+        launch(cavities.choose_swimmers, layout.count, self._clock, *given, self.cavities, self._any_solving)
+        launch.when(self._any_solving, self._solve)
+        for kernel in (films.find_clearances, films.sum_films):
+            launch(kernel, len(layout.owners), *given, layout.skin, self.cavities.anchors, self.films, cost=8)
+
+    def _solve(self) -> None:
+        launch, layout, nodes = self._launch, self._layout, self._nodes
+        given = layout.shapes, layout.swimmers, self.cavities
+        launch(
+            cavities.cast_rays, nodes, layout.shapes, layout.solids, layout.swimmers, self.cavities, cost=8
+        )
+        launch(cavities.judge_walls, layout.count, *given, cost=SUM_COST)
+        launch(cavities.place_nodes, nodes, *given, cost=8)
+        launch(cavities.measure_nodes, nodes, *given)
+        launch(wall_solve.begin_solving, nodes, self.cavities, self.system, cost=4)
+        launch.repeat(self._any_solving, self._iterate)
+        launch(wall_solve.end_solving, layout.count, *given, self.system, cost=SUM_COST)
+
+    def _iterate(self) -> None:
+        launch, layout, nodes, own = self._launch, self._layout, self._nodes, (self.cavities, self.system)
+        launch.clear(self._any_solving)
+        launch(wall_solve.find_currents, nodes, *own)
+        launch(wall_solve.reach_swimmer, nodes, *own, cost=SUM_COST, uneven=True)
+        for kernel in (wall_solve.respond, wall_solve.reach_unknowns):
+            launch(kernel, nodes, layout.shapes, layout.swimmers, *own, cost=SUM_COST, uneven=True)
+        launch(wall_solve.descend, layout.count, *own, self._any_solving, cost=SUM_COST)
