@@ -53,3 +53,16 @@ def separate_cubes(count):
         place = (0.2 * (k % 100), 0.2 * (k // 100), 0.06)
         scene.add(f"cube {k}", mw.RigidInertial(shape={"type": "box", "size": (0.1,) * 3}, position=place))
     return scene
+
+
+def magnet_cloud(count):
+    """Balls of 1 mm, scattered 4 mm apart in a cube and turned at random, each of which feels all others."""
+    side, moment = int(np.ceil(np.cbrt(count))), (1e-6, 0, 0)
+    cells = np.indices((side,) * 3).reshape(3, -1).T[:count]
+    places = 4e-3 * (cells + np.random.default_rng(0).uniform(-0.25, 0.25, cells.shape))
+    ball = {"type": "sphere", "radius": 5e-4}
+    scene = mw.Scene(dt=1e-4, gravity=(0, 0, 0))
+    scene.add("balls", mw.RigidInertial(shape=ball, position=places, orientation="random", collide=False))
+    scene.add("dipoles", mw.PointDipole(mount="balls", moment=moment))
+    scene.add("magnets", mw.PermanentMagnet(on="balls", moment=moment, field="dipoles"))
+    return scene

@@ -25,6 +25,8 @@ CASES = {
     "arm": ("arm.toml", 1024, 400, 1),
     "rotor": ("rotor.toml", 1, 200_000, 1),
     "swarm": ("rotor.toml", 1000, 2000, 1),
+    "magnets": ("magnet_cloud", 1, 20, 3),
+    "few_magnets": ("magnet_cloud", 1, 200, 1),
     "block": ("landing_block", 1, 20, 1),
     "bowl": ("ball_in_bowl", 1, 1000, 1),
     "nodes": ("separate_cubes", 1, 0, 10),  # its build is timed
@@ -33,7 +35,13 @@ CASES = {
     "mat_twist": ("published/mat_twist.toml", 1, 60, 3),
     "wrecking_ball": ("published/wrecking_ball.toml", 1, 248, 3),
 }
-ARGUMENTS = {"landing_block": [(12, 12, 12)], "ball_in_bowl": [50_000, 2.0], "separate_cubes": [10_000]}
+ARGUMENTS = {
+    "block": [(12, 12, 12)],
+    "bowl": [50_000, 2.0],
+    "nodes": [10_000],
+    "magnets": [3000],
+    "few_magnets": [300],
+}
 
 
 def serve(case):
@@ -49,7 +57,7 @@ def serve(case):
         started = time.perf_counter()
         if sim is None:
             make = getattr(growing_scenes, name, None)
-            sim = (make(*ARGUMENTS[name]) if make else mw.load(SCENES / name)).build("cpu", worlds, threads=1)
+            sim = (make(*ARGUMENTS[case]) if make else mw.load(SCENES / name)).build("cpu", worlds, threads=1)
         sim.step(int(line))
         print(json.dumps([time.perf_counter() - started, sim.report()["unconverged_steps"]]), flush=True)
 
@@ -82,10 +90,11 @@ def compare(case, site):
     ):
         builds = [ask(side, 1)[0] for side in (ours, theirs)]
         if not steps:
-            return Row(f"building {ARGUMENTS[name][0]:,} separate nodes", site.name, *builds, least=least)
+            return Row(f"building {ARGUMENTS[case][0]:,} separate nodes", site.name, *builds, least=least)
         turns = [[ask(side, steps // TURNS) for side in (ours, theirs)] for _ in range(TURNS)]
     seconds = [sum(turn[side][0] for turn in turns) / steps for side in range(2)]
     remarks = f"{turns[-1][0][1]} and {turns[-1][1][1]} unconverged"
+    name = f"{ARGUMENTS[case][0]:,} magnets that feel each other" if name == "magnet_cloud" else name
     return Row(f"{name}, {worlds:,} x {steps:,} steps", site.name, *seconds, least=least, remarks=remarks)
 
 

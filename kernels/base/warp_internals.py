@@ -32,6 +32,27 @@ CHECKED = (
     "if (i < 0 || i >= a.shape[0]) __builtin_trap(); return &index(a, i);",
     "if (i < 0 || i >= a.shape[0] || j < 0 || j >= a.shape[1]) __builtin_trap(); return &index(a, i, j);",
 )
+# The CPU's compiler finds no vector instructions for Warp's arithmetic on 4 or 8 doubles. These overloads
+# name them, and round alike.
+SIMD = """
+namespace wp {
+#define OVERLOAD(N, name, A, B, result) \\
+    inline vec_t<N, double> name(A a, B b) { \\
+        const auto lanes = result; vec_t<N, double> c; __builtin_memcpy(&c, &lanes, 8 * N); return c; }
+#define OVERLOADS(N) \\
+    typedef double lanes##N __attribute__((vector_size(8 * N), aligned(8), may_alias)); \\
+    typedef vec_t<N, double> doubles##N; \\
+    OVERLOAD(N, add, doubles##N, doubles##N, *(lanes##N*)&a + *(lanes##N*)&b) \\
+    OVERLOAD(N, sub, doubles##N, doubles##N, *(lanes##N*)&a - *(lanes##N*)&b) \\
+    OVERLOAD(N, cw_mul, doubles##N, doubles##N, *(lanes##N*)&a * *(lanes##N*)&b) \\
+    OVERLOAD(N, mul, double, doubles##N, a * *(lanes##N*)&b) \\
+    OVERLOAD(N, div, double, doubles##N, a / *(lanes##N*)&b)
+OVERLOADS(4)
+OVERLOADS(8)
+#undef OVERLOADS
+#undef OVERLOAD
+}
+"""
 BLOCK_BARRIER = "WP_TILE_SYNC();"  # native code. On the CPU it needs `wp.config.enable_cpu_blocks`
 
 
@@ -45,13 +66,14 @@ def _member(owner: Any, name: str) -> Any:
         ) from None
 
 
+def _options(preamble: str) -> dict[str, Any]:
+    whole = INDEXING % (CHECKED if IS_CHECKED else DENSE) + preamble
+    build = _member(wp, "ModuleBuildOptions")(extra_cpu_preamble=whole)
+    return {"enable_backward": False, "extra_build_options": build}
+
+
 # What each module of the step's kernels passes to `wp.set_module_options`.
-OPTIONS: dict[str, Any] = {
-    "enable_backward": False,
-    "extra_build_options": _member(wp, "ModuleBuildOptions")(
-        extra_cpu_preamble=INDEXING % (CHECKED if IS_CHECKED else DENSE)
-    ),
-}
+OPTIONS, SIMD_OPTIONS = _options(""), _options(SIMD)
 
 
 def scalar_type(dtype: Any) -> Any:

@@ -62,6 +62,18 @@ def add_dipole(partial: wp.ref[Partial], dipole: Dipole, row: int) -> None:
 
 
 @wp.func
+def plain_sum(dipoles: wp.array[Dipole], span: Span, skipped: int, position: vec3) -> packed:
+    """Quicker than `add_dipole`, where no dipole is within a core or a cutoff."""
+    sums = packed()
+    for index in range(span.first, span.end):
+        if index != skipped:
+            dipole = dipoles[index]
+            offset = position - dipole.position
+            sums += packed_field(dipole.moment, offset, wp.length_sq(offset))
+    return sums
+
+
+@wp.func
 def finish(probes: Probes, point: int, partial: Partial) -> None:
     field = unpacked(partial.sums)
     probes.fluxes[point] = field.vector
@@ -75,8 +87,11 @@ def sum_pairs(launch: LaunchRange, dipoles: wp.array[Dipole], probes: Probes) ->
     for point in grid_stride(launch, wp.tid()):
         partial = begun(probes, point)
         sources = span_of(probes.rows[point])
-        for row in range(sources.first, sources.end):
-            add_dipole(partial, dipoles[row], row)
+        if partial.core + partial.cutoff == ZERO:
+            partial.sums = plain_sum(dipoles, sources, partial.own, partial.position)
+        else:
+            for row in range(sources.first, sources.end):
+                add_dipole(partial, dipoles[row], row)
         finish(probes, point, partial)
 
 

@@ -11,22 +11,24 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HALF, ONE, THREE, TINY, TWO, ZERO, f64, vec2, vec3
 from mime_warp.kernels.base.kd_trees import Forest, after, cell_index, is_leaf, nth_of_level, slots_of
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
-from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.base.warp_internals import SIMD_OPTIONS
 from mime_warp.kernels.fields.complex_numbers import times
 from mime_warp.kernels.fields.dipole_sums import Probes, add_dipole, begun, finish
 from mime_warp.kernels.fields.dipoles import Dipole, packed
 from mime_warp.kernels.fields.harmonics import coefficient, column_of, displaced, write_regular
+from mime_warp.kernels.fields.quartets import Quartet, quartet_of, quartet_sum
 
-wp.set_module_options(OPTIONS)
+wp.set_module_options(SIMD_OPTIONS)
 
-DEGREE = wp.constant(5)  # of a cell's potential. A dipole's is 1
+DEGREE = wp.constant(7)  # of a cell's potential. A dipole's is 1
 TOP = wp.constant(DEGREE + 2)  # of its second derivatives, and of the moments that tell its error
 COLUMNS = wp.constant((TOP + 1) * (TOP + 2) // 2)
-CELL_ERROR = 1e-4  # of the field at a point. The errors of some 50 cells add up at random
 WIDEST = f64(0.7)  # a cell's radius over its distance
+# What one cell may err by, as a fraction of the field at a point. The errors of some 50 add up.
+FLUX_TOLERANCE, GRADIENT_TOLERANCE = 4e-5, 1e-5
 # The mean squares of B and G over a sphere, for the first degree left out, over those of a dipole.
-FLUX_ERROR = f64((DEGREE + 2) / 2.0 / CELL_ERROR**2)
-GRADIENT_ERROR = f64(math.prod((DEGREE + 2, DEGREE + 3, 2 * DEGREE + 5)) / 30.0 / CELL_ERROR**2)
+FLUX_ERROR = f64((DEGREE + 2) / 2.0 / FLUX_TOLERANCE**2)
+GRADIENT_ERROR = f64(math.prod((DEGREE + 2, DEGREE + 3, 2 * DEGREE + 5)) / 30.0 / GRADIENT_TOLERANCE**2)
 
 
 @wp.struct
@@ -41,6 +43,7 @@ class Term:
 class Expansions:
     first: int  # the row of the first point of the first tree
     dipoles: wp.array[Dipole]  # by slot
+    quartets: wp.array2d[Quartet]  # the same, for each leaf
     # For each cell:
     harmonics: wp.array2d[vec2]  # scratch
     moments: wp.array2d[vec2]  # about its centre
@@ -76,6 +79,8 @@ def expand_leaves(launch: LaunchRange, forest: Forest, dipoles: wp.array[Dipole]
                     moment = displaced(cells.harmonics, cell, n, m, dipole.moment)
                     cells.moments[cell, column_of(n, m)] = cells.moments[cell, column_of(n, m)] + moment
         cells.powers[cell] = power
+        for k in range(cells.quartets.shape[1]):
+            cells.quartets[index, k] = quartet_of(cells.dipoles, slots.first + 4 * k, slots.end)
 
 
 @wp.kernel
@@ -180,9 +185,10 @@ def expansion_at(terms: wp.array2d[Term], cell: int, offset: vec3, inverse: f64)
         value = diagonal
         for n in range(wp.static(m), wp.static(TOP + 1)):
             if wp.static(n >= 2):
-                sums += value[0] * terms[cell, wp.static(n * (n + 1) // 2 + m)].real
+                column = wp.static(n * (n + 1) // 2 + m)
+                sums += value[0] * terms[cell, column].real
                 if wp.static(m > 0):
-                    sums += value[1] * terms[cell, wp.static(n * (n + 1) // 2 + m)].imaginary
+                    sums += value[1] * terms[cell, column].imaginary
             following = f64(2 * n + 1) * along * value - f64(n * n - m * m) * inverse * earlier
             earlier = value
             value = following
@@ -230,6 +236,9 @@ def sum_cells(
     """At the `points` among the probes, each of which feels one whole tree."""
     for place in grid_stride(launch, wp.tid()):
         point = points[place]
+        if points.shape[0] == slots_by_point.shape[0]:
+            # They are most likely the tree's own points. In its order, neighbours read the same cells.
+            point = points[forest.order[place]]
         partial = begun(probes, point)
         tree = (probes.rows[point][0] - cells.first) // forest.size
         own = int(-1)
@@ -246,7 +255,8 @@ def sum_cells(
             radius = forest.cells[index].radius
             square = wp.length_sq(offset)
             nearest = wp.max(radius / WIDEST, radius + clearance)
-            if square > nearest * nearest and not (slots.first <= own and own < slots.end):
+            holds_own = slots.first <= own and own < slots.end
+            if square > nearest * nearest and not holds_own:
                 inverse = ONE / square
                 error = cells.errors[index]
                 for _ in range(DEGREE + 3):
@@ -256,8 +266,13 @@ def sum_cells(
                     cell = after(cell)
                     continue
             if is_leaf(forest, cell):
-                for slot in range(slots.first, slots.end):
-                    add_dipole(partial, cells.dipoles[slot], cells.first + forest.order[slot])
+                is_clear = clearance == ZERO or square > (radius + clearance) * (radius + clearance)
+                if is_clear and not holds_own:
+                    leaf = index - ((tree + 1) << forest.depth)
+                    partial.sums += quartet_sum(cells.quartets, leaf, partial.position)
+                else:
+                    for slot in range(slots.first, slots.end):
+                        add_dipole(partial, cells.dipoles[slot], cells.first + forest.order[slot])
                 cell = after(cell)
             else:
                 cell = 2 * cell

@@ -64,7 +64,6 @@ class RuntimeGroup(Group):
                     self.launcher, port_table.ports[link_group.port.name].array, rows, self._fetches
                 )
         self.field_readings = [FieldReading(port_table, link_groups) for link_groups in fields.values()]
-        self.field_systems: Mapping[GroupKey, Any] = {}  # of the fields that it reads; the stepper sets them
         for reading in self.field_readings:
             self._inboxes |= reading.inboxes
 

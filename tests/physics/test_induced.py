@@ -50,7 +50,7 @@ def test_a_sphere_climbs_the_gradient_until_it_saturates_or_falls_if_diamagnetic
 
 @pytest.mark.parametrize("saturation", [None, 1e3])
 def test_a_spheroid_turns_its_length_toward_the_field(saturation):
-    """Its second moments are those of the box. Osborn gives the factors; once saturated, its energy is least."""
+    """It has the second moments of the box. Once it is saturated, M lies where the energy is least."""
     e, angle, volume = np.sqrt(1 - 1 / 9), 0.6, 3e-18
     along = (1 - e**2) / e**3 * (np.arctanh(e) - e)
     across, turn = (1 - along) / 2, Rotation.from_rotvec((0, angle, 0)).as_quat(scalar_first=True)

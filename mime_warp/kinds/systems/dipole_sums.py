@@ -1,5 +1,6 @@
 """Sums the fields of a group's dipoles at a set of points: pair by pair, or by a tree where they are many."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from mime_warp.backend.memory import Array, make
 from mime_warp.kernels.base.algebra import f64, mat33, vec2, vec3
 from mime_warp.kernels.fields import dipole_sums, multipoles
 from mime_warp.kernels.fields.dipoles import Dipole
+from mime_warp.kernels.fields.quartets import Quartet
 from mime_warp.runtime.runtime_group import RuntimeGroup
 
 # A tree pays from about so many dipoles in a world, at so many points.
-LEAST_DIPOLES, LEAST_POINTS = 1000, 300
-LEAF_SIZE = 32
+LEAST_DIPOLES, LEAST_POINTS = 500, 200
+LEAF_SIZE = 96
 
 
 def needs_tree(dipoles: int, points: int) -> bool:
@@ -30,10 +32,12 @@ class DipoleTree:
         self._launch, self._dipoles, self._first = group.launcher, dipoles, int(rows[0, 0])
         self._trees = KdForest(group.launcher, rows.shape[0], rows.shape[1], LEAF_SIZE)
         self._positions, count = scratch(rows.size, vec3), len(self._trees.forest.cells)
+        leaves = self._trees.cells_at(self._trees.depth)
         self._cells = make(
             multipoles.Expansions,
             first=self._first,
             dipoles=scratch(rows.size, Dipole),
+            quartets=scratch((leaves, math.ceil(rows.size / leaves / 4)), Quartet),
             terms=scratch((count, multipoles.COLUMNS), multipoles.Term),
             **{name: scratch((count, multipoles.COLUMNS), vec2) for name in ("harmonics", "moments")},
             **{name: scratch(count, f64) for name in ("powers", "errors")},

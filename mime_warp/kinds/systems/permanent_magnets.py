@@ -1,6 +1,7 @@
 """The system of permanent magnets."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from mime_warp.kinds.systems.balance import Balance
 from mime_warp.kinds.systems.sources import Feeling, LoadingSystem, MemberLoads
 from mime_warp.runtime.port_table import GroupKey
 from mime_warp.runtime.runtime_group import RuntimeGroup
-from mime_warp.runtime.systems import BuiltinSystem
+from mime_warp.runtime.systems import BuiltinSystem, System
 from mime_warp.runtime.totals import as_rows
 from mime_warp.runtime.wires import Sum
 
@@ -34,40 +35,34 @@ class MagnetSystem(BuiltinSystem):
         self._sums: list[Sum] = []
         self._balance: Balance | None = None
         self._loads: Array = None
+
+    def connect(self, systems: Mapping[GroupKey, System]) -> None:
+        group = self.group
+        sources = {key: each for key, each in systems.items() if isinstance(each, LoadingSystem)}
         feelings: dict[GroupKey, list[Feeling]] = defaultdict(list)
         for name, node in group.nodes.items():
             for field in node.field:
-                if isinstance(
-                    group.field_systems[key := group.port_table.group_key_of[field.node]], LoadingSystem
-                ):
+                if (key := group.port_table.group_key_of[field.node]) in sources:
                     feelings[key].append((name, field))
         pairs = _closed_feelings(group)
-        inexact = [
-            key for key, each in feelings.items() if not group.field_systems[key].is_exact(each, pairs)
-        ]
+        inexact = [key for key, each in feelings.items() if not sources[key].is_exact(each, pairs)]
         if not any(each in pairs for key in inexact for each in feelings[key]):
             pairs = {}
-        taken = [key for key, each in feelings.items() if key in inexact or pairs.keys() & each]
-        for reading in group.field_readings:
-            reading.probes = [(key, points) for key, points in reading.probes if key not in taken]
-        loads = {key: group.field_systems[key].loads_for(feelings[key], pairs) for key in taken}
-        closed, others = (
-            [
-                (loads[key], own)
-                for key in taken
-                if (own := [f for f in feelings[key] if (f in pairs) == is_closed])
-            ]
-            for is_closed in (True, False)
-        )
-        if taken:
+        closed: list[Share] = []
+        others: list[Share] = []
+        for key, own in feelings.items():
+            if key in inexact or pairs.keys() & own:
+                for reading in group.field_readings:  # their fields then stay at zero
+                    reading.probes = [probe for probe in reading.probes if probe[0] != key]
+                loads = sources[key].loads_for(own, pairs)
+                for shares, is_closed in ((closed, True), (others, False)):
+                    if chosen := [each for each in own if (each in pairs) == is_closed]:
+                        shares.append((loads, chosen))
+        if closed or others:
             self._collect(closed, others)
         if closed:
-            families = DisjointSets()
-            for body, mount in pairs.values():
-                families.join(body.node, mount.node)
-            roots = {name: str(families.find(node.on.node)) for name, node in group.nodes.items()}
-            numbers = dict(zip(roots, np.unique(list(roots.values()), return_inverse=True)[1], strict=True))
-            self._balance = Balance(group, numbers, group.outbox(MOMENT.name), self._loads[-group.rows :])
+            given = group.outbox(MOMENT.name), self._loads[-group.rows :]
+            self._balance = Balance(group, _families(group, pairs.values()), *given)
 
     def _collect(self, closed: list[Share], others: list[Share]) -> None:
         """`_loads` gets a part for each of `others`, and a last one for all that are `closed`."""
@@ -126,3 +121,13 @@ def _closed_feelings(group: RuntimeGroup) -> dict[Feeling, tuple[NodeReference, 
                 pairs[name, field] = plainly(magnet.on.node, magnet.on.copy), plainly(source.mount.node, copy)
     known = set(pairs.values())
     return {feeling: pair for feeling, pair in pairs.items() if pair[::-1] in known}
+
+
+def _families(group: RuntimeGroup, pairs: Iterable[tuple[NodeReference, NodeReference]]) -> dict[str, int]:
+    """A number for each magnet, which it shares with those on the bodies that the `pairs` link it to."""
+    bodies = DisjointSets()
+    for body, mount in pairs:
+        bodies.join(body.node, mount.node)
+    roots = {name: bodies.find(node.on.node) for name, node in group.nodes.items()}
+    numbers = {root: number for number, root in enumerate(roots.values())}
+    return {name: numbers[root] for name, root in roots.items()}
