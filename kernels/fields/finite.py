@@ -15,9 +15,9 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import Span, span_of
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.fields.dipoles import MU0, Dipole, packed, packed_field, unpacked
-from mime_warp.kernels.fields.polyhedra import Edge, Face, polyhedron_field
-from mime_warp.kernels.fields.round_fields import cylinder_field, loop_field
+from mime_warp.kernels.fields.dipoles import MU0, MU0_OVER_4PI, Dipole, packed, packed_field, unpacked
+from mime_warp.kernels.fields.polyhedra import Edge, Face, polyhedron_attraction, polyhedron_field
+from mime_warp.kernels.fields.round_fields import cylinder_attraction, cylinder_field, loop_field
 from mime_warp.kernels.fields.values import FieldValue, turned
 
 wp.set_module_options(OPTIONS)
@@ -38,6 +38,8 @@ class Form:
     faces: Span
     edges: Span
     rules: Span
+    contour: int  # the rule on the surface that goes with `edge_samples`
+    edge_samples: Span
     octet: int  # the first of the samples of its eight-point rule
 
 
@@ -48,6 +50,16 @@ class Sample:
     point: vec3
     vector: vec3
     share: f64
+
+
+@wp.struct
+class EdgeSample:
+    """See `geometry.cubature.EdgeRule`."""
+
+    point: vec3
+    tangent: vec3
+    flanks: mat33
+    jump: mat33
 
 
 @wp.struct
@@ -63,6 +75,7 @@ class Forms:
     edges: wp.array[Edge]
     rules: wp.array[Rule]
     samples: wp.array[Sample]
+    edge_samples: wp.array[EdgeSample]
 
 
 @wp.struct
@@ -119,6 +132,28 @@ def field_of(forms: wp.ref[Forms], magnet: Magnet, position: vec3) -> FieldValue
         field = loop_field(point)
         field = FieldValue(polarization[2] * field.vector, polarization[2] * field.gradient)
     return turned(magnet.axes, FieldValue(field.vector, inverse * field.gradient))
+
+
+@wp.struct
+class Potentials:
+    """In T m. Outside a magnet, B is the gradient of the one and the curl of the other."""
+
+    scalar: f64
+    vector: vec3
+
+
+@wp.func
+def potentials_of(forms: wp.ref[Forms], magnet: Magnet, position: vec3) -> Potentials:
+    """Of a polyhedron or a cylinder, in the world's axes."""
+    form = forms.forms[magnet.form]
+    point = (position - magnet.position) * magnet.axes / magnet.radius
+    attraction = vec3()
+    if form.type == POLYHEDRON:
+        attraction = polyhedron_attraction(forms.faces, form.faces, forms.edges, form.edges, point)
+    else:
+        attraction = cylinder_attraction(form.high[0], form.high[2], point)
+    attraction = MU0_OVER_4PI / (form.volume * magnet.radius * magnet.radius) * (magnet.axes * attraction)
+    return Potentials(wp.dot(attraction, magnet.moment), wp.cross(attraction, magnet.moment))
 
 
 @wp.kernel

@@ -2,17 +2,44 @@
 
 One of the two is sampled, and the other gives its exact field. A magnet's samples are dipoles within it, or
 else the charges M.n on its surface. A coil's are pieces of its wire.
+
+Across a narrow gap, B on a face is singular under the other magnet's edges, and no rule converges. There the
+theorems of Green and Stokes turn each face's force into an integral of the other's potentials along its own
+edges: a *contour*. Those are continuous. The torque keeps one term on the faces, also of a potential.
 """
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, TINY, ZERO, f64, joined, linear, vec2, vec3, vec6
+from mime_warp.kernels.base.algebra import (
+    HALF,
+    ONE,
+    TINY,
+    ZERO,
+    angular,
+    f64,
+    joined,
+    linear,
+    vec2,
+    vec3,
+    vec6,
+)
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import Span, span_of
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fields.dipoles import dipole_field, wrench_on
-from mime_warp.kernels.fields.finite import LOOP, SPHERE, Forms, Magnet, Magnets, field_of, magnet_at
-from mime_warp.kernels.fields.loads import FLUX, GRADIENT, load8, load_of, wrench_of
+from mime_warp.kernels.fields.finite import (
+    LOOP,
+    SPHERE,
+    EdgeSample,
+    Forms,
+    Magnet,
+    Magnets,
+    Sample,
+    field_of,
+    magnet_at,
+    potentials_of,
+)
+from mime_warp.kernels.fields.loads import FLUX, load8, load_of, wrench_of
 from mime_warp.kernels.fields.reactions import Reactions, moved, pushes_back
 
 wp.set_module_options(OPTIONS)
@@ -36,6 +63,7 @@ class Pairs:
 @wp.struct
 class Sampling:
     samples: Span
+    is_contour: bool
     shortfall: f64  # m: how much wider the gap should be, if even the finest rule is coarse for it
     cost: f64
 
@@ -61,15 +89,95 @@ def gap_between(forms: wp.ref[Forms], sampled: Magnet, other: Magnet) -> f64:
 @wp.func
 def sampling_of(forms: wp.ref[Forms], sampled: Magnet, other: Magnet) -> Sampling:
     """The coarsest rule that will do."""
-    rules = forms.forms[sampled.form].rules
+    form = forms.forms[sampled.form]
     gap = gap_between(forms, sampled, other)
-    index = rules.first
-    while index < rules.end - 1 and gap < forms.rules[index].least_gap * sampled.radius:
+    index = form.rules.first
+    while index < form.rules.end - 1 and gap < forms.rules[index].least_gap * sampled.radius:
         index += 1
     rule = forms.rules[index]
-    faces = forms.forms[other.form].faces
-    cost = f64(rule.samples.end - rule.samples.first) * f64(wp.max(faces.end - faces.first, ROUND_COST))
-    return Sampling(rule.samples, wp.max(rule.least_gap * sampled.radius - gap, ZERO), cost)
+    count = rule.samples.end - rule.samples.first
+    source = forms.forms[other.form]
+    contour = forms.rules[form.contour]
+    edges = form.edge_samples.end - form.edge_samples.first
+    whole = edges + contour.samples.end - contour.samples.first
+    is_contour = edges > 0 and source.type != LOOP and source.type != SPHERE
+    is_contour = is_contour and (whole < count or gap < rule.least_gap * sampled.radius)
+    if is_contour:
+        rule = contour
+        count = whole
+    cost = f64(count) * f64(wp.max(source.faces.end - source.faces.first, ROUND_COST))
+    return Sampling(rule.samples, is_contour, wp.max(rule.least_gap * sampled.radius - gap, ZERO), cost)
+
+
+@wp.func
+def density_of(forms: wp.ref[Forms], magnet: Magnet) -> vec3:
+    """In A m, in its axes: M times its radius squared, or a loop's current times its radius."""
+    return (
+        magnet.moment * magnet.axes / (forms.forms[magnet.form].volume * wp.max(magnet.radius, f64(1e-100)))
+    )
+
+
+@wp.func
+def is_rounding(square: f64, density: vec3, size: f64) -> bool:
+    """Whether a squared charge is nothing, as on the faces that lie along M. `size` is the squared weight."""
+    return square <= f64(1e-24) * wp.length_sq(density) * size
+
+
+@wp.func
+def field_load(forms: wp.ref[Forms], sampled: Magnet, other: Magnet, samples: Span, lanes: int) -> load8:
+    """About the centroid of `sampled`, from every `lanes`-th sample. In place of |B| it has the energy m.B."""
+    density = density_of(forms, sampled)
+    wrench = vec6()
+    energy = f64(ZERO)
+    for index in range(samples.first, samples.end, lanes):
+        sample = forms.samples[index]
+        charge = wp.dot(density, sample.vector)  # A m
+        current = vec3()  # A m
+        if forms.forms[sampled.form].type == LOOP:
+            current = density[2] * (sampled.axes * sample.vector)
+            charge = ZERO
+        elif sample.share == ZERO and is_rounding(charge * charge, density, wp.length_sq(sample.vector)):
+            continue
+        arm = sampled.radius * (sampled.axes * sample.point)
+        field = field_of(forms, other, sampled.position + arm)
+        force = charge * field.vector + wp.cross(current, field.vector)
+        wrench += moved(wrench_on(sample.share * sampled.moment, field) + joined(force, vec3()), arm)
+        energy += sample.share * wp.dot(sampled.moment, field.vector) + wp.dot(arm, force)
+    return load_of(wrench, energy, ZERO)
+
+
+@wp.func
+def contour_load(
+    forms: wp.ref[Forms], sampled: Magnet, other: Magnet, surface: Span, lane: int, lanes: int
+) -> load8:
+    """As `field_load`."""
+    density = density_of(forms, sampled)
+    edges = forms.forms[sampled.form].edge_samples
+    count = edges.end - edges.first
+    wrench = vec6()  # in the axes of `sampled`
+    energy = f64(ZERO)
+    for index in range(lane, count + surface.end - surface.first, lanes):
+        edge = EdgeSample()
+        patch = Sample()
+        if index < count:
+            edge = forms.edge_samples[edges.first + index]
+        else:
+            patch = forms.samples[surface.first + index - count]
+        across = edge.flanks * density
+        charge = wp.dot(density, patch.vector)
+        size = wp.ddot(edge.flanks, edge.flanks) + wp.length_sq(patch.vector)
+        if is_rounding(wp.length_sq(across) + charge * charge, density, size):
+            continue
+        arm = sampled.radius * (edge.point + patch.point)
+        potentials = potentials_of(forms, other, sampled.position + sampled.axes * arm)
+        vector = potentials.vector * sampled.axes
+        force = (
+            potentials.scalar * across + wp.dot(vector, edge.tangent) * (edge.jump * density)
+        ) / sampled.radius
+        normal = wp.normalize(patch.vector)
+        wrench += moved(joined(force, charge * (vector - wp.dot(vector, normal) * normal)), arm)
+        energy += charge * potentials.scalar
+    return load_of(joined(sampled.axes * linear(wrench), sampled.axes * angular(wrench)), energy, ZERO)
 
 
 @wp.func
@@ -87,29 +195,14 @@ def pair_load(forms: wp.ref[Forms], source: Magnet, magnet: Magnet, lane: int, l
             other = magnet
             sampling = reverse
             sign = -ONE
-    form = forms.forms[sampled.form]
-    density = sampled.moment * sampled.axes / (form.volume * wp.max(sampled.radius, f64(1e-100)))
-    wrench = vec6()
-    flux = f64(ZERO)
-    for index in range(sampling.samples.first + lane, sampling.samples.end, lanes):
-        sample = forms.samples[index]
-        charge = wp.dot(density, sample.vector)  # A m
-        current = vec3()  # A m
-        if form.type == LOOP:
-            current = density[2] * (sampled.axes * sample.vector)
-            charge = ZERO
-        elif charge == ZERO and sample.share == ZERO:
-            continue
-        position = sampled.position + sampled.radius * (sampled.axes * sample.point)
-        field = field_of(forms, other, position)
-        force = charge * field.vector + wp.cross(current, field.vector)
-        load = wrench_on(sample.share * sampled.moment, field) + joined(force, vec3())
-        wrench += moved(load, position - magnet.position)
-        flux += wp.length(field.vector)
-    # The energy m.B is the same from either side, and so tells the field that the magnet feels.
-    size = wp.length(magnet.moment) + TINY
-    flux *= wp.length(sampled.moment) / (size * f64(sampling.samples.end - sampling.samples.first))
-    return load_of(sign * wrench, flux, ZERO)
+    load = load8()
+    if sampling.is_contour:
+        load = contour_load(forms, sampled, other, sampling.samples, lane, lanes)
+    else:
+        load = field_load(
+            forms, sampled, other, Span(sampling.samples.first + lane, sampling.samples.end), lanes
+        )
+    return load_of(sign * moved(wrench_of(load), sampled.position - magnet.position), load[FLUX], ZERO)
 
 
 @wp.func
@@ -143,8 +236,10 @@ def add_samples(launch: LaunchRange, pairs: Pairs, lanes: int, parts: wp.array[l
                 load += parts[member * lanes + lane]
             dipole = pairs.magnets.dipoles[member]
             wrench = moved(wrench_of(load), dipole.position - pairs.pivots[member])
-            load[GRADIENT] = wp.length(linear(wrench)) / (wp.length(dipole.moment) + TINY)
-            pairs.loads[member] += load_of(wrench, load[FLUX], load[GRADIENT])
+            # The energy m.B and the torque m x B tell the field, and the force its gradient.
+            size = wp.length(dipole.moment) + TINY
+            flux = wp.length(vec2(load[FLUX], wp.length(angular(wrench_of(load))))) / size
+            pairs.loads[member] += load_of(wrench, flux, wp.length(linear(wrench)) / size)
 
 
 @wp.kernel

@@ -17,7 +17,7 @@ class Face:
 
 @wp.struct
 class Edge:
-    """See `model.magnets.Edges`."""
+    """See `geometry.cubature.Edges`."""
 
     start: vec3
     end: vec3
@@ -41,9 +41,38 @@ def solid_angle(face: Face, point: vec3) -> f64:
 
 
 @wp.func
-def log_one_plus(x: f64) -> f64:
+def slack_of(edge: Edge, a: vec3, b: vec3, product: f64) -> f64:
+    """|a| |b| + a.b, for a point's offsets from the two ends. Beside the edge, that sum would cancel."""
+    if wp.dot(a, b) < ZERO:
+        return wp.length_sq(wp.cross(edge.end - edge.start, a)) / (product - wp.dot(a, b))
+    return product + wp.dot(a, b)
+
+
+@wp.func
+def line_potential(length: f64, distances: f64, slack: f64) -> f64:
+    """The integral of 1 / r along an edge: log(1 + x), with the digits of a small x kept."""
+    x = length * (distances + length) / slack
     total = ONE + x
     return wp.log(total) + (x - (total - ONE)) / total
+
+
+@wp.func
+def polyhedron_attraction(
+    faces: wp.array[Face], own_faces: Span, edges: wp.array[Edge], own_edges: Span, point: vec3
+) -> vec3:
+    """The gradient of its Newtonian potential, the integral of 1 / r over its volume."""
+    total = vec3()
+    for index in range(own_faces.first, own_faces.end):
+        face = faces[index]
+        total += solid_angle(face, point) * wp.dot(face.normal, point - face.corners[0]) * face.normal
+    for index in range(own_edges.first, own_edges.end):
+        edge = edges[index]
+        a = point - edge.start
+        b = point - edge.end
+        slack = slack_of(edge, a, b, wp.length(a) * wp.length(b))
+        if slack > ON_EDGE:
+            total += line_potential(edge.length, wp.length(a) + wp.length(b), slack) * (edge.flanks * a)
+    return total
 
 
 @wp.func
@@ -68,14 +97,12 @@ def polyhedron_field(
         b = point - edge.end
         la = wp.length(a)
         lb = wp.length(b)
-        normal = wp.cross(edge.end - edge.start, a)
-        slack = la * lb + wp.dot(a, b)
-        if wp.dot(a, b) < ZERO:  # beside the edge, that sum cancels
-            slack = wp.length_sq(normal) / (la * lb - wp.dot(a, b))
+        slack = slack_of(edge, a, b, la * lb)
         if slack > ON_EDGE:
             charge = edge.flanks * polarization
-            flux += log_one_plus(edge.length * (la + lb + edge.length) / slack) * charge
+            flux += line_potential(edge.length, la + lb, slack) * charge
             inverse = ONE / (la * lb * slack)
+            normal = wp.cross(edge.end - edge.start, a)
             gradient -= wp.outer(charge, edge.length * inverse * (lb * a + la * b))
             gradient -= wp.outer(edge.jump * polarization, (la + lb) * inverse * normal)
     return FieldValue(flux / (TWO * TAU), gradient / (TWO * TAU))

@@ -108,14 +108,41 @@ def loop_field(point: vec3) -> FieldValue:
 
 
 @wp.func
+def gamma_of(a: f64, rho: f64) -> f64:
+    """(a - rho) / (a + rho), but never zero: the side of a cylinder counts as inside it."""
+    gamma = (a - rho) / (a + rho)
+    return wp.sign(gamma) * wp.max(wp.abs(gamma), f64(1e-14))
+
+
+@wp.func
+def cylinder_attraction(a: f64, half_height: f64, point: vec3) -> vec3:
+    """The gradient of its Newtonian potential, the integral of 1 / r over its volume."""
+    rho = wp.sqrt(point[0] * point[0] + point[1] * point[1])
+    gamma = gamma_of(a, rho)
+    total = vec3()
+    side = f64(ONE)
+    while side > -TWO:
+        zeta = point[2] + side * half_height
+        circle = circle_of(a, rho, zeta)
+        kc = wp.sqrt(circle.kc2)
+        lead = FOUR * a / circle.farthest
+        outward = lead * zeta * (gamma * gamma * cel(kc, gamma * gamma, ZERO, ONE) - circle.sines)
+        disc = lead * ((a + rho) * circle.cosines + (a - rho) * circle.sines)  # the potential of this end
+        disc += lead * zeta * zeta / (a + rho) * cel(kc, gamma * gamma, ONE, gamma)
+        disc -= wp.where(gamma > ZERO, TAU * wp.abs(zeta), ZERO)
+        total += side * vec3(outward, ZERO, disc)
+        side -= TWO
+    return polar_axes(point, rho) * total
+
+
+@wp.func
 def cylinder_field(a: f64, half_height: f64, polarization: vec3, point: vec3) -> FieldValue:
     """B is the Hessian of the cylinder's Newtonian potential U times J / (4 pi), plus J inside.
 
     It is zero on a rim.
     """
     rho = wp.sqrt(point[0] * point[0] + point[1] * point[1])
-    gamma = (a - rho) / (a + rho)
-    gamma = wp.sign(gamma) * wp.max(wp.abs(gamma), f64(1e-14))
+    gamma = gamma_of(a, rho)
     beyond = wp.abs(point[2]) - half_height
     is_near_axis = rho * rho < NEAR_AXIS * NEAR_AXIS * (a * a + beyond * beyond) and (
         rho < a or beyond > ZERO

@@ -6,13 +6,77 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mime_warp.arrays import Floats
+from mime_warp.arrays import Floats, Ints
+from mime_warp.geometry.poses import unit
+from mime_warp.geometry.topology import area_vectors
 
 
 class Rule(NamedTuple):
     points: Floats  # (n, 3)
     vectors: Floats  # (n, 3): each point's outward area, or its length along a curve; zero in a solid
     shares: Floats  # (n,) of a solid's volume; zero on a surface or a curve
+
+
+class Edges(NamedTuple):
+    """Where a surface bends. Each has a face on its left and one on its right, seen from outside."""
+
+    ends: Floats  # (e, 2, 3)
+    flanks: Floats  # (e, 3, 3): the sum over its faces of m n^T, where m lies in the face and points out
+    jumps: Floats  # (e, 3, 3): n n^T of the face on its left, less that of the face on its right
+
+
+class EdgeRule(NamedTuple):
+    """Points along edges, whose `Edges` matrices are times their share of the length."""
+
+    points: Floats = np.empty((0, 3))
+    tangents: Floats = np.empty((0, 3))
+    flanks: Floats = np.empty((0, 3, 3))
+    jumps: Floats = np.empty((0, 3, 3))
+
+
+def _outer(first: Floats, second: Floats) -> Floats:
+    return first[..., :, None] * second[..., None, :]
+
+
+def edges_of(vertices: Floats, triangles: Ints) -> Edges:
+    """Of a closed mesh."""
+    sides = np.stack([triangles, np.roll(triangles, -1, axis=1)], axis=2).reshape(-1, 2)
+    normals = unit(area_vectors(vertices, triangles)).repeat(3, axis=0)
+    outward = np.cross(unit(vertices[sides[:, 1]] - vertices[sides[:, 0]]), normals)
+    ends, places = np.unique(np.sort(sides, axis=1), axis=0, return_inverse=True)
+    flanks, jumps = np.zeros((2, len(ends), 3, 3))
+    np.add.at(flanks, places, _outer(outward, normals))
+    np.add.at(jumps, places, _outer(np.sign(np.diff(sides)) * normals, normals))
+    bends = np.abs(flanks).max(axis=(1, 2)) > 1e-13
+    return Edges(vertices[ends[bends]], flanks[bends], jumps[bends])
+
+
+def edge_rule(edges: Edges, count: int) -> EdgeRule:
+    """Gauss's along each, with about `count` points in all, and at least two on an edge."""
+    sides = edges.ends[:, 1] - edges.ends[:, 0]
+    lengths, tangents = np.linalg.norm(sides, axis=1), unit(sides)
+    lines = [_gauss(0.0, length, lengths.sum() / count) for length in lengths]
+    owners = np.repeat(np.arange(len(lines)), [len(nodes) for nodes, _ in lines])
+    nodes, weights = (np.concatenate(each)[:, None] for each in zip(*lines, strict=True))
+    matrices = (weights[:, None] * each[owners] for each in (edges.flanks, edges.jumps))
+    return EdgeRule(edges.ends[owners, 0] + nodes * tangents[owners], tangents[owners], *matrices)
+
+
+def cylinder_edge_rule(radius: float, half_height: float, count: int, spacing: float) -> EdgeRule:
+    """`count` points on each rim. The side is the limit of a prism's edges, with points `spacing` apart."""
+    up, parts = np.array([0.0, 0.0, 1.0]), []
+    for side in (-1.0, 1.0):
+        out, length = _circle(count), math.tau * radius / count
+        flanks, jumps = side * (_outer(out, up) + _outer(up, out)), _outer(up, up) - _outer(out, out)
+        points = radius * out + side * half_height * up
+        parts.append((points, side * np.cross(up, out), length * flanks, length * jumps))
+    out = _circle(max(16, math.ceil(math.tau * radius / spacing)))
+    around = np.cross(up, out)
+    flanks, jumps = _outer(out, out) - _outer(around, around), -_outer(around, out) - _outer(out, around)
+    for z, weight in zip(*_gauss(-half_height, half_height, spacing), strict=True):
+        share = weight * math.tau / len(out)
+        parts.append((radius * out + z * up, 0.0 * out + up, share * flanks, share * jumps))
+    return EdgeRule(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def centroid_rule() -> Rule:
@@ -75,18 +139,20 @@ def cylinder_rule(radius: float, half_height: float, spacing: float) -> Rule:
     return _on_surface(points, vectors)
 
 
-def mesh_rule(corners: Floats, spacing: float) -> Rule:
+def mesh_rule(corners: Floats, spacing: float, is_flat: bool = False) -> Rule:
     """A point for each patch of a closed surface, however fine or coarse its triangles (m, 3, 3) are.
 
-    A patch is what lies in one cube of side `spacing` and faces one way.
+    A patch is what lies in one cube of side `spacing` and faces about one way; or exactly, if `is_flat`.
     """
     pieces = _bisected(corners, 0.5 * spacing)
     centers = pieces.mean(axis=1)
     areas = 0.5 * np.cross(pieces[:, 1] - pieces[:, 0], pieces[:, 2] - pieces[:, 0])
     leading = np.abs(areas).argmax(axis=1)
     facing = 2 * leading + (areas[np.arange(len(areas)), leading] > 0.0)
+    if is_flat:
+        facing = np.unique(np.round(unit(areas), 6) + 0.0, axis=0, return_inverse=True)[1]
     cells = ((centers - centers.min(axis=0)) // spacing).astype(np.int64).T
-    keys = np.ravel_multi_index((*cells, facing), (*cells.max(axis=1) + 1, 6))
+    keys = np.ravel_multi_index((*cells, facing), (*cells.max(axis=1) + 1, facing.max() + 1))
     patches, sizes = np.unique(keys, return_inverse=True)[1], np.linalg.norm(areas, axis=1)
     sums = np.column_stack([np.bincount(patches, each) for each in (sizes, *sizes * centers.T, *areas.T)])
     sums = sums[sums[:, 0] > 0.0]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,15 +18,16 @@ from mime_warp.geometry.topology import area_vectors, compact
 MU0 = 1.25663706127e-6  # T m/A, by CODATA 2022
 DIPOLE_ERROR = 5e-4  # of a force: a magnet is taken for a dipole where that errs by no more
 SURFACE_POINTS = 96, 384, 1536  # about so many in each rule on a surface
+CONTOUR_POINTS, MOST_CONTOUR_EDGES = 288, 1500
 Type = Literal["sphere", "cylinder", "box", "mesh", "loop"]
 
 
-class Edges(NamedTuple):
-    """Those at which a polyhedron's surface bends."""
+class Contour(NamedTuple):
+    """The rule for a gap that is too narrow for any on the surface alone. See `kernels.fields.near_pairs`."""
 
-    ends: Floats  # (e, 2, 3)
-    flanks: Floats  # (e, 3, 3): the sum over its faces of m n^T, where m lies in the face and points out
-    jumps: Floats  # (e, 3, 3): n n^T of the face on its left, less that of the face on its right
+    least_gap: float = 0.0
+    edges: cubature.EdgeRule = cubature.EdgeRule()
+    surface: cubature.Rule = cubature.Rule(np.empty((0, 3)), np.empty((0, 3)), np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,36 +69,47 @@ class Form:
             return [(-1e100, cubature.centroid_rule())]
         if self.type == "loop":
             return [(2.0 * h, cubature.circle_rule(h)) for h in (0.5, 0.1, 0.02)]
-        corners = self.vertices[self.triangles]
-        area = np.linalg.norm(area_vectors(self.vertices, self.triangles), axis=1).sum()
-        # Gauss's rules converge much faster than one of patches.
-        make, spacings = partial(cubature.mesh_rule, corners), 12.0
-        if self.type == "box":
-            make, spacings = partial(cubature.box_rule, self.high), 2.0
-        elif self.type == "cylinder":
-            make, spacings = partial(cubature.cylinder_rule, self.high[0], self.high[2]), 2.0
-            area = math.tau * self.high[0] * (self.high[0] + 2.0 * self.high[2])
         return [
             (self.reach, cubature.centroid_rule()),
             (self._compact_reach, cubature.eight_point_rule(self.covariance)),
-            *((spacings * (h := math.sqrt(area / count)), make(h)) for count in SURFACE_POINTS),
+            *(self._surface_rule(count) for count in SURFACE_POINTS),
         ]
+
+    def _surface_rule(self, count: int, is_flat: bool = False) -> tuple[float, cubature.Rule]:
+        """Gauss's rules converge much faster than one of patches, and so do for a narrower gap."""
+        spacing = math.sqrt(self._area / count)
+        if self.type == "box":
+            return 2.0 * spacing, cubature.box_rule(self.high, spacing)
+        if self.type == "cylinder":
+            return 2.0 * spacing, cubature.cylinder_rule(self.high[0], self.high[2], spacing)
+        return 12.0 * spacing, cubature.mesh_rule(self.vertices[self.triangles], spacing, is_flat)
+
+    @property
+    def _area(self) -> float:
+        if self.type == "cylinder":
+            return float(math.tau * self.high[0] * (self.high[0] + 2.0 * self.high[2]))
+        return float(np.linalg.norm(area_vectors(self.vertices, self.triangles), axis=1).sum())
+
+    @cached_property
+    def contour(self) -> Contour:
+        """It is empty for a sphere, a loop, and a mesh of very many edges."""
+        if self.type == "cylinder":
+            spacing = math.sqrt(self._area / CONTOUR_POINTS)
+            edges = cubature.cylinder_edge_rule(self.high[0], self.high[2], CONTOUR_POINTS // 3, spacing)
+        elif 0 < len(self.edges.ends) <= MOST_CONTOUR_EDGES:
+            edges = cubature.edge_rule(self.edges, CONTOUR_POINTS)
+        else:
+            return Contour()
+        least_gap, surface = self._surface_rule(CONTOUR_POINTS, is_flat=True)
+        return Contour(0.25 * least_gap, edges, surface)
 
     @cached_property
     def normals(self) -> Floats:
         return unit(area_vectors(self.vertices, self.triangles))
 
     @cached_property
-    def edges(self) -> Edges:
-        sides = np.stack([self.triangles, np.roll(self.triangles, -1, axis=1)], axis=2).reshape(-1, 2)
-        normals = self.normals.repeat(3, axis=0)
-        outward = np.cross(unit(self.vertices[sides[:, 1]] - self.vertices[sides[:, 0]]), normals)
-        ends, places = np.unique(np.sort(sides, axis=1), axis=0, return_inverse=True)
-        flanks, jumps = np.zeros((2, len(ends), 3, 3))
-        np.add.at(flanks, places, outward[:, :, None] * normals[:, None])
-        np.add.at(jumps, places, (np.sign(np.diff(sides)) * normals)[:, :, None] * normals[:, None])
-        bends = np.abs(flanks).max(axis=(1, 2)) > 1e-13
-        return Edges(self.vertices[ends[bends]], flanks[bends], jumps[bends])
+    def edges(self) -> cubature.Edges:
+        return cubature.edges_of(self.vertices, self.triangles)
 
 
 SPHERE = Form("sphere", 4.0 / 3.0 * math.pi, 0.2 * np.eye(3), -np.ones(3), np.ones(3))

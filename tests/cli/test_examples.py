@@ -3,7 +3,6 @@
 import runpy
 from pathlib import Path
 
-import ipctk
 import numpy as np
 import pytest
 from scenes import Referee, first
@@ -64,20 +63,19 @@ def test_the_step_out_curve(capsys):
     assert ball == pytest.approx(field - np.sqrt(np.maximum(field**2 - 19.0**2, 0)), rel=0.01)
 
 
-def test_the_beads_gather_into_chains(capsys, monkeypatch):
-    built, build = [], mw.Scene.build
-    monkeypatch.setattr(mw.Scene, "build", lambda scene: built.append(build(scene)) or built[-1])
-    chains = [int(words[2]) for words in printed_by("beads", capsys)[:4]]
-    assert chains == sorted(chains, reverse=True)
-    assert chains[-1] < 100
-    centers = built[0].read("beads", "body.pose")[0, :, :3]
+def test_the_beads_chain_along_the_field_and_part_without_it(capsys):
+    groups = [int(words[2]) for words in printed_by("beads", capsys)[:6]]
+    assert groups[1] <= 8 and groups[-1] >= 22
+    sim = runpy.run_path("beads.py")["make_scene"]().build()
+    sim.command("coils", "flux_density", (0, 3e-3, 0))  # left on, it holds the chains against the shear
+    sim.run(2.0)
+    centers = sim.read("beads", "body.pose")[0, :, :3]
     bonds = (centers[:, None] - centers)[np.triu_indices(len(centers), 1)]
-    bonds = bonds[np.linalg.norm(bonds, axis=1) < 1.03e-3]
-    assert np.median(np.abs(bonds[:, 0]) / np.linalg.norm(bonds, axis=1)) > 0.95
-    surface = built[0].surface()
-    mesh = ipctk.CollisionMesh(surface.vertices, ipctk.edges(surface.triangles), surface.triangles)
-    assert not ipctk.has_intersections(mesh, surface.vertices)
-    assert built[0].report()["unconverged_steps"] == 0
+    bonds = bonds[np.linalg.norm(bonds, axis=1) < 2.1 * 2.25e-6]
+    assert len(bonds) >= 16
+    assert np.median(np.abs(bonds[:, 1]) / np.linalg.norm(bonds, axis=1)) > 0.95
+    assert np.linalg.norm(bonds, axis=1).min() > 2 * 2.25e-6
+    assert sim.report()["unconverged_steps"] == 0
 
 
 def test_the_trap_draws_its_bead_in_at_the_closed_forms_rate(capsys):

@@ -90,9 +90,9 @@ def test_two_cubes_pull_with_their_true_force(way, record_property):
     assert sim.report()["notes"] == []
 
 
-def energy_slopes(source, target, center):
+def energy_slopes(source, target, center, cells=2000):
     """The wrench on a magpylib magnet, from dipoles that fill it."""
-    force, torque = magpylib.getFT(source, target, pivot=center, meshing=2000, eps=1e-5 * MM)
+    force, torque = magpylib.getFT(source, target, pivot=center, meshing=cells, eps=1e-5 * MM)
     return np.hstack([force, torque])
 
 
@@ -132,6 +132,33 @@ def test_tilted_magnets_have_magpylibs_wrench_at_any_distance(source, target, re
         )
     record_property("errors", np.max(errors, axis=1))
     assert np.max(errors) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("source", "target"), [("plate", "plate"), ("rod", "plate"), ("plate", "rod"), ("plate", "prism")]
+)
+def test_magnets_that_touch_askew_have_magpylibs_wrench(source, target, record_property):
+    """The edges of each cross a face of the other, where B is singular."""
+    corners = MM * np.array(
+        [(x, y, z) for x, y in ((0.5, 0), (-0.3, 0.4), (-0.2, -0.4)) for z in (-0.2, 0.2)]
+    )
+    prism = mw.TriMesh(corners, ConvexHull(corners).simplices), SHAPES["pebble"][1], {"points": corners}
+    shapes, own, other = SHAPES | {"prism": prism}, np.array([0.5, 0.2, 1]), np.array([-0.3, 0.4, 1])
+    height = sum(0.75 if each == "rod" else 0.2 for each in (source, target)) + 0.002
+    place, turn = MM * np.array([0.3, 0.37, height]), Rotation.from_rotvec((0, 0, 0.4))
+    peer = shapes[target][1](polarization=own, position=place, orientation=turn, **shapes[target][2])
+    nodes = {
+        "body": mw.RigidInertial(
+            shape=shapes[target][0], position=place, orientation=turn.as_quat(scalar_first=True)
+        ),
+        "field": mw.MagnetSource(shape=shapes[source][0], polarization=other),
+        "magnet": mw.PermanentMagnet(on="body", moment=own * peer.volume / magpylib.mu_0, field="field"),
+    }
+    # The reaction on the source, since magpylib fills a mesh with dipoles less well than a primitive.
+    expected = -energy_slopes(peer, shapes[source][1](polarization=other, **shapes[source][2]), place, 8000)
+    errors = (stepped(nodes).read("body", WRENCH)[0, 0] - expected) / np.repeat([1, MM], 3)
+    record_property("errors", errors / np.linalg.norm(expected[:3]))
+    assert np.abs(errors).max() < 0.01 * np.linalg.norm(expected[:3])
 
 
 def test_a_rod_through_a_small_coil_is_pulled_by_the_field_at_its_poles():

@@ -150,6 +150,42 @@ def test_a_tree_gives_the_moments_of_many_beads():
     check_sums(sim.read("body", WRENCH)[0], places, moments, FLUX)
 
 
+def test_many_fixed_dipoles_have_a_tree_for_each_kind_of_magnet():
+    sources, moments = clouds(800)["loose"]
+    places = np.indices((15, 15, 1)).reshape(3, -1).T * 2.0 - (0, 0, 5)
+    nodes = {
+        "field": mw.PointDipole(position=sources, moment=moments),
+        **{
+            name: mw.RigidInertial(shape=ball(0.1), position=places, collide=False)
+            for name in ("hard", "soft")
+        },
+        "permanent": mw.PermanentMagnet(on="hard", moment=(0, 0, 1), field="field"),
+        "induced": mw.InducedMagnet(on="soft", susceptibility=1.5, mutual=False, field="field"),
+    }
+    sim = scene_of(nodes, **NO_GRAVITY).build(worlds=2)
+    sim.step()
+    fluxes, forces = dipole_loads(places, 0 * places + (0, 0, 1), (sources, moments))
+    found = sim.read("induced", MOMENT)[1] * mu_0 / (4e-3 / 3 * np.pi), sim.read("hard", WRENCH)[1, :, :3]
+    for each, exact in zip(found, (fluxes, forces), strict=True):
+        assert 1e-9 < np.linalg.norm(each - exact) / np.linalg.norm(exact) < 1e-3
+
+
+def test_many_finite_magnets_in_a_tree_still_feel_a_near_one_truly():
+    places = 0.03 * clouds(600)["loose"][0]
+    places[-1] = places[0] + (0, 0, 1.1e-3)
+    nodes = {
+        "body": mw.RigidInertial(shape=box(1e-3), position=places, collide=False),
+        "field": mw.MagnetSource(mount="body", shape=box(1e-3), polarization=(0, 0, 1.3)),
+        "magnet": mw.PermanentMagnet(on="body", moment=(0, 0, 1.3e-9 / mu_0), field="field"),
+    }
+    sim = scene_of(nodes, dt=1e-9, **NO_GRAVITY).build()
+    sim.step()
+    forces = sim.read("body", WRENCH)[0, :, :3]
+    exact = dipole_loads(places, 0 * places + (0, 0, 1.3e-9 / mu_0))[1][1:-1]
+    assert forces[[0, -1], 2] == pytest.approx([0.344, -0.344], rel=1e-3)
+    assert np.linalg.norm(forces[1:-1] - exact) < 1e-3 * np.linalg.norm(exact)
+
+
 def test_no_bit_of_a_tree_depends_on_threads_or_on_other_worlds(shared_out):
     places, moments = clouds(1000)["loose"]
     results = []

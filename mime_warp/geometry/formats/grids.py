@@ -17,6 +17,7 @@ from mime_warp.core.limits import MAP_POINTS, check_limit, most_unpacked
 from mime_warp.core.settings import LARGEST
 
 SAME_PLANE = 1e-6  # coordinates that differ by less, as a fraction of the grid's extent, are one
+LONGEST_PREAMBLE, LONGEST_LINE = 1000, 10_000  # lines, and characters, that are searched for a header
 _PREFIXES = {"": 1.0, "c": 1e-2, "m": 1e-3, "u": 1e-6, "\u00b5": 1e-6, "\u03bc": 1e-6, "n": 1e-9}
 LENGTHS = {f"{prefix}m": size for prefix, size in _PREFIXES.items()} | {"in": 0.0254}
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
@@ -81,20 +82,27 @@ def _from_table(path: Path, quantity: Quantity) -> VectorGrid:
     lines = read_text(path).split("\n")
     check_limit(f"The lines of '{path}'", len(lines), MAP_POINTS)
     wanted = f"Give a row of x, y, z, {quantity.columns} for each point."
-    starts = ((n, mark) for n, line in enumerate(lines) for mark in ";\t|, " if _is_data(line, mark))
+    starts = (
+        (n, mark)
+        for n, line in enumerate(lines[:LONGEST_PREAMBLE])
+        for mark in ";\t|, "
+        if _is_data(line, mark)
+    )
     first, mark = next(starts, (0, ""))
     if not mark:
         raise unreadable(path, "no line has six numbers", wanted)
     width = len(_cells(lines[first], mark))
     columns, scales = _columns(path, lines[:first], mark, width, quantity)
+    # Beside decimal points, a comma in a number would be one between thousands.
+    decimal = "." if any("." in line for line in lines[first:] if line[:1] not in "#%") else ","
     rows, numbers = [], []
     for number, line in enumerate(lines[first:], first + 1):
         cells = _cells(line, mark)
-        if not any(cells) or cells[0].startswith(("#", "%")):
+        if not any(cells) or (cells[0].startswith(("#", "%")) and not _is_data(line, mark)):
             continue
         if len(cells) != width:
             raise unreadable(path, f"line {number} has {len(cells)} columns, not {width}", wanted)
-        rows.append([_number(path, number, cells[column]) for column in columns])
+        rows.append([_number(path, number, cells[column], decimal) for column in columns])
         numbers.append(number)
     table = np.array(rows) * scales
     axes, places = zip(*(_planes(column) for column in table.T[:3]), strict=True)
@@ -125,14 +133,13 @@ def _cells(line: str, mark: str) -> list[str]:
 
 
 def _is_data(line: str, mark: str) -> bool:
-    cells = _cells(line[:10_000], mark)
+    cells = _cells(line[:LONGEST_LINE], mark)
     return len(cells) >= 6 and sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= 3
 
 
-def _number(path: Path, line: int, cell: str) -> float:
-    """Where commas do not part the columns, one in a number is a decimal comma."""
+def _number(path: Path, line: int, cell: str, decimal: str) -> float:
     try:
-        value = float(cell.replace(",", ".").replace("\u2212", "-"))
+        value = float(cell.replace(decimal, ".").replace("\u2212", "-"))
     except ValueError:
         value = np.nan
     if not abs(value) <= LARGEST:
@@ -144,35 +151,48 @@ def _number(path: Path, line: int, cell: str) -> float:
 def _columns(path: Path, above: list[str], mark: str, width: int, quantity: Quantity) -> tuple[Ints, Floats]:
     """Where x, y, z and the three components are, and their units in SI, by a header if there is one."""
     fix = f"Head the columns x, y, z, {quantity.columns}."
-    for line in reversed(above):
-        text = line.lstrip("#% ")
-        cells = re.findall(r"[^\s(\[]+(?:\s*[(\[].*?[)\]])?", text) if mark == " " else _cells(text, mark)
-        headings = [found.groups() for cell in cells if (found := _HEADING.fullmatch(cell))]
-        roles = [_role(name) for name, *_ in headings]
-        if len(cells) == width and {0, 1, 2} <= set(roles):
-            break
-    else:
-        if width > 6:
-            raise unreadable(path, f"it has {width} columns, and no header says which to take", fix)
-        _refuse_stray_units(path, above, quantity)
-        return np.arange(6), np.ones(6)
-    if all(roles.count(role) == 1 for role in range(6)):
-        columns = [roles.index(role) for role in range(6)]
-    elif width == 6 and roles[3:] == [-1] * 3:
-        columns = [*(roles.index(role) for role in range(3)), 3, 4, 5]
-    else:
-        raise unreadable(path, f"its header '{line[:80]}' does not tell the columns apart", fix)
+    headings = ((n, _headings(line, mark)) for n, line in reversed(list(enumerate(above))))
+    headers = (
+        (n, each)
+        for n, each in headings
+        if len(each) == width and {0, 1, 2} <= {_role(name) for name, _ in each}
+    )
+    place, header = next(headers, (0, [(name, "") for name in "xyzuvw"]))
+    if len(header) != width:
+        raise unreadable(path, f"it has {width} columns, and no header says which to take", fix)
+    roles = [_role(name) for name, _ in header]
+    if width == 6 and roles[3:] == [-1] * 3:
+        roles[3:] = 3, 4, 5
+    if any(roles.count(role) != 1 for role in range(6)):
+        raise unreadable(path, f"its header '{above[place][:80]}' does not tell the columns apart", fix)
+    columns, units = [roles.index(role) for role in range(6)], [unit for _, unit in header]
+    for line in above[place + 1 :]:
+        own = [cell.strip("()[] ") for cell in _cells(line.lstrip("#% "), mark)]
+        if len(own) == width and not any(units) and own[columns[0]] in LENGTHS:
+            units = own
+    stated = re.search(r"length unit\W+(\w+)", "\n".join(above), re.IGNORECASE)  # as COMSOL has it
+    chosen = [
+        units[column] or (stated[1] if stated and role < 3 else "") for role, column in enumerate(columns)
+    ]
     scales = []
-    for role, column in enumerate(columns):
-        units, unit = (LENGTHS if role < 3 else quantity.units), headings[column][1] or headings[column][2]
-        if unit and unit not in units:
-            problem = f"the column '{cells[column]}' has the unit '{unit}'"
-            raise unreadable(path, problem, f"Use one of: {', '.join(filter(str.isascii, units))}.")
-        scales.append(units.get(unit, 1.0))
-    if not any(any(heading[1:]) for heading in headings[:3]):
-        scales[:3] = [_length_unit(path, above)] * 3
-    _refuse_stray_units(path, above[above.index(line) + 1 :], quantity)
+    for role, unit in enumerate(chosen):
+        known = LENGTHS if role < 3 else quantity.units
+        if unit and unit not in known:
+            problem = f"column {columns[role] + 1} has the unit '{unit}'"
+            raise unreadable(path, problem, f"Use one of: {', '.join(filter(str.isascii, known))}.")
+        if not unit and (stray := _stray_unit(above, known)):
+            fix = f"Head the columns x, y, z, {quantity.columns}, each with its unit, as in 'x (m)'."
+            raise unreadable(path, f"it names the unit '{stray}', but not for which columns", fix)
+        scales.append(known.get(unit, 1.0))
     return np.array(columns), np.array(scales)
+
+
+def _headings(line: str, mark: str) -> list[tuple[str, str]]:
+    """Each column's name and unit, were this line the header."""
+    text = line[:LONGEST_LINE].lstrip("#% ")
+    cells = re.findall(r"[^\s(\[]+(?:\s*[(\[].*?[)\]])?", text) if mark == " " else _cells(text, mark)
+    found = (each for cell in cells if (each := _HEADING.fullmatch(cell[:100])))
+    return [(each[1], each[2] or each[3] or "") for each in found]
 
 
 def _role(name: str) -> int:
@@ -184,20 +204,10 @@ def _role(name: str) -> int:
     return 3 + "xyz".index(found[1]) if found else -1
 
 
-def _length_unit(path: Path, above: list[str]) -> float:
-    """COMSOL names it on a line of its own."""
-    found = re.search(r"length unit\W+(\w+)", "\n".join(above), re.IGNORECASE)
-    if found and found[1] not in LENGTHS:
-        raise unreadable(path, f"its length unit is '{found[1]}'", "Export it in m or mm.")
-    return LENGTHS[found[1]] if found else 1.0
-
-
-def _refuse_stray_units(path: Path, lines: list[str], quantity: Quantity) -> None:
-    """Units that belong to no known column would otherwise be taken as SI."""
-    scaled = {unit for unit, size in (LENGTHS | quantity.units).items() if size != 1.0} - {"in", "G"}
-    if found := [word for word in re.findall(r"[^\W_]+(?:/s)?", " ".join(lines)) if word in scaled]:
-        fix = f"Head the columns x, y, z, {quantity.columns}, each with its unit, as in 'x (mm)'."
-        raise unreadable(path, f"it names the unit '{found[0]}', but not for which columns", fix)
+def _stray_unit(lines: list[str], units: dict[str, float]) -> str | None:
+    """One that is not SI, and is named but follows no number. A column with no unit might be in it."""
+    words = re.findall(r"(?<![\d.] )(?<![^\W_])[^\W_]+(?:/s)?", " ".join(lines))
+    return next((word for word in words if units.get(word, 1.0) != 1.0 and word not in ("in", "G")), None)
 
 
 def _planes(coordinates: Floats) -> tuple[Floats, Ints]:

@@ -70,10 +70,9 @@ class DipoleSums:
 
     def __init__(self, group: RuntimeGroup, dipoles: Array, rows: Ints, **arrays: Array) -> None:
         self._group, self._dipoles, self._rows = group, dipoles, np.array(rows)
-        arrays |= {
-            "fluxes": group.memory.scratch(len(rows), vec3),
-            "gradients": group.memory.scratch(len(rows), mat33),
-        }
+        for name, dtype in (("fluxes", vec3), ("gradients", mat33)):
+            if name not in arrays:
+                arrays[name] = group.memory.scratch(len(rows), dtype)
         self.probes = make(dipole_sums.Probes, rows=group.memory.constant(rows, wp.vec2i), **arrays)
         self._direct = make(dipole_sums.Probes, rows=group.memory.constant(rows, wp.vec2i), **arrays)
         self._trees: dict[str, DipoleTree] = {}

@@ -24,8 +24,11 @@ def forms_of(memory: Memory, forms: Sequence[Form]) -> Any:
         columns = {name: np.concatenate(each) for name, each in parts.items()}
         return memory.constant(records(struct, len(next(iter(columns.values()))), **columns), struct)
 
-    gaps, rules = zip(*(each for form in forms for each in form.rules), strict=True)
-    samples, own_rules = _spans(len(rule.points) for rule in rules), _spans(len(form.rules) for form in forms)
+    contours = [form.contour for form in forms]
+    ordinary = [each for form in forms for each in form.rules]
+    gaps, rules = zip(*ordinary, *((each.least_gap, each.surface) for each in contours), strict=True)
+    samples = _spans(len(rule.points) for rule in rules)
+    own_rules = _spans(len(form.rules) for form in forms)
     edges = [form.edges for form in forms]
     return make(
         finite.Forms,
@@ -35,6 +38,8 @@ def forms_of(memory: Memory, forms: Sequence[Form]) -> Any:
             faces=[_spans(len(form.triangles) for form in forms)],
             edges=[_spans(len(each.ends) for each in edges)],
             rules=[own_rules],
+            contour=[len(ordinary) + np.arange(len(forms))],
+            edge_samples=[_spans(len(each.edges.points) for each in contours)],
             octet=[samples["end"][own_rules["first"]]],
             **{name: [[getattr(form, name)] for form in forms] for name in ("volume", "far", "low", "high")},
         ),
@@ -52,6 +57,13 @@ def forms_of(memory: Memory, forms: Sequence[Form]) -> Any:
             jump=[each.jumps for each in edges],
         ),
         rules=table(finite.Rule, least_gap=[gaps], samples=[samples]),
+        edge_samples=table(
+            finite.EdgeSample,
+            point=[each.edges.points for each in contours],
+            tangent=[each.edges.tangents for each in contours],
+            flanks=[each.edges.flanks for each in contours],
+            jump=[each.edges.jumps for each in contours],
+        ),
         samples=table(
             finite.Sample,
             point=[rule.points for rule in rules],

@@ -1,6 +1,6 @@
 """The systems of sources that may ride on a mount, and that of point dipoles."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ from mime_warp.kinds.permanent_magnet import PermanentMagnet
 from mime_warp.kinds.systems.dipole_sums import DipoleSums, needs_tree, sum_pairs
 from mime_warp.kinds.systems.reactions import Reactions, reacting_nodes
 from mime_warp.runtime.points import Points
+from mime_warp.runtime.port_table import GroupKey
 from mime_warp.runtime.runtime_group import RuntimeGroup
-from mime_warp.runtime.systems import BuiltinSystem
+from mime_warp.runtime.systems import BuiltinSystem, System
 
 Feeling = tuple[str, NodeReference]  # a permanent magnet's node, and a field that it names
 DIPOLES_PER_JOB = 32
@@ -30,9 +31,12 @@ def field_at(points: Points) -> tuple[Array, ...]:
     return points.positions, points.rows, points.own, *values
 
 
+def _probes_at(points: Points) -> dict[str, Array]:
+    return dict(zip(("positions", "rows", "own", "fluxes", "gradients"), field_at(points), strict=True))
+
+
 def evaluate_dipoles(group: RuntimeGroup, dipoles: Array, points: Points) -> None:
-    arrays = zip(("positions", "rows", "own", "fluxes", "gradients"), field_at(points), strict=True)
-    sum_pairs(group, dipoles, make(dipole_sums.Probes, **dict(arrays)), most_copies(group))
+    sum_pairs(group, dipoles, make(dipole_sums.Probes, **_probes_at(points)), most_copies(group))
 
 
 def most_copies(group: RuntimeGroup) -> int:
@@ -143,9 +147,37 @@ class LoadingSystem(SourceSystem):
 class DipoleSystem(LoadingSystem):
     def __init__(self, group: RuntimeGroup) -> None:
         super().__init__(group, DIPOLES_PER_JOB, moments=group.command("moment"))
+        self._sums: list[tuple[Points, DipoleSums]] = []
+
+    def connect(self, systems: Mapping[GroupKey, System]) -> None:
+        """Many fixed dipoles get a tree for any reader with many points. Permanent magnets ask for theirs."""
+        readers = (each.group for each in systems.values() if isinstance(each.group, RuntimeGroup))
+        for reader in readers:
+            if not isinstance(reader.first.settings, PermanentMagnet):
+                for key, points in (probe for each in reader.field_readings for probe in each.probes):
+                    if key is self.group.key:
+                        self._plant_trees(points)
+
+    def _plant_trees(self, points: Points) -> None:
+        group, arrays, trees = self.group, _probes_at(points), {}
+        spans = arrays.pop("rows").numpy()
+        for name in group.nodes:
+            rows = group.port_table.own_rows(name)
+            if group.prepared[name].is_fixed and needs_tree(rows.shape[1], points.count):
+                whole = np.flatnonzero(np.isin(spans[:, 0], rows[:, 0]) & (np.diff(spans)[:, 0] > 1))
+                if needs_tree(rows.shape[1], len(whole) // len(rows)):
+                    trees[name] = whole
+        if trees:
+            self._sums.append((points, sums := DipoleSums(group, self.placed.dipoles, spans, **arrays)))
+            for name, whole in trees.items():
+                sums.use_tree(name, whole)
 
     def evaluate(self, points: Points) -> None:
-        evaluate_dipoles(self.group, self.placed.dipoles, points)
+        if sums := next((sums for known, sums in self._sums if known is points), None):
+            sums.sort()
+            sums.add_up()
+        else:
+            evaluate_dipoles(self.group, self.placed.dipoles, points)
 
     def react(self) -> None:
         if self.loads:
