@@ -9,6 +9,7 @@ from mime_warp.kernels.base.algebra import (
     TINY,
     ZERO,
     angular,
+    block_of,
     f64,
     identity,
     joined,
@@ -67,6 +68,25 @@ def add_rotors(chains: wp.ref[Chains], site: Site, world: int) -> None:
 
 
 @wp.func(inline=True)
+def has_drag(chains: wp.ref[Chains], own: Mechanism, site: Site) -> bool:
+    if site.is_body == 1:
+        return site.operator_row.first >= 0
+    return own.has_resistance == 1 and site.load_row.first >= 0 and chains.ports.frame_fluids.shape[0] > 0
+
+
+@wp.func(inline=True)
+def drag_of(chains: wp.ref[Chains], site: Site, world: int):  # type: ignore[no-untyped-def]
+    """The resistance and the added mass of a site that `has_drag`."""
+    if site.is_body == 0:
+        row = 2 * row_in(site.load_row, world)
+        return chains.ports.frame_fluids[row], chains.ports.frame_fluids[row + 1]
+    added_mass = mat66()
+    if chains.ports.added_masses.shape[0] > 0:
+        added_mass = chains.ports.added_masses[row_in(site.operator_row, world)]
+    return chains.ports.resistances[row_in(site.operator_row, world)], added_mass
+
+
+@wp.func(inline=True)
 def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
     """Fill in the spatial inertias and loads, and start each link's block with its resistance."""
     origin = chains.origins[world, own.index]
@@ -94,17 +114,7 @@ def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
             load = chains.ports.frame_wrenches[row]
             if chains.ports.frame_corrections.shape[0] > 0:
                 load += chains.ports.frame_corrections[row]
-        resistance = mat66()
-        added_mass = mat66()
-        is_resisted = site.operator_row.first >= 0 and site.is_body == 1
-        if is_resisted:
-            resistance = chains.ports.resistances[row_in(site.operator_row, world)]
-            if chains.ports.added_masses.shape[0] > 0:
-                added_mass = chains.ports.added_masses[row_in(site.operator_row, world)]
-        elif site.is_body == 0 and own.has_resistance == 1 and chains.ports.frame_fluids.shape[0] > 0:
-            is_resisted = True
-            resistance = chains.ports.frame_fluids[2 * row]
-            added_mass = chains.ports.frame_fluids[2 * row + 1]
+        is_resisted = has_drag(chains, own, site)
         if site.operator_row.first < 0 and not is_resisted and wp.length_sq(load) == ZERO:
             continue
         arm = wp.transform_point(chains.start_poses[world, site.link], site.pose.p) - origin
@@ -114,6 +124,7 @@ def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
             if not has_twists:
                 spread_twists(chains, own, world, chains.last)
                 has_twists = True
+            resistance, added_mass = drag_of(chains, site, world)
             load -= resistance * twist_at(chains.twists[world, site.link], arm)
             block = HALF * (resistance + wp.transpose(resistance))
             block += added_mass / chains.substeps[world].inertia_dt
@@ -229,10 +240,19 @@ def add_resistance(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
         keep_resistance(chains, own, world)
     else:
         collect_blocks(chains, own, world, chains.inertial)
+    resisting = f64(TINY)
+    added = f64(ZERO)
+    for index in range(own.sites.first, own.sites.end):
+        if has_drag(chains, own, chains.sites[world, index]):
+            resistance, added_mass = drag_of(chains, chains.sites[world, index], world)
+            resisting += wp.trace(block_of(resistance, 0, 0))
+            added += wp.trace(block_of(added_mass, 0, 0)) / chains.substeps[world].inertia_dt
+    lasting = added / (added + resisting)  # the fraction of the blocks that is inertia, and so damps nothing
     decay = chains.decays[world, own.index]
     for k in range(own.freedoms.first, own.freedoms.end):
         if chains.change[world, k] > ZERO:
-            decay += chains.inertial[world, entry_of(own, k, k)] / chains.change[world, k] - ONE
+            excess = chains.inertial[world, entry_of(own, k, k)] / chains.change[world, k] - ONE
+            decay += (ONE - lasting) * excess / (ONE + lasting * excess)
     chains.decays[world, own.index] = decay
 
 

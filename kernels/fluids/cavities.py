@@ -60,6 +60,8 @@ from mime_warp.kernels.types.clock import Clock, is_cold, is_stepping
 wp.set_module_options(OPTIONS)
 
 Ring = wp.types.vector(6, wp.int32)
+COLD = wp.constant(1)
+WARM = wp.constant(2)  # its last cavity gives a first guess
 
 
 @wp.struct
@@ -95,7 +97,7 @@ class Cavities:
     anchors: wp.array[Anchor]
     nodes: wp.array[Node]
     lengths: wp.array[f64]  # m, by node: of its ray
-    is_solving: wp.array[int]  # by swimmer
+    is_solving: wp.array[int]  # by swimmer: 0, `COLD` or `WARM`
 
 
 @wp.func
@@ -169,7 +171,7 @@ def choose_swimmers(
         anchor.axes = axes
         anchor.distance = survey.distance + survey.lift
         cavities.anchors[index] = anchor
-        cavities.is_solving[index] = wp.where(anchor.mode == CAVITY, 2, 1)
+        cavities.is_solving[index] = wp.where(anchor.mode == CAVITY, WARM, COLD)
         raise_flag(any_solving)
 
 

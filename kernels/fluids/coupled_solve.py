@@ -6,13 +6,19 @@ The unknown is that flow, so the preconditioner's inverse is never needed.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, THREE, ZERO, angular, f64, joined, linear, mat33, vec3, vec6
+from mime_warp.kernels.base.algebra import ONE, ZERO, angular, f64, joined, linear, mat33, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.spatial import twist_at, wrench_from
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.fluids.coupled_types import Coupling, Descent, first_slot, is_solving, owner_of
-from mime_warp.kernels.fluids.stokeslets import EIGHT_PI
+from mime_warp.kernels.fluids.coupled_types import (
+    Coupling,
+    Descent,
+    first_slot,
+    is_solving,
+    own_mobility,
+    owner_of,
+)
 from mime_warp.kernels.fluids.thresholds import COUPLING_TOLERANCE, FILM_SLOTS, MOST_COUPLING_ITERATIONS
 from mime_warp.kernels.fluids.types import Flows, Shapes, Solids, Swimmers, deforms, point_axes, template_of
 from mime_warp.kernels.types.clock import Clock, is_cold, is_stepping
@@ -120,7 +126,7 @@ def answer_points(
             arm = swimmers.positions[point] - solids.frames[swimmer.solid].position
             slip = input_at(coupling, flows, point, is_whole)
             slip += f64(is_whole) * (blob.load / blob.impedance + linear(twist_at(twist, arm)))
-            own = THREE / (EIGHT_PI * swimmer.viscosity * wp.sqrt(coupling.sources[point].blur))
+            own = own_mobility(swimmer, coupling, point)
             coupling.trial[point] = slip / (own + ONE / blob.impedance)
             continue
         shape = shapes.items[swimmer.shape]
@@ -178,7 +184,7 @@ def sum_products(launch: LaunchRange, is_whole: int, swimmers: Swimmers, couplin
         for k in range(points + slots):
             entry = swimmer.points.first + k
             if k < points:
-                own = THREE / (EIGHT_PI * swimmer.viscosity * wp.sqrt(coupling.sources[entry].blur))
+                own = own_mobility(swimmer, coupling, entry)
                 total[2] += own * wp.length_sq(coupling.trial[entry])
             else:
                 slot = first_slot(index) + k - points

@@ -2,9 +2,10 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import f64, mat33, mat66, vec3, vec6
+from mime_warp.kernels.base.algebra import THREE, f64, mat33, mat66, vec3, vec6
+from mime_warp.kernels.fluids.stokeslets import EIGHT_PI
 from mime_warp.kernels.fluids.thresholds import FILM_SLOTS
-from mime_warp.kernels.fluids.types import Swimmers
+from mime_warp.kernels.fluids.types import Swimmer, Swimmers
 
 
 @wp.struct
@@ -38,8 +39,7 @@ class BlobHistory:
 class Source:
     """A point, as the sums of flows see it."""
 
-    position: vec3  # m
-    height: f64  # m, above the plane if its world has one
+    position: vec3  # m, lifted off the plane if its world has one
     blur: f64  # m^2
 
 
@@ -105,3 +105,9 @@ def owner_of(swimmers: Swimmers, entry: int) -> int:
 @wp.func
 def is_solving(swimmers: Swimmers, coupling: Coupling, swimmer: int) -> bool:
     return coupling.descents[swimmer // swimmers.each].is_solving == 1
+
+
+@wp.func
+def own_mobility(swimmer: Swimmer, coupling: Coupling, point: int) -> f64:
+    """In m/(N s): of a blob under its own force."""
+    return THREE / (EIGHT_PI * swimmer.viscosity * wp.sqrt(coupling.sources[point].blur))

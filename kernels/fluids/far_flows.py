@@ -10,14 +10,17 @@ from mime_warp.kernels.base.kd_trees import Forest, after, cell_index, is_leaf, 
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import twist_at
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.fluids.coupled_types import Coupling, Source, is_solving
-from mime_warp.kernels.fluids.stokeslets import EIGHT_PI, blob_flow, image_flow
+from mime_warp.kernels.fluids.coupled_types import Coupling, is_solving, own_mobility
+from mime_warp.kernels.fluids.lanes import Lanes, f32, plus
+from mime_warp.kernels.fluids.stokeslets import EIGHT_PI, Vectors, dot_of, plus_blob, plus_image
 from mime_warp.kernels.fluids.types import Solids, Swimmers, deforms
 
 wp.set_module_options(OPTIONS)
 
 STENCIL = wp.constant(10)
-STENCIL_WIDTH = f64(0.05)  # of a cell's reach. A wider one would add moments of its own
+STENCIL_WIDTH = f64(
+    0.1
+)  # of a cell's reach. A wider one adds moments of its own, and a narrower one rounding
 Forces = wp.types.matrix((10, 3), f64)
 Weights = wp.types.vector(10, f64)
 
@@ -34,20 +37,10 @@ class FarFlows:
     opening: f64  # a cell is far once its reach is within this fraction of its distance
     largest: f64  # m: the radius of the largest swimmer, with room for it to deform
     forest: Forest
+    batches: wp.array[int]  # the first of each run of up to eight points of one swimmer
+    stencil: wp.array[vec3]  # the centre, a step each way along each axis, and the diagonal across each
     centers: wp.array[vec3]  # m, by swimmer
     cells: wp.array[FarCell]
-
-
-@wp.func
-def stencil_point(k: int) -> vec3:
-    """The centre, then a step each way along each axis, and then the diagonal across each."""
-    point = vec3()
-    if k >= 7:
-        point = vec3(ONE)
-        point[k - 7] = ZERO
-    elif k >= 1:
-        point[(k - 1) // 2] = wp.where(k % 2 == 1, ONE, -ONE)
-    return point
 
 
 @wp.func
@@ -113,56 +106,97 @@ def gather_level(
             for child in range(own + at[1], own + at[1] + 2):
                 cell.screening = cell.screening + HALF * far.cells[child].screening
                 for k in range(STENCIL):
-                    position = far.forest.cells[child].center + STENCIL_WIDTH * far.cells[
-                        child
-                    ].reach * stencil_point(k)
+                    position = (
+                        far.forest.cells[child].center
+                        + STENCIL_WIDTH * far.cells[child].reach * far.stencil[k]
+                    )
                     cell.forces = cell.forces + wp.outer(
                         stencil_weights((position - center) / width), far.cells[child].forces[k]
                     )
         far.cells[own] = cell
 
 
-@wp.func
-def flow_from(
-    target: Source, source: Source, force: vec3, is_direct: bool, has_plane: bool, normal: vec3
-) -> vec3:
-    offset = target.position - source.position
-    flow = vec3()
+@wp.struct
+class Targets:
+    """Lengths are in units of `FarFlows.largest`, from their swimmer's centre."""
+
+    positions: Vectors
+    blurs: Lanes  # half their squares
+    heights: Lanes
+    center_height: f32
+    normal: wp.vec3f  # zero unless there is a plane
+
+
+@wp.func(inline=True)
+def plus_source(
+    total: Vectors, targets: Targets, source: wp.vec3f, blur: f32, force: wp.vec3f, is_direct: bool
+) -> Vectors:
+    result = total
     if is_direct:
-        flow = blob_flow(offset, HALF * (target.blur + source.blur), force)
-    if has_plane:
-        flow += image_flow(offset, target.height, source.height, normal, force)
-    return flow
+        result = plus_blob(
+            result, targets.positions, source, plus(targets.blurs, 0.5 * blur, Lanes(1.0)), force
+        )
+    if wp.length_sq(targets.normal) > 0.0:
+        height = targets.center_height + wp.dot(source, targets.normal)
+        result = plus_image(result, targets.positions, targets.heights, source, height, targets.normal, force)
+    return result
+
+
+@wp.func
+def targets_of(swimmers: Swimmers, coupling: Coupling, far: FarFlows, first: int) -> Targets:
+    index = swimmers.owners[first]
+    x = Lanes()
+    y = Lanes()
+    z = Lanes()
+    blurs = Lanes()
+    for k in range(8):
+        source = coupling.sources[wp.min(first + k, swimmers.items[index].points.end - 1)]
+        position = wp.vec3f((source.position - far.centers[index]) / far.largest)
+        x[k] = position[0]
+        y[k] = position[1]
+        z[k] = position[2]
+        blurs[k] = f32(HALF * source.blur / (far.largest * far.largest))
+    targets = Targets()
+    targets.positions = Vectors(x, y, z)
+    targets.blurs = blurs
+    if coupling.has_plane[swimmers.items[index].world] == 1:
+        targets.normal = wp.vec3f(swimmers.surveys[index].normal)
+        targets.center_height = f32(swimmers.surveys[index].distance / far.largest)
+        targets.heights = Lanes(targets.center_height) + dot_of(targets.positions, targets.normal)
+    return targets
 
 
 @wp.kernel
 def sum_flows(launch: LaunchRange, swimmers: Swimmers, coupling: Coupling, far: FarFlows) -> None:
     """Of the trial, at each point. What a rigid swimmer's own response holds is left out, as is a blob's own flow."""
-    for point in grid_stride(launch, wp.tid()):
-        index = swimmers.owners[point]
+    for batch in grid_stride(launch, wp.tid()):
+        first = far.batches[batch]
+        index = swimmers.owners[first]
         if not is_solving(swimmers, coupling, index):
             continue
         swimmer = swimmers.items[index]
-        target = coupling.sources[point]
-        has_plane = coupling.has_plane[swimmer.world] == 1
-        normal = swimmers.surveys[index].normal
+        targets = targets_of(swimmers, coupling, far, first)
         screening = coupling.screenings[index]
-        total = vec3()
+        center = far.centers[index]
+        scale = ONE / far.largest
+        to_speed = scale / (EIGHT_PI * wp.sqrt(swimmer.viscosity))
+        total = Vectors()
         cell = int(1)
         while cell > 0:
             own = cell_index(far.forest, swimmer.world, cell)
-            center = far.forest.cells[own].center
-            square = wp.length_sq(center - far.centers[index])
+            offset = far.forest.cells[own].center - center
             reach = far.cells[own].reach
-            if (reach + far.largest) * (reach + far.largest) < far.opening * far.opening * square:
-                flow = vec3()
-                for k in range(STENCIL):
-                    position = center + STENCIL_WIDTH * reach * stencil_point(k)
-                    source = Source(
-                        position, target.height + wp.dot(position - target.position, normal), target.blur
+            if (reach + far.largest) * (reach + far.largest) < far.opening * far.opening * wp.length_sq(
+                offset
+            ):
+                weight = to_speed * screened(screening, far.cells[own].screening, wp.length_sq(offset))
+                k = int(0)
+                while k < STENCIL:  # Warp would unroll a `for`
+                    source = wp.vec3f(scale * (offset + STENCIL_WIDTH * reach * far.stencil[k]))
+                    total = plus_source(
+                        total, targets, source, 0.0, wp.vec3f(weight * far.cells[own].forces[k]), True
                     )
-                    flow += flow_from(target, source, far.cells[own].forces[k], True, has_plane, normal)
-                total += screened(screening, far.cells[own].screening, square) * flow
+                    k += 1
             elif is_leaf(far.forest, cell):
                 slots = slots_of(far.forest, swimmer.world, cell)
                 for slot in range(slots.first, slots.end):
@@ -170,30 +204,23 @@ def sum_flows(launch: LaunchRange, swimmers: Swimmers, coupling: Coupling, far: 
                     if other != index and swimmers.meets[swimmer.group, swimmers.items[other].group] == 0:
                         continue
                     is_direct = other != index or deforms(swimmer)
-                    flow = vec3()
-                    for theirs in range(swimmers.items[other].points.first, swimmers.items[other].points.end):
-                        flow += flow_from(
-                            target,
-                            coupling.sources[theirs],
-                            coupling.trial[theirs],
-                            is_direct,
-                            has_plane,
-                            normal,
-                        )
-                    left = screened(
-                        screening,
-                        coupling.screenings[other],
-                        wp.length_sq(far.centers[other] - far.centers[index]),
+                    weight = screened(
+                        screening, coupling.screenings[other], wp.length_sq(far.centers[other] - center)
                     )
-                    total += left / wp.sqrt(swimmers.items[other].viscosity) * flow
+                    weight *= to_speed / wp.sqrt(swimmers.items[other].viscosity)
+                    for point in range(swimmers.items[other].points.first, swimmers.items[other].points.end):
+                        source = wp.vec3f(scale * (coupling.sources[point].position - center))
+                        blur = f32(scale * scale * coupling.sources[point].blur)
+                        total = plus_source(
+                            total, targets, source, blur, wp.vec3f(weight * coupling.trial[point]), is_direct
+                        )
             else:
                 cell = 2 * cell
                 continue
             cell = after(cell)
-        total /= EIGHT_PI * wp.sqrt(swimmer.viscosity)
-        if deforms(swimmer):
-            total -= blob_flow(vec3(), target.blur, coupling.trial[point]) / (EIGHT_PI * swimmer.viscosity)
-            total += linear(
-                twist_at(coupling.impedances[index].push, swimmers.positions[point] - far.centers[index])
-            )
-        coupling.flows[point] = total
+        for point in range(first, wp.min(first + 8, swimmer.points.end)):
+            flow = vec3(wp.vec3f(total.x[point - first], total.y[point - first], total.z[point - first]))
+            if deforms(swimmer):
+                flow -= own_mobility(swimmer, coupling, point) * coupling.trial[point]
+                flow += linear(twist_at(coupling.impedances[index].push, swimmers.positions[point] - center))
+            coupling.flows[point] = flow

@@ -90,12 +90,12 @@ def prepare_points(
         swimmer = swimmers.items[index]
         own = shapes.points[template_of(shapes, swimmer, point)]
         frame = solids.frames[swimmer.solid]
-        source = Source(swimmers.positions[point], ZERO, own.blur * own.blur)
+        source = Source(swimmers.positions[point], own.blur * own.blur)
         if coupling.has_plane[swimmer.world] == 1:
             survey = swimmers.surveys[index]
             height = survey.distance + wp.dot(source.position - frame.position, survey.normal)
-            source.height = wp.where(deforms(swimmer), wp.max(height, own.blur), height + survey.lift)
-            source.position = source.position + (source.height - height) * survey.normal
+            lift = wp.where(deforms(swimmer), wp.max(own.blur - height, ZERO), survey.lift)
+            source.position = source.position + lift * survey.normal
         coupling.sources[point] = source
         if not deforms(swimmer):
             continue

@@ -33,6 +33,7 @@ from mime_warp.kernels.fluids.films import (
     squeeze_factor,
 )
 from mime_warp.kernels.fluids.inertia import with_inertia
+from mime_warp.kernels.fluids.lanes import Lanes, Quad, along, force_of
 from mime_warp.kernels.fluids.loads import spin_of
 from mime_warp.kernels.fluids.stokeslets import EIGHT_PI
 from mime_warp.kernels.fluids.types import (
@@ -51,7 +52,6 @@ from mime_warp.kernels.fluids.types import (
     template_of,
     velocity_at,
 )
-from mime_warp.kernels.fluids.wall_solve import Lanes, Quad, along, force_of
 from mime_warp.kernels.types.clock import Clock, is_cold
 
 wp.set_module_options(OPTIONS)

@@ -31,6 +31,9 @@ TURN = f64(0.16)  # rad
 REST_STEPS = wp.constant(8)
 URGENT_CHANGE = f64(5.0)  # or at once, after so many times as much
 WALL_TOLERANCE = wp.float32(3e-4)  # r.z over the resistance, which errs by a few times that
+# The result is soon as stale as the last one was. So r.z need only fall by the first, and to the second.
+WARM_REDUCTION = wp.float32(0.1)
+WARM_TOLERANCE = wp.float32(1e-2)
 MOST_WALL_ITERATIONS = wp.constant(80)
 
 # --- Lubrication ---

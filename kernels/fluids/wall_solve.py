@@ -10,24 +10,39 @@ import warp as wp
 from mime_warp.kernels.base.algebra import ONE, f64, mat66, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.fluids.cavities import Cavities, first_ray, ring_size
-from mime_warp.kernels.fluids.stokeslets import EIGHT_PI, image_flow
-from mime_warp.kernels.fluids.thresholds import MOST_WALL_ITERATIONS, WALL_TOLERANCE
+from mime_warp.kernels.fluids.cavities import WARM, Cavities, first_ray, ring_size
+from mime_warp.kernels.fluids.lanes import (
+    Lanes,
+    Quad,
+    Triple,
+    along,
+    dotted,
+    f32,
+    force_of,
+    plus,
+    quad_of,
+    quotient,
+    scaled,
+    spread,
+    times,
+)
+from mime_warp.kernels.fluids.stokeslets import EIGHT_PI, Vectors, dot_of, plus_image
+from mime_warp.kernels.fluids.thresholds import (
+    MOST_WALL_ITERATIONS,
+    WALL_TOLERANCE,
+    WARM_REDUCTION,
+    WARM_TOLERANCE,
+)
 from mime_warp.kernels.fluids.types import CAVITY, FLAT, Shapes, Swimmers
 
 wp.set_module_options(OPTIONS)
-
-f32 = wp.float32
-Lanes = wp.types.vector(8, f32)  # a number for each unit twist. With two to spare, it fills a CPU's register
-Triple = wp.types.matrix((3, 8), f32)  # a vector for each
-Quad = wp.types.matrix((4, 8), f32)  # a force and a pressure for each, or a velocity and a flux
 
 
 @wp.struct
 class Progress:
     iterations: int  # 0 while its first guess is being tried
     rz: Lanes
-    power: Lanes  # about the resistance to each twist
+    enough: Lanes  # of r.z, after a warm start
 
 
 @wp.struct
@@ -44,67 +59,6 @@ class WallSystem:
     potentials: wp.array[Triple]  # whose circulations are its fluxes
     stiffnesses: wp.array[f32]  # about the flux of a unit pressure
     progress: wp.array[Progress]  # by swimmer
-
-
-@wp.func
-def force_of(quad: Quad) -> Triple:
-    return wp.matrix_from_rows(quad[0], quad[1], quad[2])
-
-
-@wp.func
-def quad_of(force: Triple, pressure: Lanes) -> Quad:
-    return wp.matrix_from_rows(force[0], force[1], force[2], pressure)
-
-
-@wp.func
-def along(vector: wp.vec3f, triple: Triple) -> Lanes:
-    return vector[0] * triple[0] + vector[1] * triple[1] + vector[2] * triple[2]
-
-
-@wp.func
-def spread(vector: wp.vec3f, lanes: Lanes) -> Triple:
-    return wp.matrix_from_rows(vector[0] * lanes, vector[1] * lanes, vector[2] * lanes)
-
-
-@wp.func
-def times(matrix: wp.mat33f, triple: Triple) -> Triple:
-    return wp.matrix_from_rows(along(matrix[0], triple), along(matrix[1], triple), along(matrix[2], triple))
-
-
-@wp.func
-def crossed(vector: wp.vec3f, triple: Triple) -> Triple:
-    return wp.matrix_from_rows(
-        vector[1] * triple[2] - vector[2] * triple[1],
-        vector[2] * triple[0] - vector[0] * triple[2],
-        vector[0] * triple[1] - vector[1] * triple[0],
-    )
-
-
-@wp.func
-def dotted(first: Quad, second: Quad) -> Lanes:
-    total = Lanes()
-    for k in range(4):
-        total += wp.cw_mul(first[k], second[k])
-    return total
-
-
-@wp.func
-def scaled(lanes: Lanes, quad: Quad) -> Quad:
-    return wp.matrix_from_rows(
-        wp.cw_mul(lanes, quad[0]),
-        wp.cw_mul(lanes, quad[1]),
-        wp.cw_mul(lanes, quad[2]),
-        wp.cw_mul(lanes, quad[3]),
-    )
-
-
-@wp.func
-def quotient(top: Lanes, bottom: Lanes) -> Lanes:
-    """Zero where `bottom` is not positive, which ends that lane's descent."""
-    result = Lanes()
-    for k in range(6):
-        result[k] = wp.where(bottom[k] > 0.0, top[k] / bottom[k], 0.0)
-    return result
 
 
 @wp.func
@@ -125,14 +79,28 @@ def potential_at(square: f32, blur: f32) -> f32:
 
 
 @wp.func(inline=True)
+def less_cross(x: Lanes, y: Lanes, z: Lanes, arm: wp.vec3f, a: Lanes, b: Lanes, c: Lanes):  # type: ignore[no-untyped-def]
+    """(x, y, z) - `arm` x (a, b, c)."""
+    return (
+        plus(plus(x, arm[2], b), -arm[1], c),
+        plus(plus(y, arm[0], c), -arm[2], a),
+        plus(plus(z, arm[1], a), -arm[0], b),
+    )
+
+
+@wp.func(inline=True)
 def induced(
     cavities: Cavities, system: WallSystem, node: int, first: int, end: int, of_wall: bool, on_wall: bool
 ):  # type: ignore[no-untyped-def]
-    """The flow and the potential of the trial's nodes from `first` to `end`. See `blob_flow`."""
+    """The flow and the potential of the trial's nodes from `first` to `end`. See `plus_blob`."""
     position = cavities.nodes[node].position
     own_blur = cavities.nodes[node].blur
-    flow = Triple()
-    potential = Triple()
+    ux = Lanes()
+    uy = Lanes()
+    uz = Lanes()
+    wx = Lanes()
+    wy = Lanes()
+    wz = Lanes()
     for other in range(first, end):
         if of_wall and cavities.nodes[other].wall < 0:
             continue
@@ -143,15 +111,60 @@ def induced(
         fraction = blur * inverse * inverse
         slope = inverse * (1.0 + 0.5 * fraction)
         bend = inverse * inverse * inverse * (1.0 + 1.5 * fraction)
-        force = force_of(system.trial[other])
-        flow += (2.0 * slope - bend * square) * force + spread(bend * offset, along(offset, force))
+        fx = system.trial[other][0]
+        fy = system.trial[other][1]
+        fz = system.trial[other][2]
+        radial = plus(plus(plus(Lanes(), offset[0], fx), offset[1], fy), offset[2], fz)
+        around = 2.0 * slope - bend * square
+        ux = plus(plus(ux, around, fx), bend * offset[0], radial)
+        uy = plus(plus(uy, around, fy), bend * offset[1], radial)
+        uz = plus(plus(uz, around, fz), bend * offset[2], radial)
+        arm = slope * offset
         if on_wall:
-            potential -= crossed(slope * offset, force)
+            wx, wy, wz = less_cross(wx, wy, wz, arm, fx, fy, fz)
         if of_wall:
-            flow -= crossed(slope * offset, system.currents[other])
-        if of_wall and on_wall:
-            potential -= (square + 0.5 * blur) * inverse * system.currents[other]
-    return flow, potential
+            current = system.currents[other]
+            ux, uy, uz = less_cross(ux, uy, uz, arm, current[0], current[1], current[2])
+            if on_wall:
+                weight = -(square + 0.5 * blur) * inverse
+                wx = plus(wx, weight, current[0])
+                wy = plus(wy, weight, current[1])
+                wz = plus(wz, weight, current[2])
+    return wp.matrix_from_rows(ux, uy, uz), wp.matrix_from_rows(wx, wy, wz)
+
+
+@wp.func
+def reflected(
+    cavities: Cavities, system: WallSystem, node: int, first: int, end: int, height: f32, normal: wp.vec3f
+) -> Triple:
+    """The flow of the trial's image, in a plane that is `height` below the centre.
+
+    The image is symmetric. So a unit force at the node gives a row of it for eight other nodes at once.
+    """
+    position = cavities.nodes[node].position
+    flow = Triple()
+    for start in range(first, end, 8):
+        x = Lanes()
+        y = Lanes()
+        z = Lanes()
+        for k in range(8):
+            other = cavities.nodes[wp.min(start + k, end - 1)].position
+            x[k] = other[0]
+            y[k] = other[1]
+            z[k] = other[2]
+        others = Vectors(x, y, z)
+        heights = Lanes(height) + dot_of(others, normal)
+        for axis in range(3):
+            force = wp.vec3f()
+            force[axis] = 1.0
+            row = plus_image(
+                Vectors(), others, heights, position, height + wp.dot(position, normal), normal, force
+            )
+            total = flow[axis]
+            for k in range(wp.min(8, end - start)):
+                total += along(wp.vec3f(row.x[k], row.y[k], row.z[k]), force_of(system.trial[start + k]))
+            flow[axis] = total
+    return flow
 
 
 @wp.func
@@ -189,7 +202,7 @@ def begin_solving(launch: LaunchRange, cavities: Cavities, system: WallSystem) -
         if node == first:
             system.progress[index] = Progress()
         if node >= first and cavities.anchors[index].mode == CAVITY:
-            if cavities.is_solving[index] == 2:
+            if cavities.is_solving[index] == WARM:
                 guess = allowed(cavities, node, system.solution[node])
             ring = cavities.rings[node - first]
             stiffness = f32(0.0)
@@ -249,9 +262,17 @@ def respond(
         if cavities.is_solving[index] == 0 or node >= first + count:
             continue
         row = shapes.items[swimmers.items[index].shape].first_block + (node - first) * count
-        force = Triple()
+        x = Lanes()
+        y = Lanes()
+        z = Lanes()
         for k in range(count):
-            force += times(shapes.blocks[row + k], system.potentials[first + k])
+            block = shapes.blocks[row + k]
+            for j in range(3):
+                slip = system.potentials[first + k][j]
+                x = plus(x, block[0, j], slip)
+                y = plus(y, block[1, j], slip)
+                z = plus(z, block[2, j], slip)
+        force = wp.matrix_from_rows(x, y, z)
         system.trial[node] = quad_of(
             times(wp.mat33f(cavities.anchors[index].axes / EIGHT_PI), force), Lanes()
         )
@@ -269,24 +290,9 @@ def reach_unknowns(
         span = cavities.spans[index]
         first = first_ray(cavities, index)
         if cavities.anchors[index].mode == FLAT and node < first:
-            normal = swimmers.surveys[index].normal
             height = cavities.anchors[index].distance / shapes.items[swimmers.items[index].shape].radius
-            position = vec3(cavities.nodes[node].position)
-            flow = Triple()
-            for other in range(span.first, first):
-                source = vec3(cavities.nodes[other].position)
-                for k in range(3):
-                    force = vec3()
-                    force[k] = ONE
-                    column = image_flow(
-                        position - source,
-                        height + wp.dot(position, normal),
-                        height + wp.dot(source, normal),
-                        normal,
-                        force,
-                    )
-                    flow += spread(wp.vec3f(column), system.trial[other][k])
-            system.flows[node] = flow
+            normal = wp.vec3f(swimmers.surveys[index].normal)
+            system.flows[node] = reflected(cavities, system, node, span.first, first, f32(height), normal)
         elif cavities.anchors[index].mode == CAVITY and node >= first and cavities.nodes[node].wall >= 0:
             flow, potential = induced(cavities, system, node, first, span.end, True, True)
             more_flow, more_potential = induced(cavities, system, node, span.first, first, False, True)
@@ -353,12 +359,14 @@ def descend(launch: LaunchRange, cavities: Cavities, system: WallSystem, any_sol
                 remaining += dotted(residual, system.trial[node])
         if is_flat:  # its next trial is not known yet
             remaining = wp.where(progress.iterations == 0, power, rz)
+        enough = progress.enough
+        if progress.iterations == 0 and cavities.is_solving[index] == WARM and not is_flat:
+            enough = wp.min(WARM_REDUCTION * remaining, WARM_TOLERANCE * power)
         is_unsolved = bool(False)
         for k in range(6):
-            is_unsolved = is_unsolved or (
-                remaining[k] > WALL_TOLERANCE * wp.abs(power[k]) and alpha[k] != 0.0
-            )
-        system.progress[index] = Progress(progress.iterations + 1, rz, power)
+            allowed_error = wp.max(WALL_TOLERANCE * wp.abs(power[k]), enough[k])
+            is_unsolved = is_unsolved or (remaining[k] > allowed_error and alpha[k] != 0.0)
+        system.progress[index] = Progress(progress.iterations + 1, rz, enough)
         if is_unsolved and progress.iterations < MOST_WALL_ITERATIONS:
             raise_flag(any_solving)
         else:

@@ -87,7 +87,7 @@ def _fitted(packed_points: bytes, packed_areas: bytes, wanted: float) -> tuple[f
 
 
 def blob_flows(offsets: Floats, blurs: Floats) -> Floats:
-    """(..., 3, 3), for squared `blurs`: as `blob_flow` in kernels/fluids/stokeslets.py."""
+    """(..., 3, 3), for squared `blurs`: as `plus_blob` in kernels/fluids/stokeslets.py."""
     squares = np.vecdot(offsets, offsets)
     inverse = (squares + blurs) ** -0.5
     along = inverse**3 + 1.5 * blurs * inverse**5

@@ -32,10 +32,10 @@ class Ellipsoid(NamedTuple):
         return np.asarray(axes * masses @ axes.T)
 
 
-def ellipsoid_of(solid: Floats, sheets: Floats) -> Ellipsoid:
+def ellipsoid_of(solid: Floats, sheets: Floats, volume: float) -> Ellipsoid:
     """From the corners (n, 3, 3) of the triangles that bound a solid, and of those that are open.
 
-    It has a solid's proportions and volume. With any sheet, it has the second moments of the whole surface.
+    It has a solid's proportions, and that `volume`. With any sheet, it has the second moments of the whole surface.
     """
     if len(sheets):
         corners = np.concatenate([solid, sheets])
@@ -45,7 +45,7 @@ def ellipsoid_of(solid: Floats, sheets: Floats) -> Ellipsoid:
         squares, axes = np.linalg.eigh(4.0 * np.cov(middles.T, aweights=areas.repeat(3), bias=True))
         return Ellipsoid(center, axes, np.sqrt(np.maximum(squares, FLATTEST**2 * squares[-1])))
     apex = np.broadcast_to(solid.mean(axis=(0, 1)), (len(solid), 1, 3))
-    volume, center, inertia = summed_over(np.concatenate([apex, solid], axis=1))
+    _, center, inertia = summed_over(np.concatenate([apex, solid], axis=1))
     squares, axes = np.linalg.eigh(0.5 * np.trace(inertia) * np.eye(3) - inertia)
     radii = np.sqrt(np.maximum(squares, FLATTEST**2 * squares[-1]))
     return Ellipsoid(center, axes, radii * np.cbrt(volume / (4.0 / 3.0 * np.pi * radii.prod())))

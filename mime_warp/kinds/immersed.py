@@ -82,7 +82,7 @@ class Immersed:
     def ellipsoid(self) -> Ellipsoid:
         if self.sphere:
             return Ellipsoid(self.centroid, np.eye(3), np.full(3, self.sphere))
-        return ellipsoid_of(self.corners(closed=True), self.corners(closed=False))
+        return ellipsoid_of(self.corners(closed=True), self.corners(closed=False), self.volume)
 
     @property
     def radius(self) -> float:

@@ -29,7 +29,7 @@ def test_a_light_sphere_starts_with_half_the_displaced_mass_added(density, kind,
         else mw.RigidInertial(collide=kind != "free", **settings)
     )
     rail = {"rail": mw.Joint(type="slider", a="ball", axis=(0, 0, 1))} if kind == "jointed" else {}
-    sim = scene_of(in_water(body) | rail, dt=1e-4).build()
+    sim = scene_of(in_water(body) | rail, dt=1e-4, tolerance=1e-7).build()
     sim.step(2)
     height = first(sim, "ball", "mesh.positions" if kind == "soft" else "body.pose")[..., 2].mean()
     expected = (WATER - density) * G / (density + WATER / 2)

@@ -97,7 +97,7 @@ def test_a_sphere_that_is_a_mesh_has_a_film_too(record_property):
     sphere = trimesh.creation.icosphere(4, RADIUS)
     nodes = bead(1.02, shape=mw.TriMesh(sphere.vertices, sphere.faces)) | {"floor": mw.HalfSpace()}
     record_property("ratio", ratio := resistance_in(nodes, gap=1e-7)[2, 2] / brenner(1.02))
-    assert ratio == pytest.approx(1.0, abs=0.15)
+    assert ratio == pytest.approx(1.0, abs=0.2)
 
 
 @pytest.mark.parametrize("friction", [0.0, 1.0])

@@ -25,7 +25,7 @@ STRETCH = 1.5  # a body that deforms counts as this much larger than at rest
 
 class Neighbours:
     least_for_tree = 64  # swimmers in a world. Fewer are all near one another
-    opening = 0.45  # see `FarFlows`. It keeps the error of a sum under 1e-3
+    opening = 0.26  # see `FarFlows`. It keeps the error of a sum under 1e-3
 
     def __init__(self, layout: FluidLayout, clock: Any, flows: Any, anchors: Any) -> None:
         self._layout, self._clock, self._flows, self._anchors = layout, clock, flows, anchors
@@ -60,11 +60,16 @@ class Neighbours:
         is_large = layout.each >= self.least_for_tree
         self._tree = KdForest(self._launch, layout.worlds, layout.each, LEAF_SIZE) if is_large else None
         forest = self._tree.forest if self._tree else self._single_leaves()
+        firsts = layout.items["points"]["first"][layout.owners]
         self._far = make(
             far_flows.FarFlows,
             opening=self.opening * (is_large and layout.all_meet),
             largest=float(layout.shape_rows["radius"].max()) * (STRETCH if layout.has_soft else 1.0),
             forest=forest,
+            batches=memory.constant(np.flatnonzero((np.arange(points) - firsts) % 8 == 0), int),
+            stencil=memory.constant(
+                np.vstack([np.zeros(3), np.kron(np.eye(3), [[1], [-1]]), 1 - np.eye(3)]), vec3
+            ),
             centers=memory.scratch(count, vec3),
             cells=memory.scratch(len(forest.cells), far_flows.FarCell),
         )
@@ -155,7 +160,7 @@ class Neighbours:
                 )
         launch(
             far_flows.sum_flows,
-            len(layout.owners),
+            len(self._far.batches),
             layout.swimmers,
             own,
             self._far,

@@ -16,7 +16,7 @@ from mime_warp.kinds.immersed import Immersed
 from mime_warp.model.bodies import ElasticModel
 
 # The most swimmers in a world at each level of detail but the last.
-CROWDS = 4, 40
+CROWDS = 4, 16
 CROSS_BLUR = 1.0  # in spacings. With less, two rigid bodies that touch would have no positive mobility
 
 

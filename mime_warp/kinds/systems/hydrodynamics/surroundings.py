@@ -8,7 +8,7 @@ from mime_warp.geometry.boundaries import Plane, Sphere
 from mime_warp.graph.ports import CONFINEMENT
 from mime_warp.graph.references import NodeReference
 from mime_warp.kinds.immersed import Immersed
-from mime_warp.model.bodies import BodyModel, Copy
+from mime_warp.model.bodies import BodyModel, Copy, ElasticModel
 from mime_warp.runtime.plan import Plan
 
 Wall = Copy | str  # a body, or the name of a confinement
@@ -99,7 +99,7 @@ class _Surroundings:
         self._rigid = {
             (name, copy): model
             for name, model in plan.models.items()
-            if model.collides and model.motion != "deformable"
+            if model.collides and not isinstance(model, ElasticModel)
             for copy in range(len(model.poses))
             if (name, copy) not in wetted
         }

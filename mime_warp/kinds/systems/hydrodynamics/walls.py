@@ -9,7 +9,7 @@ from mime_warp.backend.memory import make
 from mime_warp.geometry.geodesic import geodesic, rings_of
 from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.base.spans import Span
-from mime_warp.kernels.fluids import cavities, films, wall_solve
+from mime_warp.kernels.fluids import cavities, films, lanes, wall_solve
 from mime_warp.kernels.fluids.queries import Near
 from mime_warp.kinds.systems.hydrodynamics.layout import FluidLayout, lengths
 from mime_warp.kinds.systems.hydrodynamics.shapes import spans
@@ -39,14 +39,12 @@ class Walls:
         )
         self.system: Any = make(
             wall_solve.WallSystem,
-            solution=memory.warm_start("forces of walls", nodes, wall_solve.Quad),
+            solution=memory.warm_start("forces of walls", nodes, lanes.Quad),
             **{
-                name: memory.scratch(nodes, wall_solve.Quad)
+                name: memory.scratch(nodes, lanes.Quad)
                 for name in ("residual", "direction", "product", "trial")
             },
-            **{
-                name: memory.scratch(nodes, wall_solve.Triple) for name in ("currents", "flows", "potentials")
-            },
+            **{name: memory.scratch(nodes, lanes.Triple) for name in ("currents", "flows", "potentials")},
             stiffnesses=memory.scratch(nodes, wp.float32),
             progress=memory.scratch(count, wall_solve.Progress),
         )
