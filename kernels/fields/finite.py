@@ -22,8 +22,8 @@ from mime_warp.kernels.fields.values import FieldValue, turned
 
 wp.set_module_options(OPTIONS)
 
-SPHERE, CYLINDER, POLYHEDRON, LOOP = (wp.constant(number) for number in range(4))
-TYPES = {"sphere": SPHERE, "cylinder": CYLINDER, "box": POLYHEDRON, "mesh": POLYHEDRON, "loop": LOOP}
+SPHERE, CYLINDER, BOX, MESH, LOOP = (wp.constant(number) for number in range(5))
+TYPES = {"sphere": SPHERE, "cylinder": CYLINDER, "box": BOX, "mesh": MESH, "loop": LOOP}
 
 
 @wp.struct
@@ -124,7 +124,7 @@ def field_of(forms: wp.ref[Forms], magnet: Magnet, position: vec3) -> FieldValue
             offset = point - forms.samples[index].point
             sums += packed_field(forms.samples[index].share * moment, offset, wp.length_sq(offset))
         field = unpacked(sums)
-    elif form.type == POLYHEDRON:
+    elif form.type == BOX or form.type == MESH:
         field = polyhedron_field(forms.faces, form.faces, forms.edges, form.edges, polarization, point)
     elif form.type == CYLINDER:
         field = cylinder_field(form.high[0], form.high[2], polarization, point)
@@ -148,7 +148,7 @@ def potentials_of(forms: wp.ref[Forms], magnet: Magnet, position: vec3) -> Poten
     form = forms.forms[magnet.form]
     point = (position - magnet.position) * magnet.axes / magnet.radius
     attraction = vec3()
-    if form.type == POLYHEDRON:
+    if form.type == BOX or form.type == MESH:
         attraction = polyhedron_attraction(forms.faces, form.faces, forms.edges, form.edges, point)
     else:
         attraction = cylinder_attraction(form.high[0], form.high[2], point)

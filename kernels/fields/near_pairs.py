@@ -28,6 +28,8 @@ from mime_warp.kernels.base.spans import Span, span_of
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fields.dipoles import dipole_field, wrench_on
 from mime_warp.kernels.fields.finite import (
+    BOX,
+    CYLINDER,
     LOOP,
     SPHERE,
     EdgeSample,
@@ -70,7 +72,10 @@ class Sampling:
 
 @wp.func
 def gap_between(forms: wp.ref[Forms], sampled: Magnet, other: Magnet) -> f64:
-    """In m, a lower bound: along the axes of the other's box, or from its wire."""
+    """In m, a lower bound on the distance to where the other's field varies sharply.
+
+    That is its wire, or else its box; but beside a flat face the field is smooth as far as the edges.
+    """
     own = forms.forms[sampled.form]
     form = forms.forms[other.form]
     offset = (sampled.position - other.position) * other.axes
@@ -80,10 +85,21 @@ def gap_between(forms: wp.ref[Forms], sampled: Magnet, other: Magnet) -> f64:
         )
     turn = sampled.radius * wp.transpose(other.axes) * sampled.axes
     offset += HALF * (turn * (own.low + own.high) - other.radius * (form.low + form.high))
-    gaps = wp.abs(offset) - HALF * other.radius * (form.high - form.low)
+    beyond = wp.abs(offset) - HALF * other.radius * (form.high - form.low)
+    extents = vec3()
     for axis in range(3):
-        gaps[axis] -= HALF * wp.dot(wp.abs(turn[axis]), own.high - own.low)
-    return wp.length(wp.max(gaps, vec3()))
+        extents[axis] = HALF * wp.dot(wp.abs(turn[axis]), own.high - own.low)
+    gaps = wp.max(beyond - extents, vec3())
+    planes = wp.max(wp.abs(beyond) - extents, vec3())  # from those of the nearer faces
+    gap = wp.length(gaps)
+    if form.type == BOX:
+        along_x = wp.length(vec3(gaps[0], planes[1], planes[2]))
+        along_y = wp.length(vec3(planes[0], gaps[1], planes[2]))
+        return wp.min(wp.min(along_x, along_y), wp.length(vec3(planes[0], planes[1], gaps[2])))
+    if form.type == CYLINDER:
+        inset = other.radius * form.high[0] - wp.length(vec2(offset[0], offset[1]))
+        return wp.length(vec2(gap, wp.max(inset - wp.length(vec2(extents[0], extents[1])), ZERO)))
+    return gap
 
 
 @wp.func
@@ -125,7 +141,7 @@ def is_rounding(square: f64, density: vec3, size: f64) -> bool:
 
 @wp.func
 def field_load(forms: wp.ref[Forms], sampled: Magnet, other: Magnet, samples: Span, lanes: int) -> load8:
-    """About the centroid of `sampled`, from every `lanes`-th sample. In place of |B| it has the energy m.B."""
+    """About the centroid of `sampled`, from every `lanes`-th sample. It has the energy m.B for |B|."""
     density = density_of(forms, sampled)
     wrench = vec6()
     energy = f64(ZERO)

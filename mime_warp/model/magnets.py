@@ -60,7 +60,8 @@ class Form:
         """Beyond this distance its closed form loses more to rounding than eight dipoles err by."""
         if self.type in ("sphere", "loop"):
             return 1e100
-        return max((1e14 * self.volume) ** (1 / 6 if self.type == "mesh" else 1 / 7), 10.0)
+        precision = 1e15 if self.type == "cylinder" else 1e16
+        return max((precision * self.volume) ** (1 / 6 if self.type == "mesh" else 1 / 7), 10.0)
 
     @cached_property
     def rules(self) -> list[tuple[float, cubature.Rule]]:

@@ -27,7 +27,7 @@ class Totals:
         targets = targets[order]
         while (ranks := np.arange(len(targets)) - np.searchsorted(targets, targets)).max() >= RADIX:
             begins = ranks % RADIX == 0
-            partial = launch.memory.scratch((np.count_nonzero(begins), rows.shape[1]), f64)
+            partial = launch.memory.scratch((int(begins.sum()), rows.shape[1]), f64)
             self._sums.append(Sum(launch, rows, order, partial, np.cumsum(begins) - 1))
             rows, order, targets = partial, np.arange(len(partial)), targets[begins]
         self._sums.append(Sum(launch, rows, order, as_rows(target), targets))

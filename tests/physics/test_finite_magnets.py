@@ -161,6 +161,22 @@ def test_magnets_that_touch_askew_have_magpylibs_wrench(source, target, record_p
     assert np.abs(errors).max() < 0.01 * np.linalg.norm(expected[:3])
 
 
+@pytest.mark.parametrize("source", ["plate", "rod"])
+def test_a_small_magnet_slides_from_the_middle_of_a_large_face_over_its_edge(source):
+    height, size = {"plate": 0.2, "rod": 0.75}[source] * MM, (2e-5, 1e-5, 3e-5)
+    places = np.array([(0.1 * MM, y * MM, height + 1.8e-5) for y in (0.05, 0.25, 0.33, 0.38, 0.47, 0.5, 0.6)])
+    nodes = {
+        "body": mw.RigidInertial(shape=box(*size), position=places),
+        "field": mw.MagnetSource(shape=SHAPES[source][0], polarization=J),
+        "magnet": mw.PermanentMagnet(on="body", moment=J * np.prod(size) / magpylib.mu_0, field="field"),
+    }
+    large = SHAPES[source][1](polarization=J, **SHAPES[source][2])
+    for place, wrench in zip(places, stepped(nodes).read("body", WRENCH)[0], strict=True):
+        small = magpylib.magnet.Cuboid(dimension=size, polarization=J, position=place)
+        expected = energy_slopes(large, small, place)[:3]
+        assert np.linalg.norm(wrench[:3] - expected) < 0.005 * np.linalg.norm(expected)
+
+
 def test_a_rod_through_a_small_coil_is_pulled_by_the_field_at_its_poles():
     radius, height = 0.1 * MM, 20 * MM
     nodes = {

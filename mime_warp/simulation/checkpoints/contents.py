@@ -223,7 +223,7 @@ def _take_durable(engine: Engine, saved: Saved) -> None:
         for group in stepper.groups.values():
             for playback in group.playbacks.values():
                 playback.rewind(everywhere)
-    engine.put_state(saved.state, everywhere)
+    engine.put_state(engine.start | saved.state, everywhere)  # what it lacks follows the worlds' settings
     for (node, name), playing in saved.tracks.items():
         stepper.group_of(node).playbacks[name].stop(node, ~playing)
     stepper.clock.steps.assign(np.array(saved.clocks))
