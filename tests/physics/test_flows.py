@@ -65,6 +65,19 @@ def test_a_pulse_that_is_too_fast_for_the_step_halves_it():
         mw.PipeFlow(radius=1, mean_speed=0, amplitude=1)
 
 
+def test_a_pulse_takes_its_viscosity_from_the_drag_that_feels_it():
+    pulse = {"radius": 2e-3, "mean_speed": 0, "amplitude": 0.1, "frequency": 1}
+    nodes = {
+        "ball": mw.RigidInertial(shape={"type": "sphere", "radius": 1e-4}),
+        "blood": mw.Drag(on="ball", viscosity=4e-3, fluid_density=1060, flow="felt"),
+        "felt": mw.PipeFlow(**pulse),
+        "alone": mw.PipeFlow(**pulse),
+    }
+    numbers = {name: node.prepared for name, node in scene_of(nodes)._description.plan().nodes.items()}
+    assert numbers["felt"] == pytest.approx(2e-3 * np.sqrt(2 * np.pi * 1060 / 4e-3))
+    assert numbers["alone"] == pytest.approx(2e-3 * np.sqrt(2 * np.pi / 1e-6))
+
+
 def test_a_turned_map_on_an_uneven_grid_gives_back_a_cubic(tmp_path):
     def cubic(at):
         x, y, z = np.moveaxis(at, -1, 0)
