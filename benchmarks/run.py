@@ -12,6 +12,7 @@ import launches
 import pile
 import robots
 import scaling
+import screw
 import sheets
 import small_gap
 import warp as wp
@@ -20,7 +21,7 @@ from results import ROOT, table
 from mime_warp.backend.thread_pool import usable_cores
 
 PEERS = {
-    each.__name__: each for each in (pile, cloth, sheets, arm, robots, small_gap, large_builds, launches)
+    each.__name__: each for each in (pile, cloth, sheets, arm, robots, screw, small_gap, large_builds, launches)
 }
 
 

@@ -1,4 +1,4 @@
-"""A magnetised strip curls, and crawls along the floor in a rotating field."""
+"""A magnetised strip peels off the floor, and wriggles along it under water, in a rotating field."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ scene.add("coils", mw.UniformRotating(magnitude=ramp, frequency=10, axis=(0, -1,
 # The sheet lists its triangles across its width first, two to a cell.
 scene.add("matter", mw.Magnetization(on="strip", magnetization=wave.repeat(4, axis=0), field="coils"))
 scene.add("lift", mw.Buoyancy(on="strip"))
-scene.add("water", mw.Drag(on="strip", viscosity=0.01))
+scene.add("water", mw.Drag(on="strip", viscosity=1e-3))
 
 if __name__ == "__main__":
     sim = scene.build()

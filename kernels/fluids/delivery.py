@@ -87,7 +87,7 @@ def deliver_skin(
             ports.nodal_added_masses[row] = ports.nodal_added_masses[row] + added_mass
             force += (
                 added_mass * loads.acceleration
-                + own.area / shape.area * swimmer.density * shape.volume * loads.acceleration
+                + own.area / shape.area * swimmer.density * swimmer.volume * loads.acceleration
             )
             velocity = ports.velocities[swimmer.velocity_row + own.vertex]
             slip = velocity - flows.velocities[own.point] - varying

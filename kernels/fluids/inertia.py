@@ -88,7 +88,7 @@ def with_inertia(given: Loads, swimmer: Swimmer, shape: Shape, axes: mat33, twis
         + kirchhoff_load(loads.added_mass, joined(linear(slip), angular(twist)))
     )
     # The pressure that accelerates the fluid acts on what it displaces, and on its added mass.
-    push = swimmer.density * shape.volume * loads.acceleration
+    push = swimmer.density * swimmer.volume * loads.acceleration
     loads.background = loads.background + joined(push, wp.cross(axes * shape.centroid, push))
     loads.background = loads.background + loads.added_mass * joined(loads.acceleration, vec3())
     return loads

@@ -38,8 +38,7 @@ class Shape:
     first_block: int  # of that response
     radius: f64  # m: it lies within this
     spacing: f64  # m: of its nodes
-    volume: f64  # m^3
-    centroid: vec3  # m: of that
+    centroid: vec3  # m: of its volume
     axes: mat33  # of its ellipsoid, as columns
     radii: vec3  # m
     resistance: mat66  # in unbounded fluid
@@ -129,6 +128,7 @@ class Swimmer:
     viscosity: f64  # Pa s
     density: f64  # kg/m^3 of the fluid
     roughness: f64  # m
+    volume: f64  # m^3
     half_thickness: f64  # m, of a shell
     mass: f64  # kg
     inertia: mat33  # kg m^2, in its axes

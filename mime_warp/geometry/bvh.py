@@ -7,7 +7,7 @@ import numpy as np
 from mime_warp.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bvh:
     """A BVH node's first child follows it directly, and its second child follows the first one's subtree."""
 

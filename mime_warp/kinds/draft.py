@@ -15,7 +15,7 @@ from mime_warp.graph.ports import RESISTANCE, Link, Ports
 from mime_warp.graph.references import NodeReference
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
-from mime_warp.model.bodies import BodyModel, Copy
+from mime_warp.model.bodies import BodyModel, Copy, ElasticModel
 from mime_warp.model.scales import Conditions
 
 K = TypeVar("K", bound=Kind)
@@ -65,6 +65,11 @@ class Draft:
             for link in self.ports[name].delivers:
                 found[link.node].append((name, link))
         return found
+
+    @cached_property
+    def elastic(self) -> list[str]:
+        """The soft bodies and shells."""
+        return [name for name, model in self.models.items() if isinstance(model, ElasticModel)]
 
     def least_damping(self, body: NodeReference) -> float:
         """The least rotational drag on any copy of `body`, in N m s, from the resistances delivered to it."""

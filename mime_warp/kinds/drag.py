@@ -31,7 +31,6 @@ from mime_warp.kinds.immersed import Immersed, immersed_copies
 from mime_warp.kinds.reynolds import check_reynolds
 from mime_warp.model.commands import Command, Track
 
-ROUGHNESS_OF_RADIUS = 1e-3
 UNIFORM_FLOW = Command((3,))
 MOST_EXTRAPOLATION = 0.06  # past this fraction, the sample points were too far apart for the shape
 
@@ -82,7 +81,7 @@ class Drag(Kind):
     fluid_density: NonNegative | None = None
     """In kg/m^3, for added mass and drag beyond the Stokes range. By default that of its `buoyancy`, or 0."""
     roughness: Positive | None = None
-    """In m: the least clearance that lubrication takes. By default 1e-3 of the body's radius."""
+    """In m: the least clearance of a film. By default 1e-3 of the radius, or 1/4 of a shell's cell."""
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -135,6 +134,7 @@ class Drag(Kind):
         if first != context.name:  # a body has one fluid around it, and this only adds to its resistance
             return Resisted(0.0, self.viscosity * copies[0].resistance)
         density = self._density(context)
+        _note_unfelt(context, self.on, copies[0])
         if self.on.is_mesh:
             traction = traction_of(copies[0].stokes, copies[0].pieces[0].model.surface.area)
             return Resisted(self.viscosity * traction, None, density, copies)
@@ -153,3 +153,11 @@ class Drag(Kind):
             message = f"the copies of {self.on} have buoyancies of different densities."
             raise invalid(message, "Give one here, or give each copy a drag of its own.", "fluid_density")
         return float(by_copy[self.on.rows][0])
+
+
+def _note_unfelt(context: Context, on: NodeReference, shape: Immersed) -> None:
+    draft = draft_of(context)
+    for name in draft.elastic:
+        is_wet = any(draft.laws_on(NodeReference(name), Drag))
+        if not is_wet and draft.conditions.may_touch(shape.pieces[0].model, draft.models[name]):
+            context.note(f"'{name}' deforms and has no drag, so {on} does not feel it through the fluid.")

@@ -21,6 +21,10 @@ from mime_warp.kinds.draft import Draft
 from mime_warp.kinds.part import Part
 from mime_warp.model.bodies import BodyModel, LinkFrame, PosedModel, ShellModel
 
+ROUGHNESS_OF_RADIUS = 1e-3
+# A shell leaves a wall by peeling, at a front that is much finer than its cells. On a thinner film, it never would.
+ROUGHNESS_OF_CELL = 0.25
+
 
 class Piece(NamedTuple):
     name: str  # of its model
@@ -83,6 +87,13 @@ class Immersed:
         if self.sphere:
             return Ellipsoid(self.centroid, np.eye(3), np.full(3, self.sphere))
         return ellipsoid_of(self.corners(closed=True), self.corners(closed=False), self.volume)
+
+    @property
+    def roughness(self) -> float:
+        """In m: the least clearance of its films, by default."""
+        if isinstance(model := self.pieces[0].model, ShellModel):
+            return ROUGHNESS_OF_CELL * float(np.sqrt(model.surface.area / len(model.surface.vertices)))
+        return ROUGHNESS_OF_RADIUS * self.radius
 
     @property
     def radius(self) -> float:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from numpy.typing import ArrayLike
 
 from mime_warp.core.errors import Refusal, SceneError
+from mime_warp.core.garbage import uncollected
 from mime_warp.core.settings import SettingsError
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
 from mime_warp.kinds.base import Kind
@@ -80,10 +81,11 @@ class Scene:
 
         On the CPU it uses up to `threads`, by default one for each core. With `stages` the report times each.
         """
-        checked = self._description.for_build()
-        from mime_warp.simulation.simulation import Simulation  # only now, since it imports Warp
+        with uncollected():
+            checked = self._description.for_build()
+            from mime_warp.simulation.simulation import Simulation  # only now, since it imports Warp
 
-        return Simulation(checked, device, worlds, threads, stages)
+            return Simulation(checked, device, worlds, threads, stages)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .toml or .json file that loads to an equal scene. It may replace its own scene file."""

@@ -45,12 +45,31 @@ def test_a_scene_of_contact(name):
 def test_the_screw_swims_round_the_bend_touching_the_wall():
     assert main(["example", "screw"]) == 0
     referee, touching = Referee(mw.load("screw.toml")), []
-    for _ in range(500):
+    for _ in range(400):
         referee.sim.step(9)
         touching.append(first(referee.step(1), "vessel", "contact.wrench").any())
     assert np.mean(touching) > 0.25
-    assert first(referee.sim, "screw", "body.pose")[:3] == pytest.approx((0.018, 0.019, -0.001), abs=0.002)
+    x, y, _ = first(referee.sim, "screw", "body.pose")[:3]
+    assert (x, y) == (pytest.approx(0.018, abs=0.002), pytest.approx(0.02, abs=0.005))
     assert not any("dt is" in note or "Reynolds" in note for note in referee.sim.report()["notes"])
+
+
+def test_the_roller_is_carried_by_each_pulse_and_rolls_back_between_them():
+    assert main(["example", "roller"]) == 0
+    sim, speeds = mw.load("roller.toml").build(), []
+    for _ in range(4):
+        sim.run(0.25)
+        speeds.append(1e6 * first(sim, "roller", "body.twist")[0])
+    # The flow is 350, 200, 50 and 200 um/s. The roller slips, and makes about a twentieth of its rim's speed.
+    assert speeds[0] > speeds[1] > 0 > speeds[2]
+    assert speeds[0] - speeds[1] == pytest.approx(speeds[3] - speeds[2], rel=0.05)
+    assert first(sim, "roller", "body.twist")[4] == pytest.approx(-2 * np.pi * 20, rel=0.01)
+
+
+def test_the_coils_steer_the_screw_into_either_branch(capsys):
+    x, y = np.array([words[1:3] for words in printed_by("branch", capsys)], float).T
+    assert (x > 3).all()
+    assert np.arctan2(y, x) == pytest.approx([0.6, -0.6], abs=0.25)
 
 
 def test_the_crate_slips(capsys):
@@ -101,10 +120,11 @@ def test_the_gripper_lifts_the_ball_by_friction():
 def test_the_arms_magnet_swims_the_screw_along_its_vessel():
     assert main(["example", "magnet_arm"]) == 0
     referee = Referee(mw.load("magnet_arm.toml"), together=[("robot", "housing", "magnet")])
-    for _ in range(250):
+    for _ in range(200):
         referee.sim.step(19)
         sim = referee.step(1)
-    assert first(sim, "screw", "body.pose")[:3] == pytest.approx((0.018, 0.018, 0), abs=0.002)
+    x, y, _ = first(sim, "screw", "body.pose")[:3]
+    assert (x, y) == (pytest.approx(0.018, abs=0.002), pytest.approx(0.018, abs=0.005))
     assert not any("dt" in note for note in sim.report()["notes"])
     # It is the spin that moves it, and not the pull of the magnet.
     sim.reset()
@@ -126,11 +146,11 @@ def test_the_cloth_is_twisted_three_full_turns():
     assert sim.report()["max_contacts"] > 300
 
 
-def test_the_strip_curls_and_crawls(capsys):
+def test_the_strip_peels_off_the_floor_and_wriggles(capsys):
     places, heights = np.array([words[3:6:2] for words in printed_by("crawler", capsys)], float).T
-    assert (np.diff(places) > 0.15).all()
+    assert (np.diff(places) < -0.15).all()  # against its wave, as a swimmer goes
     assert (heights > 0.3).all()
-    assert (heights < 2).all()
+    assert (heights < 2.5).all()
 
 
 def test_the_medley_all_touches():

@@ -247,7 +247,7 @@ TUBE = {"type": "tube", "radius": 1}
             "old",
         ),
         ("graph.cycle", {"law": Echo(at="body", field="next"), "next": Echo(at="body", field="law")}, "next"),
-        ("node.unknown", {"law": mw.Buoyancy(on="bodi")}, "bodi"),
+        ("node.unknown", {"law": mw.Confinement(on="bodi", surface=TUBE)}, "bodi"),
     ],
 )
 def test_each_refusal_of_the_graph_names_both_nodes_and_a_fix(code, nodes, other):

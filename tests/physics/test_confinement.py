@@ -23,7 +23,7 @@ def test_a_pressed_body_keeps_its_margin_and_slides_at_the_unconfined_speed(surf
     settings, clearance = SURFACES[surface]
     nodes = {
         "bead": mw.RigidInertial(shape=ball(1e-3), position=(0, 0.003, 0), collide=collide),
-        "syrup": mw.Drag(on="bead", viscosity=1.0),
+        "syrup": mw.Drag(on="bead", resistance=np.pi * np.diag([6e-3] * 3 + [8e-9] * 3)),  # no wall drag
         "push": mw.Wrench(on="bead", force=(1e-4, 0, -1e-3)),
         "wall": mw.Confinement(on="bead", surface=settings, margin=0.002),
     }

@@ -67,7 +67,7 @@ def magnet_in_oil(s, at):
         "source": mw.PointDipole(position=at(0.1, 0, 0.1), moment=(20 * s**3.5, 0, 0)),
         "magnet": mw.PermanentMagnet(on="bead", moment=(0.02 * s**3.5, 0, 0), field=["coils", "source"]),
         "lift": mw.Buoyancy(on="bead"),
-        "oil": mw.Drag(on="bead", viscosity=2 * s**1.5),
+        "oil": mw.Drag(on="bead", viscosity=s**1.5),
         "wall": mw.Confinement(
             on="bead", surface={"type": "sphere", "position": at(0, 0, 0.1), "radius": 0.03 * s}
         ),

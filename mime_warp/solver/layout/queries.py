@@ -1,6 +1,7 @@
 """Divides the moving bodies' surfaces among the queries of the narrow phase."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,14 @@ LEAST_STASH = 12
 
 def lay_out_queries(memory: Memory, placements: Iterable[Placement[Any]]) -> Any:
     """A body that may touch itself has a query for each triangle, since no box of it is ever clear."""
+    tops = cache(subtrees)  # equal shapes share a BVH
     columns = [np.zeros((3, 0), np.int64)]
     for each in placements:
         if each.model.moves and (bvh := each.hull.bvh):
             share = len(each.hull.surface.triangles) // LEAST_QUERIES
             most = 1 if each.model.self_collides else int(np.clip(share, 1, 2**QUERY_DEPTH))
             stash = np.clip(STASH_OF_TRIANGLE * most, LEAST_STASH, LARGEST_STASH)
-            given = each.bodies[..., None], each.roots[..., None] + subtrees(bvh, most), stash
+            given = each.bodies[..., None], each.roots[..., None] + tops(bvh, most), stash
             columns.append(np.reshape(np.broadcast_arrays(*given), (3, -1)))
     bodies, bvh_nodes, stashes = np.hstack(columns)
     return make(

@@ -12,7 +12,6 @@ from mime_warp.backend.memory import Effect, make, records
 from mime_warp.graph import ports
 from mime_warp.kernels.base.algebra import vec3
 from mime_warp.kernels.fluids import types
-from mime_warp.kinds.drag import ROUGHNESS_OF_RADIUS
 from mime_warp.kinds.systems.hydrodynamics.shapes import ShapeTable, level_for, spans
 from mime_warp.kinds.systems.hydrodynamics.solids import SolidTable, rows_of
 from mime_warp.kinds.systems.hydrodynamics.surroundings import Swimmer, class_of, meet
@@ -98,9 +97,10 @@ class FluidLayout:
     def _describe(self, rows: NDArray[Any], swimmer: Swimmer) -> None:
         node, on, table = self._plan.nodes[swimmer.law], swimmer.on, self.table
         rows["viscosity"], rows["density"] = node.settings.viscosity, node.prepared.density
-        rows["roughness"] = node.settings.roughness or ROUGHNESS_OF_RADIUS * swimmer.shape.radius
+        rows["roughness"] = node.settings.roughness or swimmer.shape.roughness
         rows["walls"], rows["is_free"] = self._solids.wall_spans[id(swimmer.walls)], swimmer.is_free
         rows["half_thickness"], rows["mass"] = swimmer.model.shape.radius, swimmer.model.masses.sum()
+        rows["volume"] = swimmer.shape.volume
         if on.is_mesh:
             own = ports.NODAL_RESISTANCE, ports.NODAL_FORCE, ports.NODAL_FORCE
             rows["position_row"] = rows_of(table, ports.POSITIONS, on)

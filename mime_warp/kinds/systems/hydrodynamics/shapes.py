@@ -54,7 +54,7 @@ class ShapeTable:
         return first, first + len(rows)
 
     def _number_of(self, shape: Immersed) -> int:
-        key = tuple((each.model.surface, each.pose.tobytes()) for each in shape.pieces), shape.volume
+        key = tuple((each.model.surface, each.pose.tobytes()) for each in shape.pieces)
         if key not in self._known:
             self._known[key] = len(self._known)
             self._add("items", self._row_of(shape))
@@ -67,7 +67,6 @@ class ShapeTable:
             1,
             is_round=bool(shape.sphere),
             radius=shape.sphere or np.linalg.norm(shape.corners() - shape.center, axis=2).max(),
-            volume=shape.volume,
             centroid=shape.centroid - shape.center,
             axes=ellipsoid.axes,
             radii=ellipsoid.radii,
