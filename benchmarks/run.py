@@ -21,7 +21,8 @@ from results import ROOT, table
 from mime_warp.backend.thread_pool import usable_cores
 
 PEERS = {
-    each.__name__: each for each in (pile, cloth, sheets, arm, robots, screw, small_gap, large_builds, launches)
+    each.__name__: each
+    for each in (pile, cloth, sheets, arm, robots, screw, small_gap, large_builds, launches)
 }
 
 

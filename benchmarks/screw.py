@@ -26,7 +26,15 @@ def rows():
     for sim in sims:
         sim.step()
     seconds = np.sum([[timed(sim.step, STEPS) for sim in sims] for _ in range(TURNS)], axis=0)
-    return [Row("the screw example", "no wall drag", *seconds / (TURNS * STEPS), most=10, remarks=unconverged(*sims))]
+    return [
+        Row(
+            "the screw example",
+            "no wall drag",
+            *seconds / (TURNS * STEPS),
+            most=10,
+            remarks=unconverged(*sims),
+        )
+    ]
 
 
 def speed_in(diameter, density, fluid_density):

@@ -48,14 +48,16 @@ def make_scene() -> mw.Scene:
 def main() -> None:
     sim = make_scene().build(worlds=len(SIDES))
     for step in range(1700):
-        # The screw lines up with the axis about which the field turns. That swings round as it nears the fork.
+        # The screw lines up with the axis about which the field turns. That swings round at the fork.
         x = sim.read("screw", "body.pose")[:, 0, 0]
         heading, phase = SIDES * FORK * np.clip(x / 0.004 + 1.5, 0, 1), 2 * np.pi * FREQUENCY * step * 1e-3
         field = -np.sin(heading) * np.cos(phase), np.cos(heading) * np.cos(phase), np.sin(phase)
         for name, part in zip("xyz", field, strict=True):
             sim.command(name, "current", np.reshape(FLUX * part / FLUX_PER_CURRENT, (-1, 1)))
         sim.step()
-    for side, (x, y, z) in zip(("left", "right"), 1e3 * sim.read("screw", "body.pose")[:, 0, :3], strict=True):
+    for side, (x, y, z) in zip(
+        ("left", "right"), 1e3 * sim.read("screw", "body.pose")[:, 0, :3], strict=True
+    ):
         print(f"{side}: {x:.1f} {y:.1f} {z:.1f} mm")
 
 

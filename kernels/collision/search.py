@@ -4,8 +4,8 @@ A query is a subtree of a moving body's BVH. It checks the contacts that it had,
 subtree together with the BVH of each neighbour. Its candidates go to a small buffer of its own, the stash.
 Once all counts are scanned they are copied into place, and only a query whose stash overflowed runs again.
 
-Later passes of a substep mostly shift few surfaces. A pair that the last search passed over had some slack, so
-the descent leaves out whatever has not drifted far enough to use that up.
+Later passes of a substep mostly shift few surfaces. A pair that the last search passed over had some slack,
+so the descent leaves out whatever has not drifted far enough to use that up.
 """
 
 import warp as wp
@@ -44,7 +44,7 @@ class Queries:
     body: wp.array[int]
     bvh_node: wp.array[int]  # the root of its subtree
     counts: wp.array[int]  # (queries + 1,)
-    # (queries, 2): the least slack of the pairs that each passed over, as `APART` to `TIGHT`; in the last search
+    # (queries, 2): the least slack of the pairs passed over, as `APART` to `TIGHT`; in the last search
     # and in the one at hand
     tightness: wp.array[vec2]
     stash_starts: wp.array[int]  # (queries + 1,)

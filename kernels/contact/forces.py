@@ -297,8 +297,8 @@ def evaluate_contacts(
 def aitken_factor(factor: f64, last: f64, change: f64) -> f64:
     """How far a lagged load follows a `change`, if it followed the `last` one by `factor`.
 
-    Sliding friction presses a leg down or lifts it, so its load swings to and fro. This is Aitken's relaxation,
-    which finds the middle of a linear swing at once.
+    Sliding friction presses a leg down or lifts it, so its load swings to and fro. This is Aitken's
+    relaxation, which finds the middle of a linear swing at once.
     """
     if last * (last - change) <= ZERO:
         return ONE

@@ -1,8 +1,9 @@
 """The walls as one swimmer sees them: a node where each of a fixed set of rays meets them.
 
-So the nodes are dense where a wall is near, whatever its size or its triangles are. Each has a force along the
-wall, and a pressure. A force across the wall would let fluid leak between the nodes. The pressure acts through
-its gradient instead, as a current round the nodes beside it, so a uniform pressure moves no fluid at all.
+So the nodes are dense where a wall is near, whatever its size or its triangles are. Each has a force along
+the wall, and a pressure. A force across the wall would let fluid leak between the nodes. The pressure acts
+through its gradient instead, as a current round the nodes beside it, so a uniform pressure moves no fluid at
+all.
 """
 
 import warp as wp

@@ -209,7 +209,7 @@ def sum_products(launch: LaunchRange, is_whole: int, swimmers: Swimmers, couplin
 def choose_steps(
     launch: LaunchRange, is_whole: int, worlds: Runs, coupling: Coupling, any_solving: wp.array[int]
 ) -> None:
-    """As Chronopoulos and Gear order an iteration, with one reduction. A world ends after the step at hand."""
+    """In Chronopoulos and Gear's order, with one reduction. A world ends after the step at hand."""
     for world in grid_stride(launch, wp.tid()):
         descent = coupling.descents[world]
         descent.alpha = wp.where(descent.is_solving == 1, descent.alpha, ZERO)

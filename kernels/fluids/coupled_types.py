@@ -1,4 +1,4 @@
-"""The structs of the solve for neighbours. Its *entries* are all points, and then each swimmer's film slots."""
+"""The solve for neighbours. Its *entries* are all points, and then each swimmer's film slots."""
 
 import warp as wp
 
@@ -14,11 +14,11 @@ class Impedance:
 
     matrix: mat66
     load: vec6
-    # Of a rigid one, the inverse of that with its points' resistance. Of one that deforms, what the part of its
-    # resistance that its blobs lack adds to their compliance.
+    # Of a rigid one, the inverse of that with its points' resistance. Of one that deforms, what the part of
+    # its resistance that its blobs lack adds to their compliance.
     compliance: mat66
     twist: vec6  # the last that was worked out for it
-    push: vec6  # the twist that a trial's films give it; or for one that deforms, its blobs through `compliance`
+    push: vec6  # the twist from a trial's films; or for one that deforms, its blobs through `compliance`
 
 
 @wp.struct

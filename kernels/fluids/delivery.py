@@ -49,7 +49,7 @@ def deliver_skin(
     pulls: wp.array[vec3],
     ports: FluidPorts,
 ) -> None:
-    """Each vertex is tied to the velocity in `pulls` of its blob, which makes the blob's force the true one."""
+    """Each vertex is tied to the velocity in `pulls` of its blob, which gives the blob its true force."""
     for place in grid_stride(launch, wp.tid()):
         own = skin.items[place]
         sample = skin.samples[place]

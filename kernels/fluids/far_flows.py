@@ -168,7 +168,7 @@ def targets_of(swimmers: Swimmers, coupling: Coupling, far: FarFlows, first: int
 
 @wp.kernel
 def sum_flows(launch: LaunchRange, swimmers: Swimmers, coupling: Coupling, far: FarFlows) -> None:
-    """Of the trial, at each point. What a rigid swimmer's own response holds is left out, as is a blob's own flow."""
+    """Of the trial, at each point. It leaves out a rigid swimmer's own response, and a blob's own flow."""
     for batch in grid_stride(launch, wp.tid()):
         first = far.batches[batch]
         index = swimmers.owners[first]

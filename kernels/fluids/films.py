@@ -106,7 +106,7 @@ def facing_area(swimmer: Swimmer, sample: Sample, normal: vec3) -> f64:
 
 
 @wp.func
-def film_at(
+def film_at(  # type: ignore[no-untyped-def]
     shapes: Shapes,
     solids: Solids,
     swimmers: Swimmers,
@@ -115,8 +115,8 @@ def film_at(
     wall: Near,
     shift: f64,
     resolved: f64,
-):  # type: ignore[no-untyped-def]
-    """Of a point's samples against the plane of a `wall`. Also returns their least clearance, with no `shift`."""
+):
+    """Of a point's samples against the plane of a `wall`. Also their least clearance, with no `shift`."""
     swimmer = swimmers.items[swimmers.owners[point]]
     center = solids.frames[swimmer.solid].position
     axes = point_axes(shapes, solids, swimmer)
@@ -154,7 +154,7 @@ def film_at(
 
 @wp.func
 def squeeze_factor(film: Film, clearance: f64) -> f64:
-    """In m: times `film.squeeze` and the viscosity, its resistance. A long, narrow film drains more easily."""
+    """In m: times `film.squeeze` and the viscosity, its resistance. A narrow film drains more easily."""
     mean = film.squeeze_moment / wp.max(film.squeeze, TINY)
     spread = film.spread / wp.max(film.squeeze, TINY) - wp.outer(mean, mean)
     spread += clearance * clearance * identity()
@@ -173,9 +173,10 @@ def curvature_of(film: Film, clearance: f64):  # type: ignore[no-untyped-def]
 
 @wp.func
 def sphere_film(thickness: f64):  # type: ignore[no-untyped-def]
-    """The singular parts of a unit sphere's resistances near a plane (Cox and Brenner 1967; O'Neill and Stewartson 1967).
+    """The singular parts of a unit sphere's resistances near a plane.
 
-    They are to approaching, to sliding, of sliding with rolling, and to rolling.
+    They are to approaching, to sliding, of sliding with rolling, and to rolling (Cox and Brenner 1967;
+    O'Neill and Stewartson 1967).
     """
     log = -wp.log(thickness)
     return (

@@ -2,8 +2,8 @@
 
 The contact solve takes each body's own resistance implicitly, but not its neighbours'. So the fluid is solved
 first. A free body's inertia and loads are known, and its step comes out exactly as solved here. Of one that
-contact, joints or elasticity hold, only the last step's force and twist are known. It is taken to give way from
-those by its own resistance: the splitting of Douglas and Rachford, which is stable at any step.
+contact, joints or elasticity hold, only the last step's force and twist are known. It is taken to give way
+from those by its own resistance: the splitting of Douglas and Rachford, which is stable at any step.
 """
 
 import warp as wp

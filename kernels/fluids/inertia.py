@@ -66,7 +66,7 @@ def with_inertia(given: Loads, swimmer: Swimmer, shape: Shape, axes: mat33, twis
         short = wp.min(radii[(k + 1) % 3], radii[(k + 2) % 3])
         own = vec3(shape.axes[0, k], shape.axes[1, k], shape.axes[2, k])
         stokes = swimmer.viscosity * wp.dot(own, block_of(shape.resistance, 3, 3) * own)
-        # The boundary layer of a spinning sphere (Dennis, Singh and Ingham 1980), and the form drag of a blade
+        # A spinning sphere's boundary layer (Dennis, Singh and Ingham 1980), and a blade's form drag
         layer = f64(0.128) * long * wp.sqrt(swimmer.density * wp.abs(spin[k]) / swimmer.viscosity)
         skin = stokes * wp.max(layer - f64(0.361), ZERO)
         form = (

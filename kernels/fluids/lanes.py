@@ -9,7 +9,7 @@ Quad = wp.types.matrix((4, 8), f32)  # a force and a pressure in each, or a velo
 
 
 def _by_lane(statement: str) -> str:
-    """Native code that does this to each lane of `result`. Left to itself, the CPU's compiler packs them badly."""
+    """Native code that does this to each lane of `result`. The CPU's compiler would pack them badly."""
     return f"""
 #ifdef __CUDA_ARCH__
     #define LANES(name) name[k]

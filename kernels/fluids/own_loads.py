@@ -1,4 +1,4 @@
-"""Each swimmer's loads as if it were alone: those of the flow, its walls, their films and the fluid's inertia."""
+"""Each swimmer's loads as if it were alone: of the flow, its walls, films and the fluid's inertia."""
 
 import warp as wp
 

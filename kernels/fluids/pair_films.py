@@ -113,7 +113,7 @@ def thickness_of(swimmers: Swimmers, first: int, second: int, clearance: f64) ->
 
 @wp.func
 def unresolved(thickness: f64, reach: f64) -> f64:
-    """The fraction of a squeeze film that two bodies' points miss, as fitted to the series for two spheres."""
+    """The fraction of a squeeze film that two bodies' points miss, fitted to the series for two spheres."""
     rest = wp.max(ONE - thickness / reach, ZERO)
     return rest * rest * rest
 

@@ -16,7 +16,7 @@ BODY_BLUR = f64(0.4)  # of its points, as a wall sees them
 WALL_BLUR = f64(0.5)
 LARGEST_NODE = f64(4.0)  # in areas of a node that faces its ray; a grazing one would reach into the body
 FARTHEST_HIT = f64(60.0)  # in distances of the nearest wall. Walls beyond add nothing in float32
-# If this fraction of its rays hit, the body is enclosed. The rest are then closed off, as if the channel went on.
+# If this fraction of its rays hit, the body is enclosed. The rest are closed, as if the channel went on.
 ENCLOSED = f64(0.9)
 ENCLOSURE_REACH = f64(4.0)  # in harmonic means of the hits. A disturbance has died out by there
 DEPTH_JUMP = f64(3.0)  # neighbouring hits whose distances differ by this factor are not on one wall

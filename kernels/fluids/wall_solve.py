@@ -1,8 +1,8 @@
 """What walls add to a swimmer's resistance, by conjugate gradients for its six unit twists at once.
 
 In a cavity the unknowns are the forces and pressures of the wall's nodes, and the swimmer's own response
-answers the flow of each trial. Beside a plane they are the swimmer's forces, which that response preconditions.
-Lengths are in the swimmer's radius, forces are times 1 / (8 pi), and float32 is enough.
+answers the flow of each trial. Beside a plane they are the swimmer's forces, which that response
+preconditions. Lengths are in the swimmer's radius, forces are times 1 / (8 pi), and float32 is enough.
 """
 
 import warp as wp
@@ -89,9 +89,9 @@ def less_cross(x: Lanes, y: Lanes, z: Lanes, arm: wp.vec3f, a: Lanes, b: Lanes, 
 
 
 @wp.func(inline=True)
-def induced(
+def induced(  # type: ignore[no-untyped-def]
     cavities: Cavities, system: WallSystem, node: int, first: int, end: int, of_wall: bool, on_wall: bool
-):  # type: ignore[no-untyped-def]
+):
     """The flow and the potential of the trial's nodes from `first` to `end`. See `plus_blob`."""
     position = cavities.nodes[node].position
     own_blur = cavities.nodes[node].blur
@@ -314,7 +314,7 @@ def product_at(cavities: Cavities, system: WallSystem, first: int, node: int) ->
 
 @wp.kernel
 def descend(launch: LaunchRange, cavities: Cavities, system: WallSystem, any_solving: wp.array[int]) -> None:
-    """One iteration, from the trial and its product, as Chronopoulos and Gear order it. It may be the last."""
+    """One iteration, from the trial and its product, in Chronopoulos and Gear's order. It may be the last."""
     for index in grid_stride(launch, wp.tid()):
         if cavities.is_solving[index] == 0:
             continue
@@ -378,7 +378,7 @@ def descend(launch: LaunchRange, cavities: Cavities, system: WallSystem, any_sol
 def end_solving(
     launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavities: Cavities, system: WallSystem
 ) -> None:
-    """The resistance is the forces' power, and what the residual would add. That leaves a second-order error."""
+    """The resistance is the forces' power, and what the residual would add. Its error is second order."""
     for index in grid_stride(launch, wp.tid()):
         if system.progress[index].iterations != -1:
             continue

@@ -50,7 +50,7 @@ def blobs_of(shape: StokesShape, level: int, vertices: Floats, triangles: Ints) 
     own = traction * np.einsum("b,bik,bil->kl", shares, carried(points), carried(points))
     own[3:, 3:] += 2.0 / 3.0 * traction * spread * np.eye(3)
     correction = _at_least(shape.resistance - of_blobs - unresolved, own)
-    return Blobs(order, areas, starts, points, blur * np.sqrt(shares), spread, correction)
+    return Blobs(order, np.asarray(areas, float), starts, points, blur * np.sqrt(shares), spread, correction)
 
 
 def nearest_of(points: Floats, others: Floats) -> Ints:

@@ -35,7 +35,8 @@ class Ellipsoid(NamedTuple):
 def ellipsoid_of(solid: Floats, sheets: Floats, volume: float) -> Ellipsoid:
     """From the corners (n, 3, 3) of the triangles that bound a solid, and of those that are open.
 
-    It has a solid's proportions, and that `volume`. With any sheet, it has the second moments of the whole surface.
+    It has a solid's proportions, and that `volume`. With any sheet, it has the whole surface's second
+    moments.
     """
     if len(sheets):
         corners = np.concatenate([solid, sheets])

@@ -1,8 +1,8 @@
 """How a rigid shape answers any flow around it, as forces on a few points. All is for a viscosity of 1 Pa s.
 
-The flow is known only at the points. It is interpolated from them over the surface, without divergence, and the
-fine Stokes solve answers that. So some tens of points have the accuracy of the fine solve, wherever the flow is
-smooth between them: down to about half their spacing from a wall or another body.
+The flow is known only at the points. It is interpolated from them over the surface, without divergence, and
+the fine Stokes solve answers that. So some tens of points have the accuracy of the fine solve, wherever the
+flow is smooth between them: down to about half their spacing from a wall or another body.
 """
 
 from functools import lru_cache
@@ -54,7 +54,7 @@ def stokes_shape(corners: Floats) -> StokesShape:
 
 def stokes_sphere(radius: float, center: Floats) -> StokesShape:
     own = _shape_of(b"")
-    levels = (Response(*(radius * each for each in level)) for level in own.levels)
+    levels = (Response._make(radius * each for each in level) for level in own.levels)
     samples = radius * own.samples, radius**2 * own.sample_areas
     return StokesShape(center, sphere_resistance(radius), 0.0, *samples, tuple(levels))
 

@@ -42,7 +42,7 @@ class NodeReference:
 class Unresolved(NodeReference):
     """A reference as the user wrote it. Names may hold dots, so only the scene can split "node.frame"."""
 
-    member: str = "frame"  # or "joint"; or "body", which has neither
+    member: str = "frame"  # or "joint"
 
 
 class _Table(Settings):
@@ -53,7 +53,7 @@ class _Table(Settings):
 
 
 def _parser(member: str | None) -> Callable[[Any], NodeReference]:
-    keys = ("node", "copy", member) if member in ("frame", "joint") else ("node", "copy")
+    keys = ("node", "copy", member) if member else ("node", "copy")
 
     def parse(value: Any) -> NodeReference:
         if isinstance(value, NodeReference):
@@ -66,7 +66,7 @@ def _parser(member: str | None) -> Callable[[Any], NodeReference]:
             )
         for key in value.keys() - keys:
             if key in ("frame", "joint"):
-                named = f"a {member}" if len(keys) > 2 else "a whole node"
+                named = f"a {member}" if member else "a whole node"
                 raise invalid(f"this setting names {named}, not a {key}.", "Remove it.", key)
             raise invalid("there is no such setting.", suggest(str(key), keys), str(key))
         table = _Table(**value)
@@ -92,7 +92,6 @@ def _several(member: str | None) -> PlainValidator:
 
 Reference = Annotated[NodeReference, PlainValidator(_parser(None))]
 References = Annotated[tuple[NodeReference, ...], _several(None)]
-BodyReference = Annotated[NodeReference, PlainValidator(_parser("body"))]  # rigid, or a mesh
 FrameReference = Annotated[NodeReference, PlainValidator(_parser("frame"))]  # a frame, or a whole node
 JointReference = Annotated[NodeReference, PlainValidator(_parser("joint"))]
 JointReferences = Annotated[tuple[NodeReference, ...], _several("joint")]

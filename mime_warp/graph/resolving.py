@@ -61,8 +61,6 @@ class Resolver:
 
     def _find(self, given: Unresolved, place: Place) -> NodeReference:
         node, what = given.node, given.member
-        if what == "body":
-            return NodeReference(node, given.copy, is_mesh=node in self._meshes)
         member = getattr(given, what)
         if member is None and node not in self._nodes:
             dots = (index for index in reversed(range(len(node))) if node[index] == ".")

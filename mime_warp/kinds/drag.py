@@ -57,6 +57,13 @@ def _flow(value: Any) -> Floats | Track | NodeReference:
     return UNIFORM_FLOW.parse(value)
 
 
+def ports_on(on: NodeReference) -> tuple[Port, ...]:
+    """The one that a drag reads of its body, and those that it delivers to."""
+    if on.is_mesh:
+        return POSITIONS, NODAL_RESISTANCE, NODAL_FORCE
+    return (FRAME_POSES, LINK_WRENCH) if on.frame else (POSE, RESISTANCE, BACKGROUND_LOAD)
+
+
 class Resisted(NamedTuple):
     traction: float  # Pa s/m: of a mesh, as the mean over its surface; otherwise zero
     resistance: Floats | None  # (6, 6) of a rigid body or a link in unbounded fluid, in its axes
@@ -94,17 +101,11 @@ class Drag(Kind):
                 )
         return self
 
-    def own_ports(self) -> tuple[Port, ...]:
-        """The one that it reads of the body, and those that it delivers to."""
-        if self.on.is_mesh:
-            return POSITIONS, NODAL_RESISTANCE, NODAL_FORCE
-        return (FRAME_POSES, LINK_WRENCH) if self.on.frame else (POSE, RESISTANCE, BACKGROUND_LOAD)
-
     def mw_group_key(self) -> tuple[Any, ...]:
-        return self.own_ports(), isinstance(self.flow, NodeReference)
+        return ports_on(self.on), isinstance(self.flow, NodeReference)
 
     def ports(self) -> Ports:
-        place, *delivered = self.own_ports()
+        place, *delivered = ports_on(self.on)
         reads = [Link(place, self.on, "on")]
         if isinstance(self.flow, NodeReference):
             reads += [Link(port, self.flow, "flow", at=reads[0]) for port in (FLOW_VELOCITY, FLOW_GRADIENT)]

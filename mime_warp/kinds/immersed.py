@@ -22,7 +22,7 @@ from mime_warp.kinds.part import Part
 from mime_warp.model.bodies import BodyModel, LinkFrame, PosedModel, ShellModel
 
 ROUGHNESS_OF_RADIUS = 1e-3
-# A shell leaves a wall by peeling, at a front that is much finer than its cells. On a thinner film, it never would.
+# A shell peels off a wall at a front that is much finer than its cells. On a thinner film, it never would.
 ROUGHNESS_OF_CELL = 0.25
 
 

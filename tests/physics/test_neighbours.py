@@ -63,7 +63,7 @@ def test_spheres_that_a_joint_holds_settle_as_free_ones_do():
 def test_the_tree_sums_the_flows_of_a_cloud_within_a_thousandth(floor, monkeypatch, record_property):
     random = np.random.default_rng(0)
     places = RADIUS * (5 * np.indices((24, 6, 2)).reshape(3, -1).T + random.uniform(2, 4, (288, 3)))
-    forces = FORCE * (random.normal(size=(288, 3)) + (1, 0, 0))
+    forces = FORCE * random.normal((1, 0, 0), size=(288, 3))
     nodes = bead(position=places) | ({"floor": mw.HalfSpace()} if floor else {})
     summed = twist_under(nodes, forces, steps=1)[:, :3]
     monkeypatch.setattr(Neighbours, "opening", 0.0)

@@ -10,6 +10,7 @@ from mime_warp.backend.memory import Array, Effect, records
 from mime_warp.graph.ports import FLOW_GRADIENT, FLOW_VELOCITY, NODAL_FORCE
 from mime_warp.kernels.base.algebra import vec3
 from mime_warp.kernels.fluids import loads
+from mime_warp.kinds.drag import ports_on
 from mime_warp.kinds.systems.hydrodynamics.surroundings import swimmers_of
 from mime_warp.kinds.systems.hydrodynamics.system import Hydrodynamics
 from mime_warp.kinds.systems.meshes import worlds_of
@@ -95,7 +96,7 @@ class DragSystem(BuiltinSystem):
 
     def deliver(self) -> None:
         group = self.group
-        place, *delivered = group.first.settings.own_ports()
+        place, *delivered = ports_on(group.first.settings.on)
         outboxes = [group.outbox(port.name) for port in delivered]
         if self._has_own:
             flows = (

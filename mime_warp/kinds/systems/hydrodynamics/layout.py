@@ -7,7 +7,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from mime_warp.arrays import Floats, Ints, starts_of
+from mime_warp.arrays import Ints, starts_of
 from mime_warp.backend.memory import Effect, make, records
 from mime_warp.graph import ports
 from mime_warp.kernels.base.algebra import vec3
@@ -119,15 +119,18 @@ class FluidLayout:
 
     def _skin(self) -> Any:
         """Of the swimmers that deform."""
-        memory, tables, sides = self.table.launch.memory, [records(types.SkinVertex, 0)], [np.empty((0, 2))]
-        known = {number: (blobs, None) for number, blobs in self._shapes.blobs.items()}
-        for index in np.flatnonzero(lengths(self.items["vertices"])):
+        memory, tables, sides = (
+            self.table.launch.memory,
+            [records(types.SkinVertex, 0)],
+            [np.empty((0, 2), int)],
+        )
+        known: dict[int, tuple[NDArray[Any], Ints]] = {}
+        for index in np.flatnonzero(lengths(self.items["vertices"])).tolist():
             number, swimmer = self.items["shape"][index], self.given[index % self.each]
-            blobs, fans = known[number]
-            if fans is None:
-                fans = _fans(swimmer.shape.pieces[0].triangles, blobs.vertices, sum(map(len, sides)))
-                known[number] = blobs, fans
-                sides.append(fans[1])
+            blobs = self._shapes.blobs[number]
+            if number not in known:
+                known[number] = _fans(swimmer.shape.pieces[0].triangles, blobs.vertices, sum(map(len, sides)))
+                sides.append(known[number][1])
             points = self.items["points"]["first"][index] + np.arange(len(blobs.points))
             columns = {
                 "vertex": blobs.vertices,
@@ -135,7 +138,7 @@ class FluidLayout:
                 "point": points.repeat(np.diff(blobs.starts)),
             }
             tables.append(records(types.SkinVertex, len(blobs.vertices), **columns))
-            tables[-1]["sides"] = fans[0]
+            tables[-1]["sides"] = known[number][0]
         items = np.concatenate(tables, dtype=tables[0].dtype)
         return make(
             types.Skin,
@@ -151,7 +154,7 @@ def lengths(of: NDArray[Any]) -> Ints:
     return np.asarray(of["end"] - of["first"])
 
 
-def _fans(triangles: Ints, vertices: Ints, first: int) -> tuple[NDArray[Any], Floats]:
+def _fans(triangles: Ints, vertices: Ints, first: int) -> tuple[NDArray[Any], Ints]:
     """The span of each of `vertices` in a list of the two other corners of its triangles, and that list."""
     corners = np.concatenate([np.roll(triangles, -k, axis=1) for k in range(3)])
     starts = first + starts_of(corners[:, 0], int(triangles.max()) + 1)

@@ -83,7 +83,7 @@ class ShapeTable:
         stokes, radius = shape.stokes, row["radius"][0]
         response = stokes.levels[self._level]
         count = len(response.points)
-        # It is stored in float32. Its loads must be those of the rounded matrix, since they cancel against it.
+        # Its loads must be those of the matrix as rounded to float32, since they cancel against it.
         rounded = (0.5 * (response.matrix + response.matrix.T) / radius).astype(np.float32)
         loads = response._replace(matrix=radius * rounded.astype(float)).loads
         owners = nearest_of(response.points, stokes.samples)

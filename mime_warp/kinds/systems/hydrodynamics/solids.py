@@ -1,6 +1,7 @@
 """Lays out the solids of each world: its swimmers, and then its walls."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from mime_warp.kernels.base.algebra import mat33
 from mime_warp.kernels.fluids import types
 from mime_warp.kernels.types.surfaces import BvhNode
 from mime_warp.kinds.systems.hydrodynamics.surroundings import Swimmer, Wall, boundary_of
-from mime_warp.model.shapes import PlaneShape, Surface
+from mime_warp.model.shapes import PlaneShape
 from mime_warp.runtime.port_table import PortTable
 
 
@@ -40,9 +41,7 @@ class SolidTable:
         numbers = {wall: len(swimmers) + index for index, wall in enumerate(walls)}
         self._lists = [numbers[wall] for each in lists.values() for wall in each]
         ends = np.cumsum([0, *map(len, lists.values())]).tolist()
-        self.wall_spans = dict(
-            zip(lists, zip(ends, ends[1:], strict=False), strict=True)
-        )  # by `id` of `walls`
+        self.wall_spans = dict(zip(lists, pairwise(ends), strict=True))  # by `id` of `walls`
         self._roots: dict[Any, tuple[int, int]] = {}
         self._nodes, self._corners = [records(BvhNode, 0)], [np.empty((0, 3, 3))]
         self.items = records(types.Solid, table.worlds * (len(swimmers) + len(walls))).reshape(
@@ -110,8 +109,8 @@ class SolidTable:
         if isinstance(model.shape, PlaneShape):
             rows["form"] = types.PLANE
         else:
-            surface: Surface = model.surface
-            self._add_mesh(rows, surface, lambda: surface.vertices[surface.triangles])
+            mesh = model.surface
+            self._add_mesh(rows, mesh, lambda: mesh.vertices[mesh.triangles])
 
     def _add_mesh(self, rows: NDArray[Any], key: Any, corners_of: Any) -> None:
         if key not in self._roots:
