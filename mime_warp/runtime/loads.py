@@ -40,6 +40,10 @@ class HeldLoads:
         """Of these `rows` of the port, or None if nothing that is delivered to it is held."""
         return typed(self._held[port].corrections[rows], port.shape) if port in self._held else None
 
+    def loads(self, port: Port, rows: slice) -> Array | None:
+        """Likewise, those that are held."""
+        return typed(self._held[port].now[rows], port.shape) if port in self._held else None
+
     def correct(self) -> None:
         for each in self._sums:
             each.carry()

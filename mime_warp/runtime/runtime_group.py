@@ -202,6 +202,9 @@ class RuntimeGroup(Group):
         """For its rows of a port of loads; see `HeldLoads`."""
         return self._held.corrections(port, self.buffers[port.name].span(self.key))
 
+    def held_loads(self, port: Port) -> Array | None:
+        return self._held.loads(port, self.buffers[port.name].span(self.key))
+
     def row_worlds(self) -> Array:
         """The world of each row."""
         counts = (self.port_table.plan.nodes[name].copies for name in self.key)

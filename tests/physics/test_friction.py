@@ -123,3 +123,25 @@ def test_a_heavy_block_drags_a_light_sheet_in_few_iterations():
     sim = on_floor({"dt": 0.005}, friction=0.9, cloth=cloth, block=block).build()
     sim.step(12)
     assert sim.report()["newton_iterations"] < 1700  # 2,700 without the secant
+
+
+def test_legs_that_are_dragged_over_rubber_take_few_iterations():
+    lean, floor = 0.5, {"floor": mw.HalfSpace()}
+    hips, moving = 0.2 * np.cos(lean) + 0.021, {"velocity": (-3, 0, 0)}
+    scene = scene_of(floor, dt=0.005)
+    scene.contact_tabular().default_model(1.5)
+    scene.add(
+        "body", mw.RigidInertial(shape=box(0.6, 0.3, 0.02), mass=10, position=(0, 0, hips + 0.04), **moving)
+    )
+    shin = {"shape": {"type": "capsule", "radius": 0.02, "height": 0.2}, "mass": 0.2}
+    turn = np.cos(lean / 2), 0, -np.sin(lean / 2), 0
+    for k, (x, y) in enumerate([(-0.25, -0.18), (-0.25, 0.18), (0.25, -0.18), (0.25, 0.18)]):
+        middle = x + 0.1 * np.sin(lean), y, hips - 0.1 * np.cos(lean)
+        scene.add(f"leg {k}", mw.RigidInertial(position=middle, orientation=turn, **shin, **moving))
+        scene.add(
+            f"hip {k}", mw.Joint(type="hinge", a="body", b=f"leg {k}", axis=(0, 1, 0), anchor_a=(x, y, -0.04))
+        )
+        scene.add(f"drive {k}", mw.Drive(joint=f"hip {k}", stiffness=60, damping=2))
+    sim = scene.build()
+    sim.step(40)
+    assert sim.report()["newton_iterations"] < 400  # 1,500 if friction's load follows each swing in full

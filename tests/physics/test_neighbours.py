@@ -217,3 +217,9 @@ def test_the_fluid_only_takes_energy_from_a_crowd_of_any_shapes(seed):
         sim.step()
     assert np.diff(energies).max() < 1e-4 * energies[0]
     assert energies[-1] < 0.7 * energies[0]
+
+
+def test_the_build_notes_a_soft_body_that_the_fluid_does_not_reach():
+    dry = {"gel": mw.SoftBody(shape=box(RADIUS), young=1e4, position=(5 * RADIUS, 0, 0))}
+    [note] = scene_of(bead() | dry, **NO_GRAVITY).build().report()["notes"]
+    assert "'gel' deforms and has no drag" in note

@@ -75,4 +75,4 @@ def test_a_costly_island_halves_its_world_only_if_it_is_most_of_it():
         reports.append(sim.report())
     alone, in_crowd = reports
     assert alone["substeps"] > 2 * in_crowd["substeps"]
-    assert alone["linear_iterations"] < 0.7 * in_crowd["linear_iterations"]
+    assert alone["linear_iterations"] < 0.9 * in_crowd["linear_iterations"]

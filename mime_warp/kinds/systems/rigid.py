@@ -7,6 +7,7 @@ from mime_warp.graph.ports import APPLIED_WRENCH, BACKGROUND_LOAD, CONFINEMENT, 
 from mime_warp.kernels.base.algebra import mat66, vec3, vec6
 from mime_warp.kernels.rigid import coupling, free_motion
 from mime_warp.kernels.types import confinements
+from mime_warp.kinds.systems.borne_forces import BorneForces, has_borne_forces
 from mime_warp.kinds.systems.contact_wrenches import BodyWrenches
 from mime_warp.model.bodies import RigidModel
 from mime_warp.runtime.runtime_group import RuntimeGroup
@@ -44,6 +45,9 @@ class RigidSystem(BodyWrenches):
         )
         if (added := group.port_table.fluid_arrays.get("added_masses")) is not None:
             self._rigid.added_mass = added[group.buffers[RESISTANCE.name].span(group.key)]
+        self._borne = BorneForces(group) if has_borne_forces(group) else None
+        if self._borne:
+            self._rigid.applied_corrections = self._borne.bearing.corrections
         if solver and is_resisted:
             solver.layout.allow_resistance()
         if solver and len(self._rigid.confinements) and not len(solver.layout.particles.confinements):
@@ -78,6 +82,8 @@ class RigidSystem(BodyWrenches):
 
     def advance(self) -> None:
         launch, rows, clock = self.group.launcher, self.group.rows, self.group.clock
+        if self._borne:
+            self._borne.extrapolate()
         launch(free_motion.predict, rows, clock, self._rigid)
         if solver := self.group.solver:
             given = solver.outcome.supported, solver.layout.bodies, solver.layout.particles
@@ -88,3 +94,5 @@ class RigidSystem(BodyWrenches):
         if solver := self.group.solver:
             launch(coupling.leave, rows, solver.layout.particles, solver.outcome, self._rigid)
         launch(free_motion.commit, rows, self.group.clock, self._rigid)
+        if self._borne:
+            self._borne.commit()
