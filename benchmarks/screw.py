@@ -38,13 +38,13 @@ def rows():
 
 
 def speed_in(diameter, density, fluid_density):
-    """In m/s, over its second half second. Friction is the default, and the screw starts on the axis."""
+    """In m/s, over its second second. Friction is the default. The screw starts on the axis, and in step."""
     scene, screw = mw.Scene(dt=1e-3), mw.load(EXAMPLE).nodes["screw"].shape
     tube = {"type": "tube", "radius": diameter / 2, "height": 0.2, "resolution": 64}
     scene.add("tube", mw.Static(shape=tube, orientation=(1, 0, 1, 0)))
-    scene.add("screw", mw.RigidInertial(shape=screw, density=density))
+    scene.add("screw", mw.RigidInertial(shape=screw, density=density, angular_velocity=(20 * np.pi, 0, 0)))
     scene.add("coils", mw.UniformRotating(magnitude=1e-3, frequency=10, axis=(1, 0, 0), start=(0, 1, 0)))
-    scene.add("magnet", mw.PermanentMagnet(on="screw", field="coils", moment=(0, 4e-3, 0)))
+    scene.add("magnet", mw.PermanentMagnet(on="screw", field="coils", moment=(0, 8.4e-4, 0)))
     scene.add("lift", mw.Buoyancy(on="screw"))
     scene.add("water", mw.Drag(on="screw", viscosity=1e-3, fluid_density=fluid_density))
     sim, places = scene.build("cpu"), []
