@@ -55,7 +55,7 @@ def speed_in(diameter, density, fluid_density):
 
 
 if __name__ == "__main__":
-    print("| tube, mm | measured | afloat, Stokes | afloat | sunk, Stokes | sunk |\n" + "| --- " * 6 + "|")
+    print("| tube, mm | measured | afloat, Stokes | afloat | sunk |\n" + "| --- " * 5 + "|")
     for diameter, measured in MEASURED.items():
-        speeds = [speed_in(diameter, density, fluid) for density in (1000, 1500) for fluid in (0, 1000)]
+        speeds = [speed_in(diameter, *densities) for densities in ((1000, 0), (1000, 1000), (1500, 1000))]
         print(f"| {1e3 * diameter:g} |", " | ".join(f"{1e3 * each:.1f}" for each in (measured, *speeds)), "|")

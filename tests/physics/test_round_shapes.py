@@ -122,7 +122,7 @@ def is_asleep(sim, *names):
     return not any(sim.read(name, TWIST).any() for name in names)
 
 
-@pytest.mark.parametrize(("offset", "sleeps"), [(0.0, False), (0.004, True)])
+@pytest.mark.parametrize(("offset", "sleeps"), [(0.0, False), (0.003, True)])
 def test_a_stack_of_cylinders_stands_and_comes_to_rest(offset, sleeps):
     """Rims that coincide tremble, by less than the tolerance."""
     places = [(offset * (k % 2), 0, 0.0255 + 0.051 * k) for k in range(4)]
