@@ -1,5 +1,6 @@
-"""Compiles every kernel module, and one scene's fused kernels, for CUDA. It needs no GPU and no driver."""
+"""Compiles every kernel module for CUDA, and with FUSED=1 a scene's fused kernels. It needs no GPU."""
 
+import os
 import pkgutil
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from mime_warp.kernels.base.warp_internals import has_kernels, module_of
 
 ARCHITECTURES = [int(each) for each in sys.argv[1:]]  # such as 90, for sm_90
 ROOT = Path(__file__).parents[1]
-FUSED = "examples/gripper.toml"
+FUSED = ["examples/gripper.toml"] if os.environ.get("FUSED") else []
 
 
 def compile_module(module):
@@ -47,6 +48,6 @@ if __name__ == "__main__":
     names = [module.name for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}.")]
     names.append("mime_warp.extensions.toy.kernels")
     with ProcessPoolExecutor() as pool:
-        compiled = sum(pool.map(compile_named, [FUSED, *names]))
+        compiled = sum(pool.map(compile_named, [*FUSED, *names]))
     print(f"{compiled} modules compiled for {', '.join(f'sm_{a}' for a in ARCHITECTURES)}")
     sys.exit(0 if compiled else "No kernel module was found.")
