@@ -16,7 +16,7 @@ from mime_warp.kernels.chains.dense import (
 )
 from mime_warp.kernels.chains.kinematics import within
 from mime_warp.kernels.chains.matrices import solve
-from mime_warp.kernels.chains.model import LENGTH, SHIFT, Chains, Mechanism, transform
+from mime_warp.kernels.chains.model import LENGTH, SHIFT, THRUST, Chains, Mechanism, transform
 
 GOLDEN_ANGLE = f64(2.4)  # rad: its multiples make a first guess that has no pattern
 
@@ -36,28 +36,29 @@ def bound_loop_geometric_stiffness(
         for place in range(each.rows.first, each.rows.end):
             row = chains.rows[world, place]
             force += wp.clamp(row.force, row.low, row.high)
-        loop = chains.loop_constraints[world, each.loop]
-        point = within(poses, world, loop.links[0], loop.first).p
-        length = wp.max(
-            wp.length(point - within(poses, world, loop.links[1], loop.second).p),
-            LEAST_LOOP_LENGTH * own.size,
-        )
-        ends = wp.vec2i(loop.links)
-        while ends[0] != ends[1]:  # parents come first, so the later link is never above the other
-            side = wp.where(ends[0] > ends[1], 0, 1)
-            link = chains.links[world, ends[side]]
-            ends[side] = link.parent
-            for k in range(link.count):
-                twist = twist_at(
-                    chains.axes[world, link.column + k], point - chains.origins[world, own.index]
-                )
-                curvature = wp.length_sq(angular(twist))
-                if loop.type == SHIFT or loop.type == LENGTH:
-                    curvature = wp.length(angular(twist)) * wp.length(linear(twist))
-                if loop.type == LENGTH:
-                    curvature += wp.length_sq(linear(twist)) / length
-                stiffness = TWO * chains.substeps[world].dt * wp.abs(force) * curvature
-                chains.middle[world, link.freedom + k] = chains.middle[world, link.freedom + k] + stiffness
+        for term in range(each.loop, chains.loop_constraints[world, each.loop].end):
+            loop = chains.loop_constraints[world, term]
+            point = within(poses, world, loop.links[0], loop.first).p
+            length = wp.max(
+                wp.length(point - within(poses, world, loop.links[1], loop.second).p),
+                LEAST_LOOP_LENGTH * own.size,
+            )
+            ends = wp.vec2i(loop.links)
+            while ends[0] != ends[1]:  # parents come first, so the later link is never above the other
+                side = wp.where(ends[0] > ends[1], 0, 1)
+                link = chains.links[world, ends[side]]
+                ends[side] = link.parent
+                for k in range(link.count):
+                    twist = twist_at(
+                        chains.axes[world, link.column + k], point - chains.origins[world, own.index]
+                    )
+                    curvature = wp.length_sq(angular(twist))
+                    if loop.type == SHIFT or loop.type == THRUST or loop.type == LENGTH:
+                        curvature = wp.length(angular(twist)) * wp.length(linear(twist))
+                    if loop.type == LENGTH:
+                        curvature += wp.length_sq(linear(twist)) / length
+                    stiffness = TWO * chains.substeps[world].dt * wp.abs(loop.weight * force) * curvature
+                    chains.middle[world, link.freedom + k] = chains.middle[world, link.freedom + k] + stiffness
 
 
 @wp.func(inline=False)

@@ -28,6 +28,10 @@ LENGTH = wp.constant(4)
 HEADING = wp.constant(5)  # of the first x axis, about the second z; never wrapped
 SPIN = wp.constant(6)  # one component of a rotation vector, with the angular velocity as its rate
 VECTOR = wp.constant(7)  # one component of a rotation vector, with its own rate
+ANGLE = wp.constant(8)  # the length of a rotation vector
+THRUST = wp.constant(9)  # it has no value, and its rate is the velocity along an axis of the first frame
+TORQUE = wp.constant(10)  # likewise, the angular velocity
+JOINT = wp.constant(11)  # a power of another coordinate
 
 # What a row stands for, in the order of a coordinate's rows. Those before SPRING make up a drive's effort.
 PRESCRIBED = wp.constant(0)
@@ -44,6 +48,7 @@ UPPER = wp.constant(8)
 POSITION = wp.constant(0)
 VELOCITY = wp.constant(1)
 EFFORT = wp.constant(2)
+AFFINE = wp.constant(3)
 
 
 @wp.struct
@@ -155,6 +160,7 @@ class Coordinate:
     upper: f64
     limit_slack: f64  # if it is no further past a limit than this, it is put back
     stiffness: f64
+    rest: vec2  # its spring is slack between these two
     damping: f64
     friction: f64
     armature: f64
@@ -169,10 +175,17 @@ class Coordinate:
 
 @wp.struct
 class LoopConstraint:
-    """A scalar function C(q) of the poses of two frames, each fixed in a link."""
+    """A scalar function C(q) of the poses of two frames, each fixed in a link.
+
+    That of a tendon or an actuator is the weighted sum of itself and those that follow it, up to `end`.
+    """
 
     type: int
-    axis: int
+    axis: int  # or the coordinate of a JOINT
+    end: int
+    weight: f64
+    power: int  # of a JOINT's position less its `reference`
+    reference: f64
     links: wp.vec2i  # of the first frame and of the second; -1 for the ground
     first: transform  # in the first link
     second: transform
@@ -191,6 +204,11 @@ class Servo:
     is_derived: int  # 1 if its gains are the default ones
     holding_stiffness: f64  # with these two it holds still until it is commanded
     holding_damping: f64
+    # Of an AFFINE one, whose gain is `scale`. See `affine_row`.
+    gain_slopes: vec2
+    bias: f64
+    control_range: vec2
+    force_range: vec2
     result: WorldIndex  # its row among the efforts
 
 

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TAU, ZERO, f64, vec2, vec3
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TAU, TINY, ZERO, f64, vec2, vec3
 from mime_warp.kernels.base.rotation import nearest_vector, rotation_vector, turn_by
 from mime_warp.kernels.base.thresholds import (
     BRAKING_FACTOR,
@@ -16,6 +16,7 @@ from mime_warp.kernels.base.thresholds import (
 )
 from mime_warp.kernels.chains.coordinates import applied_correction, linearise_loop, rate_of
 from mime_warp.kernels.chains.model import (
+    AFFINE,
     DRIVE,
     EFFORT,
     FRICTION,
@@ -141,6 +142,33 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, stiffest: f64
     return row_with(goal, stiffness, low, high)
 
 
+@wp.func(inline=False)
+def affine_row(chains: wp.ref[Chains], index: int, world: int, value: f64, rate: f64) -> Row:
+    """An actuator, whose force is (gain + slopes . [value, rate]) control + bias - stiffness value - damping rate.
+
+    It is implicit in what resists motion, and explicit in what feeds it.
+    """
+    servo = chains.servos[world, index]
+    control = wp.clamp(chains.targets[world, index], servo.control_range[0], servo.control_range[1])
+    stiffness = servo.stiffness - servo.gain_slopes[0] * control
+    damping = servo.damping - servo.gain_slopes[1] * control
+    force = servo.scale * control + servo.bias - stiffness * value - wp.min(damping, ZERO) * rate
+    implicit = wp.max(damping, ZERO) + chains.substeps[world].dt * wp.max(stiffness, ZERO)
+    low = servo.force_range[0]
+    high = servo.force_range[1]
+    is_held = servo.stiffness == ZERO and servo.damping == ZERO and wp.length_sq(servo.gain_slopes) == ZERO
+    before = chains.efforts[world, index][0]
+    chains.efforts[world, index] = vec2(before, wp.where(is_held, wp.clamp(force, low, high), ZERO))
+    if implicit == ZERO:
+        force = wp.clamp(force, low, high) + servo_correction(chains, index, world)
+        row = row_with(ZERO, ZERO, force, force)
+        row.side = 1
+        return row
+    row = row_with(force / implicit, implicit, low, high)
+    row.side = int(force - implicit * rate > high) - int(force - implicit * rate < low)
+    return row
+
+
 @wp.func(inline=True)
 def set_drive_rows(
     chains: wp.ref[Chains],
@@ -235,15 +263,20 @@ def set_rows(chains: wp.ref[Chains], own: Mechanism, world: int):  # type: ignor
                 chains.rows[world, place] = limit
                 continue
             any_acts = True
-            if kind == DRIVE:
+            if kind == DRIVE and chains.servos[world, each.servo].mode == AFFINE:
+                chains.rows[world, place] = affine_row(chains, each.servo, world, value, rate)
+                is_sound = is_sound and wp.isfinite(chains.targets[world, each.servo])
+            elif kind == DRIVE:
                 hard_stiffness = set_drive_rows(
                     chains, each, index, world, place, value, rate, inertia, hard_stiffness
                 )
                 is_sound = is_sound and wp.isfinite(hard_stiffness)
             elif kind == SPRING:
                 # Newmark's average acceleration: stable at any stiffness, and it damps nothing.
-                stiffness = each.damping + NEWMARK_BETA * dt * each.stiffness
-                goal = each.stiffness * (NEWMARK_BETA * dt * rate - value) / stiffness
+                extension = value - wp.clamp(value, each.rest[0], each.rest[1])
+                spring = wp.where(extension == ZERO and each.rest[0] < each.rest[1], ZERO, each.stiffness)
+                stiffness = each.damping + NEWMARK_BETA * dt * spring
+                goal = spring * (NEWMARK_BETA * dt * rate - extension) / wp.max(stiffness, TINY)
                 chains.rows[world, place] = row_with(goal, stiffness, -HUGE, HUGE)
             elif kind == FRICTION:
                 friction = row_with(ZERO, hard_stiffness, -each.friction, each.friction)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,16 @@ from mime_warp.chains.mimics import follow_leaders, free_leaders
 from mime_warp.chains.sizing import initialise
 from mime_warp.chains.skeleton import Skeleton
 from mime_warp.chains.specs import (
+    ActuatorsSpec,
     DriveSpec,
     JointBetween,
     MechanismSpec,
     MountedTree,
     PinnedVertices,
+    TendonSpec,
     WeldedPart,
 )
+from mime_warp.chains.transmissions import Transmission, actuator_of, attach, tendon_of, tendons_within
 from mime_warp.core.disjoint_sets import DisjointSets
 from mime_warp.core.errors import Refusal, SceneError, refuse
 from mime_warp.core.settings import SettingsError, invalid, refusals_of
@@ -32,6 +35,15 @@ from mime_warp.graph.resolving import Names
 from mime_warp.model.bodies import BodyModel
 from mime_warp.model.commands import Track, samples_of
 from mime_warp.model.scales import Conditions
+from mime_warp.robots.tendons import named_by
+
+
+class Target(NamedTuple):
+    """The command of a node that drives joints."""
+
+    rows: int
+    value: Floats | Track
+    command: str = "target"
 
 
 class MechanismBuilder:
@@ -54,7 +66,8 @@ class MechanismBuilder:
         self.notes: list[str] = []
         self.faulty = set(faulty)
         self.mechanisms: list[Mechanism] = []
-        self.targets: dict[str, tuple[int, Floats | Track]] = {}  # of each drive, with its count of joints
+        self.targets: dict[str, Target] = {}
+        self._transmissions: list[Transmission] = []
         self.pinned: list[tuple[Solid, Any, Solid]] = []  # a soft body, its vertices, and their mount
         for name in self._mounts_first():
             is_part = isinstance(specs[name], WeldedPart)
@@ -63,6 +76,9 @@ class MechanismBuilder:
             (JointBetween, self.skeleton.add_joint),
             (JointBetween, self._mimic),
             (PinnedVertices, self._pin),
+            (MountedTree, self._own_tendons),
+            (TendonSpec, self._tendon),
+            (ActuatorsSpec, self._actuators),
         )
         for kind, stage in stages:
             for name in self._of(kind):
@@ -155,6 +171,29 @@ class MechanismBuilder:
                 props.radius = max(props.radius, float(np.linalg.norm(points - props.pose[:3], axis=2).max()))
                 self.pinned += [(Solid(name, k), np.flatnonzero(row), solid) for k, row in enumerate(held)]
 
+    def _own_tendons(self, name: str, spec: MountedTree) -> None:
+        self._transmissions += tendons_within(self.skeleton, name, spec)
+
+    def _tendon(self, name: str, spec: TendonSpec) -> None:
+        self._transmissions.append(tendon_of(self.skeleton, name, spec.tendon))
+
+    def _actuators(self, name: str, spec: ActuatorsSpec) -> None:
+        self._transmissions += [actuator_of(self.skeleton, name, *each) for each in enumerate(spec.actuators)]
+        trees = (self.specs.get(each.node) for each in _references(spec))
+        keyed: dict[str, float] = {}
+        for tree in (each.tree for each in trees if isinstance(each, MountedTree)):
+            keyed |= tree.couplings.controls if tree.couplings else {}
+        starts = np.array([keyed.get(each.name, 0.0) for each in spec.actuators])
+        self.targets[name] = Target(len(starts), starts if spec.control is None else spec.control, "control")
+
+    def _attach(self, transmission: Transmission, mechanism: Mechanism | None) -> None:
+        def stage(*_: object) -> None:
+            if not mechanism:
+                raise invalid(f"nothing that {transmission.coordinate.label} names can move.", "Name a body.")
+            self.notes += attach(transmission, mechanism, self.skeleton)
+
+        self._attempt(transmission.coordinate.node, stage)
+
     def _grow(self) -> None:
         properties, sets = self.skeleton.properties, DisjointSets()
         edges = self.skeleton.edges
@@ -162,6 +201,10 @@ class MechanismBuilder:
             for member in (edge.a, edge.b, *edge.coordinates, *(each.source for each in edge.coordinates)):
                 if member and not (member in properties and properties[member].is_fixed):
                     sets.join(member, edge)
+        for transmission in self._transmissions:
+            for joined in transmission.members():
+                if not (joined in properties and properties[joined].is_fixed):
+                    sets.join(joined, transmission)
         for body, _, mount in self.pinned:
             sets.join(body, body if properties[mount].is_fixed else mount)
         solids: dict[Hashable, list[Solid]] = defaultdict(list)
@@ -173,11 +216,13 @@ class MechanismBuilder:
                 problem = invalid("neither it nor `b` can move.", "Name a rigid body or a frame.", "a")
                 self.refusals += refusals_of(edge.node, problem)
             incident[sets.find(edge)].append(edge)
+        grown: dict[Hashable, Mechanism] = {}
         for key, moving in solids.items():
             try:
                 mechanism = grow(properties, incident[key], moving)
                 self.notes += initialise(mechanism, properties)
                 self.mechanisms.append(mechanism)
+                grown[key] = mechanism
             except SceneError as error:
                 # A part that was refused may be all that it lacks.
                 nodes = {solid.node for solid in moving}
@@ -185,6 +230,8 @@ class MechanismBuilder:
                 if not any(each.node in nodes for references in carried for each in references):
                     self.refusals += error.refusals
                 self.faulty |= {edge.node for edge in incident[key]}
+        for transmission in self._transmissions:
+            self._attach(transmission, grown.get(sets.find(transmission)))
         mechanism_of = {solid: (m, site.link) for m in self.mechanisms for solid, site in m.sites.items()}
         for body, vertices, mount in self.pinned:
             if mount in mechanism_of and mechanism_of[mount][1] != GROUND and len(vertices):
@@ -200,7 +247,7 @@ class MechanismBuilder:
         for name in self._of(MountedTree):
             self._attempt(name, drives.add_commands)
         for name in self._of(DriveSpec):
-            self._attempt(name, lambda name, drive: self.targets.update({name: drives.add(name, drive)}))
+            self._attempt(name, lambda name, drive: self.targets.update({name: Target(*drives.add(name, drive))}))
         self.notes += drives.notes
         for edge in self.skeleton.edges:
             if edge.free and edge.coordinates[0] in mechanism_of:
@@ -215,6 +262,10 @@ def _references(spec: MechanismSpec) -> Iterator[NodeReference]:
             named = [spec.a, spec.b, spec.mimic and spec.mimic.joint]
         case DriveSpec():
             named = list(spec.joints)
+        case TendonSpec():
+            named = list(named_by(spec.tendon.terms))
+        case ActuatorsSpec():
+            named = [name for each in spec.actuators for name in named_by(each.terms)]
         case PinnedVertices():
             named = [mount for mount, _ in spec.pins]
         case _:

@@ -8,6 +8,7 @@ from mime_warp.chains.mechanism import GROUND, Mechanism, Solid
 from mime_warp.chains.skeleton import Edge
 from mime_warp.chains.specs import MechanismSpec, MountedTree, WeldedPart
 from mime_warp.core.disjoint_sets import DisjointSets
+from mime_warp.robots.trees import Tree
 
 Pair = tuple[Solid, Solid]
 
@@ -23,7 +24,7 @@ class CollisionFilter:
         fixed: Collection[Solid],
     ) -> None:
         # Mounts on fixed bodies exclude nothing, so that an arm still collides with its table.
-        self._specs, self._edges = specs, [edge for edge in edges if edge.joint or edge.b not in fixed]
+        self._specs, self._edges = specs, [e for e in edges if (e.joint or e.b not in fixed) and not e.closes]
         self._clusters, self.stacks = (
             DisjointSets(),
             DisjointSets(),
@@ -36,8 +37,10 @@ class CollisionFilter:
             if is_part or (edge.type == "fixed" and parent.node == edge.node):
                 self._clusters.join(edge.a, parent)
         for edge, parent in own:
+            spec = specs[edge.node]
+            is_listed = isinstance(spec, MountedTree) and spec.tree.couplings and parent.node == edge.node
             floats = any(each.floats for each in edge.coordinates)
-            if not floats and self._clusters.find(edge.a) != self._clusters.find(parent):
+            if not (floats or is_listed) and self._clusters.find(edge.a) != self._clusters.find(parent):
                 self._above[self._clusters.find(edge.a)] = parent
         self._members: dict[Hashable, list[Solid]] = defaultdict(list)
         for solid in shaped:
@@ -69,6 +72,18 @@ class CollisionFilter:
         for name, spec in self._specs.items():
             if isinstance(spec, MountedTree) and not spec.self_collide:
                 yield from combinations(self._of_segment(name, spec), 2)
+            elif isinstance(spec, MountedTree) and spec.tree.couplings:
+                yield from self._listed(name, spec.tree, spec.tree.couplings.apart)
+
+    def _listed(self, name: str, tree: Tree, apart: Collection[tuple[str, str]]) -> Iterator[Pair]:
+        """The frames that a tree keeps `apart`, each with the parts that it carries."""
+        solids = {frame.name: Solid(name, 0, index) for index, frame in enumerate(tree.frames)}
+        own = {
+            frame: [each for each in self.with_solid(solid) if each == solid or each.node != name]
+            for frame, solid in solids.items()
+        }
+        for first, second in apart:
+            yield from ((a, b) for a, b in product(own[first], own[second]) if a != b)
 
     def _of_segment(self, name: str, spec: MountedTree) -> set[Solid]:
         frames = (Solid(name, 0, index) for index in range(len(spec.tree.frames)))

@@ -81,7 +81,7 @@ def _spanning(
     for solid in grounded:
         sets.join(solid, None)
     for edge in sorted(edges, key=rank):
-        if edge.type not in ("distance", "spring") and sets.join(edge.a, edge.b):
+        if not (edge.closes or edge.type in ("distance", "spring")) and sets.join(edge.a, edge.b):
             branches[edge.a].append(edge)
             branches[edge.b].append(edge)
         elif not rank(edge)[1]:

@@ -1,7 +1,6 @@
 """A mechanism's poses, Jacobians and mass matrix on the host, for the checks and estimates of the build."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -142,7 +141,7 @@ def fit_twists(
 
 
 def shift(mechanism: Mechanism, by: Floats) -> None:
-    """Move all of it by a vector in m, with what it holds on to in the world."""
+    """Move all of it by a vector in m. Only tendons may hold on to the world, and their ends there stay."""
 
     def moved(link: int, pose: Floats) -> Floats:
         return pose + np.pad(by, (0, 4)) if link == GROUND else pose
@@ -155,7 +154,3 @@ def shift(mechanism: Mechanism, by: Floats) -> None:
     ]
     for sites in (mechanism.frames, mechanism.bodies):
         sites |= {solid: Site(site.link, moved(*site)) for solid, site in sites.items()}
-    for coordinate in mechanism.coordinates:
-        if loop := coordinate.loop:
-            a, b = map(moved, loop.links, loop.frames)
-            coordinate.loop = replace(loop, frames=(a, b))

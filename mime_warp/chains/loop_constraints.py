@@ -24,6 +24,7 @@ LOOP_TYPES: dict[str, tuple[Any, Any]] = {
     "hinge": ([*SHIFTS, ("tilt", 0), ("tilt", 1)], [("winding", 2)]),
     "slider": (SHIFTS[:2] + TURNS, SHIFTS[2:]),
     "ball": (SHIFTS, SPINS),
+    "point": (SHIFTS, []),
     "distance": ([], [("length", 0)]),
     "spring": ([], [("length", 0)]),
 }
@@ -103,6 +104,11 @@ def add_rotation_constraints(edge: Edge, links: Links, frames: Frames) -> list[C
         each.exact = replace(each, loop=loop, velocity=None, damping=0.0, friction=0.0, armature=0.0)
         each.lower, each.upper, each.stiffness = -math.inf, math.inf, 0.0
         added.append(each.exact)
+    if added and edge.cone < math.pi:
+        turn = float(np.linalg.norm([each.position for each in added]))
+        angle = LoopConstraint("angle", 0, links, frames)
+        label = f"'{edge.node}.{added[0].group}'"
+        added.append(Coordinate(edge.node, None, label, True, turn, upper=edge.cone, loop=angle))
     return added
 
 

@@ -7,11 +7,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.chains.specs import Mode
+from mime_warp.chains.specs import UNLIMITED, Mode, Range
 from mime_warp.geometry.joint_axes import Axis
 
 FREEDOMS = {"hinge": 1, "slider": 1, "ball": 3, "free": 6}
 GROUND = -1  # in place of a link
+LoopType = Literal[
+    "shift", "tilt", "length", "heading", "turn", "winding", "spin", "vector", "angle", "thrust", "torque", "joint"
+]  # fmt: skip
 
 
 class Solid(NamedTuple):
@@ -34,7 +37,7 @@ class Servo:
     node: str
     command: str
     item: int  # its row in that command, and in the node's efforts
-    mode: Mode
+    mode: Mode | Literal["affine"]
     effort: float
     max_speed: float
     stiffness: float
@@ -44,6 +47,11 @@ class Servo:
     holding: Gains | None = None  # the gains with which it holds still until it is commanded
     is_derived: bool = False  # the user gave no gain
     publishes: bool = True
+    # Of an affine one, whose gain is `scale`. See `ActuatorSpec`.
+    gain_slopes: Range = (0.0, 0.0)
+    bias: float = 0.0
+    control_range: Range = UNLIMITED
+    force_range: Range = UNLIMITED
 
 
 @dataclass(frozen=True)
@@ -53,14 +61,22 @@ class LoopConstraint:
     "shift" is a's origin along one `axis` of b, "tilt" is a's z axis along one of b's, and "length" is the
     distance between the origins. "heading" is the angle from b's x axis to a's, about b's z.
 
+    "angle" is the length of a's rotation vector. "thrust" and "torque" have no value, and their rates are the
+    velocity along, and the angular velocity about, an axis of a. "joint" is a `power` of that joint's position
+    less the `reference`.
+
     The rest are a component of a's rotation vector. A "turn" is held at zero, and a "winding" is the only
     one that is not. The rate of a "spin" is the angular velocity, and that of a "vector" is its own.
     """
 
-    type: Literal["shift", "tilt", "length", "heading", "turn", "winding", "spin", "vector"]
+    type: LoopType
     axis: int
     links: tuple[int, int]
     frames: tuple[Floats, Floats]
+    weight: float = 1.0  # in the sum of a tendon or an actuator
+    joint: "Coordinate | None" = None
+    power: int = 1
+    reference: float = 0.0
 
 
 class Coupling(NamedTuple):
@@ -89,6 +105,7 @@ class Coordinate:
     effort: float = math.inf
     max_speed: float = math.inf
     stiffness: float = 0.0
+    rest: Range = (0.0, 0.0)  # its spring is slack between these two
     damping: float = 0.0
     friction: float = 0.0
     armature: float = 0.0
@@ -105,6 +122,7 @@ class Coordinate:
     servo: Servo | None = None
     freedom: int = -1
     loop: LoopConstraint | None = None
+    further: tuple[LoopConstraint, ...] = ()  # that a tendon or an actuator adds to its `loop`
     multiplier: float = 1.0
     offset: float = 0.0
     lever: float = 1.0  # m/rad, or 1: how far it may move a point
@@ -113,6 +131,10 @@ class Coordinate:
     @property
     def has_limits(self) -> bool:
         return self.lower > -math.inf or self.upper < math.inf
+
+    @property
+    def terms(self) -> tuple[LoopConstraint, ...]:
+        return (self.loop, *self.further) if self.loop else ()
 
     @property
     def source(self) -> "Coordinate":

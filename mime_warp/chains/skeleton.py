@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from mime_warp.geometry.poses import ORIGIN, compose, inverse, pose_of, turn_by,
 from mime_warp.graph.references import NodeReference
 from mime_warp.model.bodies import BodyModel, RigidModel
 from mime_warp.robots.checks import parents_first
-from mime_warp.robots.trees import FrameJoint
+from mime_warp.robots.trees import FrameJoint, Mounting
 
 ANCHOR_SLACK = 1e-5  # of the bodies' size: what typing a few digits leaves
 
@@ -42,13 +44,15 @@ class Edge:
     """Frame a, in solid `a`, is frame b in `b`, moved by the joint. An end of None is the world."""
 
     node: str
-    type: JointType
+    type: JointType | Literal["point"]
     a: Solid | None
     b: Solid | None
     frames: tuple[Floats, Floats]
     coordinates: list[Coordinate] = field(default_factory=list)
     joint: JointBetween | None = None  # unless it is of a segment or a part
     free: tuple[Axis, ...] = ()  # of a generic one: the axis of each coordinate
+    closes: bool = False  # it is a segment's closure, and never in the forest
+    cone: float = math.inf  # rad: the most that its three free rotations turn
 
 
 def motion(type: str, position: float) -> Floats:
@@ -85,7 +89,7 @@ class Skeleton:
             raise SettingsError([problem._replace(code="read.not-published")])
         return solid
 
-    def _mounted(self, mount: NodeReference | None, pose: Floats) -> tuple[Solid | None, Floats, Floats]:
+    def mounted(self, mount: NodeReference | None, pose: Floats) -> tuple[Solid | None, Floats, Floats]:
         """The mount, and a `pose` in its own coordinates as seen from its frame and from the world."""
         if mount is None:
             return None, pose, pose
@@ -95,7 +99,7 @@ class Skeleton:
 
     def add_part(self, name: str, spec: WeldedPart) -> None:
         model = self._models[name]
-        mount, within, pose = self._mounted(spec.mount, model.poses[0])
+        mount, within, pose = self.mounted(spec.mount, model.poses[0])
         self.properties[Solid(name)] = _properties_of(model, pose)
         self.edges.append(Edge(name, "fixed", Solid(name), mount, (ORIGIN, within)))
 
@@ -110,13 +114,10 @@ class Skeleton:
             frame, solid = tree.frames[index], Solid(name, 0, index)
             placement = pose_of(frame.position, frame.orientation)
             if frame.parent is None:
-                mount, within, pose = self._mounted(spec.mount, compose(spec.pose, placement))
-                edge = Edge(name, "fixed", solid, mount, (ORIGIN, within))
+                parent, placement, _ = self.mounted(spec.mount, compose(spec.pose, placement))
             else:
-                edge = Edge(name, "fixed", solid, solids[frame.parent], (ORIGIN, placement))
-                if frame.name in moving:
-                    placement = _articulate(edge, moving[frame.name])
-                pose = compose(self.properties[solids[frame.parent]].pose, placement)
+                parent = solids[frame.parent]
+            edges, pose = self._series(solid, parent, placement, moving.get(frame.name, {}))
             meshes = [*tree.collisions.get(frame.name, ()), *tree.visuals.get(frame.name, ())]
             self.properties[solid] = props = SolidProperties(
                 pose,
@@ -128,7 +129,31 @@ class Skeleton:
             if frame.parent is None and spec.floating_twist is not None:
                 props.is_body, props.twist = True, spec.floating_twist
             else:
-                self.edges.append(edge)
+                self.edges += edges
+        for closure in tree.couplings.closures if tree.couplings else ():
+            b, within = solids.get(closure.b or ""), closure.poses[1]
+            if not b:
+                b, within, _ = self.mounted(spec.mount, compose(spec.pose, within))
+            frames = closure.poses[0], within
+            self.edges.append(Edge(name, closure.type, solids[closure.a], b, frames, closes=True))
+
+    def _series(
+        self, solid: Solid, parent: Solid | None, placement: Floats, joints: Mapping[FrameJoint, Coordinate]
+    ) -> tuple[list[Edge], Floats]:
+        """The edges from a frame's parent to it, and its pose in the world at the start.
+
+        Between each two of its joints is a solid that has no mass and no row in any port.
+        """
+        groups = groupby(joints.items(), lambda item: item[0].within.joint if item[0].within else item[0].name)
+        steps = [dict(group) for _, group in groups] or [{}]
+        edges, pose = [], self.properties[parent].pose if parent else ORIGIN
+        for step in steps:
+            child = solid if step is steps[-1] else Solid(solid.node, 1 + len(self.properties))
+            edges.append(Edge(solid.node, "fixed", child, parent, (ORIGIN, placement)))
+            pose = compose(pose, _articulate(edges[-1], step) if step else placement)
+            self.properties[child] = SolidProperties(pose)
+            parent, placement = child, ORIGIN
+        return edges, pose
 
     def add_joint(self, name: str, joint: JointBetween) -> None:
         a = self.solid(joint.a, "a")
@@ -156,7 +181,9 @@ def _articulate(edge: Edge, joints: Mapping[FrameJoint, Coordinate]) -> Floats:
     """Give the fixed edge of a frame its `joints`. Returns the frame's pose in its parent at the start."""
     joint, edge.coordinates = next(iter(joints)), list(joints.values())
     positions = np.array([each.position for each in edge.coordinates])
+    mounting = joint.mounting or Mounting()
     if joint.within:
+        edge.cone = mounting.cone
         edge.type, edge.free = "generic", tuple(each.within.axis for each in joints if each.within)
         aligned, moved = pose_of(orientation=joint.within.orientation), motion_of(edge.free, positions)
         _mark_turns(edge.free, edge.coordinates)
@@ -164,7 +191,8 @@ def _articulate(edge: Edge, joints: Mapping[FrameJoint, Coordinate]) -> Floats:
         edge.type = "hinge" if joint.type == "revolute" else "slider"
         aligned = pose_of(orientation=turn_from_z(unit(np.array(joint.axis, float))))
         moved = motion(edge.type, positions[0])
-    edge.frames = aligned, compose(edge.frames[1], aligned)
+    aligned = compose(pose_of(mounting.anchor), aligned)
+    edge.frames = aligned, compose(edge.frames[1], aligned, motion(edge.type, -mounting.reference))
     return compose(edge.frames[1], moved, inverse(aligned))
 
 
@@ -209,7 +237,10 @@ def _coordinates_of(name: str, spec: MountedTree) -> list[Coordinate]:
         label, is_angle = f"'{name}.{joint.name}'", joint.type == "revolute"
         each = Coordinate(name, item, label, is_angle, kinematic=spec.kinematic, of_segment=True, **values)  # type: ignore[arg-type]
         if joint.within:
-            each.group, each.floats = joint.within.joint, joint.within.type == "floating"
+            each.group, each.floats = joint.within.joint, joint.within.type in ("floating", "mocap")
+            each.kinematic |= joint.within.type == "mocap"
+        if joint.mounting:
+            each.stiffness, each.rest = joint.mounting.stiffness, (joint.mounting.rest,) * 2
         return each
 
     joints = spec.tree.joints

@@ -1,5 +1,6 @@
 """What the kinds hand over, to be joined into mechanisms. All is in SI units and radians."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -9,11 +10,14 @@ from mime_warp.geometry.joint_axes import Axis
 from mime_warp.graph.references import NodeReference
 from mime_warp.model.bodies import RigidModel
 from mime_warp.model.commands import Track
+from mime_warp.robots.tendons import Tendon, Term
 from mime_warp.robots.trees import Tree
 
 SimpleType = Literal["fixed", "hinge", "slider", "ball", "distance", "spring"]
 JointType = Literal[SimpleType, "generic"]
 Mode = Literal["position", "velocity", "effort"]
+Range = tuple[float, float]
+UNLIMITED = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,34 @@ class DriveSpec:
 
 
 @dataclass(frozen=True)
+class ActuatorSpec:
+    """For a length l and a control u, its force is (gain + gain_slopes . [l, l']) u + bias - stiffness l - damping l'."""
+
+    name: str
+    terms: Sequence[Term[NodeReference]]
+    gain: float
+    gain_slopes: Range
+    bias: float
+    stiffness: float
+    damping: float
+    control_range: Range
+    force_range: Range
+
+
+@dataclass(frozen=True)
+class ActuatorsSpec:
+    actuators: Sequence[ActuatorSpec]
+    control: Floats | Track | None
+
+
+@dataclass(frozen=True)
+class TendonSpec:
+    tendon: Tendon[NodeReference]
+
+
+@dataclass(frozen=True)
 class PinnedVertices:
     pins: Sequence[tuple[NodeReference | None, Bools]]  # a mount, and (copies, vertices) that it holds
 
 
-MechanismSpec = MountedTree | WeldedPart | JointBetween | DriveSpec | PinnedVertices
+MechanismSpec = MountedTree | WeldedPart | JointBetween | DriveSpec | ActuatorsSpec | TendonSpec | PinnedVertices

@@ -23,7 +23,7 @@ def parents_first(tree: Tree) -> list[int]:
 
 def check_tree(tree: Tree) -> None:
     frames = [frame.name for frame in tree.frames]
-    moved = [joint.frame for joint in tree.joints if not joint.within]
+    moved = [joint.frame for joint in tree.joints if not (joint.within or joint.mounting)]
     for names in (frames, moved, [joint.name for joint in tree.joints]):
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise invalid(f"its tree names '{twice[0]}' twice.", FIX)
@@ -33,7 +33,7 @@ def check_tree(tree: Tree) -> None:
     for frame in tree.frames:
         _check_frame(frame)
     for joint in tree.joints:
-        if joint.frame not in frames or joint.frame == roots[0]:
+        if joint.frame not in frames or (joint.frame == roots[0] and not joint.mounting):
             raise invalid(f"its joint '{joint.name}' moves '{joint.frame}', which has no parent.", FIX)
         if joint.type not in ("revolute", "prismatic") or not numbers(joint.axis, "an axis", (3,)).any():
             raise invalid(f"its joint '{joint.name}' is not revolute or prismatic along an axis.", FIX)

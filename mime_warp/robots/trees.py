@@ -1,7 +1,7 @@
 """A segment's frames and joints. All is in SI units and radians."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from mime_warp.arrays import Floats, Ints
 from mime_warp.core.settings import AFTER_FORMAT_1, INTERNAL
 from mime_warp.geometry.joint_axes import Axis
 from mime_warp.geometry.primitives import RoundSolid
+from mime_warp.robots.tendons import Tendon
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Frame:
     mass: float = 0.0
     center_of_mass: ArrayLike = (0.0, 0.0, 0.0)  # in the frame
     inertia: ArrayLike = ((0.0, 0.0, 0.0),) * 3  # about the centre of mass, in the frame's axes
+    is_site: bool | None = field(default=None, metadata=AFTER_FORMAT_1)  # it only marks a place on its parent
 
 
 class Coupling(NamedTuple):
@@ -42,6 +44,16 @@ class FreeAxis(NamedTuple):
     type: str  # as its file calls it
     axis: Axis
     orientation: ArrayLike  # (w, x, y, z) of that joint's axes, in the frame
+
+
+class Mounting(NamedTuple):
+    """What a joint of MJCF has beside. Several may move one frame, each carrying the next in the list."""
+
+    anchor: ArrayLike = (0.0, 0.0, 0.0)  # a point of its axis, in the frame
+    reference: float = 0.0  # the position at which the frame lies as it is placed
+    stiffness: float = 0.0
+    rest: float = 0.0  # the position that its spring pulls to
+    cone: float = math.inf  # the most that a ball joint turns, about any axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +74,7 @@ class FrameJoint:
     armature: float = 0.0
     mimic: Coupling | None = field(default=None, metadata=INTERNAL)
     within: FreeAxis | None = field(default=None, metadata=AFTER_FORMAT_1)  # internal too
+    mounting: Mounting | None = field(default=None, metadata=AFTER_FORMAT_1)  # likewise
     position: float = 0.0  # at the start
     velocity: float = 0.0
     command: str | None = None  # a scalar command of the segment, which is the target of its position
@@ -75,6 +88,28 @@ class LinkMesh(NamedTuple):
     volume: float = 0.0  # zero unless it bounds a solid
     color: tuple[float, float, float] | None = None
     primitive: RoundSolid | None = None  # that it is the mesh of
+    name: str = ""
+    contact_element: str | None = None  # if it is not that of its link
+
+
+class Closure(NamedTuple):
+    """Closes a loop: a pose in frame `a` stays at one in frame `b`, or in the tree's mount."""
+
+    name: str
+    type: Literal["point", "fixed"]  # the first leaves the rotation free
+    a: str
+    b: str | None
+    poses: tuple[Floats, Floats]
+
+
+class Couplings(NamedTuple):
+    """What MJCF adds to a tree."""
+
+    closures: Sequence[Closure] = ()
+    tendons: Sequence[Tendon[str]] = ()
+    apart: Collection[tuple[str, str]] = ()  # the frames that never touch. All others do, neighbours too
+    twist: Floats | None = None  # (6,) of the root's centre of mass at the start, if its file lets it float
+    controls: Mapping[str, float] = {}  # that its keyframe gives, by actuator
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,4 +122,5 @@ class Tree:
     collisions: Mapping[str, Sequence[LinkMesh]] = field(default_factory=dict, metadata=INTERNAL)  # by frame
     visuals: Mapping[str, Sequence[LinkMesh]] = field(default_factory=dict, metadata=INTERNAL)
     welds: Sequence[str] = field(default=(), metadata=INTERNAL)  # the names of its fixed joints
+    couplings: Couplings | None = field(default=None, metadata=AFTER_FORMAT_1)  # internal too
     notes: Sequence[str] = ()

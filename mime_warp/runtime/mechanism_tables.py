@@ -24,8 +24,9 @@ JOINTS = {"hinge": model.HINGE, "slider": model.SLIDER, "ball": model.BALL, "fre
 LOOP_TYPES = {
     "shift": model.SHIFT, "tilt": model.TILT, "length": model.LENGTH, "heading": model.HEADING,
     "turn": model.TURN, "winding": model.WINDING, "spin": model.SPIN, "vector": model.VECTOR,
+    "angle": model.ANGLE, "thrust": model.THRUST, "torque": model.TORQUE, "joint": model.JOINT,
 }  # fmt: skip
-MODES = {"position": model.POSITION, "velocity": model.VELOCITY, "effort": model.EFFORT}
+MODES = {"position": model.POSITION, "velocity": model.VELOCITY, "effort": model.EFFORT, "affine": model.AFFINE}
 STRUCTS = {
     "mechanisms": model.Mechanism, "links": model.RigidLink, "coordinates": model.Coordinate,
     "loop_constraints": model.LoopConstraint, "servos": model.Servo, "sites": model.Site,
@@ -88,6 +89,7 @@ class MechanismTables:
     def _add(self, mechanism: Mechanism) -> None:
         firsts, count = self._sizes(), mechanism.freedoms
         self._first_link = firsts["links"]
+        self._places = {each: firsts["coordinates"] + k for k, each in enumerate(mechanism.coordinates)}
         for link in mechanism.links:
             self._add_link(link)
         for coordinate in mechanism.coordinates:
@@ -109,7 +111,8 @@ class MechanismTables:
         has_loops = any(each.loop for each in mechanism.coordinates)
         members: list[Solid | Coordinate] = [*mechanism.sites, *mechanism.coordinates]
         has_rotors = any(solid.node in self._operated for solid in mechanism.frames)
-        is_tree = not (has_loops or has_rotors or any(each.leader for each in mechanism.coordinates))
+        has_mimics = any(link.coordinate and link.coordinate.leader for link in mechanism.links)
+        is_tree = not (has_loops or has_rotors or has_mimics)
         stride = 0 if is_tree and count > self.most_dense_freedoms else count
         self.any_recursive |= stride == 0
         is_resisted = any(solid.node in self._operated for solid in mechanism.bodies) or any(
@@ -180,7 +183,7 @@ class MechanismTables:
         )
         is_constrained = any(c.loop or (c.source is each and not c.kinematic) for c in mechanism.coordinates)
         dt, jump = self._port_table.plan.conditions.dt, float(KINEMATIC_JUMP)
-        copied = "multiplier", "offset", "stiffness", "damping", "friction", "armature", "lever"
+        copied = "multiplier", "offset", "stiffness", "rest", "damping", "friction", "armature", "lever"
         item = None if each.loop and each.loop.type == "vector" else each.item  # its turn has that row
         self._records["coordinates"].append(
             {key: getattr(each, key) for key in copied}
@@ -210,20 +213,22 @@ class MechanismTables:
         self.coordinates.append(each)
 
     def _add_loop_constraint(self, each: Coordinate, mechanism: Mechanism) -> int:
-        loop = each.loop
-        assert loop
-        self._records["loop_constraints"].append(
-            {
+        first = self.count("loop_constraints")
+        self._records["loop_constraints"] += [
+            {key: getattr(loop, key) for key in ("weight", "power", "reference")}
+            | {
                 "type": LOOP_TYPES[loop.type],
-                "axis": loop.axis,
+                "axis": self._places[loop.joint] if loop.joint else loop.axis,
+                "end": first + len(each.terms),
                 "links": tuple(map(self._link, loop.links)),
                 "first": _transform(loop.frames[0]),
                 "second": _transform(loop.frames[1]),
                 "jacobian_offset": self.jacobians - self.freedoms,
             }
-        )
+            for loop in each.terms
+        ]
         self.jacobians += mechanism.freedoms
-        return self.count("loop_constraints") - 1
+        return first
 
     def _add_servo(self, each: Coordinate, servo: Servo) -> int:
         self._records["servos"].append(
@@ -234,6 +239,10 @@ class MechanismTables:
                 "max_speed": min(servo.max_speed, HUGE),
                 "holding_stiffness": servo.holding.stiffness if servo.holding else 0.0,
                 "holding_damping": servo.holding.damping if servo.holding else 0.0,
+                "gain_slopes": servo.gain_slopes,
+                "bias": servo.bias,
+                "control_range": np.clip(servo.control_range, -HUGE, HUGE),
+                "force_range": np.clip(servo.force_range, -HUGE, HUGE),
                 "result": self.row(ports.DRIVE_EFFORT, servo.node, servo.item if servo.publishes else None),
             }
         )
@@ -276,7 +285,7 @@ def _row_kinds(each: Coordinate) -> Iterator[int]:
 
 
 def _is_anchored(mechanism: Mechanism) -> bool:
-    loops = (each.loop for each in mechanism.coordinates if each.loop)
+    loops = (loop for each in mechanism.coordinates for loop in each.terms if not loop.joint)
     is_jointed = any(link.parent == GROUND and not link.root for link in mechanism.links)
     return is_jointed or any(GROUND in loop.links for loop in loops)
 

@@ -265,10 +265,13 @@ class Mechanisms:
     def positions(self) -> Floats:
         """(worlds, servos): of the driven joints."""
         buffer = self._port_table.ports.get(ports.JOINT_POSITIONS.name)
-        if not (buffer and self._driven):
-            return np.zeros((self._port_table.worlds, 0))
-        rows = [buffer.indices(NodeReference(each.node, item=each.item)).ravel() for each in self._driven]
-        return np.array(buffer.array.numpy()[np.transpose(rows), 0])
+        if not (buffer and buffer.array.size):
+            return np.zeros((self._port_table.worlds, len(self._driven)))
+        values, positions = buffer.array.numpy(), np.zeros((self._port_table.worlds, len(self._driven)))
+        for place, each in enumerate(self._driven):
+            if each.item is not None:  # which an actuator lacks
+                positions[:, place] = values[buffer.indices(NodeReference(each.node, item=each.item)).ravel(), 0]
+        return positions
 
     def hold_anew(self, before: Floats) -> None:
         """Make idle servos hold where their joints have been moved to. `before` is from `positions`."""

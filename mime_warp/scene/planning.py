@@ -85,7 +85,7 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
         raise SceneError(refusals)
     planned = {
         name: PlannedNode(
-            node.model_copy(update={"target": builder.targets[name][1]}) if name in builder.targets else node,
+            node.model_copy(update={target.command: target.value}) if (target := builder.targets.get(name)) else node,
             ports[name],
             node.mw_own_commands(),
             copies[name],
@@ -156,8 +156,8 @@ def _names(name: str, trees: Mapping[str, Tree], builder: MechanismBuilder | Non
 
 
 def _lengths(name: str, trees: Mapping[str, Tree], builder: MechanismBuilder) -> dict[str, int]:
-    if name in builder.targets:
-        return dict.fromkeys((DRIVE_EFFORT.name, "target"), builder.targets[name][0])
+    if target := builder.targets.get(name):
+        return dict.fromkeys((DRIVE_EFFORT.name, target.command), target.rows)
     if name not in builder.skeleton.coordinates:
         return {}
     frames, joints = map(len, _names(name, trees, builder))

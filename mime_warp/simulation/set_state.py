@@ -221,7 +221,7 @@ class StateUpdate:
             if link != GROUND:
                 rows = self._stepper.read(node, (POSE if frame is None else FRAME_POSES).name)[:, copy]
                 poses[link] = compose(rows if frame is None else rows[:, frame], inverse(pose))
-        for index in (k for series in mechanism.series for k in range(series.first, series.last)):
+        for index in sorted({*range(len(poses))} - {site.link for site in mechanism.sites.values()}):
             inner = mechanism.links[index]  # it carries no solid
             key, columns = joint_state_of(inner)
             moved = joint_motion(inner, self._stepper.read(*key)[:, 0, columns])

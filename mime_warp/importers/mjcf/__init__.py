@@ -1,0 +1,1 @@
+"""A whole MJCF model as the tables of a scene file."""

@@ -1,0 +1,1 @@
+def sensor_nodes(model, diagnostics): return []

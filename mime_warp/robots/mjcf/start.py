@@ -1,0 +1,172 @@
+"""Where a model starts: at a keyframe or at its reference pose, within its limits, and with its equalities closed.
+
+MuJoCo's constraints are soft, so its files may start with links a little inside one another or their floor.
+Here the joints move just enough to part them. Bodies that float are left to the checks of any scene's start.
+"""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mime_warp.arrays import Bools, Floats
+from mime_warp.core.errors import suggest
+from mime_warp.core.settings import invalid
+from mime_warp.robots.mjcf.couplings import tendons, ties, trees_of
+from mime_warp.robots.mjcf.filters import Pair, colliding, ordered
+from mime_warp.robots.mjcf.library import mujoco, warnings_caught
+from mime_warp.robots.mjcf.model import FREE, HINGE, SLIDE, WORLD, Model
+
+GAP_OF_SIZE = 3e-3  # a body's default gap is at most this
+TOO_CLOSE = 0.3  # of that gap
+MOST_TURN = 0.2  # rad. Geoms that a joint cannot part by so much were drawn into each other
+TURN_COST = 100.0  # relative to a shift, so that a robot is lifted before its legs are bent
+CLOSED = 1e-11  # m or rad: of an equality
+ITERATIONS = 40
+
+
+class Start(NamedTuple):
+    data: Any  # an `MjData`, with its poses found
+    clamped: list[int]  # joints
+    moved: Floats  # (freedoms,) since then, in m or rad
+    drawn: set[Pair]  # geoms that cannot be parted, and so must never touch
+
+
+def start_of(model: Model, keyframe: str | None, given: Mapping[int, float] = {}) -> Start:
+    """The `given` hinges and sliders are held at those positions."""
+    keys = model.names("key")
+    if keyframe is not None and keyframe not in keys:
+        fix = suggest(keyframe, keys) if keys else "Remove it: the file has none."
+        raise invalid(f"'{model.path.name}' has no keyframe '{keyframe}'.", fix, "keyframe")
+
+    def make() -> Start:
+        with warnings_caught():
+            return _Easing(model, None if keyframe is None else keys.index(keyframe), given).start()
+
+    return model.kept(("start", keyframe, *given.items()), make)
+
+
+class _Easing:
+    """The Gauss-Newton method on MuJoCo's own constraints, with the least move of the joints."""
+
+    def __init__(self, model: Model, key: int | None, given: Mapping[int, float]) -> None:
+        self._model, self._mj = model, copy.copy(model.mj)
+        mj, self._gaps = self._mj, _gaps(model)
+        mj.opt.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
+        mj.opt.enableflags = 0
+        mj.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)  # its boxes know the old margins
+        mj.geom_condim[:] = mj.pair_dim[:] = 1
+        mj.geom_gap[:] = mj.pair_gap[:] = mj.jnt_margin[:] = mj.tendon_margin[:] = 0.0
+        mj.body_margin[:], mj.geom_margin[:] = self._gaps, self._gaps[mj.geom_bodyid]
+        mj.pair_margin[:] = mj.geom_margin[mj.pair_geom1]
+        self._data = data = mujoco.MjData(mj)
+        if key is not None:
+            mujoco.mj_resetDataKeyframe(mj, data, key)
+        mujoco.mj_normalizeQuat(mj, data.qpos)
+        is_scalar = np.isin(mj.jnt_type, (HINGE, SLIDE))
+        self._limited = np.flatnonzero(is_scalar & (mj.jnt_limited != 0) & model.has("limit", "constraint"))
+        self._limited = np.setdiff1d(self._limited, list(given))
+        data.qpos[mj.jnt_qposadr[list(given)]] = list(given.values())
+        self._clamped = self._limited[self._clamp()].tolist()
+        self._first = data.qpos.copy()
+        types, place = mj.jnt_type[mj.dof_jntid], np.arange(mj.nv) - mj.jnt_dofadr[mj.dof_jntid]
+        self._turns = (types != SLIDE) & ((types != FREE) | (place > 2))
+        self._ease = np.where(self._turns, 1.0 / (TURN_COST * mj.stat.extent), 1.0)
+        self._ease[mj.jnt_dofadr[list(given)]] = 0.0
+        joined = [{model.body(k).tree for k in each.bodies} for each in ties(model)]
+        tied = {tree for trees in (*joined, *map(trees_of, tendons(model))) if len(trees) > 1 for tree in trees}
+        self._is_loose = np.isin(mj.body_rootid, [k for k in model.roots if model.floats(k) and k not in tied])
+        self._drawn: set[Pair] = set()
+
+    def start(self) -> Start:
+        while not self._settles():
+            self._data.qpos[:] = self._first
+        drawn = {pair for pair in self._drawn if self._may_be_drawn(pair)}
+        return Start(self._data, self._clamped, self._moved(), drawn)
+
+    def _settles(self) -> bool:
+        """If not, it has given up on one more pair of geoms."""
+        eased: dict[Pair, float] = {}
+        for _ in range(ITERATIONS):
+            mujoco.mj_fwdPosition(self._mj, self._data)
+            rows, misses, unmet = self._rows(eased)
+            if not unmet:
+                break
+            used = np.flatnonzero(np.abs(rows).sum(axis=0) * self._ease)
+            move = np.zeros(self._mj.nv)
+            move[used] = self._ease[used] * np.linalg.lstsq(rows[:, used] * self._ease[used], misses, 1e-9)[0]
+            move *= MOST_TURN / np.abs(move[self._turns]).max(initial=MOST_TURN)
+            mujoco.mj_integratePos(self._mj, self._data.qpos, move, 1.0)
+            self._clamp()
+        is_far = np.abs(self._moved()[self._turns]).max(initial=0.0) > MOST_TURN
+        if eased and (unmet or is_far):
+            worst = [each for each in unmet if each in eased] or list(eased)
+            self._drawn.add(max(worst, key=eased.__getitem__))
+            return False
+        if unmet:
+            fix = "Start from a keyframe that meets it, or give joint positions that do."
+            raise self._model.refusal(*unmet[0], "cannot be met near the start", fix)
+        return True
+
+    def _rows(self, eased: dict[Pair, float]) -> tuple[Floats, Floats, list[Any]]:
+        """Jacobians, what each must gain, and the pairs and elements that are not met. It adds to `eased`."""
+        data, rows, misses, unmet = self._data, [], [], []
+        for row in np.flatnonzero(data.efc_type == int(mujoco.mjtConstraint.mjCNSTR_EQUALITY)).tolist():
+            rows.append(self._jacobian(row))
+            misses.append(-data.efc_pos[row])
+            unmet += [("equality", int(data.efc_id[row]))] * bool(abs(misses[-1]) > CLOSED)
+        for pair, row, distance, gap in self._contacts():
+            jacobian, short = self._jacobian(row), gap - distance
+            free = jacobian * (self._ease > 0.0)
+            if np.linalg.norm(free[~self._turns]) < 0.5 and MOST_TURN * np.linalg.norm(free[self._turns]) < short:
+                self._drawn.add(pair)
+            elif distance < TOO_CLOSE * gap or pair in eased:
+                eased[pair] = max(eased.get(pair, 0.0), short)
+                rows.append(jacobian)
+                misses.append(short)
+                unmet += [pair] * (distance < 0.5 * gap)
+        return np.reshape(rows, (len(rows), self._mj.nv)), np.array(misses), unmet
+
+    def _contacts(self) -> Iterator[tuple[Pair, int, float, float]]:
+        """Those within their gap that joints may have to part: geoms, the row, the distance and the gap."""
+        mj, contacts = self._mj, self._data.contact
+        for geoms, row, distance in zip(contacts.geom, contacts.efc_address, contacts.dist, strict=True):
+            pair, bodies = ordered(*geoms), mj.geom_bodyid[geoms]
+            is_jointed = (~self._is_loose[bodies] & (mj.body_treeid[bodies] >= 0)).any()
+            gap = float(self._gaps[bodies].min())
+            if row >= 0 and distance < gap and pair not in self._drawn and (is_jointed or self._may_be_drawn(pair)):
+                yield pair, row, float(distance), gap
+
+    def _may_be_drawn(self, pair: Pair) -> bool:
+        """A body with a free joint would fall through what it never touches."""
+        first, second = self._mj.body_rootid[self._mj.geom_bodyid[list(pair)]]
+        return bool(first == second) or all(self._model.free_joint(each) is None for each in (first, second))
+
+    def _jacobian(self, row: int) -> Floats:
+        data, dense = self._data, np.zeros(self._mj.nv)
+        own = slice(data.efc_J_rowadr[row], data.efc_J_rowadr[row] + data.efc_J_rownnz[row])
+        dense[data.efc_J_colind[own]] = data.efc_J[own]
+        return dense
+
+    def _clamp(self) -> Bools:
+        places = self._mj.jnt_qposadr[self._limited]
+        before = self._data.qpos[places]
+        self._data.qpos[places] = np.clip(before, *self._mj.jnt_range[self._limited].T)
+        return np.asarray(before != self._data.qpos[places])
+
+    def _moved(self) -> Floats:
+        moved = np.zeros(self._mj.nv)
+        mujoco.mj_differentiatePos(self._mj, moved, 1.0, self._first, self._data.qpos)
+        return moved
+
+
+def _gaps(model: Model) -> Floats:
+    """(bodies,) m. One that is fixed takes the widest, as in any scene."""
+    mj, own = model.mj, colliding(model)
+    lows, highs = np.full((mj.nbody, 3), np.inf), np.full((mj.nbody, 3), -np.inf)
+    np.minimum.at(lows, mj.geom_bodyid[own], (mj.geom_pos - mj.geom_rbound[:, None])[own])
+    np.maximum.at(highs, mj.geom_bodyid[own], (mj.geom_pos + mj.geom_rbound[:, None])[own])
+    gaps = GAP_OF_SIZE * np.maximum(highs - lows, 0.0).max(axis=1)
+    is_fixed = mj.body_weldid == WORLD
+    return np.where(is_fixed, gaps[~is_fixed].max(initial=0.0), gaps)
