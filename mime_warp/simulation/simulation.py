@@ -11,7 +11,7 @@ from mime_warp.arrays import Floats
 from mime_warp.exporters.files.paths import OutputPath
 from mime_warp.graph.resolving import Names
 from mime_warp.scene.description import CheckedScene
-from mime_warp.simulation import access, stepping
+from mime_warp.simulation import access, contacts, kinematics, rendering, stepping
 from mime_warp.simulation.arguments import steps_in
 from mime_warp.simulation.checkpoints import contents as checkpoints
 from mime_warp.simulation.engine import build_engine
@@ -90,6 +90,37 @@ class Simulation:
     def surface(self, world: int = 0) -> CollisionSurface:
         """The collision surface now."""
         return access.surface(self._engine, world)
+
+    def contacts(self, world: int = 0) -> dict[str, Any]:
+        """The contacts that bore a load in the last step.
+
+        `a` and `b` index `owners`. `position` (m), `normal` (from b to a) and `force` (N, on a) are
+        (contacts, 3), and `distance` (m) is (contacts,).
+        """
+        return contacts.contacts(self._engine, world)
+
+    def render(self, camera: str, device: bool = False) -> dict[str, Any]:
+        """What a camera sees now: `color` (worlds, height, width, 3), `depth` in m and `segmentation`.
+
+        With `device`, they are Warp arrays, which the next call overwrites.
+        """
+        return rendering.render(self._engine, camera, device)
+
+    def jacobian(self, frame: str) -> Floats:
+        """(worlds, 6, freedoms): the linear, then angular, velocity of a frame's origin, in world axes."""
+        return kinematics.jacobian(self._engine, frame)
+
+    def mass_matrix(self, node: str) -> Floats:
+        """(worlds, freedoms, freedoms). A floating root's freedoms come first, and are its `body.twist`."""
+        return kinematics.mass_matrix(self._engine, node)
+
+    def bias_forces(self, node: str) -> Floats:
+        """(worlds, freedoms): the efforts that gravity and Coriolis forces take."""
+        return kinematics.bias_forces(self._engine, node)
+
+    def inverse_kinematics(self, frame: str, pose: ArrayLike) -> dict[str, Floats]:
+        """For each world, `joint_positions` within the limits that put a frame at `pose`, and the `error`."""
+        return kinematics.inverse_kinematics(self._engine, frame, pose)
 
     @contextmanager
     def record(
