@@ -42,8 +42,16 @@ from mime_warp.kernels.types.clock import Clock, is_cold, may_commit
 wp.set_module_options(OPTIONS)
 
 
+@wp.struct
+class FrameVelocities:
+    """The port of frames' linear velocities, which only some segments have."""
+
+    rows: wp.array[int]  # for each row of the frames' poses: its row in `values`, or -1
+    values: wp.array[vec3]
+
+
 @wp.func(inline=True)
-def publish(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
+def publish(chains: wp.ref[Chains], own: Mechanism, world: int, frames: FrameVelocities) -> None:
     """Write the ports that follow from the start poses and the velocities in `predicted`."""
     ports = chains.ports
     spread_twists(chains, own, world, chains.predicted)
@@ -68,6 +76,9 @@ def publish(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
         if site.is_body == 0:
             ports.frame_poses[row_in(site.pose_row, world)] = pose_of(pose.p, pose.q)
             ports.frame_spins[row_in(site.twist_row, world)] = angular(twist)
+            row = frames.rows[row_in(site.pose_row, world)]
+            if row >= 0:
+                frames.values[row] = linear(twist_at(twist, pose.p - chains.origins[world, own.index]))
             continue
         ports.poses[row_in(site.pose_row, world)] = pose_of(pose.p, pose.q)
         if site.twist_row.first >= 0:
@@ -176,7 +187,7 @@ def keep_momenta(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
 
 
 @wp.kernel
-def commit(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
+def commit(launch: LaunchRange, clock: Clock, chains: Chains, frames: FrameVelocities) -> None:
     """The coupled solve has left its result in `predicted`."""
     for thread in grid_stride(launch, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
@@ -210,11 +221,11 @@ def commit(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
                 keep_momenta(chains, own, world)
         for k in range(own.freedoms.first, own.freedoms.end):
             chains.last_kicks[world, k] = chains.predicted[world, k] - chains.last[world, k]
-        publish(chains, own, world)
+        publish(chains, own, world, frames)
 
 
 @wp.kernel
-def refresh(launch: LaunchRange, chosen: wp.array[int], chains: Chains) -> None:
+def refresh(launch: LaunchRange, chosen: wp.array[int], chains: Chains, frames: FrameVelocities) -> None:
     """In the `chosen` worlds, whose state was set from outside."""
     for thread in grid_stride(launch, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
@@ -223,7 +234,7 @@ def refresh(launch: LaunchRange, chosen: wp.array[int], chains: Chains) -> None:
             continue
         load_velocities(chains, own, world, chains.predicted)
         place_start(chains, own, world)
-        publish(chains, own, world)
+        publish(chains, own, world, frames)
         for index in range(own.coordinates.first, own.coordinates.end):
             each = chains.coordinates[world, index]
             if each.loop >= 0:

@@ -1,7 +1,7 @@
 """What the kinds hand over, to be joined into mechanisms. All is in SI units and radians."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from mime_warp.arrays import Bools, Floats
@@ -25,6 +25,7 @@ class MountedTree:
     floating_twist: Floats | None = None  # (6,) of its root's centre of mass, if nothing holds that
     self_collide: bool = True
     pattern: RigidModel | None = None  # the contact settings and colour of its links
+    contact_elements: Mapping[str, str] = field(default_factory=dict)  # by frame, in place of the pattern's
 
 
 @dataclass(frozen=True)

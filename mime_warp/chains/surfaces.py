@@ -99,6 +99,7 @@ class JoinedBodies:
                 masses=np.array([frame.mass]),
                 inertia=np.array(frame.inertia, float),
                 link=LinkFrame(solid.node, solid.frame),
+                contact_element=spec.contact_elements.get(frame.name, spec.pattern.contact_element),
             )
         model = self.models[key]
         if spec and isinstance(model, RigidModel):

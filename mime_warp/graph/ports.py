@@ -110,6 +110,7 @@ NODAL_FORCE = Port("mesh.nodal_force", "load", "N", "world", (-1, 3))
 NODAL_RESISTANCE = Port("mesh.nodal_resistance", "operator", "N s/m", "world", (-1, 3, 3))
 FRAME_POSES = Port("apparatus.frame_poses", "state", "m; 1", "world", (-1, 7))
 FRAME_SPINS = Port("apparatus.frame_angular_velocities", "state", "rad/s", "world", (-1, 3))
+FRAME_VELOCITIES = Port("chain.frame_velocities", "state", "m/s", "world", (-1, 3))
 FRAME_WRENCHES = Port("contact.frame_wrenches", "state", "N; N m", "world", (-1, 6))
 LINK_WRENCH = Port("apparatus.link_wrench", "load", "N; N m", "world", (-1, 6))
 LINK_MOMENTUM = Port("apparatus.link_momentum", "operator", "N m s", "world", (-1, 3))
@@ -120,5 +121,7 @@ APPLIED_EFFORT = Port("drive.applied_effort", "load", "N m or N", "none", (-1,))
 DRIVE_EFFORT = Port("drive.effort", "state", "N m or N", "none", (-1,))
 
 # Those with a row for each frame of a segment, and for each of its joints.
-FRAME_PORTS = (FRAME_POSES, FRAME_SPINS, FRAME_WRENCHES, LINK_WRENCH, LINK_MOMENTUM, LINK_INERTIA)
+FRAME_PORTS = (
+    FRAME_POSES, FRAME_SPINS, FRAME_VELOCITIES, FRAME_WRENCHES, LINK_WRENCH, LINK_MOMENTUM, LINK_INERTIA,
+)  # fmt: skip
 JOINT_PORTS = (JOINT_POSITIONS, JOINT_VELOCITIES, APPLIED_EFFORT)

@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, PlainValidator, model_validator
@@ -10,11 +10,13 @@ from mime_warp.chains.specs import MountedTree
 from mime_warp.core.errors import suggest
 from mime_warp.core.settings import FilePath, Flag, Vector, invalid, numbers
 from mime_warp.geometry.rounding import rounding
-from mime_warp.graph.ports import FRAME_WRENCHES, POSE, TWIST, Ports
+from mime_warp.graph.ports import FRAME_VELOCITIES, FRAME_WRENCHES, POSE, TWIST, Ports
+from mime_warp.kinds.arm_tables import JointTable, LinkTable, column_of, with_joints, with_links
 from mime_warp.kinds.segment import Segment
 from mime_warp.kinds.things import Touchable
 from mime_warp.model.bodies import BodyModel, RigidModel
 from mime_warp.model.shapes import MeshShape
+from mime_warp.robots.hulls import with_hulls
 from mime_warp.robots.trees import FrameJoint, Tree
 
 
@@ -55,6 +57,12 @@ class Arm(Segment, Touchable):
     """Likewise, in rad/s, in the world's axes."""
     self_collide: Flag = True
     """Whether its links touch one another. Neighbours never do."""
+    collision: Literal["mesh", "hull"] = "mesh"
+    """With `hull`, each collision mesh collides as its convex hull."""
+    links: LinkTable = None
+    """A table by link name, of `mass` (kg), `inertia` (kg m^2), `center_of_mass` (m), `contact_element` and `collide`. A `mass` alone scales the inertia too."""  # noqa: E501
+    joints: JointTable = None
+    """A table by joint name, of `damping`, `friction`, `armature`, `min` and `max`."""
 
     @model_validator(mode="after")
     def _can_float(self) -> Self:
@@ -69,23 +77,28 @@ class Arm(Segment, Touchable):
 
     def ports(self) -> Ports:
         ports = super().ports()
-        publishes = *ports.publishes, FRAME_WRENCHES, *((POSE, TWIST) if self.floating else ())
+        root = (POSE, TWIST) if self.floating else ()
+        publishes = *ports.publishes, FRAME_WRENCHES, *root, FRAME_VELOCITIES
         return Ports(publishes=publishes, accepts=ports.accepts, hidden=ports.hidden)
 
     def tree(self) -> Tree:
         from mime_warp.robots.urdf import read_urdf
 
-        tree = read_urdf(self.urdf, self.packages, self.collide, self.floating)
+        exceptions = column_of(self.links, "collide")
+        tree = read_urdf(self.urdf, self.packages, self.collide, self.floating, exceptions)
+        tree = with_joints(with_links(tree, self.links or {}), self.joints or {})
+        tree = with_hulls(tree) if self.collision == "hull" else tree
         settings = "joint_positions", "joint_velocities", "armature"
         positions, velocities, armatures = (self._given(name, tree) for name in settings)
         if any(value < 0.0 for value in armatures.values()):
             raise invalid("it is negative.", "Give zero or more.", "armature")
+        armatures = armatures | column_of(self.joints, "armature")
         joints = [
             replace(
                 joint,
                 position=positions.get(joint.name, min(max(0.0, joint.lower), joint.upper)),
                 velocity=velocities.get(joint.name, 0.0),
-                armature=armatures.get(joint.name, 0.0),
+                armature=armatures.get(joint.name, joint.armature),
             )
             for joint in tree.joints
         ]
@@ -103,11 +116,13 @@ class Arm(Segment, Touchable):
         return dict(zip(names, np.broadcast_to(value, len(names)).tolist(), strict=True))
 
     def mw_piece(self, tree: Tree | None, model: BodyModel | None) -> MountedTree:
+        pattern = self._model_of(RigidModel, MeshShape(), np.empty((0, 7)), inertia=np.zeros((3, 3)))
         return replace(
             super().mw_piece(tree, model),
             floating_twist=np.array([*self.velocity, *self.angular_velocity]) if self.floating else None,
             self_collide=self.self_collide,
-            pattern=self._model_of(RigidModel, MeshShape(), np.empty((0, 7)), inertia=np.zeros((3, 3))),
+            pattern=replace(pattern, collide=True),  # a link that does not collide has no meshes
+            contact_elements=column_of(self.links, "contact_element"),
         )
 
 

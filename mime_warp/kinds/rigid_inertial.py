@@ -31,7 +31,7 @@ from mime_warp.model.scales import Conditions
 from mime_warp.model.shapes import Surface, surface_of
 
 
-def _tensor(inertia: Floats) -> Floats:
+def tensor_of(inertia: Floats) -> Floats:
     return np.diag(inertia) if inertia.ndim == 1 else 0.5 * (inertia + inertia.T)
 
 
@@ -39,9 +39,12 @@ def _inertia(value: Any) -> Floats:
     inertia = numbers(value, "three moments or a 3x3 tensor", (3,), (3, 3))
     if np.abs(inertia - inertia.T).max() > 1e-6 * np.abs(inertia).max():
         raise invalid("the tensor is not symmetric.", "Give equal numbers on both sides of the diagonal.")
-    if np.linalg.eigvalsh(_tensor(inertia))[0] <= 0.0:
+    if np.linalg.eigvalsh(tensor_of(inertia))[0] <= 0.0:
         raise invalid("a principal moment is not positive.", "Give moments above zero, in kg m^2.")
     return inertia
+
+
+Inertia = Annotated[Floats, PlainValidator(_inertia)]
 
 
 class RigidInertial(ShapedThing):
@@ -56,7 +59,7 @@ class RigidInertial(ShapedThing):
     """In kg/m^3; 1000 unless it or `mass` is given."""
     mass: Positive | None = None
     """In kg, in place of `density`."""
-    inertia: Annotated[Floats, PlainValidator(_inertia)] | None = None
+    inertia: Inertia | None = None
     """Three moments or a 3x3 tensor in kg m^2, about the centre of mass, in the shape's axes."""
     center_of_mass: Vector | None = None
     """In m from the shape's origin, in its axes."""
@@ -111,7 +114,7 @@ class RigidInertial(ShapedThing):
         mesh = None if self.shape is None or isinstance(self.shape, SolidPrimitive) else mesh_of(self.shape)
         solid = self._solid(mesh)
         mass = self.mass or (self.density or WATER) * solid.volume
-        inertia = mass / solid.volume * solid.inertia if self.inertia is None else _tensor(self.inertia)
+        inertia = mass / solid.volume * solid.inertia if self.inertia is None else tensor_of(self.inertia)
         center = solid.center if self.center_of_mass is None else np.array(self.center_of_mass)
         surface, notes = Surface(), mesh.notes if mesh else ()
         if self.shape is not None:

@@ -16,12 +16,17 @@ from mime_warp.robots.urdf_xml import Element, parse_robot
 
 
 def read_urdf(
-    path: Path, packages: Sequence[Path] = (), collide: bool = True, floating: bool = False
+    path: Path,
+    packages: Sequence[Path] = (),
+    collide: bool = True,
+    floating: bool = False,
+    exceptions: Mapping[str, bool] | None = None,
 ) -> Tree:
     """The robot's links as frames, and its moving joints, both in the file's order.
 
     `packages` are folders that are, or hold, the packages of its meshes. Without `collide`, the tree has
-    no collision meshes, and no mesh is needed. `floating` says that the root link moves.
+    no collision meshes, and no mesh is needed; `exceptions` says otherwise for single links, by name.
+    `floating` says that the root link moves.
     """
     robot = parse_robot(path)
     diagnostics = robot.diagnostics
@@ -43,7 +48,8 @@ def read_urdf(
 
     check_mimics(moving, joints)
     meshes = MeshStore(MeshFinder(path, packages), diagnostics, is_drakes="xmlns:drake" in robot.attributes)
-    collisions, visuals = read_link_meshes(robot, links, meshes, collide)
+    colliding = {name for name in links if (exceptions or {}).get(name, collide)}
+    collisions, visuals = read_link_meshes(robot, links, meshes, colliding)
     diagnostics.raise_refusals()
     frames = list(weighed(frames, links, carriers, meshes, floating))
     welds = sorted(name for name, element in joints.items() if element.text("type") == "fixed")

@@ -1,7 +1,7 @@
 """The shapes and colours of a URDF's links."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -21,19 +21,20 @@ LinkMeshes = dict[str, list[LinkMesh]]  # by link
 
 
 def read_link_meshes(
-    robot: Element, links: Mapping[str, Element], meshes: MeshStore, collide: bool
+    robot: Element, links: Mapping[str, Element], meshes: MeshStore, colliding: Collection[str]
 ) -> tuple[LinkMeshes, LinkMeshes]:
-    """The collisions and the visuals of the links that have any."""
+    """The collisions and the visuals of the links that have any. Only the `colliding` have collisions."""
     diagnostics = robot.diagnostics
     reader = _MeshReader(robot, meshes)
     collisions: LinkMeshes = {}
     visuals: LinkMeshes = {}
     lacking: dict[str, Element] = {}
+    needed: dict[str, Element] = {}
     for name, link in links.items():
         with diagnostics.gathering():
             solid, unusable = reader.link_meshes(link, "collision")
             for fault, shape in unusable.items():
-                lacking.setdefault(fault, shape)
+                (needed if name in colliding else lacking).setdefault(fault, shape)
             shown, unusable = reader.link_meshes(link, "visual")
             for fault in unusable:
                 diagnostics.note(
@@ -42,12 +43,12 @@ def read_link_meshes(
             if solid and (unusable or not shown):
                 color = next(filter(None, map(reader.color, link.all("visual"))), None)
                 shown = [link_mesh._replace(color=color or link_mesh.color) for link_mesh in solid]
-            if solid and collide:
+            if solid and name in colliding:
                 collisions[name] = [link_mesh._replace(color=None) for link_mesh in solid]
             if shown:
                 visuals[name] = shown
-    if collide and lacking:
-        faults = [f"line {shape.line}, {shape}: {fault}" for fault, shape in lacking.items()]
+    if needed:
+        faults = [f"line {shape.line}, {shape}: {fault}" for fault, shape in needed.items()]
         message = (
             f"In '{diagnostics.path}', collision meshes are missing or unreadable: {listed(faults, '; ')}."
         )

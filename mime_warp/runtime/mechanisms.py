@@ -101,6 +101,7 @@ class Mechanisms:
         chains.targets = targets.reshape((port_table.worlds, len(servos))) if servos else chains.holds
         self._threads = port_table.worlds * len(port_table.plan.mechanisms)
         self._chosen = memory.scratch(port_table.worlds, int)
+        self._frame_velocities = _frame_velocities(port_table)
         self._driven = [each for each in tables.coordinates if each.servo]
         starts = [each.position if each.servo and each.servo.holding else HUGE for each in self._driven]
         self._first_holds = memory.parameter(
@@ -230,14 +231,13 @@ class Mechanisms:
         )
 
     def commit(self) -> None:
-        self._launch(
-            publishing.commit, self._threads, self._clock, self._chains, cost=MECHANISM_COST, uneven=True
-        )
+        given = self._clock, self._chains, self._frame_velocities
+        self._launch(publishing.commit, self._threads, *given, cost=MECHANISM_COST, uneven=True)
 
     def refresh(self, worlds: Bools) -> None:
         """Work out the ports that follow from the state, once that was set in the marked `worlds`."""
         self._chosen.assign(worlds.astype(np.int32))
-        self._launch(publishing.refresh, self._threads, self._chosen, self._chains)
+        self._launch(publishing.refresh, self._threads, self._chosen, self._chains, self._frame_velocities)
 
     def expect_loads(self) -> None:
         """Read the ports of loads from now on, even where no node delivers any."""
@@ -324,6 +324,18 @@ class Mechanisms:
             self._port_table.plan.mechanisms, self._chains.lagging_steps.numpy().max(axis=0), strict=True
         )
         return {_kinematic_node(each): int(count) for each, count in counts if count}
+
+
+def _frame_velocities(port_table: PortTable) -> Any:
+    memory = port_table.launch.memory
+    poses, own = (port_table.ports.get(port.name) for port in (ports.FRAME_POSES, ports.FRAME_VELOCITIES))
+    rows = np.full(len(poses.array) if poses else 0, -1)
+    if not (poses and own):
+        return make(publishing.FrameVelocities, rows=memory.constant(rows, int))
+    for node, span in own.rows.items():
+        rows[poses.rows[node]] = np.arange(span.start, span.stop)
+    values = typed(own.array, own.shape)
+    return make(publishing.FrameVelocities, rows=memory.constant(rows, int), values=values)
 
 
 def _for_all(table: Array, worlds: int) -> Array:

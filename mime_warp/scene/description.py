@@ -14,6 +14,8 @@ from mime_warp.core.errors import Refusal, SceneError, refuse, suggest
 from mime_warp.core.faults import refusing_excess
 from mime_warp.core.files import FileCache, tracking_reads
 from mime_warp.graph.tables import ContactTable, SubsceneTable
+from mime_warp.kinds.arm import Arm
+from mime_warp.kinds.arm_tables import column_of
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.things import Touchable
 from mime_warp.model.scales import STANDARD_GRAVITY, Conditions
@@ -47,6 +49,9 @@ class SceneDescription:
         if isinstance(node, Touchable):
             self.contacts.create(node.contact_element)
             self.subscenes.create(node.subscene)
+        if isinstance(node, Arm):
+            for element in column_of(node.links, "contact_element").values():
+                self.contacts.create(element)
         self.nodes[name] = node
 
     def copy(self) -> "SceneDescription":

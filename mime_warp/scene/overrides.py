@@ -55,6 +55,10 @@ def settable(scene: SceneDescription, path: Any) -> Keys:
         if keys[2] not in (known := type(node).model_fields):
             message = f"{shown(keys)}: there is no such setting."
             raise refuse("setting.invalid", message, suggest(keys[2], known), keys[1])
+        if keys[2] == "collision" or (
+            keys[2] == "links" and keys[4:] in (("collide",), ("contact_element",))
+        ):
+            raise unchangeable(keys, "the worlds share their surfaces, and what those may touch")
     elif keys not in SCALES and keys[:2] not in (("contact", "default"), ("contact", "pairs")):
         if keys in PLACES.values() or keys[0] == "subscenes":
             raise unchangeable(keys, "the worlds share it")
@@ -134,10 +138,10 @@ def _form_of(scene: SceneDescription, keys: Keys, given: Any, joints: int) -> tu
             return len(command.shape), True
         if PER_COPY in type(node).model_fields[name].metadata or kind == name == "magnetization":
             return 1, True
-        # A (3, 3) value is a tensor if symmetric, or else the moments of three worlds.
         if (kind, name) == ("rigid_inertial", "inertia"):
-            is_tensor = given.shape[-2:] == (3, 3) and np.allclose(given, given.swapaxes(-1, -2), 1e-5, 0.0)
-            return 1 + is_tensor, False
+            return _inertia_rank(given), False
+    if kind == "arm" and name in ("links", "joints") and len(keys) == 5:
+        return _inertia_rank(given) if keys[4] == "inertia" else int(keys[4] == "center_of_mass"), False
     present: Any = node
     for key in keys[2:]:
         present = dict(present).get(key) if isinstance(present, Settings | Mapping) else None
@@ -150,6 +154,11 @@ def _form_of(scene: SceneDescription, keys: Keys, given: Any, joints: int) -> tu
             continue
         return rank, False
     return given.ndim, False
+
+
+def _inertia_rank(given: Any) -> int:
+    """A (3, 3) value is a tensor if symmetric, or else the moments of three worlds."""
+    return 1 + int(given.shape[-2:] == (3, 3) and np.allclose(given, given.swapaxes(-1, -2), 1e-5, 0.0))
 
 
 def edited(scene: SceneDescription, assignments: Sequence[Assignment]) -> SceneDescription:

@@ -17,6 +17,7 @@ from mime_warp.core.limits import STEPS
 from mime_warp.exporters.files.checkpoint import CheckpointFile, open_checkpoint, write_checkpoint
 from mime_warp.exporters.files.claims import claiming
 from mime_warp.exporters.files.paths import OutputPath, check_output, protect_inputs
+from mime_warp.graph.ports import FRAME_VELOCITIES
 from mime_warp.kernels.types.counters import REPORTED
 from mime_warp.runtime.stepper import Key
 from mime_warp.scene.fingerprint import digests_of, fingerprint_of, read_anew
@@ -162,7 +163,7 @@ def _read(engine: Engine, file: CheckpointFile) -> Saved:
     notes += [
         f"'{node}': The checkpoint lacks its '{name}', which is as at the start."
         for node, name in engine.start
-        if (node, name) not in sections["state"]
+        if (node, name) not in sections["state"] and name != FRAME_VELOCITIES.name
     ]
     clocks = file.array("clocks", (engine.worlds,), np.int64)
     counters = {key: int(header["report"][key]) for key in COUNTERS}
@@ -223,7 +224,9 @@ def _take_durable(engine: Engine, saved: Saved) -> None:
         for group in stepper.groups.values():
             for playback in group.playbacks.values():
                 playback.rewind(everywhere)
-    engine.put_state(engine.start | saved.state, everywhere)  # what it lacks follows the worlds' settings
+    # What it lacks follows the worlds' settings. Frames' velocities, if it lacks them, follow the joints.
+    start = {key: values for key, values in engine.start.items() if key[1] != FRAME_VELOCITIES.name}
+    engine.put_state(start | saved.state, everywhere)
     for (node, name), playing in saved.tracks.items():
         stepper.group_of(node).playbacks[name].stop(node, ~playing)
     stepper.clock.steps.assign(np.array(saved.clocks))
