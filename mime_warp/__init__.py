@@ -26,13 +26,16 @@ if TYPE_CHECKING:
     from mime_warp.kinds.affine_body import AffineBody
     from mime_warp.kinds.arm import Arm
     from mime_warp.kinds.buoyancy import Buoyancy
+    from mime_warp.kinds.camera import Camera
     from mime_warp.kinds.coil import Coil
     from mime_warp.kinds.confinement import Confinement
     from mime_warp.kinds.drag import Drag
     from mime_warp.kinds.drive import Drive
     from mime_warp.kinds.field_map import FieldMap
     from mime_warp.kinds.flow_map import FlowMap
+    from mime_warp.kinds.force_torque import ForceTorque
     from mime_warp.kinds.half_space import HalfSpace
+    from mime_warp.kinds.imu import Imu
     from mime_warp.kinds.induced_magnet import InducedMagnet
     from mime_warp.kinds.magnet_source import MagnetSource
     from mime_warp.kinds.magnetization import Magnetization
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
     from mime_warp.kinds.permanent_magnet import PermanentMagnet
     from mime_warp.kinds.pipe_flow import PipeFlow
     from mime_warp.kinds.point_dipole import PointDipole
+    from mime_warp.kinds.rangefinder import Rangefinder
     from mime_warp.kinds.registry import Joint, Part
     from mime_warp.kinds.rigid_inertial import RigidInertial
     from mime_warp.kinds.shear_flow import ShearFlow
@@ -55,12 +59,13 @@ if TYPE_CHECKING:
 GPa = 1e9  # in Pa
 
 __all__ = [
-    "AffineBody", "Arm", "Buoyancy", "Coil", "Confinement", "Drag", "Drive", "FieldMap", "FlowMap", "GPa",
-    "HalfSpace", "InducedMagnet", "Joint", "LabxGantry", "MagnetSource", "Magnetization", "Motor", "Part",
-    "PermanentMagnet", "PipeFlow", "PointDipole", "Refusal", "RigSimActuator", "RigidInertial", "Scene",
-    "SceneError", "ShearFlow", "Shell", "Simulation", "SimulationError", "SoftBody", "Static", "TetMesh",
-    "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist",
-    "TriMesh", "UniformField", "UniformRotating", "Wrench", "load", "load_mesh",
+    "AffineBody", "Arm", "Buoyancy", "Camera", "Coil", "Confinement", "Drag", "Drive", "FieldMap", "FlowMap",
+    "ForceTorque", "GPa", "HalfSpace", "Imu", "InducedMagnet", "Joint", "LabxGantry", "MagnetSource",
+    "Magnetization", "Motor", "Part", "PermanentMagnet", "PipeFlow", "PointDipole", "Rangefinder", "Refusal",
+    "RigSimActuator", "RigidInertial", "Scene", "SceneError", "ShearFlow", "Shell", "Simulation",
+    "SimulationError", "SoftBody", "Static", "TetMesh", "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField",
+    "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh", "UniformField", "UniformRotating", "Wrench",
+    "load", "load_mesh",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts at once. The other names are built-in kinds.

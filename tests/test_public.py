@@ -19,7 +19,7 @@ NAMES = {
         Joint LabxGantry MagnetSource Magnetization Motor Part PermanentMagnet PipeFlow PointDipole Refusal
         RigSimActuator RigidInertial Scene SceneError ShearFlow Shell Simulation SimulationError SoftBody
         Static TetMesh ToyAnchoredBody ToyBody ToyCouple ToyField ToyHold ToyPush ToyRelaxation ToyTwist
-        TriMesh UniformField UniformRotating Wrench load load_mesh""",
+        TriMesh UniformField UniformRotating Wrench load load_mesh Camera ForceTorque Imu Rangefinder""",
     extend: """Boundary Context Direction Extension Frame FrameJoint FrameReference Group JointReference Kind
         Link Members NonNegative Number Points Port Ports Positive Reference References ScalarCommand Segment
         System Tree VectorCommand Vectors angular invalid joined linear orientation_of pose7 position_of
@@ -57,7 +57,7 @@ MEMBERS = {
 # These are for mime_warp's own modules. They are in no manual, and may change.
 HOOKS = """mw_accepts_welds mw_as_table mw_body mw_own_commands mw_commands mw_dependent_state
     mw_file_settings mw_group_key mw_misfits mw_piece mw_row_counts mw_start_twists mw_system_class
-    mw_system_name mw_tree"""
+    mw_system_name mw_tree mw_port_lengths"""
 INTERNAL = {
     mw.TriMesh: "mass_properties",
     mw.TetMesh: "mass_properties",

@@ -17,6 +17,9 @@ WORLDS = 1_000_000
 STEPS = 10**12
 SWEEP_POINTS = 1_000_000
 MAP_POINTS = 20_000_000  # of the grid of a field or a flow
+RAYS = 50_000_000  # of rangefinders, in all worlds together
+PIXELS = 500_000_000  # of one camera, in all worlds together
+IMAGE_SIDE = 16_384  # pixels
 HALVINGS = 16  # of one step. It bounds the step's time, whatever a law asks for
 # What the mode of an explicit force may do in a substep: advance by so many rad, at which its energy swings
 # by under 2%; or, against drag, close so much of its distance from rest.

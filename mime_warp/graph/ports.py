@@ -118,6 +118,11 @@ JOINT_POSITIONS = Port("apparatus.joint_positions", "state", "1", "none", (-1,))
 JOINT_VELOCITIES = Port("apparatus.joint_velocities", "state", "rad/s", "none", (-1,))
 APPLIED_EFFORT = Port("drive.applied_effort", "load", "N m or N", "none", (-1,))
 DRIVE_EFFORT = Port("drive.effort", "state", "N m or N", "none", (-1,))
+ACCELERATION = Port("sensor.acceleration", "state", "m/s^2", "sensor", (3,))
+ANGULAR_VELOCITY = Port("sensor.angular_velocity", "state", "rad/s", "sensor", (3,))
+SENSED_WRENCH = Port("sensor.wrench", "state", "N; N m", "sensor", (6,))
+DISTANCES = Port("sensor.distances", "state", "m", "none", (-1,))
+SENSOR_PORTS = (ACCELERATION, ANGULAR_VELOCITY, SENSED_WRENCH, DISTANCES)
 
 # Those with a row for each frame of a segment, and for each of its joints.
 FRAME_PORTS = (FRAME_POSES, FRAME_SPINS, FRAME_WRENCHES, LINK_WRENCH, LINK_MOMENTUM, LINK_INERTIA)

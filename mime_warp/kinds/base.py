@@ -66,6 +66,10 @@ class Kind(Settings):
         """The other state that must change with the `written` ports. `read` gives a port's present value."""
         return {}
 
+    def mw_port_lengths(self) -> dict[str, int]:
+        """By port: how many rows it has, where its settings decide that."""
+        return {}
+
     def mw_group_key(self) -> Hashable:
         """Nodes of one kind share a group, and so a system, only if this is equal."""
         return str(self.mw_system_name())

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mime_warp.arrays import Floats
+from mime_warp.chains.builder import MechanismBuilder
 from mime_warp.core.errors import Refusal, SceneError
 from mime_warp.core.settings import refusals_of
 from mime_warp.graph.ports import RESISTANCE, Link, Ports
@@ -36,6 +37,7 @@ class Draft:
     notes: list[str]
     joined: Collection[Copy]  # the copies that are in mechanisms
     turn_rate: Callable[[NodeReference], float]  # of a frame, in rad/s
+    builder: MechanismBuilder  # which knows how the solids are joined
     _prepared: dict[str, Any] = field(default_factory=dict)
 
     def prepared(self, name: str) -> Any:

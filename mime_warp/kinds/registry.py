@@ -6,13 +6,16 @@ from mime_warp.kinds.actuator import RigSimActuator
 from mime_warp.kinds.affine_body import AffineBody
 from mime_warp.kinds.arm import Arm
 from mime_warp.kinds.buoyancy import Buoyancy
+from mime_warp.kinds.camera import Camera
 from mime_warp.kinds.coil import Coil
 from mime_warp.kinds.confinement import Confinement
 from mime_warp.kinds.drag import Drag
 from mime_warp.kinds.drive import Drive
 from mime_warp.kinds.field_map import FieldMap
 from mime_warp.kinds.flow_map import FlowMap
+from mime_warp.kinds.force_torque import ForceTorque
 from mime_warp.kinds.half_space import HalfSpace
+from mime_warp.kinds.imu import Imu
 from mime_warp.kinds.induced_magnet import InducedMagnet
 from mime_warp.kinds.joint import Joint
 from mime_warp.kinds.magnet_source import MagnetSource
@@ -22,6 +25,7 @@ from mime_warp.kinds.part import Part
 from mime_warp.kinds.permanent_magnet import PermanentMagnet
 from mime_warp.kinds.pipe_flow import PipeFlow
 from mime_warp.kinds.point_dipole import PointDipole
+from mime_warp.kinds.rangefinder import Rangefinder
 from mime_warp.kinds.rigid_inertial import RigidInertial
 from mime_warp.kinds.shear_flow import ShearFlow
 from mime_warp.kinds.shell import Shell
@@ -38,7 +42,8 @@ CHAINS = (Arm, Motor, Part, Joint, Drive, RigSimActuator)
 FIELDS = (UniformRotating, PointDipole, UniformField, MagnetSource, Coil, FieldMap)
 FLOWS = (ShearFlow, PipeFlow, FlowMap)
 LAWS = (Wrench, PermanentMagnet, Magnetization, Buoyancy, Drag, Confinement, InducedMagnet)
-register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *FLOWS, *LAWS)))
+SENSORS = (Imu, ForceTorque, Rangefinder, Camera)
+register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *FLOWS, *LAWS, *SENSORS)))
 
 
 def unknown_kind_fix(name: str) -> str:

@@ -79,6 +79,7 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
         notes,
         set(joined.units),
         builder.turn_rate,
+        builder,
     )
     prepared = {name: draft.prepared(name) for name in sound}
     if refusals or refused:
@@ -94,7 +95,7 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
             node.mw_system_class,
             trees.get(name),
             _names(name, trees, builder),
-            _lengths(name, trees, builder),
+            _lengths(name, trees, builder) | node.mw_port_lengths(),
         )
         for name, node in nodes.items()
     }

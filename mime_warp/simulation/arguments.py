@@ -7,8 +7,9 @@ import numpy as np
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.core.errors import SceneError, refuse
-from mime_warp.core.limits import COPIES, ELEMENTS, STEPS, WORLDS, check_limit
+from mime_warp.core.limits import COPIES, ELEMENTS, RAYS, STEPS, WORLDS, check_limit
 from mime_warp.core.settings import SettingsError, numbers
+from mime_warp.graph.ports import DISTANCES
 from mime_warp.model.bodies import SoftModel
 from mime_warp.runtime.plan import Plan
 
@@ -93,6 +94,8 @@ def check_worlds(worlds: Any, plan: Plan, recorded: int) -> int:
     elements = sum(len(m.poses) * m.collides * len(m.surface.triangles) for m in models if m.moves)
     elements += sum(len(m.poses) * len(m.tets) for m in models if isinstance(m, SoftModel))
     check_limit("The moving triangles and tets in all worlds", count * elements, ELEMENTS)
+    rays = sum(node.copies * node.lengths.get(DISTANCES.name, 0) for node in plan.nodes.values())
+    check_limit("The rays of the rangefinders in all worlds", count * rays, RAYS)
     if recorded >= count:
         message = f"record.world is {recorded}, but the last world is {count - 1}."
         raise refuse("setting.invalid", message, "Record another, or run more worlds.")

@@ -17,6 +17,7 @@ from mime_warp.graph.ports import (
     INDUCED_MOMENT,
     POSE,
     POSITIONS,
+    SENSOR_PORTS,
     Ports,
 )
 from mime_warp.model.bodies import BodyModel
@@ -37,7 +38,8 @@ class CollisionSurface:
 
 
 def writable_ports(ports: Ports) -> list[str]:
-    return [port.name for port in ports.publishes if port.kind == "state" and port not in WORKED_OUT]
+    states = (port for port in ports.publishes if port.kind == "state")
+    return [port.name for port in states if port not in WORKED_OUT + SENSOR_PORTS]
 
 
 def moving_bodies(plan: Plan, read: Callable[[str, str], Floats]) -> dict[str, Floats]:
@@ -52,13 +54,20 @@ def moving_bodies(plan: Plan, read: Callable[[str, str], Floats]) -> dict[str, F
     }
 
 
+def with_triangles(models: Mapping[str, BodyModel]) -> dict[str, BodyModel]:
+    """The bodies whose copies are the `owners` of the collision surface, in their order."""
+    return {name: model for name, model in models.items() if model.collides and len(model.surface.triangles)}
+
+
+def copy_names(name: str, model: BodyModel) -> list[str]:
+    return [name] if len(model.poses) == 1 else [f"{name}[{copy}]" for copy in range(len(model.poses))]
+
+
 def collision_surface(models: Mapping[str, BodyModel], moving: Mapping[str, Floats]) -> CollisionSurface:
     """`moving` holds one world's value of each moving body's placing port."""
     vertices, triangles, owner = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], [np.empty(0, np.int64)]
     owners: list[str] = []
-    for name, model in models.items():
-        if not (model.collides and len(model.surface.triangles)):
-            continue
+    for name, model in with_triangles(models).items():
         surface, copies = model.surface, np.arange(len(model.poses))
         points = (
             moving[name]
@@ -71,7 +80,7 @@ def collision_surface(models: Mapping[str, BodyModel], moving: Mapping[str, Floa
             (np.searchsorted(surface.used, surface.triangles) + firsts[:, None, None]).reshape(-1, 3)
         )
         owner.append((len(owners) + copies).repeat(len(surface.triangles)))
-        owners += [name] if len(copies) == 1 else [f"{name}[{copy}]" for copy in copies]
+        owners += copy_names(name, model)
     return CollisionSurface(
         np.concatenate(vertices), np.concatenate(triangles), np.concatenate(owner), owners
     )
