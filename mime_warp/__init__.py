@@ -23,8 +23,10 @@ if TYPE_CHECKING:
     from mime_warp.geometry.meshes import TetMesh, TriMesh
     from mime_warp.importers.scene_file import load
     from mime_warp.kinds.actuator import RigSimActuator
+    from mime_warp.kinds.actuators import Actuators
     from mime_warp.kinds.affine_body import AffineBody
     from mime_warp.kinds.arm import Arm
+    from mime_warp.kinds.box_drag import BoxDrag
     from mime_warp.kinds.buoyancy import Buoyancy
     from mime_warp.kinds.camera import Camera
     from mime_warp.kinds.coil import Coil
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
     from mime_warp.kinds.shell import Shell
     from mime_warp.kinds.soft_body import SoftBody
     from mime_warp.kinds.static import Static
+    from mime_warp.kinds.tendon import Tendon
     from mime_warp.kinds.uniform_field import UniformField
     from mime_warp.kinds.uniform_rotating import UniformRotating
     from mime_warp.kinds.wrench import Wrench
@@ -59,13 +62,13 @@ if TYPE_CHECKING:
 GPa = 1e9  # in Pa
 
 __all__ = [
-    "AffineBody", "Arm", "Buoyancy", "Camera", "Coil", "Confinement", "Drag", "Drive", "FieldMap", "FlowMap",
-    "ForceTorque", "GPa", "HalfSpace", "Imu", "InducedMagnet", "Joint", "LabxGantry", "MagnetSource",
-    "Magnetization", "Motor", "Part", "PermanentMagnet", "PipeFlow", "PointDipole", "Rangefinder", "Refusal",
-    "RigSimActuator", "RigidInertial", "Scene", "SceneError", "ShearFlow", "Shell", "Simulation",
-    "SimulationError", "SoftBody", "Static", "TetMesh", "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField",
-    "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh", "UniformField", "UniformRotating", "Wrench",
-    "load", "load_mesh",
+    "Actuators", "AffineBody", "Arm", "BoxDrag", "Buoyancy", "Camera", "Coil", "Confinement", "Drag", "Drive",
+    "FieldMap", "FlowMap", "ForceTorque", "GPa", "HalfSpace", "Imu", "InducedMagnet", "Joint", "LabxGantry",
+    "MagnetSource", "Magnetization", "Motor", "Part", "PermanentMagnet", "PipeFlow", "PointDipole",
+    "Rangefinder", "Refusal", "RigSimActuator", "RigidInertial", "Scene", "SceneError", "ShearFlow", "Shell",
+    "Simulation", "SimulationError", "SoftBody", "Static", "Tendon", "TetMesh", "ToyAnchoredBody", "ToyBody",
+    "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh", "UniformField",
+    "UniformRotating", "Wrench", "load", "load_mesh",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts at once. The other names are built-in kinds.

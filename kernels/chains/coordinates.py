@@ -10,12 +10,12 @@ from mime_warp.kernels.chains.model import (
     ANGLE,
     HEADING,
     JOINT,
-    THRUST,
-    TORQUE,
     LENGTH,
     SHIFT,
     SPIN,
+    THRUST,
     TILT,
+    TORQUE,
     VECTOR,
     WINDING,
     Chains,
@@ -118,7 +118,9 @@ def unit_wrench(
     if loop.type == TILT:
         axis = wp.cross(axis_of(first, 2), axis)
     elif loop.type == VECTOR:
-        axis = wp.quat_rotate(second.q, component_rate(vector_of(chains, loop, world, first, second), loop.axis))
+        axis = wp.quat_rotate(
+            second.q, component_rate(vector_of(chains, loop, world, first, second), loop.axis)
+        )
     elif loop.type == ANGLE:
         turn = rotation_vector(first.q * wp.quat_inverse(second.q))
         axis = turn * (ONE / wp.max(wp.length(turn), TINY))

@@ -58,7 +58,9 @@ def bound_loop_geometric_stiffness(
                     if loop.type == LENGTH:
                         curvature += wp.length_sq(linear(twist)) / length
                     stiffness = TWO * chains.substeps[world].dt * wp.abs(loop.weight * force) * curvature
-                    chains.middle[world, link.freedom + k] = chains.middle[world, link.freedom + k] + stiffness
+                    chains.middle[world, link.freedom + k] = (
+                        chains.middle[world, link.freedom + k] + stiffness
+                    )
 
 
 @wp.func(inline=False)

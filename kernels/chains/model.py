@@ -161,6 +161,7 @@ class Coordinate:
     limit_slack: f64  # if it is no further past a limit than this, it is put back
     stiffness: f64
     rest: vec2  # its spring is slack between these two
+    is_cable: int  # 1 if its spring and its damper only pull, and only when it is taut
     damping: f64
     friction: f64
     armature: f64

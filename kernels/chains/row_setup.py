@@ -142,6 +142,17 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, stiffest: f64
     return row_with(goal, stiffness, low, high)
 
 
+@wp.func
+def spring_row(each: Coordinate, value: f64, rate: f64, dt: f64) -> Row:
+    """By Newmark's average acceleration, which is stable at any stiffness, and damps nothing."""
+    extension = value - wp.clamp(value, each.rest[0], each.rest[1])
+    is_slack = extension == ZERO and each.rest[0] < each.rest[1]
+    spring = wp.where(is_slack, ZERO, each.stiffness)
+    stiffness = wp.where(is_slack and each.is_cable == 1, ZERO, each.damping + NEWMARK_BETA * dt * spring)
+    goal = spring * (NEWMARK_BETA * dt * rate - extension) / wp.max(stiffness, TINY)
+    return row_with(goal, stiffness, -HUGE, wp.where(each.is_cable == 1, ZERO, HUGE))
+
+
 @wp.func(inline=False)
 def affine_row(chains: wp.ref[Chains], index: int, world: int, value: f64, rate: f64) -> Row:
     """An actuator, whose force is (gain + slopes . [value, rate]) control + bias - stiffness value - damping rate.
@@ -272,12 +283,7 @@ def set_rows(chains: wp.ref[Chains], own: Mechanism, world: int):  # type: ignor
                 )
                 is_sound = is_sound and wp.isfinite(hard_stiffness)
             elif kind == SPRING:
-                # Newmark's average acceleration: stable at any stiffness, and it damps nothing.
-                extension = value - wp.clamp(value, each.rest[0], each.rest[1])
-                spring = wp.where(extension == ZERO and each.rest[0] < each.rest[1], ZERO, each.stiffness)
-                stiffness = each.damping + NEWMARK_BETA * dt * spring
-                goal = spring * (NEWMARK_BETA * dt * rate - extension) / wp.max(stiffness, TINY)
-                chains.rows[world, place] = row_with(goal, stiffness, -HUGE, HUGE)
+                chains.rows[world, place] = spring_row(each, value, rate, dt)
             elif kind == FRICTION:
                 friction = row_with(ZERO, hard_stiffness, -each.friction, each.friction)
                 if wp.abs(rate) * inertia > each.friction:

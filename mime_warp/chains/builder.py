@@ -247,7 +247,9 @@ class MechanismBuilder:
         for name in self._of(MountedTree):
             self._attempt(name, drives.add_commands)
         for name in self._of(DriveSpec):
-            self._attempt(name, lambda name, drive: self.targets.update({name: Target(*drives.add(name, drive))}))
+            self._attempt(
+                name, lambda name, drive: self.targets.update({name: Target(*drives.add(name, drive))})
+            )
         self.notes += drives.notes
         for edge in self.skeleton.edges:
             if edge.free and edge.coordinates[0] in mechanism_of:

@@ -1,11 +1,21 @@
 """A mechanism's poses, Jacobians and mass matrix on the host, for the checks and estimates of the build."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism, RigidLink, Series, Site, Solid
+from mime_warp.chains.mechanism import (
+    FREEDOMS,
+    GROUND,
+    LoopConstraint,
+    Mechanism,
+    RigidLink,
+    Series,
+    Site,
+    Solid,
+)
 from mime_warp.chains.skeleton import motion
 from mime_warp.geometry.joint_axes import positions_of
 from mime_warp.geometry.poses import (
@@ -141,7 +151,7 @@ def fit_twists(
 
 
 def shift(mechanism: Mechanism, by: Floats) -> None:
-    """Move all of it by a vector in m. Only tendons may hold on to the world, and their ends there stay."""
+    """Move all of it by a vector in m, with what its joints hold on to in the world."""
 
     def moved(link: int, pose: Floats) -> Floats:
         return pose + np.pad(by, (0, 4)) if link == GROUND else pose
@@ -154,3 +164,14 @@ def shift(mechanism: Mechanism, by: Floats) -> None:
     ]
     for sites in (mechanism.frames, mechanism.bodies):
         sites |= {solid: Site(site.link, moved(*site)) for solid, site in sites.items()}
+
+    def shifted(loop: LoopConstraint) -> LoopConstraint:
+        a, b = map(moved, loop.links, loop.frames)
+        return replace(loop, frames=(a, b))
+
+    for coordinate in mechanism.coordinates:
+        if coordinate.loop and mechanism.is_anchored:  # else it hangs by tendons at most, whose ends stay
+            coordinate.loop, coordinate.further = (
+                shifted(coordinate.loop),
+                tuple(map(shifted, coordinate.further)),
+            )

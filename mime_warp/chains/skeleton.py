@@ -144,7 +144,9 @@ class Skeleton:
 
         Between each two of its joints is a solid that has no mass and no row in any port.
         """
-        groups = groupby(joints.items(), lambda item: item[0].within.joint if item[0].within else item[0].name)
+        groups = groupby(
+            joints.items(), lambda item: item[0].within.joint if item[0].within else item[0].name
+        )
         steps = [dict(group) for _, group in groups] or [{}]
         edges, pose = [], self.properties[parent].pose if parent else ORIGIN
         for step in steps:

@@ -118,4 +118,6 @@ class PinnedVertices:
     pins: Sequence[tuple[NodeReference | None, Bools]]  # a mount, and (copies, vertices) that it holds
 
 
-MechanismSpec = MountedTree | WeldedPart | JointBetween | DriveSpec | ActuatorsSpec | TendonSpec | PinnedVertices
+MechanismSpec = (
+    MountedTree | WeldedPart | JointBetween | DriveSpec | ActuatorsSpec | TendonSpec | PinnedVertices
+)

@@ -34,24 +34,30 @@ def merged(meshes: Collection[LinkMesh]) -> Surface:
 
 
 def _with_shapes(model: RigidModel, meshes: Collection[LinkMesh]) -> RigidModel:
-    """A link's round shapes are each a piece of it, and all its other meshes together are one."""
-    pieces: list[CollisionShape] = []
-    plain, sagitta = [], 0.0
+    """A link's round shapes are each a piece of it, and its other meshes are one for each contact element."""
+    pieces: list[tuple[CollisionShape, str]] = []
+    plain, sagitta = defaultdict(list), 0.0
     for mesh in meshes:
+        element = mesh.contact_element or model.contact_element
         shape, facets = shape_and_facets(mesh.primitive, Surface(mesh.vertices, mesh.triangles, mesh.volume))
         if facets:
-            pieces.append(shape)
+            pieces.append((shape, element))
             sagitta = max(sagitta, facets.sagitta)
         else:
-            plain.append(mesh)
+            plain[element].append(mesh)
     whole = merged(meshes)
-    if not pieces:
-        return replace(model, shape=MeshShape(whole))
-    pieces += [MeshShape(merged(plain))] if plain else []
-    model = replace(model, facets=Facets(whole, sagitta))
+    if pieces:
+        model = replace(model, facets=Facets(whole, sagitta))
+    pieces += [
+        (MeshShape(whole if len(own) == len(meshes) else merged(own)), key) for key, own in plain.items()
+    ]
+    shapes, elements = zip(*pieces, strict=True)
+    model = replace(model, contact_element=elements[0])
     if len(pieces) == 1:
-        return replace(model, shape=pieces[0])
-    return replace(model, shape=MeshShape(whole), pieces=tuple(pieces))
+        return replace(model, shape=shapes[0])
+    return replace(
+        model, shape=MeshShape(whole), pieces=shapes, piece_elements=elements * (len({*elements}) > 1)
+    )
 
 
 class JoinedBodies:
@@ -66,6 +72,13 @@ class JoinedBodies:
         self.copies: dict[Solid, Copy] = {}  # of each solid that has a model
         self.units: dict[Copy, Mechanism] = {}  # what each moves with, when overlaps at the start are removed
         self._taken = set(taken)
+        # MJCF was written for soft contact, so its free trees may start deep in their floor.
+        imported = {
+            n for n, spec in builder.specs.items() if isinstance(spec, MountedTree) and spec.tree.couplings
+        }
+        self.liftable = [
+            m for m in builder.mechanisms if not m.is_anchored and imported & {s.node for s in m.frames}
+        ]
         for mechanism in builder.mechanisms:
             for solid, pose in site_poses(mechanism).items():
                 self._place(solid, pose, mechanism, builder.specs.get(solid.node))
@@ -93,13 +106,14 @@ class JoinedBodies:
             while key in self._taken:
                 key += "_"
             self._taken.add(key)
+            if element := spec.contact_elements.get(frame.name):
+                meshes = [mesh._replace(contact_element=element) for mesh in meshes]
             self.models[key] = replace(
                 _with_shapes(spec.pattern, meshes),
                 poses=pose[None],
                 masses=np.array([frame.mass]),
                 inertia=np.array(frame.inertia, float),
                 link=LinkFrame(solid.node, solid.frame),
-                contact_element=spec.contact_elements.get(frame.name, spec.pattern.contact_element),
             )
         model = self.models[key]
         if spec and isinstance(model, RigidModel):

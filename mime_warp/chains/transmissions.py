@@ -97,7 +97,10 @@ def _of_tendon(
 
 
 def _resolved(
-    skeleton: Skeleton, coordinate: Coordinate, terms: Sequence[Term[NodeReference]], within: MountedTree | None
+    skeleton: Skeleton,
+    coordinate: Coordinate,
+    terms: Sequence[Term[NodeReference]],
+    within: MountedTree | None,
 ) -> Transmission:
     def end(frame: NodeReference | None, point: Floats = ORIGIN[:3]) -> End:
         if within and not frame:
@@ -132,12 +135,17 @@ def attach(transmission: Transmission, mechanism: Mechanism, skeleton: Skeleton)
         raise invalid(f"{closing[0]} closes a loop, or is a tendon.", "Name the joints that it follows from.")
     each.position = sum(t.weight * (t.joint.position - t.reference) ** t.power for t in joints)
     for span in (span for span in transmission.spans if span.type == "length"):
-        a, b = (compose(skeleton.properties[solid].pose, pose) if solid else pose for solid, pose in span.ends)
+        a, b = (
+            compose(skeleton.properties[solid].pose, pose) if solid else pose for solid, pose in span.ends
+        )
         each.position += span.weight * float(np.linalg.norm(a[:3] - b[:3]))
     if each.servo and len(joints) == 1 and joints[0].power == 1 and not transmission.spans:
         _gear(each, joints[0])
     else:
-        each.loop, *further = [*map(_joint_constraint, joints), *_constraints(transmission, mechanism, skeleton)]
+        each.loop, *further = [
+            *map(_joint_constraint, joints),
+            *_constraints(transmission, mechanism, skeleton),
+        ]
         each.further = tuple(further)
     _set_scales(each, transmission, mechanism)
     mechanism.coordinates.append(each)
@@ -156,7 +164,10 @@ def attach(transmission: Transmission, mechanism: Mechanism, skeleton: Skeleton)
 def _gear(each: Coordinate, term: JointTerm[Coordinate]) -> None:
     """On one joint it needs no Jacobian, and so the mechanism no dense matrix."""
     joint, each.freedom = term.joint, term.joint.freedom
-    each.multiplier, each.offset = term.weight * joint.multiplier, term.weight * (joint.offset - term.reference)
+    each.multiplier, each.offset = (
+        term.weight * joint.multiplier,
+        term.weight * (joint.offset - term.reference),
+    )
     each.leader = Coupling(joint.source, each.multiplier, each.offset)
 
 
@@ -165,11 +176,17 @@ def _joint_constraint(term: JointTerm[Coordinate]) -> LoopConstraint:
     return LoopConstraint("joint", 0, *nowhere, term.weight, term.joint, term.power, term.reference)
 
 
-def _constraints(transmission: Transmission, mechanism: Mechanism, skeleton: Skeleton) -> Iterator[LoopConstraint]:
+def _constraints(
+    transmission: Transmission, mechanism: Mechanism, skeleton: Skeleton
+) -> Iterator[LoopConstraint]:
     sites = mechanism.sites
 
     def site(solid: Solid | None, pose: Floats) -> Site:
-        base = sites.get(solid) or Site(GROUND, skeleton.properties[solid].pose) if solid else Site(GROUND, ORIGIN)
+        base = (
+            sites.get(solid) or Site(GROUND, skeleton.properties[solid].pose)
+            if solid
+            else Site(GROUND, ORIGIN)
+        )
         return Site(base.link, compose(base.pose, pose))
 
     for span in transmission.spans:

@@ -35,7 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
             "scene",
             type=Path,
             metavar="SCENE",
-            help="a .toml or .json scene file, a RigWorks .rig, .rigz or .json, a .urdf, or a USD stage",
+            help="a .toml or .json scene file, a RigWorks .rig, .rigz or .json, a .urdf, an MJCF .xml, or a USD stage",
         )
         each.add_argument(
             "--set",
@@ -95,7 +95,7 @@ def make_parser() -> argparse.ArgumentParser:
     plot.add_argument("--world", type=int, default=0, metavar="N", help="the first by default")
     plot.add_argument("--copy", type=int, metavar="N", help="several by default")
 
-    inspect = command("inspect", "describe a mesh or a URDF file")
+    inspect = command("inspect", "describe a mesh, or a URDF or MJCF file")
     inspect.add_argument("file", type=Path, metavar="FILE")
     inspect.add_argument("--json", action="store_true", help="as JSON")
     command("doctor", "list the devices, and check and time short scenes on them").add_argument(

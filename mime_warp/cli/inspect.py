@@ -7,29 +7,53 @@ from typing import Any
 
 from mime_warp.cli.tables import print_columns
 from mime_warp.core.errors import SceneError
+from mime_warp.core.files import read_text
 from mime_warp.geometry.files import load_mesh
-from mime_warp.robots.trees import FrameJoint
+from mime_warp.robots.trees import FrameJoint, Tree
 from mime_warp.robots.urdf import read_urdf
 
 
 def main(options: Namespace) -> None:
-    is_robot = options.file.suffix.lower() in (".urdf", ".xacro", ".xml")
-    (_describe_robot if is_robot else _describe_mesh)(options)
+    suffix = options.file.suffix.lower()
+    if suffix == ".mjcf" or (suffix == ".xml" and "<mujoco" in read_text(options.file)):
+        _describe_model(options)
+    elif suffix in (".urdf", ".xacro", ".xml"):
+        tree = read_urdf(options.file, collide=False)
+        if options.json:
+            print(json.dumps(_facts(tree), indent=2))
+        else:
+            _describe_robot(str(options.file), tree)
+    else:
+        _describe_mesh(options)
 
 
-def _describe_robot(options: Namespace) -> None:
-    tree = read_urdf(options.file, collide=False)
-    frames = [frame.name for frame in tree.frames]
-    mass = math.fsum(frame.mass for frame in tree.frames)
+def _describe_model(options: Namespace) -> None:
+    from mime_warp.robots.mjcf.model import read_model
+    from mime_warp.robots.mjcf.tree import read_tree
+
+    model = read_model(options.file)
+    trees = {model.body(root).name: read_tree(model, root) for root in model.roots}
+    named = {"actuators": model.names("actuator"), "keyframes": model.names("key")}
     if options.json:
-        joints = [joint.name for joint in tree.joints]
-        print(
-            json.dumps(
-                {"joints": joints, "frames": frames, "mass": mass, "notes": list(tree.notes)}, indent=2
-            )
-        )
+        print(json.dumps({"trees": {name: _facts(tree) for name, tree in trees.items()}, **named}, indent=2))
         return
-    print(f"{options.file}: {len(tree.joints)} moving joints, {len(frames)} frames")
+    for name, tree in trees.items():
+        _describe_robot(f"{options.file}, the tree '{name}'", tree)
+    print_columns((key, ", ".join(names)) for key, names in named.items() if names)
+
+
+def _facts(tree: Tree) -> dict[str, Any]:
+    return {
+        "joints": [joint.name for joint in tree.joints],
+        "frames": [frame.name for frame in tree.frames],
+        "mass": math.fsum(frame.mass for frame in tree.frames),
+        "notes": list(tree.notes),
+    }
+
+
+def _describe_robot(title: str, tree: Tree) -> None:
+    frames, mass = (_facts(tree)[key] for key in ("frames", "mass"))
+    print(f"{title}: {len(tree.joints)} moving joints, {len(frames)} frames")
     print_columns(("joint", joint.name, joint.type, _limits(joint)) for joint in tree.joints)
     print_columns(
         [("frames", ", ".join(frames)), ("mass", f"{mass:.6g} kg"), *(("note", note) for note in tree.notes)]

@@ -19,7 +19,7 @@ def read_document(path: Path) -> dict[str, Any]:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         read_bytes(path)  # a missing file is the likelier mistake
-        problem = "a scene file is .toml, .json, .rig, .rigz, .urdf, .usd, .usda, .usdc or .usdz"
+        problem = "a scene file is .toml, .json, .rig, .rigz, .urdf, .xml, .mjcf, .usd, .usda, .usdc or .usdz"
         raise unreadable(path, problem, "Name a scene file; a mesh goes in its `shape`.")
     if suffix == ".rigz":
         from mime_warp.importers.rig.archive import read_archived_text

@@ -7,13 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from mime_warp.core.errors import Refusal, SceneError, refuse
 from mime_warp.core.faults import refusing_excess
 from mime_warp.core.files import paths_in, tracking_reads
 from mime_warp.core.settings import SettingsError, node_path, refusals_of
 from mime_warp.exporters import formats
 from mime_warp.graph.extensions import find_kind
-from mime_warp.importers.assignments import override
+from mime_warp.importers.assignments import override, split_assignment
 from mime_warp.importers.documents import is_rig, read_document
 from mime_warp.kinds.arm import Arm
 from mime_warp.kinds.registry import unknown_kind_fix
@@ -23,15 +25,17 @@ from mime_warp.scene.scene import LoadedScene, Scene
 from mime_warp.scene.sections import SECTIONS, SectionReader
 
 URDF_SUFFIXES = (".urdf", ".xacro")  # the reader says how to expand the second
+MJCF_SUFFIXES = (".xml", ".mjcf")
 URDF_DT = 0.002  # s
 
 
-def load(path: str | os.PathLike[str]) -> Scene:
-    """The scene in a TOML or JSON file, a RigWorks document, a URDF or a USD stage.
+def load(path: str | os.PathLike[str], *, keyframe: str | None = None) -> Scene:
+    """The scene in a TOML or JSON file, a RigWorks document, a URDF, an MJCF model or a USD stage.
 
-    If a setting is refused, the error also lists everything else that is wrong with the scene.
+    An MJCF model starts at its `keyframe` of that name. If a setting is refused, the error also lists
+    everything else that is wrong with the scene.
     """
-    return read_scene(Path(path))
+    return read_scene(Path(path), [] if keyframe is None else [tomli_w.dumps({"keyframe": keyframe}).strip()])
 
 
 def read_scene(path: Path, assignments: Iterable[str] = ()) -> Scene:
@@ -42,8 +46,10 @@ def read_scene(path: Path, assignments: Iterable[str] = ()) -> Scene:
 def read_description(path: Path, assignments: Iterable[str] = ()) -> SceneDescription:
     try:
         with refusing_excess("reading the scene"), tracking_reads() as documents:
-            document, notes, is_translated = _tables_of(path)
+            document, notes, is_translated = _tables_of(path, assignments := list(assignments))
             override(document, assignments)
+            if path.suffix.lower() in MJCF_SUFFIXES:
+                document.pop("keyframe", None)
             scene = _Reader(path).read(document)
             if path.suffix.lower() in URDF_SUFFIXES and isinstance(arm := scene.nodes.get(path.stem), Arm):
                 _check_lone_arm(path.stem, arm)
@@ -55,10 +61,16 @@ def read_description(path: Path, assignments: Iterable[str] = ()) -> SceneDescri
     return scene
 
 
-def _tables_of(path: Path) -> tuple[dict[str, Any], list[str], bool]:
+def _tables_of(path: Path, assignments: list[str]) -> tuple[dict[str, Any], list[str], bool]:
     """A scene file's tables, notes on what they leave out, and whether they come from another format."""
     if path.suffix.lower() in URDF_SUFFIXES:
         return {"world": {"dt": URDF_DT}, "nodes": {path.stem: {"kind": "arm", "urdf": path.name}}}, [], True
+    if path.suffix.lower() in MJCF_SUFFIXES:
+        from mime_warp.importers.mjcf.translate import translate_model
+
+        chosen: dict[str, Any] = {}
+        override(chosen, (each for each in assignments if split_assignment(each)[0] == ["keyframe"]))
+        return *translate_model(path, str(chosen["keyframe"]) if chosen else None), True
     if path.suffix.lower() in formats.USD:
         from mime_warp.importers.usd.translate import translate_stage
 

@@ -80,7 +80,10 @@ class Actuators(Kind):
             raise invalid(f"two are named '{twice[0]}'.", "Rename one.", "transmissions")
         for setting in ("control", *COEFFICIENTS):
             value = getattr(self, setting)
-            if (count := np.size(value.values[0] if isinstance(value, Track) else value)) not in (1, len(names)):
+            if (count := np.size(value.values[0] if isinstance(value, Track) else value)) not in (
+                1,
+                len(names),
+            ):
                 fix = f"Give one, or one for each of: {', '.join(names)}."
                 raise invalid(f"it has {count} numbers for {len(names)} actuators.", fix, setting)
         return self

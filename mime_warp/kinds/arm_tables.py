@@ -57,6 +57,10 @@ class JointSettings(Settings):
     max: Limit | None = None
 
 
+class GeomSettings(Settings):
+    contact_element: Name | None = None
+
+
 def _table_of(entry: type[Settings], what: str) -> PlainValidator:
     """The checked table holds plain data, so it is saved, edited and digested as any other."""
 
@@ -80,6 +84,7 @@ def _table_of(entry: type[Settings], what: str) -> PlainValidator:
 
 LinkTable = Annotated[Any, _table_of(LinkSettings, "link")]
 JointTable = Annotated[Any, _table_of(JointSettings, "joint")]
+GeomTable = Annotated[Any, _table_of(GeomSettings, "geom")]
 
 
 def column_of(table: Table | None, setting: str) -> dict[str, Any]:
@@ -132,6 +137,19 @@ def with_joints(tree: Tree, joints: Table) -> Tree:
         return new
 
     return replace(tree, joints=[edited(joint) if joint.name in joints else joint for joint in tree.joints])
+
+
+def with_geoms(tree: Tree, geoms: Table) -> Tree:
+    """The tree with the contact elements of `geoms`."""
+    _check_names(
+        "geoms", "colliding geom", geoms, [mesh.name for own in tree.collisions.values() for mesh in own]
+    )
+    elements = column_of(geoms, "contact_element")
+    collisions = {
+        frame: [mesh._replace(contact_element=elements.get(mesh.name)) for mesh in own]
+        for frame, own in tree.collisions.items()
+    }
+    return replace(tree, collisions=collisions)
 
 
 def _check_names(setting: str, what: str, given: Collection[str], known: list[str]) -> None:

@@ -3,8 +3,10 @@
 from mime_warp.core.errors import suggest
 from mime_warp.graph.extensions import Extension, all_kinds, find_kind, load_failures, register
 from mime_warp.kinds.actuator import RigSimActuator
+from mime_warp.kinds.actuators import Actuators
 from mime_warp.kinds.affine_body import AffineBody
 from mime_warp.kinds.arm import Arm
+from mime_warp.kinds.box_drag import BoxDrag
 from mime_warp.kinds.buoyancy import Buoyancy
 from mime_warp.kinds.camera import Camera
 from mime_warp.kinds.coil import Coil
@@ -31,6 +33,7 @@ from mime_warp.kinds.shear_flow import ShearFlow
 from mime_warp.kinds.shell import Shell
 from mime_warp.kinds.soft_body import SoftBody
 from mime_warp.kinds.static import Static
+from mime_warp.kinds.tendon import Tendon
 from mime_warp.kinds.uniform_field import UniformField
 from mime_warp.kinds.uniform_rotating import UniformRotating
 from mime_warp.kinds.wrench import Wrench
@@ -38,10 +41,10 @@ from mime_warp.kinds.wrench import Wrench
 __all__ = ["all_kinds", "find_kind", "unknown_kind_fix"]
 
 THINGS = (HalfSpace, Static, RigidInertial, AffineBody, SoftBody, Shell)
-CHAINS = (Arm, Motor, Part, Joint, Drive, RigSimActuator)
+CHAINS = (Arm, Motor, Part, Joint, Tendon, Drive, Actuators, RigSimActuator)
 FIELDS = (UniformRotating, PointDipole, UniformField, MagnetSource, Coil, FieldMap)
 FLOWS = (ShearFlow, PipeFlow, FlowMap)
-LAWS = (Wrench, PermanentMagnet, Magnetization, Buoyancy, Drag, Confinement, InducedMagnet)
+LAWS = (Wrench, PermanentMagnet, Magnetization, Buoyancy, Drag, BoxDrag, Confinement, InducedMagnet)
 SENSORS = (Imu, ForceTorque, Rangefinder, Camera)
 register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *FLOWS, *LAWS, *SENSORS)))
 

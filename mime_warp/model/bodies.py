@@ -44,10 +44,16 @@ class BodyModel:
     facets: Facets | None = None
     # Of a link that has a round shape among others: what it collides as. Each is a body in the solver.
     pieces: tuple[CollisionShape, ...] = ()
+    piece_elements: tuple[str, ...] = ()  # their contact elements, if those differ
 
     @property
     def collision_shapes(self) -> tuple[CollisionShape, ...]:
         return self.pieces or (self.shape,)
+
+    def by_piece(self) -> list[tuple[CollisionShape, Self]]:
+        """Each shape that it collides as, and itself with that shape's contact element."""
+        models = [replace(self, contact_element=each) for each in self.piece_elements]
+        return list(zip(self.collision_shapes, models or [self] * len(self.collision_shapes), strict=True))
 
     @property
     def sagitta(self) -> float:
@@ -62,7 +68,7 @@ class BodyModel:
     def faceted(self) -> Self:
         """The same body, which collides as its facets."""
         return (
-            replace(self, shape=MeshShape(self.facets.surface), facets=None, pieces=())
+            replace(self, shape=MeshShape(self.facets.surface), facets=None, pieces=(), piece_elements=())
             if self.facets
             else self
         )

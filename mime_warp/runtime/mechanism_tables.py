@@ -26,7 +26,12 @@ LOOP_TYPES = {
     "turn": model.TURN, "winding": model.WINDING, "spin": model.SPIN, "vector": model.VECTOR,
     "angle": model.ANGLE, "thrust": model.THRUST, "torque": model.TORQUE, "joint": model.JOINT,
 }  # fmt: skip
-MODES = {"position": model.POSITION, "velocity": model.VELOCITY, "effort": model.EFFORT, "affine": model.AFFINE}
+MODES = {
+    "position": model.POSITION,
+    "velocity": model.VELOCITY,
+    "effort": model.EFFORT,
+    "affine": model.AFFINE,
+}
 STRUCTS = {
     "mechanisms": model.Mechanism, "links": model.RigidLink, "coordinates": model.Coordinate,
     "loop_constraints": model.LoopConstraint, "servos": model.Servo, "sites": model.Site,
@@ -192,6 +197,9 @@ class MechanismTables:
                 "loop": self._add_loop_constraint(each, mechanism) if each.loop else -1,
                 "servo": self._add_servo(each, each.servo) if each.servo else -1,
                 "rows": (first_row, len(self.kinds)),
+                "is_cable": bool(
+                    each.loop and each.loop.type == "length" and each.rest[0] == 0.0 < each.rest[1]
+                ),
                 "outranks_drives": each.outranks_drives,
                 "component": -1 if each.component is None else each.component,
                 "position": self.row(ports.JOINT_POSITIONS, each.node, item),

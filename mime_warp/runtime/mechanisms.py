@@ -270,7 +270,9 @@ class Mechanisms:
         values, positions = buffer.array.numpy(), np.zeros((self._port_table.worlds, len(self._driven)))
         for place, each in enumerate(self._driven):
             if each.item is not None:  # which an actuator lacks
-                positions[:, place] = values[buffer.indices(NodeReference(each.node, item=each.item)).ravel(), 0]
+                positions[:, place] = values[
+                    buffer.indices(NodeReference(each.node, item=each.item)).ravel(), 0
+                ]
         return positions
 
     def hold_anew(self, before: Floats) -> None:

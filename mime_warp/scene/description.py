@@ -50,8 +50,9 @@ class SceneDescription:
             self.contacts.create(node.contact_element)
             self.subscenes.create(node.subscene)
         if isinstance(node, Arm):
-            for element in column_of(node.links, "contact_element").values():
-                self.contacts.create(element)
+            for table in (node.links, node.geoms):
+                for element in column_of(table, "contact_element").values():
+                    self.contacts.create(element)
         self.nodes[name] = node
 
     def copy(self) -> "SceneDescription":

@@ -86,7 +86,9 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
         raise SceneError(refusals)
     planned = {
         name: PlannedNode(
-            node.model_copy(update={target.command: target.value}) if (target := builder.targets.get(name)) else node,
+            node.model_copy(update={target.command: target.value})
+            if (target := builder.targets.get(name))
+            else node,
             ports[name],
             node.mw_own_commands(),
             copies[name],

@@ -46,7 +46,7 @@ def batches_of(
     """One for each shape of a body that is not deformed: of all its copies at `poses`, or of one `copy`."""
     copies = np.arange(len(model.poses)) if copy is None else np.array([copy])
     poses = (model.poses if poses is None else poses)[copies]
-    return [Batch(name, model, shape, poses, copies, gap) for shape in model.collision_shapes]
+    return [Batch(name, own, shape, poses, copies, gap) for shape, own in model.by_piece()]
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def near_pairs(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence[
     """The pairs that may collide and whose boxes overlap. Each batch's boxes grow by its margin, in m."""
     for pairs in _near_boxes(batches, may_touch, margins):
         first, second, rows = batches[pairs.first], batches[pairs.second], pairs.rows
-        if first.model.pieces and first.model is second.model:
+        if first.model.pieces and first.model.pieces is second.model.pieces:
             continue
         if first.model.excluded or first.model.driven or second.model.driven:
             copies = zip(first.copies[rows[:, 0]].tolist(), second.copies[rows[:, 1]].tolist(), strict=True)

@@ -17,6 +17,7 @@ from mime_warp.start.broad_phase import Batch, MayTouch, batches_of, near_pairs
 from mime_warp.start.depenetration import TOO_CLOSE
 from mime_warp.start.hollows import hollowed
 from mime_warp.start.intersections import overlap
+from mime_warp.start.lifting import RobotPlacement
 from mime_warp.start.separation import Separation
 
 MISFIT = "Its exact shape does not fit where it starts, so it collides as its facets. Give it more room."
@@ -45,6 +46,11 @@ def separate_bodies(
         return models, shifts, refusals
 
     models, shifts, refusals = separated(joined.models | hollowed(batches, conditions.may_touch))
+    if refusals and (lifts := dict(_lifts(joined, scales, conditions))):
+        notes += _lift(joined, lifts, conditions.up)
+        models, shifts, refusals = separated(
+            joined.models | hollowed(_batches(joined.models, scales), conditions.may_touch)
+        )
     for unit, mechanism in mechanisms.items():
         shift(mechanism, shifts[unit])
     eased, moved = {}, {}
@@ -57,6 +63,29 @@ def separate_bodies(
             )
     notes += [f"'{name}': {note}" for name, note in moved.items()]
     return models | eased, refusals
+
+
+def _lifts(
+    joined: JoinedBodies, scales: Mapping[str, Scales], conditions: Conditions
+) -> Iterator[tuple[Mechanism, float]]:
+    """How far, in m, each mechanism that may be lifted must rise to stand on its floor."""
+    batches = _batches(joined.models, scales)
+    fixed = [batch for batch in batches if not batch.model.moves]
+    for mechanism in joined.liftable:
+        own = [batch for batch in batches if joined.units.get((batch.node, 0)) is mechanism]
+        if own and (lift := RobotPlacement(own, fixed, conditions.may_touch, conditions.up).lift()):
+            yield mechanism, lift
+
+
+def _lift(joined: JoinedBodies, lifts: Mapping[Mechanism, float], up: Floats) -> Iterator[str]:
+    for (name, copy), mechanism in joined.units.items():
+        if mechanism in lifts:
+            poses = joined.models[name].poses.copy()
+            poses[copy, :3] += lifts[mechanism] * up
+            joined.models[name] = replace(joined.models[name], poses=poses)
+    for mechanism, lift in lifts.items():
+        shift(mechanism, lift * up)
+        yield f"'{next(iter(mechanism.frames)).node}': Lifted it by {lift:.3g} m, clear of its floor."
 
 
 def _batches(models: Mapping[str, BodyModel], scales: Mapping[str, Scales]) -> list[Batch]:

@@ -12,14 +12,21 @@ from mime_warp.robots.mjcf.library import mujoco
 from mime_warp.robots.mjcf.model import BALL, FREE, Model
 from mime_warp.robots.tendons import JointTerm
 
-ENUMS = {"dyntype": mujoco.mjtDyn, "gaintype": mujoco.mjtGain, "biastype": mujoco.mjtBias, "trntype": mujoco.mjtTrn}
+ENUMS = {
+    "dyntype": mujoco.mjtDyn,
+    "gaintype": mujoco.mjtGain,
+    "biastype": mujoco.mjtBias,
+    "trntype": mujoco.mjtTrn,
+}
 SUPPORTED = {
     "dyntype": ("none",),
     "gaintype": ("fixed", "affine"),
     "biastype": ("none", "affine"),
     "trntype": ("joint", "jointinparent", "tendon", "site"),
 }
-FIX = "Make it a motor, or a position, velocity or affine actuator with no `timeconst`, on a joint or a tendon."
+FIX = (
+    "Make it a motor, or a position, velocity or affine actuator with no `timeconst`, on a joint or a tendon."
+)
 
 
 def actuators_node(model: Model, diagnostics: Diagnostics) -> Table:
@@ -89,5 +96,7 @@ def _force_range(model: Model, index: int, type: str, diagnostics: Diagnostics) 
         allowed = np.sort(getattr(mj, f"{prefix}_actfrcrange")[target] / gear)
         forces = allowed if forces is None else np.clip(forces, *allowed)
         if len(actuators_on(model, tag, target)) > 1:
-            diagnostics.note("`actuatorfrcrange` bounds each actuator, and not their sum", model.label(tag, target))
+            diagnostics.note(
+                "`actuatorfrcrange` bounds each actuator, and not their sum", model.label(tag, target)
+            )
     return None if forces is None else list(forces.tolist())

@@ -67,7 +67,9 @@ class Contacts:
         mj, geoms = self._model.mj, ordered(first.geom, second.geom)
         pair = listed_pairs(self._model).get(geoms)
         match = first.type & second.affinity or second.type & first.affinity
-        if geoms in self._drawn or (pair is None and (not match or ordered(first.body, second.body) in self._apart)):
+        if geoms in self._drawn or (
+            pair is None and (not match or ordered(first.body, second.body) in self._apart)
+        ):
             return {"enabled": False}
         if pair is not None:
             friction, is_slippery = mj.pair_friction[pair, 0], mj.pair_dim[pair] == 1

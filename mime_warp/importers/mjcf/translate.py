@@ -54,7 +54,9 @@ def _trees(model: Model, path: Path, keyframe: str | None, contacts: Contacts) -
             continue
         table: Table = {"kind": "arm", "mjcf": path.name, "body": model.body(root).name}
         names = model.names("geom")
-        elements = {names[k]: {"contact_element": contacts.elements[k]} for k in own if k in contacts.elements}
+        elements = {
+            names[k]: {"contact_element": contacts.elements[k]} for k in own if k in contacts.elements
+        }
         yield table["body"], table | {k: v for k, v in (("keyframe", keyframe), ("geoms", elements)) if v}
 
 

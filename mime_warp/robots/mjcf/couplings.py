@@ -36,7 +36,11 @@ def trees_of(tendon: Tendon[Member]) -> set[int]:
 def active(model: Model, *types: int) -> list[int]:
     """The equalities of these types that hold."""
     mj = model.mj
-    is_on = np.isin(mj.eq_type, list(map(int, types))) & (mj.eq_active0 != 0) & model.has("equality", "constraint")
+    is_on = (
+        np.isin(mj.eq_type, list(map(int, types)))
+        & (mj.eq_active0 != 0)
+        & model.has("equality", "constraint")
+    )
     return np.flatnonzero(is_on).tolist()
 
 
@@ -54,7 +58,9 @@ def ties(model: Model) -> list[Tie]:
         return Tie(index, is_weld and data[10] != 0.0, ends[::way], poses[::way])  # type: ignore[arg-type]
 
     mj = model.mj
-    return model.kept("ties", lambda: [tie(k) for k in active(model, Equality.mjEQ_CONNECT, Equality.mjEQ_WELD)])
+    return model.kept(
+        "ties", lambda: [tie(k) for k in active(model, Equality.mjEQ_CONNECT, Equality.mjEQ_WELD)]
+    )
 
 
 def mimics(model: Model) -> dict[int, tuple[int, Coupling]]:
@@ -94,7 +100,11 @@ def terms_of(model: Model, tendon: int, weight: float = 1.0) -> list[Term[Member
         raise model.refusal("tendon", tendon, "wraps round a geom", "Route it through sites alone.")
 
     def point(site: int) -> tuple[Member | None, Floats]:
-        return (None, mj.site_pos[site].copy()) if mj.site_bodyid[site] == WORLD else (model.site(site), np.zeros(3))
+        return (
+            (None, mj.site_pos[site].copy())
+            if mj.site_bodyid[site] == WORLD
+            else (model.site(site), np.zeros(3))
+        )
 
     terms: list[Term[Member]] = []
     divisor = 1.0
@@ -116,7 +126,9 @@ def reflected(model: Model, values: Floats, targets: Ints) -> float:
 def actuators_on(model: Model, tag: str, index: int) -> Ints:
     """Those of a joint or a tendon."""
     names = ("TENDON",) if tag == "tendon" else ("JOINT", "JOINTINPARENT")
-    is_of_type = np.isin(model.mj.actuator_trntype, [int(getattr(mujoco.mjtTrn, f"mjTRN_{k}")) for k in names])
+    is_of_type = np.isin(
+        model.mj.actuator_trntype, [int(getattr(mujoco.mjtTrn, f"mjTRN_{k}")) for k in names]
+    )
     return np.flatnonzero(is_of_type & (model.mj.actuator_trnid[:, 0] == index))
 
 
@@ -126,12 +138,16 @@ def _own_tendons(model: Model) -> Iterator[Tendon[Member]]:
         is_limited = mj.tendon_limited[index] and model.has("limit", "constraint")
         lower, upper = mj.tendon_range[index].tolist() if is_limited else (-math.inf, math.inf)
         stiffness = float(mj.tendon_stiffness[index]) * model.has("spring")
-        damping = mj.tendon_damping[index] + reflected(model, mj.actuator_damping, actuators_on(model, "tendon", index))
+        damping = mj.tendon_damping[index] + reflected(
+            model, mj.actuator_damping, actuators_on(model, "tendon", index)
+        )
         damping = float(damping) * model.has("damper")
         friction = float(mj.tendon_frictionloss[index]) * model.has("frictionloss", "constraint")
         if is_limited or stiffness or damping or friction:
             shortest, longest = mj.tendon_lengthspring[index].tolist()
-            yield Tendon(name, terms_of(model, index), lower, upper, stiffness, (shortest, longest), damping, friction)
+            yield Tendon(
+                name, terms_of(model, index), lower, upper, stiffness, (shortest, longest), damping, friction
+            )
 
 
 def _held_sums(model: Model) -> Iterator[Tendon[Member]]:

@@ -29,19 +29,25 @@ def colliding(model: Model) -> Bools:
 def listed_pairs(model: Model) -> dict[Pair, int]:
     """The `<pair>` of each two geoms that have one. They touch whatever the filters say."""
     mj = model.mj
-    return model.kept("pairs", lambda: {ordered(mj.pair_geom1[k], mj.pair_geom2[k]): k for k in range(mj.npair)})
+    return model.kept(
+        "pairs", lambda: {ordered(mj.pair_geom1[k], mj.pair_geom2[k]): k for k in range(mj.npair)}
+    )
 
 
 def excluded_bodies(model: Model) -> set[Pair]:
     signatures = model.mj.exclude_signature.tolist()
-    return model.kept("excludes", lambda: {ordered(each >> 16 & 0xFFFF, each & 0xFFFF) for each in signatures})
+    return model.kept(
+        "excludes", lambda: {ordered(each >> 16 & 0xFFFF, each & 0xFFFF) for each in signatures}
+    )
 
 
 def is_filtered(model: Model, bodies: Pair) -> bool:
     """Whether they are welded together, parent and child, or excluded."""
     mj = model.mj
     first, second = (int(mj.body_weldid[each]) for each in bodies)
-    are_kin = first == mj.body_weldid[mj.body_parentid[second]] or second == mj.body_weldid[mj.body_parentid[first]]
+    are_kin = (
+        first == mj.body_weldid[mj.body_parentid[second]] or second == mj.body_weldid[mj.body_parentid[first]]
+    )
     are_kin = are_kin and WORLD not in (first, second) and model.has("filterparent")
     return bool(first == second or are_kin or bodies in excluded_bodies(model))
 

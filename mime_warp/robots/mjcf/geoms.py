@@ -90,7 +90,9 @@ def _mesh(model: Model, asset: int, is_hull: bool) -> LinkMesh:
             corners = vertices[graph[2 + graph[0] : 2 + 2 * graph[0]]]
         if convex := hull(corners):
             return LinkMesh(convex.vertices, convex.triangles, convex.volume)
-    return LinkMesh(vertices, mj.mesh_face[mj.mesh_faceadr[asset] :][: mj.mesh_facenum[asset]].astype(np.int64))
+    return LinkMesh(
+        vertices, mj.mesh_face[mj.mesh_faceadr[asset] :][: mj.mesh_facenum[asset]].astype(np.int64)
+    )
 
 
 def _height_field(model: Model, asset: int) -> LinkMesh:

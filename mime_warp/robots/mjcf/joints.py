@@ -14,7 +14,9 @@ from mime_warp.robots.mjcf.model import BALL, FREE, HINGE, Model
 from mime_warp.robots.trees import FrameJoint, FreeAxis, Mounting
 
 MOCAP = "mocap"  # the name of the joint that places a mocap body
-MOCAP_ARMATURE = 1e-6  # of the mass that is welded to a mocap body: some inertia, so that its joint is dynamic
+MOCAP_ARMATURE = (
+    1e-6  # of the mass that is welded to a mocap body: some inertia, so that its joint is dynamic
+)
 
 
 def joints_of(model: Model, joint: int, data: Any) -> Iterator[FrameJoint]:
@@ -42,7 +44,9 @@ def joints_of(model: Model, joint: int, data: Any) -> Iterator[FrameJoint]:
             yield _along(frame, within, mounting, position, velocity=float(velocity), **passive)
     elif type == BALL:
         turn, mounting = pose_of(orientation=positions[:4]), Mounting(anchor, stiffness=stiffness, cone=upper)
-        for axis, position, velocity in zip(TURNS, rotation_vector(turn), turned(turn, velocities[:3]), strict=True):
+        for axis, position, velocity in zip(
+            TURNS, rotation_vector(turn), turned(turn, velocities[:3]), strict=True
+        ):
             within = FreeAxis(name, "ball", axis, ORIGIN[3:])
             yield _along(frame, within, mounting, position, velocity=float(velocity), **passive)
     else:
@@ -69,7 +73,9 @@ def mocap_joints(model: Model, body: int, data: Any) -> Iterator[FrameJoint]:
     masses = model.mj.body_subtreemass[led].sum() * np.repeat([1.0, model.mj.stat.meansize**2], 3)
     for axis, position, mass in zip(AXES, mocap_positions(model, body, data), masses, strict=True):
         within = FreeAxis(MOCAP, "floating" if led else "mocap", axis, ORIGIN[3:])
-        yield _along(model.body(body).name, within, Mounting(), position, armature=MOCAP_ARMATURE * float(mass))
+        yield _along(
+            model.body(body).name, within, Mounting(), position, armature=MOCAP_ARMATURE * float(mass)
+        )
 
 
 def mocap_positions(model: Model, body: int, data: Any) -> Floats:

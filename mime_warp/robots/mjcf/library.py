@@ -42,7 +42,9 @@ def files_of(path: Path) -> Files:
         return []
 
     text = read_text(path).encode()
-    return (str(path), text), *((str(each), read_bytes(each)) for each in cached_lookup(("mjcf", path), named))
+    return (str(path), text), *(
+        (str(each), read_bytes(each)) for each in cached_lookup(("mjcf", path), named)
+    )
 
 
 def compile_files(files: Files) -> tuple[Any, list[str]]:

@@ -14,7 +14,9 @@ from mime_warp.robots.mjcf.library import Files, compile_files, files_of, mujoco
 
 T = TypeVar("T")
 WORLD = 0  # the body that is `worldbody`
-FREE, BALL, SLIDE, HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{k}")) for k in ("FREE", "BALL", "SLIDE", "HINGE"))
+FREE, BALL, SLIDE, HINGE = (
+    int(getattr(mujoco.mjtJoint, f"mjJNT_{k}")) for k in ("FREE", "BALL", "SLIDE", "HINGE")
+)
 COUNTS = {"joint": "njnt", "camera": "ncam", "equality": "neq"}  # where it is not "n" and the tag
 
 
@@ -64,7 +66,9 @@ class Model:
             bodies = set(self.names("body") if tag == "site" else ())
             taken = {*given, *bodies}
             return [
-                name if name and name not in bodies else distinct(f"{name}_site" if name else f"{tag}_{k}", taken)
+                name
+                if name and name not in bodies
+                else distinct(f"{name}_site" if name else f"{tag}_{k}", taken)
                 for k, name in enumerate(given)
             ]
 

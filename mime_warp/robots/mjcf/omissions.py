@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mime_warp.robots.diagnostics import Diagnostics
 from mime_warp.robots.mjcf.filters import colliding
 from mime_warp.robots.mjcf.library import mujoco
 from mime_warp.robots.mjcf.model import WORLD, Model
@@ -26,7 +27,9 @@ class Omission(NamedTuple):
 def refuse_unsupported(model: Model) -> None:
     mj = model.mj
     if mj.nflex:
-        raise model.refusal("flex", 0, "cannot be read", "Remove it, and add a `soft_body` or a `shell` to the scene.")
+        raise model.refusal(
+            "flex", 0, "cannot be read", "Remove it, and add a `soft_body` or a `shell` to the scene."
+        )
     for body in np.flatnonzero(mj.body_plugin >= 0):
         raise model.refusal("body", body, "has a plugin, which only MuJoCo can run", "Remove the plugin.")
 
@@ -40,6 +43,23 @@ def omissions(model: Model) -> list[Omission]:
                 yield Omission(remark, model.label(tag, index), tree)
 
     return model.kept("omissions", lambda: list(make()))
+
+
+def left_to_the_scene(model: Model, tree: int) -> list[str]:
+    """Notes on what `mw.load` would take from the file, and a tree by itself does not."""
+    mj, notes = model.mj, Diagnostics(model.path)
+    for geom in model.within(tree, mj.geom_bodyid):
+        if colliding(model)[geom] and (mj.geom_friction[geom, 0] != 1.0 or mj.geom_condim[geom] == 1):
+            remark = "The scene's contact table gives the friction; mw.load would take the file's"
+            notes.note(remark, model.label("geom", geom))
+    for body in model.within(tree, np.arange(mj.nbody)):
+        if (
+            mj.body_gravcomp[body]
+            and mj.body_treeid[body] >= 0
+            and (model.has("spring") or model.has("damper"))
+        ):
+            notes.note("`gravcomp` is passed over; mw.load would take it", model.label("body", body))
+    return notes.notes()
 
 
 def _any(*values: Any) -> Any:
@@ -72,12 +92,27 @@ def _marked(model: Model) -> Iterator[tuple[str, str, Any]]:
     yield LINEAR, "actuator", _any(mj.actuator_dampingpoly)
     yield "An SDF collides as its mesh", "geom", touches & (mj.geom_type == int(mujoco.mjtGeom.mjGEOM_SDF))
     is_wet = bool(mj.opt.density or mj.opt.viscosity)
-    yield 'A fluid acts on boxes of inertia, so `fluidshape` is passed over', "geom", is_wet & _any(mj.geom_fluid)
+    yield (
+        "A fluid acts on boxes of inertia, so `fluidshape` is passed over",
+        "geom",
+        is_wet & _any(mj.geom_fluid),
+    )
     yield "An equality that is not `active` is left out", "equality", mj.eq_active0 == 0
     on_tendon = mj.actuator_trntype == int(mujoco.mjtTrn.mjTRN_TENDON)
     yield "A tendon has no mass, so `armature` is passed over", "tendon", _any(mj.tendon_armature)
-    yield "A tendon has no mass, so `armature` is passed over", "actuator", on_tendon & _any(mj.actuator_armature)
-    rubs = [mj.wrap_capstan[first : first + count].any() for first, count in zip(mj.tendon_adr, mj.tendon_num, strict=True)]
+    yield (
+        "A tendon has no mass, so `armature` is passed over",
+        "actuator",
+        on_tendon & _any(mj.actuator_armature),
+    )
+    rubs = [
+        mj.wrap_capstan[first : first + count].any()
+        for first, count in zip(mj.tendon_adr, mj.tendon_num, strict=True)
+    ]
     yield "A tendon slides freely through its sites, so `capstan` is passed over", "tendon", rubs
     yield "`delay` is passed over", "actuator", _any(mj.actuator_delay)
-    yield "Gravity compensation is not kept to `actuatorfrcrange`", "joint", (mj.jnt_actgravcomp & mj.jnt_actfrclimited)
+    yield (
+        "Gravity compensation is not kept to `actuatorfrcrange`",
+        "joint",
+        (mj.jnt_actgravcomp & mj.jnt_actfrclimited),
+    )

@@ -75,8 +75,12 @@ class _Easing:
         self._ease = np.where(self._turns, 1.0 / (TURN_COST * mj.stat.extent), 1.0)
         self._ease[mj.jnt_dofadr[list(given)]] = 0.0
         joined = [{model.body(k).tree for k in each.bodies} for each in ties(model)]
-        tied = {tree for trees in (*joined, *map(trees_of, tendons(model))) if len(trees) > 1 for tree in trees}
-        self._is_loose = np.isin(mj.body_rootid, [k for k in model.roots if model.floats(k) and k not in tied])
+        tied = {
+            tree for trees in (*joined, *map(trees_of, tendons(model))) if len(trees) > 1 for tree in trees
+        }
+        self._is_loose = np.isin(
+            mj.body_rootid, [k for k in model.roots if model.floats(k) and k not in tied]
+        )
         self._drawn: set[Pair] = set()
 
     def start(self) -> Start:
@@ -93,9 +97,7 @@ class _Easing:
             rows, misses, unmet = self._rows(eased)
             if not unmet:
                 break
-            used = np.flatnonzero(np.abs(rows).sum(axis=0) * self._ease)
-            move = np.zeros(self._mj.nv)
-            move[used] = self._ease[used] * np.linalg.lstsq(rows[:, used] * self._ease[used], misses, 1e-9)[0]
+            move = self._ease * _least_move(rows * self._ease, misses, self._data.ne)
             move *= MOST_TURN / np.abs(move[self._turns]).max(initial=MOST_TURN)
             mujoco.mj_integratePos(self._mj, self._data.qpos, move, 1.0)
             self._clamp()
@@ -119,7 +121,10 @@ class _Easing:
         for pair, row, distance, gap in self._contacts():
             jacobian, short = self._jacobian(row), gap - distance
             free = jacobian * (self._ease > 0.0)
-            if np.linalg.norm(free[~self._turns]) < 0.5 and MOST_TURN * np.linalg.norm(free[self._turns]) < short:
+            if (
+                np.linalg.norm(free[~self._turns]) < 0.5
+                and MOST_TURN * np.linalg.norm(free[self._turns]) < short
+            ):
                 self._drawn.add(pair)
             elif distance < TOO_CLOSE * gap or pair in eased:
                 eased[pair] = max(eased.get(pair, 0.0), short)
@@ -135,7 +140,12 @@ class _Easing:
             pair, bodies = ordered(*geoms), mj.geom_bodyid[geoms]
             is_jointed = (~self._is_loose[bodies] & (mj.body_treeid[bodies] >= 0)).any()
             gap = float(self._gaps[bodies].min())
-            if row >= 0 and distance < gap and pair not in self._drawn and (is_jointed or self._may_be_drawn(pair)):
+            if (
+                row >= 0
+                and distance < gap
+                and pair not in self._drawn
+                and (is_jointed or self._may_be_drawn(pair))
+            ):
                 yield pair, row, float(distance), gap
 
     def _may_be_drawn(self, pair: Pair) -> bool:
@@ -159,6 +169,16 @@ class _Easing:
         moved = np.zeros(self._mj.nv)
         mujoco.mj_differentiatePos(self._mj, moved, 1.0, self._first, self._data.qpos)
         return moved
+
+
+def _least_move(rows: Floats, misses: Floats, equalities: int) -> Floats:
+    """The shortest x for which rows x >= misses, with equality in the first rows. It drops those that pull."""
+    kept = np.arange(len(rows))
+    while True:
+        forces = np.linalg.lstsq(rows[kept] @ rows[kept].T, misses[kept], 1e-13)[0]
+        if forces[equalities:].min(initial=0.0) >= 0.0:
+            return np.asarray(forces @ rows[kept])
+        kept = np.delete(kept, equalities + forces[equalities:].argmin())
 
 
 def _gaps(model: Model) -> Floats:

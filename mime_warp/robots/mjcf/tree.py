@@ -30,7 +30,9 @@ def root_of(model: Model, body: str | None) -> int:
     roots = {model.body(each).name: each for each in (*model.roots, WORLD)}
     if body is not None:
         if body not in roots:
-            raise invalid(f"no tree of '{model.path.name}' has the root '{body}'.", suggest(body, roots), "body")
+            raise invalid(
+                f"no tree of '{model.path.name}' has the root '{body}'.", suggest(body, roots), "body"
+            )
         return roots[body]
     mj = model.mj
     jointed = set(mj.body_rootid[mj.jnt_bodyid].tolist())
@@ -42,7 +44,11 @@ def root_of(model: Model, body: str | None) -> int:
 
 
 def read_tree(
-    model: Model, root: int, keyframe: str | None = None, given: Mapping[str, float] = {}, is_held: bool = False
+    model: Model,
+    root: int,
+    keyframe: str | None = None,
+    given: Mapping[str, float] = {},
+    is_held: bool = False,
 ) -> Tree:
     """Its bodies and then its sites are the frames. Planes are left out.
 

@@ -25,6 +25,6 @@ def in_pieces(models: Mapping[str, BodyModel]) -> dict[str, BodyModel]:
             copy: frozenset((piece, row) for other, row in others for piece in names.get(other, ()))
             for copy, others in given.items()
         }
-        for piece, shape in zip(names[name], model.collision_shapes, strict=True):
-            split[piece] = replace(model, shape=shape, excluded=excluded)
+        for piece, (shape, own) in zip(names[name], model.by_piece(), strict=True):
+            split[piece] = replace(own, shape=shape, excluded=excluded)
     return split
