@@ -8,7 +8,9 @@ from scipy.spatial.transform import Rotation
 from mime_warp.importers.scene_file import read_scene
 
 FREE, BALL = 0, 1
-SMOOTH = '<option><flag contact="disable" limit="disable" equality="disable" frictionloss="disable"/></option>'
+SMOOTH = (
+    '<option><flag contact="disable" limit="disable" equality="disable" frictionloss="disable"/></option>'
+)
 
 
 def turn(quaternion):
@@ -44,7 +46,11 @@ class Peer:
         """Write its state into a world."""
         model, values = self.model, {}
         for joint, node, columns in self._joints(sim):
-            q, v, body = self.data.qpos[joint.qposadr[0] :], self.data.qvel[joint.dofadr[0] :], joint.bodyid[0]
+            q, v, body = (
+                self.data.qpos[joint.qposadr[0] :],
+                self.data.qvel[joint.dofadr[0] :],
+                joint.bodyid[0],
+            )
             if columns is None:
                 arm, spin = turn(q[3:7]).apply([model.body_ipos[body], v[3:6]])
                 values[f"{node}/body.pose"] = [*q[:3] + arm, *q[3:7]]
@@ -54,7 +60,11 @@ class Peer:
                 vector = (turn(q[3:7]) * turn(model.body_quat[body]).inv()).as_rotvec()
                 own = [*q[:3], *vector], [*v[:3], *turn(q[3:7]).apply(v[3:6])]
             else:
-                own = (turn(q[:4]).as_rotvec(), turn(q[:4]).apply(v[:3])) if joint.type[0] == BALL else (q[0], v[0])
+                own = (
+                    (turn(q[:4]).as_rotvec(), turn(q[:4]).apply(v[:3]))
+                    if joint.type[0] == BALL
+                    else (q[0], v[0])
+                )
             for port, value in zip((ANGLES, RATES), own, strict=True):
                 values.setdefault(f"{node}/{port}", sim.read(node, port)[world, 0])[columns] = value
         sim.write(values, worlds=[world])
@@ -69,7 +79,10 @@ class Peer:
             q, v = (sim.read(node, port)[world, 0, columns or slice(None)] for port in ports)
             if columns is None:
                 arm = turn(q[3:]).apply(model.body_ipos[joint.bodyid[0]])
-                q, v = [*q[:3] - arm, *q[3:]], [*v[:3] - np.cross(v[3:], arm), *turn(q[3:]).inv().apply(v[3:])]
+                q, v = (
+                    [*q[:3] - arm, *q[3:]],
+                    [*v[:3] - np.cross(v[3:], arm), *turn(q[3:]).inv().apply(v[3:])],
+                )
             elif joint.type[0] == FREE:
                 rotation = Rotation.from_rotvec(q[3:]) * turn(model.body_quat[joint.bodyid[0]])
                 q, v = [*q[:3], *quaternion(rotation)], [*v[:3], *rotation.inv().apply(v[3:])]
@@ -85,16 +98,18 @@ class Peer:
 
     def random_controls(self, rng, excess=1.0):
         """Within `excess` times each range."""
-        low, high = np.where(self.model.actuator_ctrllimited[:, None], self.model.actuator_ctrlrange, (-1, 1)).T
+        low, high = np.where(
+            self.model.actuator_ctrllimited[:, None], self.model.actuator_ctrlrange, (-1, 1)
+        ).T
         return 0.5 * (low + high + excess * (high - low) * rng.uniform(-1, 1, self.model.nu))
 
-    def acceleration_error(self, states=3, dt=2e-8):
+    def acceleration_error(self, states=3, dt=5e-8):
         """At seeded states and controls: the greatest difference, over MuJoCo's greatest acceleration.
 
-        Ours are extrapolated to a step of no length, from one step of `dt` and one of twice that.
+        Ours are extrapolated to a step of no length, from single steps of 1, 2 and 4 times `dt`.
         """
         model, data, rng = self.model, self.data, np.random.default_rng(0)
-        sims = [self.scene(f"world.dt={each * dt}").build(worlds=states) for each in (1, 2)]
+        sims = [self.scene(f"world.dt={each * dt}").build(worlds=states) for each in (1, 2, 4)]
         wanted, before = [], []
         for world in range(states):
             mujoco.mj_resetData(model, data)
@@ -109,5 +124,5 @@ class Peer:
         for sim in sims:
             sim.step()
             changes.append(np.array([self.state_of(sim, world)[1] for world in range(states)]) - before)
-        found = (2.0 * changes[0] - 0.5 * changes[1]) / dt
+        found = (8.0 / 3.0 * changes[0] - changes[1] + changes[2] / 12.0) / dt
         return (np.abs(found - wanted).max(axis=1) / np.abs(wanted).max(axis=1)).max()

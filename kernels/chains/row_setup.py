@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TAU, TINY, ZERO, f64, vec2, vec3
+from mime_warp.kernels.base.algebra import HALF, HUGE, ONE, TAU, TINY, TWO, ZERO, f64, vec2, vec3
 from mime_warp.kernels.base.rotation import nearest_vector, rotation_vector, turn_by
 from mime_warp.kernels.base.thresholds import (
     BRAKING_FACTOR,
@@ -146,9 +146,12 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, stiffest: f64
 def spring_row(each: Coordinate, value: f64, rate: f64, dt: f64) -> Row:
     """By Newmark's average acceleration, which is stable at any stiffness, and damps nothing."""
     extension = value - wp.clamp(value, each.rest[0], each.rest[1])
-    is_slack = extension == ZERO and each.rest[0] < each.rest[1]
-    spring = wp.where(is_slack, ZERO, each.stiffness)
-    stiffness = wp.where(is_slack and each.is_cable == 1, ZERO, each.damping + NEWMARK_BETA * dt * spring)
+    spring = wp.where(extension == ZERO and each.rest[0] < each.rest[1], ZERO, each.stiffness)
+    damping = f64(each.damping)
+    if each.is_cable == 1:  # as in MuJoCo, its tension stays between none and three times its spring's
+        most = wp.where(rate > ZERO, TWO, ONE) * spring * extension
+        damping *= most / wp.max(wp.length(vec2(most, damping * rate)), TINY)
+    stiffness = damping + NEWMARK_BETA * dt * spring
     goal = spring * (NEWMARK_BETA * dt * rate - extension) / wp.max(stiffness, TINY)
     return row_with(goal, stiffness, -HUGE, wp.where(each.is_cable == 1, ZERO, HUGE))
 

@@ -47,6 +47,7 @@ class Transmission:
 
     def members(self) -> Iterator[Hashable]:
         """What it joins into one mechanism."""
+        yield self.coordinate
         yield from (term.joint for term in self.joints)
         yield from (solid for span in self.spans for solid, _ in span.ends if solid)
 

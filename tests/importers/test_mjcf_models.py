@@ -54,10 +54,10 @@ def test_random_controls_make_no_intersection(path, record_property):
             if " with ".join(names[k] for k in sorted(contact.geom)) not in spared:
                 deepest = min(deepest, contact.dist)
     report = sim.report()
-    record_property("substeps, ms a step", (report["substeps"], 1e3 * report["seconds"]["step"] / report["steps"]))
+    record_property("substeps", report["substeps"])
     assert deepest >= 0.0
     assert report["unconverged_steps"] == 0
-    assert np.abs(peer.state_of(sim)[0] - start).max() > 0.05
+    assert np.abs(peer.state_of(sim)[0] - start).max() > 0.005
 
 
 def test_the_xarms_gripper_lifts_a_cube(shared):

@@ -96,6 +96,9 @@ def _softness(model: Model, tie: couplings.Tie) -> Any:
         time = max(time, 2.0 * mj.opt.timestep)
     rates = (1.0 / (time * ratio) ** 2, 2.0 / time) if time > 0.0 else (-time, -ratio)
     masses = 1.0 / np.maximum(mj.body_invweight0[tie.bodies[0]], 1.0 / (1e6 * mj.body_subtreemass[WORLD]))
+    masses[1] *= (
+        0.5 * mj.eq_data[tie.equality, 10] if tie.is_weld else 1.0
+    ) ** 2  # it measures half the angle
     return np.outer(rates, masses) / (1.0 - impedance)
 
 

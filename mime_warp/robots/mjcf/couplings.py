@@ -14,7 +14,10 @@ from mime_warp.robots.mjcf.model import WORLD, Member, Model
 from mime_warp.robots.tendons import JointTerm, Stretch, Tendon, Term, named_by
 from mime_warp.robots.trees import Coupling
 
-Equality, Wrap = mujoco.mjtEq, mujoco.mjtWrap
+CONNECT, WELD, JOINTS, TENDONS = (
+    int(getattr(mujoco.mjtEq, f"mjEQ_{k}")) for k in ("CONNECT", "WELD", "JOINT", "TENDON")
+)
+JOINT, SITE, PULLEY = (int(getattr(mujoco.mjtWrap, f"mjWRAP_{k}")) for k in ("JOINT", "SITE", "PULLEY"))
 
 
 class Tie(NamedTuple):
@@ -36,20 +39,16 @@ def trees_of(tendon: Tendon[Member]) -> set[int]:
 def active(model: Model, *types: int) -> list[int]:
     """The equalities of these types that hold."""
     mj = model.mj
-    is_on = (
-        np.isin(mj.eq_type, list(map(int, types)))
-        & (mj.eq_active0 != 0)
-        & model.has("equality", "constraint")
-    )
+    is_on = np.isin(mj.eq_type, types) & (mj.eq_active0 != 0) & model.has("equality", "constraint")
     return np.flatnonzero(is_on).tolist()
 
 
 def ties(model: Model) -> list[Tie]:
     def tie(index: int) -> Tie:
-        data, is_weld = mj.eq_data[index], bool(mj.eq_type[index] == Equality.mjEQ_WELD)
+        data, is_weld = mj.eq_data[index], bool(mj.eq_type[index] == WELD)
         ends = int(mj.eq_obj1id[index]), int(mj.eq_obj2id[index])
         poses = pose_of(data[:3]), pose_of(data[3:6])
-        if mj.eq_objtype[index] == mujoco.mjtObj.mjOBJ_SITE:
+        if mj.eq_objtype[index] == int(mujoco.mjtObj.mjOBJ_SITE):
             poses = model.pose("site", ends[0]), model.pose("site", ends[1])
             ends = int(mj.site_bodyid[ends[0]]), int(mj.site_bodyid[ends[1]])
         elif is_weld:
@@ -58,9 +57,7 @@ def ties(model: Model) -> list[Tie]:
         return Tie(index, is_weld and data[10] != 0.0, ends[::way], poses[::way])  # type: ignore[arg-type]
 
     mj = model.mj
-    return model.kept(
-        "ties", lambda: [tie(k) for k in active(model, Equality.mjEQ_CONNECT, Equality.mjEQ_WELD)]
-    )
+    return model.kept("ties", lambda: [tie(k) for k in active(model, CONNECT, WELD)])
 
 
 def mimics(model: Model) -> dict[int, tuple[int, Coupling]]:
@@ -69,7 +66,7 @@ def mimics(model: Model) -> dict[int, tuple[int, Coupling]]:
     def make() -> dict[int, tuple[int, Coupling]]:
         mj, leaders = model.mj, dict[int, int]()
         found = {}
-        for index in active(model, Equality.mjEQ_JOINT):
+        for index in active(model, JOINTS):
             own, other = int(mj.eq_obj1id[index]), int(mj.eq_obj2id[index])
             shift, slope, *higher = mj.eq_data[index, :5].tolist()
             source = other
@@ -94,9 +91,9 @@ def terms_of(model: Model, tendon: int, weight: float = 1.0) -> list[Term[Member
     """Of its length times `weight`."""
     mj, first = model.mj, model.mj.tendon_adr[tendon]
     wraps = range(first, first + mj.tendon_num[tendon])
-    if mj.wrap_type[first] == Wrap.mjWRAP_JOINT:
+    if mj.wrap_type[first] == JOINT:
         return [JointTerm(model.joint(mj.wrap_objid[k]), weight * float(mj.wrap_prm[k])) for k in wraps]
-    if any(mj.wrap_type[k] not in (Wrap.mjWRAP_SITE, Wrap.mjWRAP_PULLEY) for k in wraps):
+    if any(mj.wrap_type[k] not in (SITE, PULLEY) for k in wraps):
         raise model.refusal("tendon", tendon, "wraps round a geom", "Route it through sites alone.")
 
     def point(site: int) -> tuple[Member | None, Floats]:
@@ -109,9 +106,9 @@ def terms_of(model: Model, tendon: int, weight: float = 1.0) -> list[Term[Member
     terms: list[Term[Member]] = []
     divisor = 1.0
     for before, after in pairwise(wraps):
-        if mj.wrap_type[before] == Wrap.mjWRAP_PULLEY:
+        if mj.wrap_type[before] == PULLEY:
             divisor = float(mj.wrap_prm[before])
-        elif mj.wrap_type[after] == Wrap.mjWRAP_SITE:
+        elif mj.wrap_type[after] == SITE:
             (a, at_a), (b, at_b) = point(mj.wrap_objid[before]), point(mj.wrap_objid[after])
             terms.append(Stretch((a, b), (at_a, at_b), weight / divisor))
     return terms
@@ -153,13 +150,13 @@ def _own_tendons(model: Model) -> Iterator[Tendon[Member]]:
 def _held_sums(model: Model) -> Iterator[Tendon[Member]]:
     """Each is y - y0 = polynomial(x - x0), with all that varies moved to the left."""
     mj, followed = model.mj, {index for index, _ in mimics(model).values()}
-    for index in active(model, Equality.mjEQ_JOINT, Equality.mjEQ_TENDON):
+    for index in active(model, JOINTS, TENDONS):
         own, other = int(mj.eq_obj1id[index]), int(mj.eq_obj2id[index])
         length, *factors = mj.eq_data[index, : 5 if other >= 0 else 1].tolist()
         terms: list[Term[Member]]
         if index in followed:
             continue
-        if mj.eq_type[index] == Equality.mjEQ_JOINT:
+        if mj.eq_type[index] == JOINTS:
             terms = [JointTerm(model.joint(own), 1.0, 1, _reference(model, own))]
             terms += [
                 JointTerm(model.joint(other), -factor, power, _reference(model, other))

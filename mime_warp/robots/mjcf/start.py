@@ -16,7 +16,7 @@ from mime_warp.core.settings import invalid
 from mime_warp.robots.mjcf.couplings import tendons, ties, trees_of
 from mime_warp.robots.mjcf.filters import Pair, colliding, ordered
 from mime_warp.robots.mjcf.library import mujoco, warnings_caught
-from mime_warp.robots.mjcf.model import FREE, HINGE, SLIDE, WORLD, Model
+from mime_warp.robots.mjcf.model import BALL, FREE, HINGE, SLIDE, WORLD, Model
 
 GAP_OF_SIZE = 3e-3  # a body's default gap is at most this
 TOO_CLOSE = 0.3  # of that gap
@@ -24,6 +24,7 @@ MOST_TURN = 0.2  # rad. Geoms that a joint cannot part by so much were drawn int
 TURN_COST = 100.0  # relative to a shift, so that a robot is lifted before its legs are bent
 CLOSED = 1e-11  # m or rad: of an equality
 ITERATIONS = 40
+LIMITS = int(mujoco.mjtConstraint.mjCNSTR_LIMIT_TENDON), int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT)
 
 
 class Start(NamedTuple):
@@ -118,6 +119,12 @@ class _Easing:
             rows.append(self._jacobian(row))
             misses.append(-data.efc_pos[row])
             unmet += [("equality", int(data.efc_id[row]))] * bool(abs(misses[-1]) > CLOSED)
+        for row in np.flatnonzero(np.isin(data.efc_type, LIMITS)).tolist():  # of tendons and balls
+            if data.efc_type[row] == LIMITS[0] or self._mj.jnt_type[data.efc_id[row]] == BALL:
+                rows.append(self._jacobian(row))
+                misses.append(-data.efc_pos[row])
+                tag = "tendon" if data.efc_type[row] == LIMITS[0] else "joint"
+                unmet += [(tag, int(data.efc_id[row]))] * bool(misses[-1] > CLOSED)
         for pair, row, distance, gap in self._contacts():
             jacobian, short = self._jacobian(row), gap - distance
             free = jacobian * (self._ease > 0.0)

@@ -160,4 +160,7 @@ def _note_moves(model: Model, root: int, start: Start, notes: Diagnostics) -> No
             position = start.data.qpos[mj.jnt_qposadr[joint]]
             notes.note("Clamped into their limits at the start", f"{name} = {position:g}")
         if moved > SLIGHT:
-            notes.note("Moved at the start, to meet equalities or to clear contact", f"{name} by {moved:.3g}")
+            notes.note(
+                "Moved at the start, to meet equalities and limits or to clear contact",
+                f"{name} by {moved:.3g}",
+            )
