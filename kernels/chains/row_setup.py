@@ -158,10 +158,7 @@ def spring_row(each: Coordinate, value: f64, rate: f64, dt: f64) -> Row:
 
 @wp.func(inline=False)
 def affine_row(chains: wp.ref[Chains], index: int, world: int, value: f64, rate: f64) -> Row:
-    """An actuator, whose force is (gain + slopes . [value, rate]) control + bias - stiffness value - damping rate.
-
-    It is implicit in what resists motion, and explicit in what feeds it.
-    """
+    """An `ActuatorSpec` as a row. It is implicit in what resists motion, and explicit in what feeds it."""
     servo = chains.servos[world, index]
     control = wp.clamp(chains.targets[world, index], servo.control_range[0], servo.control_range[1])
     stiffness = servo.stiffness - servo.gain_slopes[0] * control

@@ -13,7 +13,8 @@ from mime_warp.geometry.joint_axes import Axis
 FREEDOMS = {"hinge": 1, "slider": 1, "ball": 3, "free": 6}
 GROUND = -1  # in place of a link
 LoopType = Literal[
-    "shift", "tilt", "length", "heading", "turn", "winding", "spin", "vector", "angle", "thrust", "torque", "joint"
+    "shift", "tilt", "length", "heading", "turn", "winding", "spin", "vector",
+    "angle", "thrust", "torque", "joint"
 ]  # fmt: skip
 
 
@@ -62,8 +63,8 @@ class LoopConstraint:
     distance between the origins. "heading" is the angle from b's x axis to a's, about b's z.
 
     "angle" is the length of a's rotation vector. "thrust" and "torque" have no value, and their rates are the
-    velocity along, and the angular velocity about, an axis of a. "joint" is a `power` of that joint's position
-    less the `reference`.
+    velocity along, and the angular velocity about, an axis of a. "joint" is a `power` of that joint's
+    position less the `reference`.
 
     The rest are a component of a's rotation vector. A "turn" is held at zero, and a "winding" is the only
     one that is not. The rate of a "spin" is the angular velocity, and that of a "vector" is its own.

@@ -89,7 +89,7 @@ class DriveSpec:
 
 @dataclass(frozen=True)
 class ActuatorSpec:
-    """For a length l and a control u, its force is (gain + gain_slopes . [l, l']) u + bias - stiffness l - damping l'."""
+    """Its force is (gain + gain_slopes . [l, l']) control + bias - stiffness l - damping l', at length l."""
 
     name: str
     terms: Sequence[Term[NodeReference]]

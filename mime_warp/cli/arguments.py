@@ -35,7 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
             "scene",
             type=Path,
             metavar="SCENE",
-            help="a .toml or .json scene file, a RigWorks .rig, .rigz or .json, a .urdf, an MJCF .xml, or a USD stage",
+            help="a .toml or .json scene file, a RigWorks .rig, .rigz or .json, or a URDF, MJCF or USD file",
         )
         each.add_argument(
             "--set",

@@ -54,7 +54,7 @@ class Transmission(Settings):
 
 
 class Actuators(Kind):
-    """MuJoCo's affine actuators. Each one's force is gain control + bias - stiffness length - damping speed."""
+    """MuJoCo's affine actuators. Each gives gain control + bias - stiffness length - damping speed."""
 
     kind = "actuators"
 

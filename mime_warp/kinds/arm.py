@@ -46,7 +46,7 @@ Folders = Annotated[
 
 
 class Arm(Segment, Touchable):
-    """A robot from a URDF file, or one tree of an MJCF file. Its frames are all links, and its joints all that move."""
+    """A robot from a URDF, or a tree of an MJCF file. Its frames are all links, its joints all that move."""
 
     kind = "arm"
     system = "mime_warp.kinds.systems.contact_wrenches:LinkWrenches"
@@ -55,7 +55,7 @@ class Arm(Segment, Touchable):
     urdf: FilePath | None = None
     """The file."""
     mjcf: FilePath | None = None
-    """In place of `urdf`. The tree's sites are frames too, and it floats if its root has a free joint and no `mount`."""
+    """In place of `urdf`. Sites are frames too. With a free joint and no `mount`, the tree floats."""
     body: Name | None = None
     """The root of the tree, where the MJCF file has several."""
     keyframe: Name | None = None
@@ -63,7 +63,7 @@ class Arm(Segment, Touchable):
     packages: Folders = ()
     """Folders in which to look for the packages of its meshes."""
     joint_positions: ByJoint = None
-    """At the start, in rad or m: a list, or a table by name. By default zero or that of an MJCF file, or else the nearest limit."""
+    """At the start, in rad or m: a list, or a table by name. By default the file's, or else zero."""
     joint_velocities: ByJoint = None
     """At the start, likewise."""
     armature: ByJoint = None

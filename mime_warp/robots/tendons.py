@@ -31,7 +31,7 @@ class Stretch(NamedTuple, Generic[Name]):
 
 
 class Thrust(NamedTuple, Generic[Name]):
-    """It adds no length. A unit force puts the `wrench` (6,) on `frame`, in its axes, and the reaction `against`."""
+    """It has no length. A unit force puts `wrench` (6,) on `frame`, in its axes, and reacts `against`."""
 
     frame: Name | None
     against: Name | None

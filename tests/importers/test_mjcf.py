@@ -22,7 +22,8 @@ ARM = f"""
   <joint name="lift" type="slide" axis="1 0 1" ref="0.1" stiffness="30" armature="0.2"/>
   {ROD}<site name="elbow" pos="0.1 0 0.05"/>
   <body name="lower" pos="0.3 0.05 0">
-    <joint name="bend" axis="0 1 1" armature="0.01"/>{ROD}<site name="wrist" pos="0.2 0 0.05" euler="0 30 10"/>
+    <joint name="bend" axis="0 1 1" armature="0.01"/>{ROD}
+    <site name="wrist" pos="0.2 0 0.05" euler="0 30 10"/>
     <body name="hand" pos="0.3 0.05 0" euler="0 40 0">
       <joint name="ball" type="ball" pos="-0.01 0.02 0" stiffness="0.5" damping="0.02" armature="0.003"/>{ROD}
     </body>
@@ -84,7 +85,8 @@ SMOOTH_CASES = {
     "actuators on balls and sites": (
         ARM,
         """<actuator><motor joint="ball" gear="1 2 -1"/><velocity jointinparent="ball" gear="0 1 2" kv="0.1"/>
-        <motor site="eye" gear="0 0 3 0 0.1 0.2"/><velocity site="wrist" gear="1 2 0 0 0 0" kv="2"/></actuator>""",
+        <motor site="eye" gear="0 0 3 0 0.1 0.2"/><velocity site="wrist" gear="1 2 0 0 0 0" kv="2"/>
+        </actuator>""",
     ),
     "an actuator on a fixed tendon": (
         ARM,
@@ -95,7 +97,8 @@ SMOOTH_CASES = {
     "gravity compensation": (ARM.replace('name="lower"', 'name="lower" gravcomp="0.7"'), ""),
     "flags": (
         ARM,
-        """<option density="900" actuatorgroupdisable="1"><flag spring="disable" gravity="disable" clampctrl="disable"/>
+        """<option density="900" actuatorgroupdisable="1">
+        <flag spring="disable" gravity="disable" clampctrl="disable"/>
         </option><actuator><motor joint="bend" ctrlrange="0 1"/><motor joint="lift" group="1"/></actuator>""",
     ),
 }
@@ -154,7 +157,8 @@ def test_limits_of_tendons_and_balls_hold(written):
 @pytest.mark.parametrize("where", ["joint", "tendon"])
 def test_frictionloss_holds_or_slows_a_weight(written, where, friction):
     loss = f'frictionloss="{friction * G}"'
-    body = f'<body name="w"><joint name="j" type="slide" {loss * (where == "joint")}/><geom size="0.1" mass="1"/></body>'
+    joint = f'<joint name="j" type="slide" {loss * (where == "joint")}/>'
+    body = f'<body name="w">{joint}<geom size="0.1" mass="1"/></body>'
     tendon = f'<tendon><fixed {loss}><joint joint="j" coef="1"/></fixed></tendon>' * (where == "tendon")
     sim = mw.load(written(body, tendon)).build()
     sim.run(0.5)
@@ -187,7 +191,8 @@ def test_every_geom_is_lifted_out_of_its_floor_and_rests_on_it(written):
 
 
 def test_a_mesh_collides_as_its_hull_and_a_height_field_as_mujocos(written):
-    bodies = '<geom type="hfield" hfield="hills" pos="0.1 0 0" euler="0 0 20"/><geom type="mesh" mesh="cup" pos="0 0 2"/>'
+    bodies = '<geom type="hfield" hfield="hills" pos="0.1 0 0" euler="0 0 20"/>'
+    bodies += '<geom type="mesh" mesh="cup" pos="0 0 2"/>'
     peer = Peer(written(bodies, ASSETS))
     mujoco.mj_forward(peer.model, peer.data)
     collisions = mw.Arm(mjcf=peer.path).tree().collisions["world"]
@@ -252,8 +257,8 @@ def test_a_link_touches_the_fixed_body_that_carries_it(written):
 
 
 def test_a_planar_robot_is_lifted_and_a_pendulum_is_turned_clear(written):
-    leg = f"""<body name="hopper" pos="0 1 -0.2"><joint type="slide" axis="1 0 0"/><joint type="slide" axis="0 0 1"/>
-    <joint axis="0 1 0"/>{ROD}</body>
+    leg = f"""<body name="hopper" pos="0 1 -0.2"><joint type="slide" axis="1 0 0"/>
+    <joint type="slide" axis="0 0 1"/><joint axis="0 1 0"/>{ROD}</body>
     <body name="pendulum" pos="0 0 0.1" euler="0 17 0"><joint axis="0 1 0"/>{ROD}</body>"""
     sim = mw.load(written(FLOOR + leg)).build()
     assert "never collide" not in " ".join(sim.report()["notes"])
@@ -298,7 +303,8 @@ def test_a_mocap_body_goes_where_it_is_told_and_pushes(written):
 
 
 def test_a_body_that_is_welded_to_a_mocap_body_follows_as_in_mujoco(written):
-    bodies = '<body name="aim" mocap="true" pos="0 0 1"/><body name="tool" pos="0 0 1"><freejoint/><geom size="0.1"/></body>'
+    bodies = '<body name="aim" mocap="true" pos="0 0 1"/>'
+    bodies += '<body name="tool" pos="0 0 1"><freejoint/><geom size="0.1"/></body>'
     peer = Peer(written(bodies, '<equality><weld body1="aim" body2="tool"/></equality>'))
     sim, vector = peer.scene().build(), (0.2, -0.1, 0.3)
     sim.command("aim:mocap", "target", (0.1, 0.2, 1.1, *vector))
@@ -312,9 +318,12 @@ def test_a_body_that_is_welded_to_a_mocap_body_follows_as_in_mujoco(written):
         assert peer.state_of(sim)[0] == pytest.approx(peer.data.qpos, abs=tolerance)
 
 
-LINKAGE = """<body name="crank"><joint name="a" axis="0 1 0"/><geom fromto="0 0 0 0 0 1" type="capsule" size="0.02"/>
-<body name="bar" pos="0 0 1"><joint name="b" axis="0 1 0"/><geom fromto="0 0 0 1 0 0" type="capsule" size="0.02"/>
-<body name="rocker" pos="1 0 0"><joint name="c" axis="0 1 0"/><geom fromto="0 0 0 0 0 -1" type="capsule" size="0.02"/>
+LINKAGE = """<body name="crank"><joint name="a" axis="0 1 0"/>
+<geom fromto="0 0 0 0 0 1" type="capsule" size="0.02"/>
+<body name="bar" pos="0 0 1"><joint name="b" axis="0 1 0"/>
+<geom fromto="0 0 0 1 0 0" type="capsule" size="0.02"/>
+<body name="rocker" pos="1 0 0"><joint name="c" axis="0 1 0"/>
+<geom fromto="0 0 0 0 0 -1" type="capsule" size="0.02"/>
 </body></body></body>"""
 CLOSED = '<equality><connect body1="rocker" anchor="0 0 -1"/></equality>'
 
@@ -382,7 +391,8 @@ def test_what_is_passed_over_is_noted_by_name(written, old, new, rest, element):
         (ARM, '<actuator><position name="p" joint="ball" gear="1 0 0"/></actuator>', "<actuator> 'p'"),
         (
             ARM + '<geom name="post" size="0.05" pos="0.2 0 1.3"/>',
-            '<tendon><spatial name="t" range="0 1"><site site="hook"/><geom geom="post"/><site site="eye"/></spatial></tendon>',
+            '<tendon><spatial name="t" range="0 1"><site site="hook"/>'
+            '<geom geom="post"/><site site="eye"/></spatial></tendon>',
             "<tendon> 't' wraps",
         ),
         ('<flexcomp name="f" type="grid" count="2 2 1" spacing="1 1 1" dim="2"/>', "", "<flex> 'f'"),

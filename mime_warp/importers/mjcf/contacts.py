@@ -76,7 +76,7 @@ class Contacts:
         else:
             if first.priority != second.priority:
                 first = second = max(first, second, key=lambda each: each.priority)
-            friction = MIXES[mj.opt.fricmix](first.friction, second.friction)  # type: ignore[operator]
+            friction = MIXES[mj.opt.fricmix](first.friction, second.friction)
             is_slippery = first.is_slippery and second.is_slippery
         if mj.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_OVERRIDE):
             friction = mj.opt.o_friction[0]

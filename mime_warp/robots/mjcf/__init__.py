@@ -1,1 +1,1 @@
-"""Reads MJCF. The `mujoco` package compiles it, so that defaults, includes and inertias are exactly its own."""
+"""Reads MJCF. The `mujoco` package compiles it, so that defaults, includes and inertias are its own."""

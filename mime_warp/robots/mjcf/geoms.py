@@ -119,5 +119,5 @@ def _height_field(model: Model, asset: int) -> LinkMesh:
 
 
 def _quads(a: Ints, b: Ints, c: Ints, d: Ints) -> Ints:
-    """Two triangles for each, whose corners run anticlockwise. They are cut from `a` to `c`, as MuJoCo's are."""
+    """Two triangles for each quad, whose corners run anticlockwise. Cut from `a` to `c`, as MuJoCo's are."""
     return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)

@@ -57,7 +57,7 @@ class Model:
         return value
 
     def names(self, tag: str) -> list[str]:
-        """One that has none is named as in `geom_3`. A site yields to a body of its name, since both are frames."""
+        """One that has none is named as in `geom_3`. A site yields to a body's name: both are frames."""
 
         def make() -> list[str]:
             kind = getattr(mujoco.mjtObj, f"mjOBJ_{tag.upper()}")

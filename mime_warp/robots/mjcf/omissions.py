@@ -30,7 +30,7 @@ def refuse_unsupported(model: Model) -> None:
         raise model.refusal(
             "flex", 0, "cannot be read", "Remove it, and add a `soft_body` or a `shell` to the scene."
         )
-    for body in np.flatnonzero(mj.body_plugin >= 0):
+    for body in np.flatnonzero(mj.body_plugin >= 0).tolist():
         raise model.refusal("body", body, "has a plugin, which only MuJoCo can run", "Remove the plugin.")
 
 

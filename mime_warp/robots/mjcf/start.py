@@ -1,4 +1,4 @@
-"""Where a model starts: at a keyframe or at its reference pose, within its limits, and with its equalities closed.
+"""Where a model starts: at a keyframe or its reference pose, within its limits, with its equalities met.
 
 MuJoCo's constraints are soft, so its files may start with links a little inside one another or their floor.
 Here the joints move just enough to part them. Bodies that float are left to the checks of any scene's start.
@@ -6,6 +6,7 @@ Here the joints move just enough to part them. Bodies that float are left to the
 
 import copy
 from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +25,12 @@ MOST_TURN = 0.2  # rad. Geoms that a joint cannot part by so much were drawn int
 TURN_COST = 100.0  # relative to a shift, so that a robot is lifted before its legs are bent
 CLOSED = 1e-11  # m or rad: of an equality
 ITERATIONS = 40
+KEPT = "qpos", "qvel", "ctrl", "mocap_pos", "mocap_quat", "geom_xpos", "geom_xmat"
 LIMITS = int(mujoco.mjtConstraint.mjCNSTR_LIMIT_TENDON), int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT)
 
 
 class Start(NamedTuple):
-    data: Any  # an `MjData`, with its poses found
+    data: Any  # with those arrays of an `MjData` that are `KEPT`
     clamped: list[int]  # joints
     moved: Floats  # (freedoms,) since then, in m or rad
     drawn: set[Pair]  # geoms that cannot be parted, and so must never touch
@@ -45,7 +47,7 @@ def start_of(model: Model, keyframe: str | None, given: Mapping[int, float] = {}
         with warnings_caught():
             return _Easing(model, None if keyframe is None else keys.index(keyframe), given).start()
 
-    return model.kept(("start", keyframe, *given.items()), make)
+    return make() if given else model.kept(("start", keyframe), make)
 
 
 class _Easing:
@@ -87,8 +89,9 @@ class _Easing:
     def start(self) -> Start:
         while not self._settles():
             self._data.qpos[:] = self._first
+        data = SimpleNamespace(**{name: getattr(self._data, name).copy() for name in KEPT})
         drawn = {pair for pair in self._drawn if self._may_be_drawn(pair)}
-        return Start(self._data, self._clamped, self._moved(), drawn)
+        return Start(data, self._clamped, self._moved(), drawn)
 
     def _settles(self) -> bool:
         """If not, it has given up on one more pair of geoms."""
@@ -109,12 +112,12 @@ class _Easing:
             return False
         if unmet:
             fix = "Start from a keyframe that meets it, or give joint positions that do."
-            raise self._model.refusal(*unmet[0], "cannot be met near the start", fix)
+            raise self._model.refusal(unmet[0][0], unmet[0][1], "cannot be met near the start", fix)
         return True
 
     def _rows(self, eased: dict[Pair, float]) -> tuple[Floats, Floats, list[Any]]:
         """Jacobians, what each must gain, and the pairs and elements that are not met. It adds to `eased`."""
-        data, rows, misses, unmet = self._data, [], [], []
+        data, rows, misses, unmet = self._data, [], [], list[Any]()
         for row in np.flatnonzero(data.efc_type == int(mujoco.mjtConstraint.mjCNSTR_EQUALITY)).tolist():
             rows.append(self._jacobian(row))
             misses.append(-data.efc_pos[row])
@@ -179,7 +182,7 @@ class _Easing:
 
 
 def _least_move(rows: Floats, misses: Floats, equalities: int) -> Floats:
-    """The shortest x for which rows x >= misses, with equality in the first rows. It drops those that pull."""
+    """The shortest x for which rows x >= misses, or equals them in the first rows, by active sets."""
     kept = np.arange(len(rows))
     while True:
         forces = np.linalg.lstsq(rows[kept] @ rows[kept].T, misses[kept], 1e-13)[0]

@@ -52,7 +52,7 @@ def read_tree(
 ) -> Tree:
     """Its bodies and then its sites are the frames. Planes are left out.
 
-    The `given` joints start at those positions. If it `is_held`, a free joint is dropped, with the root's place.
+    The `given` joints start at those positions. If it `is_held`, a free root is put at the origin.
     """
     refuse_unsupported(model)
     mj, notes = model.mj, Diagnostics(model.path)
