@@ -103,6 +103,13 @@ class Launcher:
         setattr(struct, name, repeated(rows[0], worlds, count))
         self._thread_scratch.append((struct, name, rows))
 
+    def keep_thread_scratch(self, struct: Any, name: str) -> None:
+        """Give such a field a row for each world after all, since a later launch is to read it."""
+        for entry in [each for each in self._thread_scratch if each[0] is struct and each[1] == name]:
+            self._thread_scratch = [each for each in self._thread_scratch if each is not entry]
+            shared = getattr(struct, name)
+            setattr(struct, name, self.by_world(Role.SCRATCH, shared.shape[0], shared.shape[1], shared.dtype))
+
     def __call__(
         self, kernel: Any, extent: int | Used, *arguments: Any, cost: int = 1, uneven: bool = False
     ) -> None:

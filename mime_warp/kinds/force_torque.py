@@ -11,7 +11,7 @@ from mime_warp.kinds.things import Quaternion
 
 
 class ForceTorque(Kind):
-    """A six-axis load cell. It reads the wrench that a link's parent puts on it, through a joint or a weld."""
+    """A six-axis load cell. It reads what a link's parent puts on it, through a joint or a weld."""
 
     kind = "force_torque"
     system = "mime_warp.kinds.systems.load_cells:LoadCellSystem"

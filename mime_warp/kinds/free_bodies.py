@@ -70,7 +70,9 @@ def free_body_of(context: Context, mounting: Mounting) -> FreeBody | None:
 def _edge_to_parent(draft: Draft, mounting: Mounting) -> Edge:
     [solid], edges = mounting.solids, draft.builder.skeleton.edges
     own = [edge for edge in edges if edge.joint is None and edge.a == solid]
-    own = own or [edge for edge in edges if edge.joint and solid == (edge.b if edge.joint.reverse else edge.a)]
+    own = own or [
+        edge for edge in edges if edge.joint and solid == (edge.b if edge.joint.reverse else edge.a)
+    ]
     if len(own) > 1:
         names = ", ".join(f"'{edge.node}'" for edge in own)
         fix = "Make it the `b` of all but the joint that is to be measured."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import warp as wp
@@ -22,11 +22,14 @@ from mime_warp.runtime.points import Points, field_ports, source_rows
 from mime_warp.runtime.port_table import GroupKey, PortTable
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.storage import PortBuffer, typed, width_of
-from mime_warp.runtime.systems import BuiltinSystem, System
+from mime_warp.runtime.systems import BuiltinSystem, SensorSystem, System
 from mime_warp.runtime.timekeeper import Timekeeper
 from mime_warp.runtime.wires import Sum
 from mime_warp.solver.layout.layout import SolverLayout
 from mime_warp.solver.outer_loop import OuterLoop
+
+if TYPE_CHECKING:
+    from mime_warp.runtime.sensing import Sensing
 
 Key = tuple[str, str]  # a node, and one of its ports, commands or states
 
@@ -35,7 +38,7 @@ class Stepper:
     def __init__(
         self, plan: Plan, device: str, worlds: int, threads: int | None = 1, timed: bool = False
     ) -> None:
-        self._plan, self.worlds, self._most_threads = plan, worlds, threads
+        self._plan, self.worlds, self.most_threads = plan, worlds, threads
         self.launch = launch = Launcher(device, timed)
         self.memory = launch.memory
         self.timekeeper = Timekeeper(launch, plan.conditions.dt, worlds)
@@ -53,7 +56,17 @@ class Stepper:
         self.mechanisms = Mechanisms(table, self.groups, *given) if plan.mechanisms else None
         if self.solver:
             self.solver.finish()
+        self._sensing = self._make_sensing()
+        self._has_sensed = False
         self._graph: CapturedGraph | None = None
+
+    def _make_sensing(self) -> "Sensing | None":
+        if not (sensors := [each for each in self.systems.values() if isinstance(each, SensorSystem)]):
+            return None
+        from mime_warp.runtime.sensing import Sensing
+
+        chains = self.mechanisms and self.mechanisms._chains  # noqa: SLF001
+        return Sensing(self.launch, self.clock, sensors, chains)
 
     def _make_solver(self) -> OuterLoop | None:
         """A rigid body that nothing can touch needs only its free motion."""
@@ -123,6 +136,8 @@ class Stepper:
         if self.solver:
             self.solver.solve()
         self.launch.stage("commit")
+        if self._sensing:
+            self._sensing.before_commit()
         if self.mechanisms:
             self.mechanisms.commit()
         for each in builtin:
@@ -133,6 +148,8 @@ class Stepper:
             self.solver.contacts.read(self.clock)
         for each in builtin:
             each.sense()
+        if self._sensing:
+            self._sensing.after_commit()
         self._held.commit()
         self._kept.keep()
         self.timekeeper.tick()
@@ -145,12 +162,23 @@ class Stepper:
         self.timekeeper.reply()
 
     def compile(self) -> CapturedGraph:
-        graph = CapturedGraph(self.launch, self.run, self._most_threads)
+        graph = CapturedGraph(self.launch, self.run, self.most_threads)
         if self.solver:
             self.solver.resume()
         graph.capture()
         self._graph = graph
+        if self._sensing and not self._has_sensed:  # only a stepper that is to run needs its first readings
+            everywhere = np.ones(self.worlds, bool)
+            if self.mechanisms:
+                self.mechanisms.refresh(everywhere)
+            self.sense_anew(everywhere)
         return graph
+
+    def sense_anew(self, worlds: Bools) -> None:
+        """Bring the sensors up to date in the marked `worlds`, whose state was set from outside."""
+        if self._sensing:
+            self._sensing.refresh(worlds)
+            self._has_sensed = True
 
     @property
     def threads(self) -> int:
@@ -184,6 +212,7 @@ class Stepper:
         self.timekeeper.restart(worlds)
         if self.solver:
             self.solver.forget(worlds)
+        self.sense_anew(worlds)
 
     def failed(self) -> Bools:
         return np.asarray(self.clock.failed.numpy() == 1)

@@ -1,7 +1,7 @@
 """What a kind adds to the step. All nodes of a kind share one system, and so one launch per stage."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # checking a scene does not import Warp
     from mime_warp.runtime.group import Group
@@ -51,3 +51,14 @@ class BuiltinSystem(System):
         `group.solver.outcome` has each body's contact wrench. For single contacts, ask for
         `group.solver.contacts.readings()` in `__init__`. Call `group.fetch_state` before using a read.
         """
+
+
+class SensorSystem(BuiltinSystem):
+    """Its ports also follow a state that is set from outside, and it may read how links accelerate."""
+
+    def sensed_mechanisms(self) -> Collection[int]:
+        """Those of the plan whose `motions` it reads."""
+        return ()
+
+    def measure(self, chosen: Any, chains: Any, motions: Any) -> None:
+        """Publish, in the worlds where `is_due` holds for `chosen`. See `kernels/sensors/mounts.py`."""

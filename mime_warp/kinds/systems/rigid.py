@@ -22,7 +22,7 @@ class RigidSystem(BodyWrenches):
         memory, models, solver = group.memory, group.models(RigidModel), group.solver
         is_resisted = any(group.port_table.senders(group.key, RESISTANCE.name))
         worlds = group.row_worlds()
-        self._rigid = make(
+        self.bodies = make(
             free_motion.RigidBodies,
             gravity=vec3(*group.port_table.plan.conditions.gravity),
             world=worlds,
@@ -44,13 +44,13 @@ class RigidSystem(BodyWrenches):
             coasting=memory.scratch(group.rows * bool(solver), free_motion.Coasting),
         )
         if (added := group.port_table.fluid_arrays.get("added_masses")) is not None:
-            self._rigid.added_mass = added[group.buffers[RESISTANCE.name].span(group.key)]
+            self.bodies.added_mass = added[group.buffers[RESISTANCE.name].span(group.key)]
         self._borne = BorneForces(group) if has_borne_forces(group) else None
         if self._borne:
-            self._rigid.applied_corrections = self._borne.bearing.corrections
+            self.bodies.applied_corrections = self._borne.bearing.corrections
         if solver and is_resisted:
             solver.layout.allow_resistance()
-        if solver and len(self._rigid.confinements) and not len(solver.layout.particles.confinements):
+        if solver and len(self.bodies.confinements) and not len(solver.layout.particles.confinements):
             solver.terms.append(ConfinementConstraint(solver.context))  # one serves all groups
 
     def _jointed(self) -> Array:
@@ -84,15 +84,15 @@ class RigidSystem(BodyWrenches):
         launch, rows, clock = self.group.launcher, self.group.rows, self.group.clock
         if self._borne:
             self._borne.extrapolate()
-        launch(free_motion.predict, rows, clock, self._rigid)
+        launch(free_motion.predict, rows, clock, self.bodies)
         if solver := self.group.solver:
             given = solver.outcome.supported, solver.layout.bodies, solver.layout.particles
-            launch(coupling.enter, rows, clock, self._rigid, *given)
+            launch(coupling.enter, rows, clock, self.bodies, *given)
 
     def commit(self) -> None:
         launch, rows = self.group.launcher, self.group.rows
         if solver := self.group.solver:
-            launch(coupling.leave, rows, solver.layout.particles, solver.outcome, self._rigid)
-        launch(free_motion.commit, rows, self.group.clock, self._rigid)
+            launch(coupling.leave, rows, solver.layout.particles, solver.outcome, self.bodies)
+        launch(free_motion.commit, rows, self.group.clock, self.bodies)
         if self._borne:
             self._borne.commit()

@@ -4,11 +4,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from mime_warp.arrays import Floats
 from mime_warp.backend.launcher import Launcher, Used
-from mime_warp.backend.memory import Array, Role, make
+from mime_warp.backend.memory import Array, Memory, Role, make, records
 from mime_warp.backend.reductions import fold
-from mime_warp.kernels.base.algebra import f64, vec3, vec6
+from mime_warp.kernels.base.algebra import f64, quat, vec3, vec6
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.collision import placement, search
@@ -35,6 +37,7 @@ from mime_warp.kernels.types.contacts import (
     Outcome,
     RoundSide,
 )
+from mime_warp.kernels.types.particles import Particles
 from mime_warp.kernels.types.summaries import CONTACT_SUMMARIES, ContactSummary
 from mime_warp.solver.contact.archive import ContactArchive
 from mime_warp.solver.contact.cache import ContactBuffer
@@ -264,11 +267,29 @@ class ContactSet:
 
     def read(self, clock: Any) -> None:
         """Fill the readings, if any sensor has asked for them."""
-        if (own := self._readings) is not None:
-            archived, layout = self.archive.archived, self._layout
-            self._launch(readings.count_readings, 1, self.needed, archived.count, own)
-            given = clock, layout.surfaces, layout.particles, self._islands.sleep, self.cache, archived.cache
-            self._launch(readings.read_contacts, Used(len(own.items), own.count), *given, own)
+        if self._readings is not None:
+            self._read(clock, self._layout.particles, self._readings)
+
+    def read_at(self, clock: Any, poses: Floats) -> NDArray[Any]:
+        """Between steps: records of `ContactReading`, for the particles at these `poses` (n, 7)."""
+        memory = Memory(self._launch.device)  # its own, since the step has no use for these
+        particles = make(
+            Particles,
+            substeps=self._layout.particles.substeps,
+            position=memory.constant(poses[:, :3], vec3),
+            orientation=memory.constant(poses[:, [4, 5, 6, 3]], quat),
+            safe=memory.scratch(len(poses), vec6),
+        )
+        count = int(self.needed.numpy()[0] + self.archive.archived.count.numpy()[0])
+        own = make(ContactReadings, count=memory.scratch(1, int), items=memory.scratch(count, ContactReading))
+        self._read(clock, particles, own)
+        return np.array(own.items.numpy()) if count else records(ContactReading, 0)
+
+    def _read(self, clock: Any, particles: Any, own: Any) -> None:
+        archived = self.archive.archived
+        self._launch(readings.count_readings, 1, self.needed, archived.count, own)
+        given = clock, self._layout.surfaces, particles, self._islands.sleep, self.cache, archived.cache
+        self._launch(readings.read_contacts, Used(len(own.items), own.count), *given, own)
 
     def resume(self, forgotten: Array) -> None:
         """Go back to the contacts of the last whole step, but for the worlds that `forgotten` marks."""
