@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, angular, linear, quat, vec3, vec6
+from mime_warp.kernels.base.algebra import HUGE, ONE, angular, linear, quat, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import turn_by
 from mime_warp.kernels.base.warp_internals import OPTIONS
@@ -69,6 +69,8 @@ def reading_of(surfaces: Surfaces, particles: Particles, contact: Contact, radia
             reading.distance = reading.distance + wp.dot(contact.normal, side.rim)
             if k == 0:
                 reading.position = first + side.offset
+    # The normal and the weights lag, so they give the distance only where no collision pass has measured it.
+    reading.distance = wp.where(contact.distance < HUGE, contact.distance, reading.distance)
     return reading
 
 

@@ -12,6 +12,7 @@ from mime_warp.kernels.chains.dynamics import drag_of, has_drag
 from mime_warp.kernels.chains.kinematics import within
 from mime_warp.kernels.chains.model import (
     LENGTH,
+    LOCK,
     SHIFT,
     TILT,
     VECTOR,
@@ -35,6 +36,9 @@ from mime_warp.kernels.sensors.mounts import Mount, PosePorts, has_stepped, is_d
 from mime_warp.kernels.types.clock import Clock
 
 wp.set_module_options(OPTIONS)
+
+# A lock whose Jacobian is below this holds nothing, as across a planar linkage. Its force is only rounding.
+IDLE_LOCK = f64(1e-10)
 
 
 @wp.struct
@@ -121,10 +125,14 @@ def loop_wrench(chains: wp.ref[Chains], own: Mechanism, each: Coordinate, world:
     effort = f64(ZERO)
     if each.applied.first >= 0:
         effort = applied_effort(chains, each, world)
+    loop = chains.loop_constraints[world, each.loop]
+    reach = f64(ZERO)
+    for k in range(own.freedoms.first, own.freedoms.end):
+        reach += wp.abs(chains.jacobians[world, loop.jacobian_offset + k])
     for place in range(each.rows.first, each.rows.end):
         row = chains.rows[world, place]
-        effort += wp.clamp(row.force, row.low, row.high)
-    loop = chains.loop_constraints[world, each.loop]
+        if chains.kinds[world, place] != LOCK or reach * each.lever > IDLE_LOCK * own.size:
+            effort += wp.clamp(row.force, row.low, row.high)
     a = within(chains.start_poses, world, loop.links[0], loop.first)
     b = within(chains.start_poses, world, loop.links[1], loop.second)
     arm = a.p - chains.origins[world, own.index]

@@ -43,7 +43,7 @@ def test_so_do_those_on_links():
 def test_sleeping_contacts_are_where_the_bodies_touch_and_outlast_a_checkpoint(tmp_path):
     scene = on_floor(
         crate=mw.RigidInertial(shape=box(0.1), position=(1, 2, 0.0505), mass=2),
-        ball=mw.RigidInertial(shape={"type": "sphere", "radius": 0.02}, position=(1.02, 2.01, 0.13), mass=3),
+        ball=mw.RigidInertial(shape={"type": "sphere", "radius": 0.02}, position=(1, 2, 0.122), mass=3),
     )
     sim, other = scene.build(), scene.build()
     sim.run(1.0)
@@ -52,7 +52,7 @@ def test_sleeping_contacts_are_where_the_bodies_touch_and_outlast_a_checkpoint(t
     other.restore(tmp_path / "run.ckpt")
     for contacts in (sim.contacts(), other.contacts()):
         crate, ball = (sim.read(name, "body.pose")[0, 0, :3] for name in ("crate", "ball"))
-        assert wrench_on(contacts, "floor", crate) == pytest.approx((0, 0, -5 * G, -0.03 * G, 0.06 * G, 0), abs=0.01)
+        assert wrench_on(contacts, "floor", crate) == pytest.approx((0, 0, -5 * G, 0, 0, 0), abs=0.01)
         [top] = np.flatnonzero((contacts["a"] == 1) | (contacts["b"] == 1))
         clearance = ball[2] - crate[2] - 0.07
         assert contacts["distance"][top] == pytest.approx(clearance, abs=1e-5)

@@ -219,5 +219,5 @@ def test_bad_settings_and_sizes_are_refused():
     sim = scene_of({"eye": mw.Camera(resolution=(16000, 16000))}).build(worlds=4)
     with pytest.raises(mw.SceneError, match="pixels of 'eye'"):
         sim.render("eye")
-    with pytest.raises(mw.SceneError, match="no camera 'eyes'.*eye"):
+    with pytest.raises(mw.SceneError, match="Did you mean 'eye'"):
         sim.render("eyes")
