@@ -22,7 +22,9 @@ VIEWS = {
 def looking(eye, target):
     back = np.subtract(eye, target) / np.linalg.norm(np.subtract(eye, target))
     right = np.cross((0, 0, 1), back) / np.hypot(*back[:2])
-    return Rotation.from_matrix(np.column_stack([right, np.cross(back, right), back])).as_quat(scalar_first=True)
+    return Rotation.from_matrix(np.column_stack([right, np.cross(back, right), back])).as_quat(
+        scalar_first=True
+    )
 
 
 def peer_scene(tree, view):

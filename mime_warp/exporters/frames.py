@@ -7,6 +7,7 @@ from mime_warp.arrays import Floats, Ints
 from mime_warp.model.bodies import Motion
 
 ROOT_FRAME = "world"  # of a bag
+SensorType = Literal["imu", "force_torque", "range", "scan", "points", "camera"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class BagPoses(NamedTuple):
 
     names: list[str]
     node: str
-    port: str | None  # "<node>/<port>" of the poses; None if a frame has them in `moving`
+    port: str | None  # "<node>/<port>" of the poses; None if a frame has them in `moving` or `sensors`
 
 
 class PortRow(NamedTuple):
@@ -64,6 +65,15 @@ class BagJoint(NamedTuple):
     position: PortRow
     velocity: PortRow | float
     effort: PortRow | float
+
+
+class BagSensor(NamedTuple):
+    """A sensor in a ROS 2 bag. A rangefinder's `type` follows from its rays."""
+
+    node: str
+    type: SensorType
+    copies: int
+    directions: Floats | None = None  # (rays, 3) of a rangefinder
 
 
 @dataclass(frozen=True)
@@ -84,3 +94,6 @@ class RecordedFrame:
     moving: dict[str, Floats]  # by node name, for the one world that is drawn; see `Visual`
     ports: dict[str, Floats]  # by "<node>/<port>", each (worlds, copies, ...)
     arrows: dict[str, Floats] = field(default_factory=dict)  # likewise; (n, 2, 3): tails in m, and vectors
+    # For a bag, of the one world: by "<node>/<name>", each (copies, ...). The names are `pose`, those of its
+    # ports without their namespace, a rangefinder's `max_range`, and a camera's images and `fov`.
+    sensors: dict[str, Floats] = field(default_factory=dict)

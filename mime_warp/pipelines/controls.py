@@ -1,6 +1,6 @@
-"""An environment's actions and observations, as flat rows with one for each world."""
+"""An environment's actions, as flat rows with one for each world."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -12,22 +12,6 @@ from mime_warp.core.errors import SceneError, refuse, suggest, unknown_node
 from mime_warp.kinds.base import Kind
 from mime_warp.simulation.arguments import split_port
 from mime_warp.simulation.simulation import Simulation
-
-
-class Observations:
-    """Ports, one after another."""
-
-    def __init__(self, sim: Simulation, paths: Sequence[str]) -> None:
-        self._sim = sim
-        self._ports = [split_port(path) for path in ([paths] if isinstance(paths, str) else paths)]
-        if not self._ports:
-            raise refuse("setting.invalid", "`observations` is empty.", 'List ports, as in "ball/body.pose".')
-        self.size = self.read().shape[1]
-
-    def read(self) -> Floats:
-        """(worlds, size)."""
-        values = [self._sim.read(*port) for port in self._ports]
-        return np.hstack([each.reshape(len(each), -1) for each in values])
 
 
 class Actions:

@@ -14,7 +14,8 @@ from mime_warp.arrays import Bools, Floats
 from mime_warp.core.errors import SceneError, SimulationError, refuse
 from mime_warp.core.settings import Count, Settings
 from mime_warp.importers.scene_file import load
-from mime_warp.pipelines.controls import Actions, Observations
+from mime_warp.pipelines.controls import Actions
+from mime_warp.pipelines.observations import Observations
 from mime_warp.scene.scene import Scene
 from mime_warp.simulation.arguments import split_port, steps_in
 from mime_warp.simulation.simulation import Simulation
@@ -27,7 +28,7 @@ class Task:
     """What an agent does in a scene. `reward` and `terminated` give one value for each world."""
 
     actions: Mapping[str, tuple[ArrayLike, ArrayLike]]  # "node/command": (low, high)
-    observations: Sequence[str]  # "node/port"
+    observations: Sequence[str]  # "node/port", or an image as in "camera/depth"
     reward: Callable[[Simulation], ArrayLike]
     terminated: Callable[[Simulation], ArrayLike] | None = None
     start: Callable[[np.random.Generator], Mapping[str, ArrayLike]] | None = None  # for one world
@@ -67,7 +68,8 @@ class Episodes:
         self.sim = scene.build(device, worlds, threads=threads)
         self._nodes = dict(scene.nodes)
         self.actions = Actions(self.sim, self._nodes, task.actions)
-        self.observations = Observations(self.sim, task.observations)
+        self.observations = Observations(self.sim, self._nodes, task.observations)
+        self.period = scene.dt * self._substeps  # s, of an action
         self._ages = np.zeros(worlds, np.int64)
 
     def begin(self, generators: Mapping[int, np.random.Generator]) -> None:

@@ -6,21 +6,29 @@ import numpy as np
 
 from mime_warp.core.errors import refuse, suggest
 from mime_warp.core.faults import guarded
-from mime_warp.core.limits import PIXELS, check_limit
 from mime_warp.kinds.camera import Camera
+from mime_warp.runtime.plan import Plan
 from mime_warp.simulation.engine import Engine
+
+IMAGES = ("color", "depth", "segmentation")
+
+
+def camera_names(plan: Plan) -> list[str]:
+    return [name for name, node in plan.nodes.items() if isinstance(node.settings, Camera)]
+
+
+def check_camera(plan: Plan, camera: object) -> None:
+    if not isinstance(camera, str) or camera not in camera_names(plan):
+        names = camera_names(plan)
+        fix = suggest(str(camera), names) if names else 'Add one, as in scene.add("eye", mw.Camera()).'
+        raise refuse("node.unknown", f"There is no camera {camera!r}.", fix)
 
 
 @guarded("rendering")
 def render(engine: Engine, camera: str, device: bool, worlds: range | None = None) -> dict[str, Any]:
     """By default, of all worlds."""
-    names = [name for name, node in engine.plan.nodes.items() if isinstance(node.settings, Camera)]
-    if not isinstance(camera, str) or camera not in names:
-        fix = suggest(str(camera), names) if names else 'Add one, as in scene.add("eye", mw.Camera()).'
-        raise refuse("node.unknown", f"There is no camera {camera!r}.", fix)
-    worlds, (width, height) = worlds or range(engine.worlds), engine.node(camera).settings.resolution
-    check_limit(f"The pixels of '{camera}' in all worlds", len(worlds) * width * height, PIXELS, camera)
-    from mime_warp.simulation.camera_views import view_of  # only a scene that is rendered needs its kernels
+    from mime_warp.simulation.camera_views import render_node  # other runs need not load its kernels
 
-    images: dict[str, Any] = view_of(engine, camera, worlds).render(camera)
+    check_camera(engine.plan, camera)
+    images = render_node(engine, camera, worlds or range(engine.worlds))
     return images if device else {name: np.array(image.numpy()) for name, image in images.items()}

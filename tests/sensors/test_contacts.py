@@ -35,7 +35,9 @@ def test_so_do_those_on_links():
     sim.step(30)
     contacts, wrenches = sim.contacts(), sim.read("robot", "contact.frame_wrenches")[0, 0]
     assert np.abs(wrenches).max() > 1
-    for frame, pose, wrench in zip(sim.names("robot").frames, sim.read("robot", FRAMES)[0, 0], wrenches, strict=True):
+    for frame, pose, wrench in zip(
+        sim.names("robot").frames, sim.read("robot", FRAMES)[0, 0], wrenches, strict=True
+    ):
         if f"robot.{frame}" in contacts["owners"]:
             assert wrench_on(contacts, f"robot.{frame}", pose[:3]) == pytest.approx(wrench, abs=5e-3)
 
@@ -57,7 +59,9 @@ def test_sleeping_contacts_are_where_the_bodies_touch_and_outlast_a_checkpoint(t
         clearance = ball[2] - crate[2] - 0.07
         assert contacts["distance"][top] == pytest.approx(clearance, abs=1e-5)
         assert contacts["position"][top] == pytest.approx(ball - (0, 0, 0.02), abs=clearance + 1e-5)
-        assert contacts["normal"][top] == pytest.approx((0, 0, 1 if contacts["a"][top] == 1 else -1), abs=1e-3)
+        assert contacts["normal"][top] == pytest.approx(
+            (0, 0, 1 if contacts["a"][top] == 1 else -1), abs=1e-3
+        )
 
 
 def test_a_scene_in_which_nothing_can_touch_has_none():

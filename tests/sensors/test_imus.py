@@ -37,7 +37,10 @@ def test_on_a_motor_it_reads_w_squared_r(rung):
 
 def test_on_a_pendulum_it_reads_the_end_of_the_step(tmp_path):
     """The start of the step would be off by 0.3 m/s^2."""
-    nodes = {"arm": mw.Arm(urdf=pendulum_urdf(tmp_path)), "imu": mw.Imu(mount="arm.bob", position=(0.3, 0, 0))}
+    nodes = {
+        "arm": mw.Arm(urdf=pendulum_urdf(tmp_path)),
+        "imu": mw.Imu(mount="arm.bob", position=(0.3, 0, 0)),
+    }
     sim = scene_of(nodes, dt=0.01).build()
     for _ in range(60):
         sim.step()

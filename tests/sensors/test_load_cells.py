@@ -57,8 +57,12 @@ def test_a_wrist_reads_the_weight_and_moment_of_all_beyond_its_weld(tmp_path):
         whole = [*beyond, (2, bob[:3] + axes_of(bob) @ (0.5, 0, 0))]
         weight = sum(holding(*each, plate) for each in beyond)
         assert first(sim, "wrist", WRENCH) == pytest.approx(weight, abs=1e-5)
-        assert first(sim, "bolt", WRENCH) == pytest.approx(holding(1.5, tool, np.r_[tool, plate[3:]]), abs=1e-5)
-        assert first(sim, "base", WRENCH) == pytest.approx(sum(holding(*each, stand) for each in whole), abs=1e-4)
+        assert first(sim, "bolt", WRENCH) == pytest.approx(
+            holding(1.5, tool, np.r_[tool, plate[3:]]), abs=1e-5
+        )
+        assert first(sim, "base", WRENCH) == pytest.approx(
+            sum(holding(*each, stand) for each in whole), abs=1e-4
+        )
     sim.command("pull", "force", (1, 2, 3), worlds=[0])
     sim.command("pull", "torque", (0.1, 0, 0), worlds=[0])
     sim.set("nodes.tool.mass", 3.0, worlds=[1])

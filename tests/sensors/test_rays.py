@@ -55,12 +55,16 @@ def test_depth_segmentation_and_ranges_equal_trimeshs_rays():
     on_drone = {"mount": "drone", "position": (0.01, 0.02, 0.03), "orientation": TILTED}
     nodes = {
         "table": mw.Static(shape=box(0.6, 0.6, 0.02)),
-        "dice": mw.RigidInertial(shape=box(0.035), position=(-0.2, -0.1, 0.05), grid=grid, orientation="random"),
+        "dice": mw.RigidInertial(
+            shape=box(0.035), position=(-0.2, -0.1, 0.05), grid=grid, orientation="random"
+        ),
         "jelly": mw.SoftBody(shape=box(0.08, cells=(2, 2, 2)), position=[(0, -0.2, 0.06), (0.2, -0.2, 0.1)]),
         "flag": mw.Shell(
             shape=sheet(0.2, 0.2, 4, 4), position=(0, 0, 0.2), pins=[{"box": [(-1, -1, 0), (-0.09, 1, 1)]}]
         ),
-        "drone": mw.RigidInertial(mass=1, inertia=(1, 1, 1), position=(0, -0.5, 0.5), angular_velocity=(0, 1, 2)),
+        "drone": mw.RigidInertial(
+            mass=1, inertia=(1, 1, 1), position=(0, -0.5, 0.5), angular_velocity=(0, 1, 2)
+        ),
         "eye": mw.Camera(resolution=(24, 18), fov=0.9, **on_drone),
         "lidar": mw.Rangefinder(directions=rays, max_range=0.8, **on_drone),
     }
@@ -170,7 +174,11 @@ def test_each_world_has_its_own_lens_and_images_stay_on_the_device():
     sim.set("nodes.eye.position", [(0, 0, 2), (0, 0, 3)])
     sim.set("nodes.eye.fov", [0.2, 0.4])
     sim.render("eye", device=True)
-    for depths, height, fov in ((kept[0], 1, np.pi / 4), (shared[0].cpu(), 2, 0.2), (shared[1].cpu(), 3, 0.4)):
+    for depths, height, fov in (
+        (kept[0], 1, np.pi / 4),
+        (shared[0].cpu(), 2, 0.2),
+        (shared[1].cpu(), 3, 0.4),
+    ):
         rays = pixel_rays(4, 2, fov) @ axes_of(np.r_[0, 0, 0, TILTED]).T
         assert depths.ravel().tolist() == pytest.approx(-height / rays[:, 2])
     with pytest.raises(mw.SceneError, match="cannot change"):

@@ -28,7 +28,7 @@ from mime_warp.exporters.frames import RecordedFrame
 NAME = b"mime_warp frames, format "
 MAGIC, MAGIC_1 = NAME + b"2\n", NAME + b"1\n"
 MARKS = struct.Struct("<32sQ32sQ")
-GROUPS = ("moving", "ports", "arrows")  # a frame's tables of arrays
+GROUPS = ("moving", "ports", "arrows", "sensors")  # a frame's tables of arrays
 
 Mark = tuple[bytes, int]
 Choice = tuple[int, int]  # record.every and record.world, which a checkpoint leaves free to change

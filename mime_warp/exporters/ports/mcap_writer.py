@@ -1,42 +1,26 @@
-"""Poses and joints as a ROS 2 bag. It needs the extra `ros`."""
+"""Poses, joints and sensors as a ROS 2 bag. It needs the extra `ros`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from mcap_ros2.writer import Writer
 
 from mime_warp.exporters import formats
+from mime_warp.exporters.channels import distinct
 from mime_warp.exporters.files.atomic import AtomicWriter
 from mime_warp.exporters.files.paths import OutputPath
-from mime_warp.exporters.frames import ROOT_FRAME, BagJoint, BagPoses, PortRow, RecordedFrame
+from mime_warp.exporters.frames import ROOT_FRAME, BagJoint, BagPoses, BagSensor, PortRow, RecordedFrame
+from mime_warp.exporters.ports.ros_types import JOINT_STATE, TF, definition
+from mime_warp.exporters.ports.sensor_messages import MESSAGES, Message
 
 FORMAT = 1
 CHUNK_BYTES = 128 << 10
 INDEX_FRACTION = 0.05  # an upper bound on the fraction of a bag that its closing summary takes
 ENTRY_BYTES = 128  # an upper bound for a transform or a joint, without its name
+SENSOR_BYTES = 4096  # likewise for what a message holds beside one of its readings
 LAST_SECOND = (1 << 31) - 1  # of a stamp
-
-TF, JOINT_STATE = "tf2_msgs/msg/TFMessage", "sensor_msgs/msg/JointState"
-# The fields of ROS 2's standard messages. A bag carries those of each type that it uses.
-FIELDS = {
-    TF: ["geometry_msgs/TransformStamped[] transforms"],
-    JOINT_STATE: [
-        "std_msgs/Header header",
-        "string[] name",
-        *(f"float64[] {each}" for each in ("position", "velocity", "effort")),
-    ],
-    "geometry_msgs/TransformStamped": [
-        "std_msgs/Header header",
-        "string child_frame_id",
-        "geometry_msgs/Transform transform",
-    ],
-    "geometry_msgs/Transform": ["geometry_msgs/Vector3 translation", "geometry_msgs/Quaternion rotation"],
-    "geometry_msgs/Vector3": [f"float64 {axis}" for axis in "xyz"],
-    "geometry_msgs/Quaternion": [f"float64 {axis}" for axis in "xyzw"],
-    "std_msgs/Header": ["builtin_interfaces/Time stamp", "string frame_id"],
-    "builtin_interfaces/Time": ["int32 sec", "uint32 nanosec"],
-}
 
 
 class _Outbox:
@@ -63,10 +47,15 @@ class _Outbox:
 
 
 class McapWriter(AtomicWriter):
-    """Writes /tf and /joint_states of one `world`, stamped with the simulated time."""
+    """Writes /tf, /joint_states and the sensors of one `world`, stamped with the simulated time."""
 
     def __init__(
-        self, path: OutputPath, poses: Sequence[BagPoses], joints: Sequence[BagJoint], world: int
+        self,
+        path: OutputPath,
+        poses: Sequence[BagPoses],
+        joints: Sequence[BagJoint],
+        sensors: Sequence[BagSensor],
+        world: int,
     ) -> None:
         super().__init__(path, formats.PORTS)
         self._poses, self._joints, self._world = poses, joints, world
@@ -76,12 +65,16 @@ class McapWriter(AtomicWriter):
         self._bag = Writer(cast(Any, self._outbox), CHUNK_BYTES)
         self._bag.add_metadata("mime_warp", {"format": str(FORMAT), "world": str(world)})
         self._schemas = {
-            name: self._bag.register_msgdef(name, _definition(name)) for name in (TF, JOINT_STATE)
+            name: self._bag.register_msgdef(name, definition(name)) for name in (TF, JOINT_STATE)
         }
+        frames = {each.node: each.names for each in poses}
+        self._sensors = [(each, *named) for each in sensors for named in enumerate(frames[each.node])]
+        self._topics = distinct(_topic(name) for _, _, name in self._sensors)
 
     def _record(self, frame: RecordedFrame) -> None:
+        sensed = sum(SENSOR_BYTES + 8 * each.size for each in frame.sensors.values())
         self._atomic.reserve(
-            2 * (CHUNK_BYTES + self._frame_bytes) + int(INDEX_FRACTION * self._outbox.tell())
+            2 * (CHUNK_BYTES + self._frame_bytes + sensed) + int(INDEX_FRACTION * self._outbox.tell())
         )
         now = round(frame.time * 1e9)
         stamp = dict(zip(("sec", "nanosec"), divmod(now, 10**9), strict=True))
@@ -93,12 +86,27 @@ class McapWriter(AtomicWriter):
         if self._joints:
             state = self._joint_state(frame, header | {"frame_id": ""})
             self._bag.write_message("/joint_states", self._schemas[JOINT_STATE], state, now)
+        for topic, type, message in self._sensed(frame, header):
+            if type not in self._schemas:
+                self._schemas[type] = self._bag.register_msgdef(type, definition(type))
+            self._bag.write_message(topic, self._schemas[type], message, now)
         self._outbox.send()
+
+    def _sensed(self, frame: RecordedFrame, header: dict[str, Any]) -> Iterator[Message]:
+        by_node: dict[str, dict[str, Any]] = {}
+        for path, values in frame.sensors.items():
+            node, _, key = path.rpartition("/")
+            by_node.setdefault(node, {})[key] = values
+        for (sensor, copy, name), topic in zip(self._sensors, self._topics, strict=True):
+            reading = {key: values[copy] for key, values in by_node[sensor.node].items()}
+            for below, type, fields in MESSAGES[sensor.type](sensor, reading):
+                yield f"{topic}/{below}", type, {"header": header | {"frame_id": name}} | fields
 
     def _transforms(self, frame: RecordedFrame, header: dict[str, Any]) -> dict[str, Any]:
         transforms = []
         for names, node, port in self._poses:
-            poses = frame.ports[port][self._world] if port else frame.moving[node]
+            poses = frame.ports[port][self._world] if port else frame.moving.get(node)
+            poses = frame.sensors[f"{node}/pose"] if poses is None else poses
             for name, pose in zip(names, poses.reshape(-1, 7).tolist(), strict=True):
                 transform = {
                     "translation": dict(zip("xyz", pose[:3], strict=True)),
@@ -125,13 +133,7 @@ class McapWriter(AtomicWriter):
         self._outbox.send()
 
 
-def _definition(name: str) -> str:
-    """A type's fields, and then those of every type within it, as rosbag2 joins them."""
-    types = [name]
-    for each in types:
-        within = (field.split()[0].removesuffix("[]") for field in FIELDS[each])
-        types += [other for other in within if other in FIELDS and other not in types]
-    texts = ["".join(f"{field}\n" for field in FIELDS[each]) for each in types]
-    return texts[0] + "".join(
-        f"{'=' * 80}\nMSG: {n}\n{text}" for n, text in zip(types[1:], texts[1:], strict=True)
-    )
+def _topic(frame: str) -> str:
+    """ROS allows only letters, digits and single underscores between slashes, and no digit after one."""
+    tokens = (re.sub(r"[^A-Za-z0-9]+", "_", token).strip("_") for token in frame.split("/"))
+    return "".join(f"/{token if token[:1].isalpha() else f'n{token}'}" for token in tokens)

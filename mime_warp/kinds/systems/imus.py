@@ -24,11 +24,12 @@ class ImuSystem(SensorSystem):
     def __init__(self, group: RuntimeGroup) -> None:
         super().__init__(group)
         table = group.port_table
+        self.mounts = lay_out_mounts(group, group.prepared)
         self._imus = make(
             imus.Imus,
             gravity=vec3(*table.plan.conditions.gravity),
             poses=pose_ports(table),
-            mounts=lay_out_mounts(group, group.prepared),
+            mounts=self.mounts,
             accelerations=group.port(ACCELERATION.name),
             angular_velocities=group.port(ANGULAR_VELOCITY.name),
         )

@@ -45,10 +45,11 @@ class LoadCellSystem(SensorSystem):
             shared_link=[side.share.link for side in self._sides],
             **spans,
         )
+        self.mounts = lay_out_mounts(group, {name: side.mounting for name, side in group.prepared.items()})
         self._cells = cells = make(
             load_cells.LoadCells,
             poses=pose_ports(group.port_table),
-            mounts=lay_out_mounts(group, {name: side.mounting for name, side in group.prepared.items()}),
+            mounts=self.mounts,
             shares=self._shares(),
             wrenches=group.port(SENSED_WRENCH.name),
             free_bodies=memory.constant(free_bodies, load_cells.FreeBody),

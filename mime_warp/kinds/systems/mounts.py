@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mime_warp.arrays import Floats
+from mime_warp.arrays import Floats, Ints
 from mime_warp.backend.memory import Array, make, records
+from mime_warp.geometry.poses import compose
 from mime_warp.graph.ports import FRAME_POSES, POSE, Port
 from mime_warp.kernels.sensors import mounts
 from mime_warp.kinds.sensors import Mounting
@@ -42,3 +43,11 @@ def lay_out_mounts(group: RuntimeGroup, mountings: Mapping[str, Mounting], **tra
             table["row"][rows] = ports.ports[port.name].indices(mount)[..., 0]
     worlds = table["world"].copy()
     return group.memory.parameter("mounts", table, mounts.Mount, worlds=lambda: worlds, **traits)
+
+
+def poses_now(table: PortTable, laid_out: Array, rows: Ints) -> Floats:
+    """(rows, 7) in the world, for the `rows` of one sensor among its group's mounts."""
+    own = laid_out.numpy()[rows]
+    poses = own["offset"][:, [0, 1, 2, 6, 3, 4, 5]]
+    [port] = (port for port, number in POSE_PORTS.items() if number == own["port"][0])
+    return compose(table.ports[port.name].array.numpy()[own["row"]], poses) if port else poses

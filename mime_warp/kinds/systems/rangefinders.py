@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mime_warp.arrays import Floats
 from mime_warp.backend.memory import Array, make
 from mime_warp.geometry.poses import unit
 from mime_warp.graph.ports import DISTANCES
+from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.sensors import rangefinders
 from mime_warp.kinds.systems.mounts import lay_out_mounts
@@ -29,9 +31,10 @@ class RangefinderSystem(SensorSystem):
         owners = [table.own_rows(name).ravel().repeat(len(each)) for name, each in directions.items()]
         welds = [np.tile(self._scenery.welds(each), table.worlds) for each in group.prepared.values()]
         ranges = [np.full(len(directions[name]), node.max_range) for name, node in nodes.items()]
+        self.mounts = lay_out_mounts(group, group.prepared)
         self._sensors = make(
             rangefinders.Rangefinders,
-            mounts=lay_out_mounts(group, group.prepared),
+            mounts=self.mounts,
             welds=group.memory.constant(np.concatenate(welds), int),
             owners=group.memory.constant(np.concatenate(owners), int),
             directions=self._by_ray("directions", list(directions.values()), vec3),
@@ -46,6 +49,12 @@ class RangefinderSystem(SensorSystem):
         rows = [np.tile(each.T, count).T for each, count in zip(values, counts, strict=True)]
         worlds = partial(group.buffers[DISTANCES.name].worlds, group.key)
         return group.memory.parameter(name, np.concatenate(rows), dtype, worlds=worlds)
+
+    def rays_of(self, node: str, world: int) -> tuple[Floats, float]:
+        """Its unit directions (rays, 3) and its range, which `sim.set` may have changed."""
+        buffer = self.group.buffers[DISTANCES.name]
+        rows = buffer.indices(NodeReference(node))[world, 0] - buffer.span(self.group.key).start
+        return self._sensors.directions.numpy()[rows], float(self._sensors.ranges.numpy()[rows[0]])
 
     def measure(self, chosen: Any, chains: Any, motions: Any) -> None:
         self._scenery.place()

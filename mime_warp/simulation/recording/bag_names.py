@@ -8,6 +8,7 @@ from itertools import islice
 from mime_warp.exporters.channels import distinct
 from mime_warp.exporters.frames import ROOT_FRAME, BagJoint, BagPoses, PortRow
 from mime_warp.graph.ports import DRIVE_EFFORT, FRAME_POSES, JOINT_POSITIONS, JOINT_VELOCITIES, POSE, Port
+from mime_warp.kinds.registry import SENSORS
 from mime_warp.runtime.plan import Plan
 from mime_warp.simulation.recording.port_labels import joint_rows
 
@@ -25,6 +26,8 @@ def _poses(plan: Plan) -> Iterator[BagPoses]:
             yield BagPoses([f"{name}/{frame}" for frame in node.names.frames], name, path)
         elif (path := _published(plan, name, POSE)) or (node.model and node.model.motion == "rigid"):
             yield BagPoses(copies, name, path)
+        elif isinstance(node.settings, SENSORS):
+            yield BagPoses(copies, name, None)
 
 
 def bag_joints(plan: Plan) -> list[BagJoint]:

@@ -1,12 +1,13 @@
 """Feeds the frames of a run to its output files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from mime_warp.arrays import Floats
 from mime_warp.core.errors import SimulationError
 from mime_warp.core.faults import DeviceError, explaining, guarded
 from mime_warp.core.interrupts import allow_interrupt, uninterrupted
@@ -50,6 +51,7 @@ class Recording:
         self._start, self._steps, self._every = start, steps, engine.settings.record_every
         self._framed = -1  # the step of the last frame
         self._ports: dict[str, None] = {}  # that some writer needs
+        self._read_sensors: Callable[[], dict[str, Floats]] = dict  # unless there is a bag
         self._writers: list[AtomicWriter] = []
         self._preview: AtomicWriter | None = None  # the last of them
 
@@ -115,10 +117,13 @@ class Recording:
         plan, chosen = self._engine.plan, self._engine.settings.record_ports
         if (suffix := Path(path).suffix.lower()) == ".mcap":
             from mime_warp.exporters.ports.mcap_writer import McapWriter
+            from mime_warp.simulation.recording.bag_sensors import BagSensors
 
             poses, joints = bag_poses(plan), bag_joints(plan)
             self._ports |= dict.fromkeys(bag_ports(poses, joints))
-            return McapWriter(path, poses, joints, self._engine.settings.record_world)
+            sensors = BagSensors(self._engine)
+            self._read_sensors = sensors.now
+            return McapWriter(path, poses, joints, sensors.sensors, self._engine.settings.record_world)
         channels = channels_of(plan, published_states(plan) if chosen is None else list(chosen))
         self._ports |= dict.fromkeys(channels)
         if suffix == ".csv":
@@ -148,7 +153,7 @@ class Recording:
         frame = _read_frame(
             self._engine, self._start + self._steps * self._engine.settings.dt, list(self._ports)
         )
-        return replace(frame, arrows=self._arrows.now(frame.moving))
+        return replace(frame, arrows=self._arrows.now(frame.moving), sensors=self._read_sensors())
 
     def _add_frame(self) -> None:
         if self._writers and self._framed != self._steps:
