@@ -11,10 +11,12 @@ ROBOT = Path(__file__).parent / "../assets/scara.urdf"
 LINK = 0.15  # m: the length of each of the arm's two links
 HOLE, TOP = np.array([0.22, 0.0]), 0.04  # m: its centre, and the height of its rim
 WIDTH, CLEARANCE, LENGTH = 0.02, 0.001, 0.1  # m: of the square peg
+TIP = 0.12  # m: from the hand down to the end of the peg
 ERRORS = 1e-3 * np.array([(6, 4), (-5, 7), (-8, -3), (3, -6)])  # m: of the aim
-HOVER, SEATED = -0.012, -0.05  # m: the quill's positions with the peg just above the rim, and well in
+HOVER, SEATED = -0.016, -0.05  # m: the quill's positions with the peg just above the rim, and well in
 TOUCH = 2.0  # N: more than this on the peg is a touch
-DESCENT, SHIFT = 5e-4, 1.5e-3  # m: in a step, and after each touch
+YIELDING = 1e-6  # m/N, in a step
+DESCENT, SHIFT = 5e-4, 0.8 * CLEARANCE  # m: in a step, and after each touch
 
 
 def make_scene() -> mw.Scene:
@@ -26,8 +28,9 @@ def make_scene() -> mw.Scene:
     scene.add("push", mw.Drive(joint="robot.lift", stiffness=4000, damping=50))
     scene.add("grip", mw.Drive(joint="robot.grip"))
     peg = {"type": "box", "size": (WIDTH, WIDTH, LENGTH)}
-    scene.add("peg", mw.Part(mount="robot.hand", shape=peg, position=(0, 0, -0.07), density=2700))
-    scene.add("wrist", mw.ForceTorque(frame="robot.hand"))
+    scene.add("peg", mw.Part(mount="robot.hand", shape=peg, position=(0, 0, LENGTH / 2 - TIP), density=2700))
+    # Torques are taken about the peg's tip, so that friction there adds none.
+    scene.add("wrist", mw.ForceTorque(frame="robot.hand", position=(0, 0, -TIP)))
     # Four blocks around the hole, each turned a quarter from the last.
     half, side = (WIDTH + CLEARANCE) / 2, 0.03
     angles = np.arange(4) * np.pi / 2
@@ -44,7 +47,7 @@ def make_scene() -> mw.Scene:
 
 
 def joints_for(points: Floats) -> Floats:
-    """The shoulder, elbow and wrist that put the hand over each of `points` (worlds, 2), square to the axes."""
+    """The shoulder, elbow and wrist that put the hand squarely over each of `points` (worlds, 2)."""
     half_bend = np.arccos(np.linalg.norm(points, axis=1) / (2 * LINK))
     bearing = np.arctan2(points[:, 1], points[:, 0])
     return np.column_stack([bearing - half_bend, 2 * half_bend, -bearing - half_bend])
@@ -59,7 +62,9 @@ def main() -> None:
     tare = sim.read("wrist", "sensor.wrench")[:, 0]  # the weight of the hand and the peg
     while (depth > SEATED).any() and sim.time[0] < 20:
         load = tare - sim.read("wrist", "sensor.wrench")[:, 0]  # what the rim puts on the peg
-        is_touching = (load[:, 2] > TOUCH) & (depth < HOVER - 2 * DESCENT)
+        aim += YIELDING * load[:, :2]  # in the hole, it gives way to the walls
+        is_touching = load[:, 2] > np.maximum(TOUCH, np.linalg.norm(load[:, :2], axis=1))
+        is_touching &= depth < HOVER - 2 * DESCENT  # until then it is still turning back from the last
         # The rim pushes on the side that is away from the hole, and the torque tells which that is.
         pressed = np.column_stack([-load[:, 4], load[:, 3]])[is_touching]
         aim[is_touching] -= SHIFT * pressed / np.linalg.norm(pressed, axis=1, keepdims=True)
@@ -72,7 +77,7 @@ def main() -> None:
 
     hand = sim.read("robot", "apparatus.frame_poses")[:, 0, sim.names("robot").frames.index("hand")]
     for error, count, pose in zip(ERRORS, touches, hand, strict=True):
-        inside = TOP - (pose[2] - 0.07 - LENGTH / 2)
+        inside = TOP - (pose[2] - TIP)
         print(f"{1e3 * np.linalg.norm(error):.1f} mm off: {count} touches, and then {1e3 * inside:.1f} mm in")
 
 

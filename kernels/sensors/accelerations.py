@@ -12,7 +12,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import wrench_from
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.coordinates import add_effort, rate_of
-from mime_warp.kernels.chains.dynamics import find_midpoint_velocities
+from mime_warp.kernels.chains.dynamics import find_forces, find_midpoint_velocities
 from mime_warp.kernels.chains.kinematics import (
     center_velocity,
     collect_wrenches,
@@ -186,14 +186,16 @@ def balance_start(
         own = chains.mechanisms[world, sensed[thread % sensed.shape[0]]]
         if not (may_commit(clock, world) and is_unobstructed(chains, own, world)):
             continue
-        for k in range(own.freedoms.first, own.freedoms.end):
-            joints.changes[world, k] = chains.predicted[world, k] - chains.last[world, k]
-            joints.unbalanced[world, k] = ZERO
         if own.body.first >= 0:  # the coupled solve has left those of the end
             find_axes(chains, own, world, chains.start_poses)
+        # The substep may have taken its Coriolis forces at a guess of the velocities.
+        find_midpoint_velocities(chains, own, world, chains.predicted)
+        find_forces(chains, own, world, joints.unbalanced)
+        for k in range(own.freedoms.first, own.freedoms.end):
+            joints.changes[world, k] = chains.predicted[world, k] - chains.last[world, k]
+            joints.unbalanced[world, k] = joints.unbalanced[world, k] - chains.forces[world, k]
         add_late_forces(chains, own, world, joints.unbalanced)
         respond(chains, own, world, joints)
-        find_midpoint_velocities(chains, own, world, chains.predicted)
         accelerate(chains, own, world, joints.changes, motions)
         add_inverse_dynamics(chains, own, world, motions, ONE, joints.unbalanced)
 

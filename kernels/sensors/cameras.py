@@ -21,6 +21,7 @@ wp.set_module_options(OPTIONS)
 WORD = wp.constant(31)  # pieces to an integer, whose sign is left alone
 NO_DEPTH = wp.constant(f64(math.inf))
 SKY = wp.constant(wp.vec3(0.84, 0.87, 0.91))
+PLANE_SHADE = wp.constant(0.7)  # so that a white robot stands out from the floor
 # Of linear light. A surface that faces them all has its full colour.
 AMBIENT, SKYLIGHT, SUNLIGHT, HEADLIGHT = (wp.constant(each) for each in (0.14, 0.2, 0.44, 0.22))
 
@@ -120,7 +121,7 @@ def shade(scenery: wp.ref[Scenery], looks: Looks, world: int, eye: Eye, heading:
     light = AMBIENT + HEADLIGHT * wp.abs(facing) + SKYLIGHT * (0.5 + 0.5 * wp.dot(normal, looks.up))
     light += SUNLIGHT * wp.max(wp.dot(normal, looks.to_sun), 0.0)
     if scenery.pieces[hit.piece].shape == PLANE:
-        light *= 1.0 + 2.0 * CHECKER_CONTRAST * checker(looks, placed, eye, heading, hit.distance, facing)
+        light *= PLANE_SHADE + CHECKER_CONTRAST * checker(looks, placed, eye, heading, hit.distance, facing)
     return wp.sqrt(light) * looks.colors[looks.first_colors[hit.piece] + hit.color]  # a gamma of 2
 
 

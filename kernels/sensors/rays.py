@@ -79,6 +79,24 @@ def round_normal(piece: Piece, point: vec3) -> vec3:
     return wp.where(is_cap, vec3(ZERO, ZERO, point[2]), across)
 
 
+@wp.func
+def lesser(a: float, b: float) -> float:
+    """One instruction. Warp's `min` takes several, since it allows for NaN."""
+    return wp.where(a < b, a, b)
+
+
+@wp.func
+def greater(a: float, b: float) -> float:
+    return wp.where(a > b, a, b)
+
+
+@wp.func
+def overlap(x0: float, x1: float, y0: float, y1: float, z0: float, z1: float, reach: float):  # type: ignore[no-untyped-def]
+    """The part of a ray, up to its `reach`, that lies between all three pairs of planes."""
+    near = greater(greater(lesser(x0, x1), lesser(y0, y1)), greater(lesser(z0, z1), 0.0))
+    return near, lesser(lesser(greater(x0, x1), greater(y0, y1)), lesser(greater(z0, z1), reach))
+
+
 @wp.func(inline=True)
 def hit_mesh(
     scenery: wp.ref[Scenery],
@@ -115,14 +133,8 @@ def hit_mesh(
             x = (boxes.x - wp.vec4(origin[0])) * scale[0]
             y = (boxes.y - wp.vec4(origin[1])) * scale[1]
             z = (boxes.z - wp.vec4(origin[2])) * scale[2]
-            near = wp.max(wp.max(wp.min(x[0], x[2]), wp.min(y[0], y[2])), wp.max(wp.min(z[0], z[2]), 0.0))
-            far = wp.min(wp.min(wp.max(x[0], x[2]), wp.max(y[0], y[2])), wp.min(wp.max(z[0], z[2]), reach))
-            other_near = wp.max(
-                wp.max(wp.min(x[1], x[3]), wp.min(y[1], y[3])), wp.max(wp.min(z[1], z[3]), 0.0)
-            )
-            other_far = wp.min(
-                wp.min(wp.max(x[1], x[3]), wp.max(y[1], y[3])), wp.min(wp.max(z[1], z[3]), reach)
-            )
+            near, far = overlap(x[0], x[2], y[0], y[2], z[0], z[2], reach)
+            other_near, other_far = overlap(x[1], x[3], y[1], y[3], z[1], z[3], reach)
             if near <= far:
                 node = boxes.children[0]
                 if other_near <= other_far:

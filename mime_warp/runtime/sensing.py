@@ -26,7 +26,7 @@ class Sensing:
         self._threads, self._sensed = worlds * len(sensed), memory.constant(sensed, int)
         self._motions: Any = make(LinkMotions)
         if sensed:
-            for name in ("factors", "rows"):
+            for name in ("factors", "forces", "inertias", "rows", "columns"):
                 launch.keep_thread_scratch(chains, name)
             links, freedoms = chains.start_poses.shape[1], chains.predicted.shape[1]
             self._motions.origins = chains.origins

@@ -76,4 +76,4 @@ def _square(plan: Plan, sights: Sequence[Sight]) -> float:
     """In m: the side of the squares on planes. It is the power of ten that is nearest to what moves."""
     moving = (each for each in sights if each.frame is not None or plan.models[each.node].moves)
     size = max((float(each.form.half_size.max()) for each in moving), default=1.0)
-    return float(10.0 ** np.round(np.log10(size)))
+    return float(10.0 ** np.round(np.log10(2.0 * size)))

@@ -19,7 +19,7 @@ from mime_warp.simulation.engine import Engine
 from mime_warp.simulation.recording.visuals import visuals_of
 
 RESOLUTION = (480, 360)
-MARGIN = 0.2  # of the subject's size: how far it may stray before the camera follows
+MARGIN = 0.1  # of the subject's size: how far it may stray before the camera follows
 
 
 class Spectator:

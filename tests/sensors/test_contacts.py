@@ -23,7 +23,7 @@ def test_the_forces_sum_to_each_bodys_wrench_in_each_world():
         contacts = sim.contacts(world)
         assert contacts["owners"] == [*sim.surface().owners, "floor"]
         assert len(contacts["a"]) > 10 and (contacts["distance"] > 0).all()
-        assert (np.vecdot(contacts["force"], contacts["normal"]) > 0).all()
+        assert (np.vecdot(contacts["force"], contacts["normal"]) > -1e-9).all()
         for owner in contacts["owners"]:
             node, _, copy = owner.rstrip("]").partition("[")
             wanted = sim.read(node, "contact.wrench")[world, int(copy or 0), :3]

@@ -74,7 +74,6 @@ def test_a_wrist_reads_the_weight_and_moment_of_all_beyond_its_weld(tmp_path):
 
 @pytest.mark.parametrize("floating", [False, True])
 def test_a_robot_under_changing_efforts_matches_pinocchio(shared, tmp_path, floating):
-    """The efforts jump in each step, so the step itself errs by 0.2% in its Coriolis forces."""
     pinocchio = pytest.importorskip("pinocchio")
     path = bare(shared / PANDA, tmp_path)
     model = pinocchio.buildModelFromUrdf(str(path), *[pinocchio.JointModelFreeFlyer()] * floating)
@@ -105,7 +104,7 @@ def test_a_robot_under_changing_efforts_matches_pinocchio(shared, tmp_path, floa
         accelerations = pinocchio.aba(model, data, angles, rates, np.r_[[0] * 6 * floating, efforts]).copy()
         pinocchio.rnea(model, data, angles, rates, accelerations)
         wanted = data.f[model.getJointId("panda_joint4")].vector
-        assert first(sim, "elbow", WRENCH) == pytest.approx(wanted, abs=5e-3 * np.abs(wanted).max())
+        assert first(sim, "elbow", WRENCH) == pytest.approx(wanted, abs=1e-3 * np.abs(wanted).max())
         wanted = data.a_gf[last := model.getJointId("panda_joint7")].linear
         wanted = wanted + np.cross(data.v[last].angular, data.v[last].linear)
         assert first(sim, "imu", "sensor.acceleration") == pytest.approx(wanted, abs=0.02)

@@ -13,11 +13,13 @@ DISTANCES = "sensor.distances"
 TILTED = (np.cos(0.4), np.sin(0.4), 0, 0)  # a camera then looks down, and along +y
 LINKS = """<robot name="painted">
 <link name="base"><collision><geometry><box size="1 1 1"/></geometry></collision>
-<visual><geometry><box size="0.8 0.8 0.6"/></geometry><material name="r"><color rgba="1 0 0 1"/></material></visual>
+<visual><geometry><box size="0.8 0.8 0.6"/></geometry>
+<material name="r"><color rgba="1 0 0 1"/></material></visual>
 </link>
 <link name="lamp"><visual><geometry><sphere radius="0.2"/></geometry>
 <material name="b"><color rgba="0 0 1 1"/></material></visual></link>
-<joint name="weld" type="fixed"><parent link="base"/><child link="lamp"/><origin xyz="0 1 0"/></joint></robot>"""
+<joint name="weld" type="fixed"><parent link="base"/><child link="lamp"/><origin xyz="0 1 0"/></joint>
+</robot>"""
 
 
 class EveryTriangle:

@@ -14,7 +14,7 @@ from mime_warp.backend.memory import records
 from mime_warp.geometry.ray_bvh import build_ray_bvh
 from mime_warp.kernels.sensors.scenery import LEAF_BITS, PADDING, RayNode
 
-LEAF_SIZE = 2
+LEAF_SIZE = 4
 
 
 @dataclass(frozen=True, eq=False)
