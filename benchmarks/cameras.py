@@ -15,7 +15,7 @@ ROOT = "base"
 # From the camera's place to the point that it looks at, and its mount.
 VIEWS = {
     "from outside": ((0.7, -0.6, 0.6), (0, 0, 0.2), None),
-    "from its head": ((0.36, 0, 0), (0.3, 0, -1), f"robot.{ROOT}"),
+    "from its head": ((0.36, 0, -0.05), (0.1, 0, -0.4), f"robot.{ROOT}"),
 }
 
 

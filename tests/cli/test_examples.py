@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import Referee, first
+from scenes import Referee, axes_of, first
 
 import mime_warp as mw
 from mime_warp import examples
@@ -180,3 +180,23 @@ def test_the_pendulum_learns_to_swing_up(capsys):
     *generations, verdict = (line.split() for line in capsys.readouterr().out.splitlines())
     assert float(generations[0][4]) < 0 < 0.4 < float(generations[-1][4])
     assert float(verdict[0].rstrip("%")) > 80
+
+
+def test_the_peg_finds_its_hole_by_feel(capsys):
+    rows = np.array([[words[k] for k in (0, 3, 7)] for words in printed_by("peg", capsys)], float)
+    errors, touches, depths = rows.T
+    assert len(rows) == 4 and (errors > 5).all() and (depths > 30).all()
+    assert (touches >= errors / 0.8 - 1).all() and (touches < 20).all()  # each moves it by 0.8 mm
+
+
+def test_the_data_sets_depths_and_labels_put_each_ball_where_it_landed(capsys):
+    printed_by("dataset", capsys)
+    data = dict(np.load("dataset.npz"))
+    assert data["color"].shape == (16, 120, 160, 3) and len(np.unique(data["camera_poses"], axis=0)) == 16
+    sample, row, column = np.nonzero(data["segmentation"] == data["labels"].tolist().index("ball"))
+    assert len(set(sample)) == 16
+    rays = np.column_stack([column - 79.5, 59.5 - row, np.full(len(row), -data["focal_length"])])
+    seen = rays * data["depth"][sample, row, column, None] / data["focal_length"]
+    cameras = data["camera_poses"][sample]
+    points = cameras[:, :3] + np.einsum("nij,nj->ni", axes_of(cameras), seen)
+    assert np.linalg.norm(points - data["poses"][sample, 2, :3], axis=1) == pytest.approx(0.03, abs=1e-9)
