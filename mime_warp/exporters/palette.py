@@ -1,11 +1,13 @@
 """The colours of nodes, alike in stages and pictures. All are (red, green, blue) in [0, 1]."""
 
+from collections.abc import Mapping
 from itertools import cycle
 
 import numpy as np
 
 from mime_warp.arrays import Floats
 from mime_warp.exporters.frames import RecordingLayout
+from mime_warp.model.bodies import Motion
 
 Color = tuple[float, float, float]
 
@@ -30,12 +32,16 @@ BY_SHAPE = {"plane": GROUND}  # the shapes that take no colour from a palette
 GOLDEN_FRACTION = 0.6180339887498949
 
 
-def node_colors(layout: RecordingLayout) -> dict[str, Color]:
-    """Each node's own colour, or else the next of the palette for its kind of motion."""
+def picked_colors(nodes: Mapping[str, tuple[str, Motion]]) -> dict[str, Color]:
+    """For nodes with no colour, given their shapes' names and their motions: the next of each palette."""
     moving = cycle(MOVING)
     palettes = {"fixed": cycle(FIXED), "rigid": moving, "deformable": moving}
-    plain = {visual.path[0]: visual for visual in layout.visuals if visual.color is None}
-    picked = {node: BY_SHAPE.get(v.shape) or next(palettes[v.motion]) for node, v in plain.items()}
+    return {node: BY_SHAPE.get(shape) or next(palettes[motion]) for node, (shape, motion) in nodes.items()}
+
+
+def node_colors(layout: RecordingLayout) -> dict[str, Color]:
+    """Each node's own colour, or else one that is picked for it."""
+    picked = picked_colors({v.path[0]: (v.shape, v.motion) for v in layout.visuals if v.color is None})
     return {visual.name: visual.color or picked[visual.path[0]] for visual in layout.visuals}
 
 

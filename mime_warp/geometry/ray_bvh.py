@@ -28,7 +28,8 @@ def build_ray_bvh(lows: Floats, highs: Floats, leaf_size: int) -> RayBvh:
         pair = np.zeros((1, 2), np.int64)
         return RayBvh(order, pair - 1, pair, pair + 1, lows[pair], highs[pair], [pair[0, :1]])
     first, count = np.array([0]), np.array([len(order)])
-    rows, levels, nodes = [], [], 0
+    levels: list[Ints] = []
+    rows, nodes = [], 0
     while len(first):
         starts, node = np.cumsum(count) - count, np.repeat(np.arange(len(count)), count)
         places = np.arange(len(node)) + (first - starts)[node]

@@ -178,7 +178,7 @@ class SceneVectorEnv(VectorEnv):
 
     def _with_endings(self, failed: Bools, ended: Bools) -> Info:
         last, finals = self._episodes.observations.read(), np.full(self.num_envs, None, object)
-        for world in np.flatnonzero(ended):
+        for world in np.flatnonzero(ended).tolist():
             finals[world] = of_world(last, world)
         return {
             "failed": np.zeros_like(failed),

@@ -9,29 +9,27 @@ import warp as wp
 
 from mime_warp.backend.memory import Memory, make
 from mime_warp.exporters.camera import UPRIGHT
-from mime_warp.exporters.frames import RecordingLayout
-from mime_warp.exporters.palette import GROUND, Color, node_colors
+from mime_warp.exporters.palette import Color, picked_colors
 from mime_warp.geometry.poses import unit
 from mime_warp.kernels.sensors.cameras import Looks
 from mime_warp.kinds.systems.sights import Sight
 from mime_warp.robots.trees import Tree
-from mime_warp.runtime.plan import Plan
+from mime_warp.runtime.plan import Plan, PlannedNode
 from mime_warp.simulation.geometry import with_triangles
-from mime_warp.simulation.recording.visuals import visuals_of
 
 TO_SUN = unit(np.array([0.3, -0.5, 0.8]))  # where z is up
 
 
 def looks_of(memory: Memory, plan: Plan, sights: Sequence[Sight], up: Literal["y", "z"]) -> Any:
     """The `Looks` of the pieces that these `sights` make."""
-    picked, labels = _picked_colors(plan, up), _first_labels(plan)
+    picked, labels = _picked_colors(plan, sights), _first_labels(plan)
     colors: list[Color] = []
-    first_colors, by_piece = [], []
+    first_colors: list[int] = []
+    by_piece: list[int] = []
     for name, frame, form in sights:
         node = plan.nodes[name]
         first_colors += [len(colors)] * node.copies
-        given = getattr(node.settings, "color", None)
-        colors += [given or color or picked.get(name, GROUND) for color in form.colors]
+        colors += [_given(node) or color or picked[name] for color in form.colors]
         first = _link_label(labels, name, node.tree, frame) if node.tree else labels.get((name, None), -1)
         by_piece += range(first, first + node.copies) if first >= 0 else [-1] * node.copies
     return make(
@@ -45,11 +43,17 @@ def looks_of(memory: Memory, plan: Plan, sights: Sequence[Sight], up: Literal["y
     )
 
 
-def _picked_colors(plan: Plan, up: Literal["y", "z"]) -> dict[str, Color]:
-    """For the nodes that have none of their own: those that they have in a recording."""
-    visuals = tuple(visuals_of(plan))
-    colors = node_colors(RecordingLayout(visuals, up, 0.0))
-    return {visual.path[0]: colors[visual.name] for visual in visuals if visual.color is None}
+def _picked_colors(plan: Plan, sights: Sequence[Sight]) -> dict[str, Color]:
+    """For the nodes that have none of their own, in the order in which a recording picks them."""
+    bodies = {name: node.model for name, node in plan.nodes.items() if node.model}
+    plain = {name: (each.shape.name, each.motion) for name, each in bodies.items() if each.color is None}
+    lacking = {each.node for each in sights if each.frame is not None and None in each.form.colors}
+    robots = [name for name, node in plan.nodes.items() if name in lacking and not _given(node)]
+    return picked_colors(plain | dict.fromkeys(robots, ("mesh", "rigid")))
+
+
+def _given(node: PlannedNode) -> Color | None:
+    return getattr(node.settings, "color", None)
 
 
 def _first_labels(plan: Plan) -> dict[tuple[str, int | None], int]:

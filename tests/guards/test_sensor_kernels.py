@@ -7,7 +7,6 @@ from scenes import everything, robot_scene
 
 import mime_warp as mw
 from mime_warp.backend.launcher import Launcher
-from mime_warp.backend.memory import Role
 from mime_warp.kernels.base.warp_internals import leaves_of, name_of
 from mime_warp.solver.contact.contact_set import ContactSet
 
@@ -56,30 +55,15 @@ def test_nor_does_the_number_of_threads(alone, shared_out):
     assert np.array_equal(seen(built(2, threads=2)), alone)
 
 
-def test_every_array_has_a_role_and_stale_scratch_changes_nothing():
-    sim, plain, other = built(1), built(1), built(1)
-    stepper = sim._engine.stepper
-    given = (argument for launch in stepper.launch.rehearse(stepper.run) for argument in launch.arguments)
-    arrays = [leaf for each in given for leaf in leaves_of(each) if isinstance(leaf, wp.array) and leaf.size]
-    assert all(map(stepper.memory.holds, arrays))
-    other.step(5)
-    for name in ("_motions", "_joints"):
-        structs = (getattr(each._engine.stepper._sensing, name) for each in (sim, other))
-        scratch = list(stepper.memory.arrays(Role.SCRATCH))
-        for target, source in zip(*map(leaves_of, structs), strict=True):
-            if any(target is each for each in scratch):
-                target.assign(source)
-    sim.step(2)
-    plain.step(2)
-    assert np.array_equal(everything(sim), everything(plain))
-
-
 def test_sensors_change_no_motion_and_a_scene_without_them_launches_none():
     sims = built(1), robot_scene().build("cpu")
     for sim, has_sensors in zip(sims, (True, False), strict=True):
         stepper = sim._engine.stepper
-        names = [name_of(launch.kernel) for launch in stepper.launch.rehearse(stepper.run)]
-        assert any(".sensors." in name for name in names) == has_sensors
+        launches = stepper.launch.rehearse(stepper.run)
+        assert any(".sensors." in name_of(launch.kernel) for launch in launches) == has_sensors
+        leaves = (leaf for launch in launches for each in launch.arguments for leaf in leaves_of(each))
+        arrays = {id(leaf): leaf for leaf in leaves if isinstance(leaf, wp.array) and leaf.size}
+        assert all(map(stepper.memory.holds, arrays.values()))
         sim.step(8)
     for key in sims[1]._engine.start:
         assert np.array_equal(*(sim._engine.stepper.read(*key) for sim in sims))

@@ -34,7 +34,8 @@ class BagSensors:
 
     def now(self) -> dict[str, Floats]:
         """As `RecordedFrame.sensors`."""
-        engine, world, values = self._engine, self._world, {}
+        engine, world = self._engine, self._world
+        values: dict[str, Floats] = {}
         for sensor in self.sensors:
             name, system = sensor.node, self._system(sensor.node)
             rows = engine.stepper.port_table.own_rows(name)[world]
