@@ -22,7 +22,7 @@ DESCENT, SHIFT = 5e-4, 0.8 * CLEARANCE  # m: in a step, and after each touch
 def make_scene() -> mw.Scene:
     scene = mw.Scene(dt=0.01)
     scene.contact_tabular().default_model(0.2)
-    start = {"shoulder": -0.75, "elbow": 1.5, "wrist": -0.75, "grip": 0.02}
+    start = {"shoulder": -0.75, "elbow": 1.5, "wrist": -0.75, "grip": WIDTH / 2}
     scene.add("robot", mw.Arm(urdf=ROBOT, joint_positions=start, collide=False))
     scene.add("aim", mw.Drive(joint=["robot.shoulder", "robot.elbow", "robot.wrist"]))
     scene.add("push", mw.Drive(joint="robot.lift", stiffness=4000, damping=50))
