@@ -60,10 +60,19 @@ class Looks:
 
 @wp.kernel
 def place_eyes(
-    launch: LaunchRange, scenery: Scenery, mounts: wp.array[Mount], fovs: wp.array[f64], film: Film
+    launch: LaunchRange,
+    scenery: Scenery,
+    mounts: wp.array[Mount],
+    fovs: wp.array[f64],
+    gimbals: wp.array[f64],
+    film: Film,
 ) -> None:
     for world in grid_stride(launch, wp.tid()):
-        pose = sensor_pose(scenery.poses, mounts[scenery.first_world + world])
+        mount = mounts[scenery.first_world + world]
+        pose = sensor_pose(scenery.poses, mount)
+        if gimbals[scenery.first_world + world] != ZERO:
+            carrier = pose * wp.transform_inverse(mount.offset)
+            pose = wp.transformd(carrier.p + mount.offset.p, mount.offset.q)
         pitch = TWO * wp.tan(HALF * fovs[scenery.first_world + world]) / f64(film.height)
         film.eyes[world] = Eye(pose.p, wp.quat_to_matrix(pose.q), pitch)
 

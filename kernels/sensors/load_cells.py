@@ -7,15 +7,11 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.spatial import twist_at, wrench_from
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.chains.coordinates import applied_effort, axis_of, vector_of
+from mime_warp.kernels.chains.coordinates import applied_effort, unit_wrench
 from mime_warp.kernels.chains.dynamics import drag_of, has_drag
 from mime_warp.kernels.chains.kinematics import within
 from mime_warp.kernels.chains.model import (
-    LENGTH,
     LOCK,
-    SHIFT,
-    TILT,
-    VECTOR,
     Chains,
     Coordinate,
     Mechanism,
@@ -23,7 +19,6 @@ from mime_warp.kernels.chains.model import (
     WorldIndex,
     row_in,
 )
-from mime_warp.kernels.chains.turns import component_rate
 from mime_warp.kernels.sensors.accelerations import delivered_load, mass_of
 from mime_warp.kernels.sensors.motions import (
     LinkMotions,
@@ -73,7 +68,7 @@ class LoadCells:
     # Each numbered within its mechanism
     links: wp.array[int]
     sites: wp.array[int]
-    loops: wp.array[wp.vec2i]  # a coordinate, and 1 or -1 as its first link or its second is in the free body
+    loops: wp.array[wp.vec3i]  # a coordinate, its term, and 1 or -1 as its first link or second is within
     # These are empty if there is no coupled solve.
     bodies: wp.array[SolvedBody]
     contact_wrenches: wp.array[vec6]  # by body
@@ -120,12 +115,12 @@ def load_on(chains: wp.ref[Chains], own: Mechanism, site: Site, world: int, moti
 
 
 @wp.func(inline=True)
-def loop_wrench(chains: wp.ref[Chains], own: Mechanism, each: Coordinate, world: int) -> vec6:
-    """About the mechanism's origin: what a loop constraint puts on its first link."""
+def loop_wrench(chains: wp.ref[Chains], own: Mechanism, each: Coordinate, term: int, world: int) -> vec6:
+    """About the mechanism's origin: what one term of a loop constraint puts on its first link."""
     effort = f64(ZERO)
     if each.applied.first >= 0:
         effort = applied_effort(chains, each, world)
-    loop = chains.loop_constraints[world, each.loop]
+    loop = chains.loop_constraints[world, each.loop + term]
     reach = f64(ZERO)
     for k in range(own.freedoms.first, own.freedoms.end):
         reach += wp.abs(chains.jacobians[world, loop.jacobian_offset + k])
@@ -135,17 +130,8 @@ def loop_wrench(chains: wp.ref[Chains], own: Mechanism, each: Coordinate, world:
             effort += wp.clamp(row.force, row.low, row.high)
     a = within(chains.start_poses, world, loop.links[0], loop.first)
     b = within(chains.start_poses, world, loop.links[1], loop.second)
-    arm = a.p - chains.origins[world, own.index]
-    direction = axis_of(b, loop.axis)
-    if loop.type == LENGTH:
-        direction = wp.normalize(a.p - b.p)
-    if loop.type == LENGTH or loop.type == SHIFT:
-        return wrench_from(joined(effort * direction, vec3()), arm)
-    if loop.type == TILT:
-        direction = wp.cross(axis_of(a, 2), direction)
-    if loop.type == VECTOR:
-        direction = wp.quat_rotate(b.q, component_rate(vector_of(chains, loop, world, a, b), loop.axis))
-    return joined(vec3(), effort * direction)
+    wrench = effort * loop.weight * unit_wrench(chains, loop, world, a, b)
+    return wrench_from(wrench, a.p - chains.origins[world, own.index])
 
 
 @wp.kernel
@@ -187,7 +173,9 @@ def measure(
             dt = clock.substeps[world].dt
             for place in range(side.loops.first, side.loops.end):
                 each = chains.coordinates[world, own.coordinates.first + cells.loops[place][0]]
-                total -= f64(cells.loops[place][1]) * loop_wrench(chains, own, each, world)
+                total -= f64(cells.loops[place][2]) * loop_wrench(
+                    chains, own, each, cells.loops[place][1], world
+                )
             for place in range(side.bodies.first, side.bodies.end):
                 solved = cells.bodies[place]
                 arm = end_position(cells, row_in(solved.particle, world), dt) - origin

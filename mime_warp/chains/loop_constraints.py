@@ -49,7 +49,7 @@ def close_loop(edge: Edge, links: Links, frames: Frames) -> list[Coordinate]:
         spring.stiffness, spring.damping = 0.0, 0.0
         free += [LoopConstraint("shift", axis, links, frames) for axis in range(3)]
     for coordinate, loop in zip(coordinates, held + free, strict=True):
-        coordinate.loop = loop
+        coordinate.loop = replace(loop, solids=(edge.a, edge.b) if loop.links == links else (edge.b, edge.a))
     return coordinates
 
 

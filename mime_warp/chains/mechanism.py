@@ -78,6 +78,7 @@ class LoopConstraint:
     joint: "Coordinate | None" = None
     power: int = 1
     reference: float = 0.0
+    solids: tuple[Solid | None, Solid | None] = (None, None)  # that it ties, unless it lies within a joint
 
 
 class Coupling(NamedTuple):

@@ -192,7 +192,8 @@ def _constraints(
 
     for span in transmission.spans:
         a, b = (site(*end) for end in span.ends)
-        yield LoopConstraint(span.type, span.axis, (a.link, b.link), (a.pose, b.pose), span.weight)
+        ends, solids = ((a.link, b.link), (a.pose, b.pose)), (span.ends[0][0], span.ends[1][0])
+        yield LoopConstraint(span.type, span.axis, *ends, span.weight, solids=solids)
 
 
 def _set_scales(each: Coordinate, transmission: Transmission, mechanism: Mechanism) -> None:

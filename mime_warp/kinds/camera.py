@@ -4,7 +4,7 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from mime_warp.core.limits import IMAGE_SIDE
-from mime_warp.core.settings import PlaneCounts, Problem, SettingsError, number_that
+from mime_warp.core.settings import Flag, PlaneCounts, Problem, SettingsError, number_that
 from mime_warp.graph.ports import Ports
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.draft import draft_of
@@ -23,6 +23,8 @@ class Camera(MountedSensor):
         math.pi / 4
     )
     """The field of view from top to bottom, in rad."""
+    gimbal: Flag = False
+    """If true, it follows its mount without turning: `position` and `orientation` are in the world's axes."""
     meshes: Meshes = "visual"
     """Which of a robot's shapes it sees: `visual` or `collision`."""
 

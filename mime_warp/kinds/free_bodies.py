@@ -8,6 +8,7 @@ import numpy as np
 from mime_warp.arrays import Floats, Ints
 from mime_warp.chains.mechanism import GROUND, Mechanism, Solid
 from mime_warp.chains.skeleton import Edge
+from mime_warp.chains.specs import MountedTree
 from mime_warp.core.settings import invalid
 from mime_warp.geometry.poses import axes_of
 from mime_warp.kinds.context import Context
@@ -33,42 +34,51 @@ class FreeBody(NamedTuple):
     solids: list[Solid]
     links: list[int]  # that lie wholly in it
     share: Share
-    loops: list[tuple[int, int]]  # a loop's coordinate, and 1 or -1 as it holds its first link or its second
+    loops: list[tuple[int, int, int]]  # a coordinate, its term, and 1 or -1 for its first end or second
     pins: list[tuple[Solid, Ints]]  # a soft body or a shell, and its vertices that are pinned to it
 
 
 def free_body_of(context: Context, mounting: Mounting) -> FreeBody | None:
     """None if the mechanism was refused."""
-    draft, [solid] = draft_of(context), mounting.solids
-    builder = draft.builder
-    cut = _edge_to_parent(draft, mounting)
+    draft = draft_of(context)
+    builder, solid = draft.builder, _link_of(draft, mounting)
+    cut = _edge_to_parent(draft, mounting, solid)
     number = next((k for k, each in enumerate(builder.mechanisms) if solid in each.sites), None)
     if number is None:
         return None
     mechanism = builder.mechanisms[number]
     sites = mechanism.sites
-    edges = [edge for edge in builder.skeleton.edges if edge.a in sites or edge.b in sites]
-    closing = {each.node for each in mechanism.coordinates if each.loop and each.loop.type != "vector"}
-    closures = [edge for edge in edges if edge.joint and edge.node in closing]
+    nodes = {each.node for each in sites}
+    edges = [
+        e for e in builder.skeleton.edges if e.a in sites or e.b in sites or (not e.joint and e.node in nodes)
+    ]
+    closing = {each.node for each in mechanism.coordinates if each.loop and any(each.loop.solids)}
+    closures = [edge for edge in edges if edge.closes or (edge.joint and edge.node in closing)]
     sign, side = 1.0, []
-    if cut in closures:  # the loop's own force is all that passes through it
-        ends = {cut: -1 if cut.a == solid else 1}
-    else:
+    if cut not in closures:
         forest = neighbours_of(draft, (edge for edge in edges if edge is not cut and edge not in closures))
         side = reached_from(solid, forest)
         if None in side:
             sign, side = -1.0, reached_from(grounding(draft)(cut.b if cut.a == solid else cut.a), forest)
-        ends = {edge: (edge.a in side) - (edge.b in side) for edge in closures}
-    solids = list(filter(None, side))
+    solids = [each for each in filter(None, side) if each in sites]
     shared = GROUND if cut.coordinates else sites[solid].link
     links = sorted({sites[each].link for each in solids} - {shared, GROUND})
     share = _share(draft, mechanism, shared, [each for each in solids if sites[each].link == shared])
-    loops = [each for edge, end in ends.items() if end for each in _loops(mechanism, edge, end)]
+    loops = list(_loops(mechanism, cut, solid, set(solids)))
     return FreeBody(mounting, number, sign, solids, links, share, loops, _pins(context, mechanism, solids))
 
 
-def _edge_to_parent(draft: Draft, mounting: Mounting) -> Edge:
-    [solid], edges = mounting.solids, draft.builder.skeleton.edges
+def _link_of(draft: Draft, mounting: Mounting) -> Solid:
+    """A site only marks a place on its link."""
+    [solid] = mounting.solids
+    spec = draft.builder.specs.get(solid.node)
+    if isinstance(spec, MountedTree) and (frame := spec.tree.frames[solid.frame or 0]).is_site:
+        return solid._replace(frame=[each.name for each in spec.tree.frames].index(frame.parent or ""))
+    return solid
+
+
+def _edge_to_parent(draft: Draft, mounting: Mounting, solid: Solid) -> Edge:
+    edges = [edge for edge in draft.builder.skeleton.edges if not edge.closes]
     own = [edge for edge in edges if edge.joint is None and edge.a == solid]
     own = own or [
         edge for edge in edges if edge.joint and solid == (edge.b if edge.joint.reverse else edge.a)
@@ -98,12 +108,19 @@ def _share(draft: Draft, mechanism: Mechanism, link: int, solids: Collection[Sol
     return Share(link, mass, center, inertia)
 
 
-def _loops(mechanism: Mechanism, closure: Edge, end: int) -> Iterator[tuple[int, int]]:
-    """`end` is 1 if the free body holds the joint's `a`, and -1 if it holds its `b`."""
-    site = mechanism.sites.get(closure.a) if closure.a else None
+def _loops(
+    mechanism: Mechanism, cut: Edge, solid: Solid, side: Collection[Solid]
+) -> Iterator[tuple[int, int, int]]:
+    """The terms that have one end in the `side`. If that is empty, those of the `cut`, which closes a loop."""
     for index, each in enumerate(mechanism.coordinates):
-        if each.node == closure.node and each.loop:
-            yield index, end if each.loop.links[0] == (site.link if site else GROUND) else -end
+        for term, loop in enumerate(each.terms):
+            a, b = loop.solids
+            end = (
+                (a in side) - (b in side) if side else (each.node == cut.node) * ((b == solid) - (a == solid))
+            )
+            is_motor = loop.type == "torque" and solid in (a, b) and a and b  # of the very joint that is cut
+            if end and not is_motor:
+                yield index, term, end
 
 
 def _pins(context: Context, mechanism: Mechanism, solids: Collection[Solid]) -> list[tuple[Solid, Ints]]:

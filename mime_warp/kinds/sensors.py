@@ -68,7 +68,9 @@ def mounting_of(draft: Draft, mount: NodeReference | None, pose: Floats, setting
     elif model:
         pose = compose(model.shape.mount_frame(model.poses[mount.copy or 0]), pose)
     solids = [Solid(mount.node, int(copy), mount.item) for copy in np.arange(count)[mount.rows]]
-    welds = neighbours_of(draft, (edge for edge in draft.builder.skeleton.edges if edge.type == "fixed"))
+    welds = neighbours_of(
+        draft, (edge for edge in draft.builder.skeleton.edges if edge.type == "fixed" and not edge.closes)
+    )
     carriers = [frozenset(filter(None, reached_from(solid, welds))) for solid in solids]
     return Mounting(mount, port, pose, solids, carriers)
 

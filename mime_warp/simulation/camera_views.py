@@ -28,6 +28,7 @@ class Lens(NamedTuple):
     weld: int  # see `Scenery.welds`
     mounts: Array  # by world
     fovs: Array
+    gimbals: Array
 
 
 class View:
@@ -73,7 +74,7 @@ class View:
     def _expose(self, lens: Lens, film: Any) -> None:
         launch, scenery = self._launch, self.scenery.struct
         self.scenery.place()
-        launch(cameras.place_eyes, len(film.eyes), scenery, lens.mounts, lens.fovs, film)
+        launch(cameras.place_eyes, len(film.eyes), scenery, lens.mounts, lens.fovs, lens.gimbals, film)
         launch(cameras.cut_pieces, len(film.cut_pieces), scenery, film, cost=PIXEL_COST)
         launch(cameras.expose, len(film.depth), scenery, self._looks, film, cost=PIXEL_COST, uneven=True)
 
@@ -87,4 +88,6 @@ def render_node(engine: Engine, camera: str, worlds: range) -> dict[str, Array]:
     view: View = system.views[worlds]
     first = int(group.port_table.own_rows(camera)[0, 0])
     rows, [weld] = slice(first, first + engine.worlds), view.scenery.welds(group.prepared[camera])
-    return view.render(Lens(camera, settings.resolution, weld, system.mounts[rows], system.fovs[rows]))
+    return view.render(
+        Lens(camera, settings.resolution, weld, system.mounts[rows], system.fovs[rows], system.gimbals[rows])
+    )

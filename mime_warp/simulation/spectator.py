@@ -38,7 +38,14 @@ class Spectator:
         self._pose, self._start = pose_of(camera.eye, orientation_of(camera.axes.T)), self._centers()
         memory = Memory(engine.stepper.launch.device)
         fovs = memory.constant(np.full(engine.worlds, 2.0 * np.arctan(HALF_HEIGHT)), f64)
-        self._lens = Lens("the spectator", RESOLUTION, -1, memory.scratch(engine.worlds, Mount), fovs)
+        self._lens = Lens(
+            "the spectator",
+            RESOLUTION,
+            -1,
+            memory.scratch(engine.worlds, Mount),
+            fovs,
+            memory.scratch(engine.worlds, f64),
+        )
         self._view = View(engine, "visual", (), range(engine.worlds))
 
     def _centers(self) -> Floats:

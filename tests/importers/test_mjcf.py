@@ -318,6 +318,63 @@ def test_a_body_that_is_welded_to_a_mocap_body_follows_as_in_mujoco(written):
         assert peer.state_of(sim)[0] == pytest.approx(peer.data.qpos, abs=tolerance)
 
 
+def test_sensors_read_what_mujocos_do(written):
+    """MuJoCo counts a tendon's pull as part of a joint's force, which a real load cell does not."""
+    sensors = """<actuator><motor joint="ball" gear="0.1 0.2 0"/>
+    <motor site="wrist" gear="0 1 2 0 0 0"/></actuator>
+    <sensor><accelerometer name="a" site="wrist"/><gyro name="g" site="wrist"/><force name="f" site="palm"/>
+    <torque name="t" site="palm"/><rangefinder name="r" site="down"/>
+    <force name="base" site="elbow"/></sensor>"""
+    sites = '<site name="palm" pos="0.01 0.02 0" euler="10 0 40"/><site name="down" euler="170 0 0"/>'
+    peer = Peer(
+        written(FLOOR.replace("1 1 1", "0 0 1") + ARM.replace('0.003"/>', f'0.003"/>{sites}'), sensors)
+    )
+    sim = peer.scene("world.dt=1e-4").build()
+    sim.command("actuators", "control", 1.0)
+    sim.step(500)
+    peer.data.ctrl[:] = 1.0
+    peer.take(sim)
+    mujoco.mj_forward(peer.model, peer.data)
+    rotation = peer.data.site("elbow").xmat.reshape(3, 3).T @ peer.data.site("wrist").xmat.reshape(3, 3)
+    for name, ours in {
+        "a": first(sim, "a", "sensor.acceleration"),
+        "g": first(sim, "g", "sensor.angular_velocity"),
+        "f": first(sim, "f", "sensor.wrench")[:3],
+        "t": first(sim, "t", "sensor.wrench")[3:],
+        "r": first(sim, "r", "sensor.distances"),
+        "base": first(sim, "base", "sensor.wrench")[:3] + rotation @ (0, 1, 2),
+    }.items():
+        theirs = peer.data.sensor(name).data
+        assert ours == pytest.approx(theirs, abs=2e-3 * np.linalg.norm(theirs)), name
+
+
+def test_a_load_cell_does_not_feel_what_a_tendon_or_an_equality_bears(written):
+    rod = '<geom type="capsule" fromto="0 0 0 1 0 0" size="0.02" mass="2"/><site name="end" pos="1 0 0"/>'
+    bodies = f'<site name="hook" pos="1 0 1"/><body name="boom"><joint axis="0 1 0"/>{rod}<site name="pin"/></body>'
+    for support in (
+        '<tendon><spatial range="0 1"><site site="end"/><site site="hook"/></spatial></tendon>',
+        '<equality><connect body1="boom" anchor="1 0 0"/></equality>',
+    ):
+        sim = mw.load(written(bodies, support + '<sensor><force name="f" site="pin"/></sensor>')).build()
+        sim.step(20)
+        assert first(sim, "f", "sensor.wrench") == pytest.approx([0, 0, G, 0, 0, 0], abs=1e-3)
+
+
+def test_cameras_see_from_where_mujocos_do(written):
+    cameras = '<camera name="fixed" pos="0 0 1" fovy="60"/>'
+    cameras += '<camera name="track" mode="track" pos="0 0 1" euler="9 0 0"/>'
+    body = f'<body name="b" pos="0 0 2" euler="0 20 0"><joint pos="1 0 0" axis="0 1 0"/>{ROD}{cameras}</body>'
+    peer = Peer(written(FLOOR + body))
+    sim = peer.scene().build()
+    sim.run(0.2)
+    peer.take(sim)
+    for name in ("fixed", "track"):
+        camera, depth = peer.data.camera(name), sim.render(name)["depth"][0]
+        slope = np.tan(np.radians(peer.model.camera(name).fovy[0]) / 2) * (1 - 1 / len(depth))
+        ray = camera.xmat.reshape(3, 3) @ (slope * (depth.shape[1] - 1) / (len(depth) - 1), slope, -1)
+        assert depth[0, -1] == pytest.approx(-camera.xpos[2] / ray[2])
+
+
 LINKAGE = """<body name="crank"><joint name="a" axis="0 1 0"/>
 <geom fromto="0 0 0 0 0 1" type="capsule" size="0.02"/>
 <body name="bar" pos="0 0 1"><joint name="b" axis="0 1 0"/>

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from mime_warp.geometry.poses import orientation_of
 from mime_warp.importers.mjcf.references import Table, mount_of, reference
 from mime_warp.robots.diagnostics import Diagnostics
 from mime_warp.robots.mjcf.library import mujoco
@@ -41,12 +42,16 @@ def sensor_nodes(model: Model, diagnostics: Diagnostics) -> Iterator[tuple[str, 
             diagnostics.note(
                 "A camera is a centred pinhole, with no distortion", model.label("camera", index)
             )
-        if mj.cam_mode[index] != int(mujoco.mjtCamLight.mjCAMLIGHT_FIXED):
-            diagnostics.note(
-                "A camera is fixed to its body, whatever its `mode`", model.label("camera", index)
-            )
+        mode = mujoco.mjtCamLight(int(mj.cam_mode[index])).name.split("_")[1].lower()
+        if mode not in ("fixed", "track"):
+            remark = "A camera follows its own body, and neither a centre of mass nor a `target`"
+            diagnostics.note(remark, model.label("camera", index))
         table = {"kind": "camera", **mount_of(model, mj.cam_bodyid[index])}
-        table |= {"position": mj.cam_pos[index].tolist(), "orientation": mj.cam_quat[index].tolist()}
+        position, orientation = mj.cam_pos[index], mj.cam_quat[index]
+        if mode.startswith("track"):
+            position, orientation = mj.cam_pos0[index], orientation_of(mj.cam_mat0[index].reshape(3, 3))
+            table["gimbal"] = True
+        table |= {"position": position.tolist(), "orientation": orientation.tolist()}
         table |= {"fov": math.radians(mj.cam_fovy[index])} if mj.cam_projection[index] == 0 else {}
         yield (
             name,

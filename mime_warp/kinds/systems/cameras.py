@@ -13,7 +13,7 @@ class CameraSystem(BuiltinSystem):
     def __init__(self, group: RuntimeGroup) -> None:
         super().__init__(group)
         self.mounts = lay_out_mounts(group, group.prepared, affects_contact=False)
-        self.fovs = group.values("fov")
+        self.fovs, self.gimbals = group.values("fov"), group.values("gimbal")
         # A constant, so that `sim.set` refuses to change either.
         shared = [(*node.resolution, node.meshes == "visual") for node in group.nodes.values()]
         self._shared = group.memory.constant(np.ravel(shared), int)

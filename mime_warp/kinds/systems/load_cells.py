@@ -55,7 +55,7 @@ class LoadCellSystem(SensorSystem):
             free_bodies=memory.constant(free_bodies, load_cells.FreeBody),
             links=memory.constant(lists["links"], int),
             sites=memory.constant(lists["sites"], int),
-            loops=memory.constant(np.reshape(lists["loops"], (-1, 2)), wp.vec2i),
+            loops=memory.constant(np.reshape(lists["loops"], (-1, 3)), wp.vec3i),
             bodies=self._table(load_cells.SolvedBody, lists["bodies"]),
             pins=self._table(WorldIndex, lists["pins"]),
             pin_forces=memory.scratch((worlds, len(lists["pins"])), vec3),
