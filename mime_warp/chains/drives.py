@@ -10,6 +10,7 @@ import numpy as np
 from mime_warp.arrays import Floats
 from mime_warp.chains.mechanism import Coordinate, Gains, Mechanism, Servo
 from mime_warp.chains.specs import DriveSpec, Mode, MountedTree
+from mime_warp.core.batched import Batched, choose, total, unless_zero
 from mime_warp.core.settings import LARGEST, Problem, SettingsError, invalid
 from mime_warp.graph.references import NodeReference
 from mime_warp.model.commands import Track
@@ -21,6 +22,7 @@ SAG = (
 RESPONSE_TIME = 0.05  # of sqrt(size / g): the time in which a position drive takes up most of an error
 OVER_INERTIA = 1e4  # a drive outweighs its joint's inertia and damping within a step by at least this
 CREEP_TIME = 10.0  # s in which a velocity drive at rest gives way by the sag
+COMMANDED = DriveSpec((), "position", np.zeros(()), None, None, None, None)  # for a segment's own command
 
 
 class Drives:
@@ -41,9 +43,8 @@ class Drives:
         """For the joints that follow a command of their own segment."""
         for joint, each in zip(spec.tree.joints, self._coordinates[name], strict=True):
             if joint.command:
-                drive = DriveSpec((), "position", np.zeros(()), None, None, None, None)
                 each.servo = replace(
-                    self._servo(name, 0, drive, each), command=joint.command, publishes=False
+                    self.servo(name, 0, COMMANDED, each), command=joint.command, publishes=False
                 )
 
     def add(self, name: str, drive: DriveSpec) -> tuple[int, Floats | Track]:
@@ -65,7 +66,7 @@ class Drives:
                 raise SettingsError([Problem(("joint",), message, "Remove one.", "target.exclusive")])
             if each.exact and _acts_on_position(drive.mode, each.exact):
                 each = each.exact
-            each.servo, each.locked = self._servo(name, item, drive, each), False
+            each.servo, each.locked = self.servo(name, item, drive, each), False
             starts.append(each.position / each.servo.scale if drive.mode == "position" else 0.0)
         if drive.target is not None:
             return len(joints), drive.target
@@ -97,14 +98,16 @@ class Drives:
             return [own[named.item]]
         return [each for each in own if not (each.undrivable or each.floats)] or own
 
-    def _servo(self, name: str, item: int, drive: DriveSpec, joint: Coordinate) -> Servo:
+    def servo(self, name: str, item: int, drive: DriveSpec, joint: Coordinate) -> Servo:
+        """The drive's values may be (joints, worlds), and the mechanism's masses (worlds,)."""
+
         def given(values: Floats | None, default: Any) -> Any:
-            return default if values is None else float(values.flat[item % values.size])
+            return default if values is None else values[item % len(values)] if values.ndim else values[()]
 
         in_degrees = drive.is_actuator and joint.is_angle
         degree = math.pi / 180.0 if in_degrees else 1.0
         effort, speed = given(drive.effort, joint.effort), degree * given(drive.max_speed, joint.max_speed)
-        effort, speed = (math.inf if limit >= LARGEST else limit for limit in (effort, speed))
+        effort, speed = (choose(limit >= LARGEST, math.inf, limit) for limit in (effort, speed))
         firm = self._stiffness(joint, effort)
         stiffness = given(drive.stiffness, firm) if drive.mode == "position" else 0.0
         defaults = {"position": self._damping(joint, stiffness), "velocity": CREEP_TIME * firm, "effort": 0.0}
@@ -130,22 +133,22 @@ class Drives:
             brakes and drive.stiffness is None,
         )
 
-    def _stiffness(self, joint: Coordinate, effort: float) -> float:
+    def _stiffness(self, joint: Coordinate, effort: Batched) -> Batched:
         mechanism, conditions = self._mechanism_of[joint], self._conditions
         gravity = max(STANDARD_GRAVITY, float(np.linalg.norm(conditions.gravity)))
-        weight = gravity * (self._loose_mass + sum(link.mass for link in mechanism.links))
-        load = max(
-            weight * mechanism.size if joint.is_angle else weight, effort if effort < math.inf else 0.0
+        weight = gravity * (self._loose_mass + total(link.mass for link in mechanism.links))
+        load = np.maximum(
+            weight * mechanism.size if joint.is_angle else weight, choose(effort < math.inf, effort, 0.0)
         )
         reach = next((link.reach for link in mechanism.links if link.coordinate is joint), 0.0)
-        sag = SAG if joint.is_angle else SAG * min(reach or mechanism.size, 1.0)
-        return max(
+        sag = SAG if joint.is_angle else SAG * np.minimum(unless_zero(reach, mechanism.size), 1.0)
+        return np.maximum(
             load / sag, OVER_INERTIA * (joint.effective_mass / conditions.dt + joint.damping) / conditions.dt
         )
 
-    def _damping(self, joint: Coordinate, stiffness: float) -> float:
-        lag = RESPONSE_TIME * math.sqrt(self._mechanism_of[joint].size / STANDARD_GRAVITY)
-        return max(2.0 * math.sqrt(stiffness * joint.effective_mass), stiffness * lag)
+    def _damping(self, joint: Coordinate, stiffness: Batched) -> Batched:
+        lag = RESPONSE_TIME * np.sqrt(self._mechanism_of[joint].size / STANDARD_GRAVITY)
+        return np.maximum(2.0 * np.sqrt(stiffness * joint.effective_mass), stiffness * lag)
 
 
 def _acts_on_position(mode: Mode, turn: Coordinate) -> bool:

@@ -9,11 +9,12 @@ from mime_warp.arrays import Floats
 from mime_warp.chains.loop_constraints import add_rotation_constraints, close_loop
 from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism, RigidLink, Series, Site, Solid
 from mime_warp.chains.skeleton import Edge, SolidProperties
+from mime_warp.chains.weighing import weigh
 from mime_warp.core.disjoint_sets import DisjointSets
 from mime_warp.core.errors import refuse
 from mime_warp.core.limits import MECHANISM_FREEDOMS, check_limit
 from mime_warp.geometry.joint_axes import ALONG, steps_of
-from mime_warp.geometry.poses import ORIGIN, axes_of, compose, inverse, pose_of
+from mime_warp.geometry.poses import ORIGIN, compose, inverse, pose_of
 
 FLIP = pose_of(orientation=(0.0, 1.0, 0.0, 0.0))  # half a turn about x, which reverses z
 
@@ -49,7 +50,7 @@ def grow(
         if properties[solid].is_body:
             mechanism.bodies[solid] = Site(link, compose(pose, pose_of(properties[solid].center)))
     _number(mechanism)
-    _weigh(mechanism, properties)
+    weigh(mechanism, properties)
     for edge in closures:
         mechanism.coordinates += close_loop(edge, *_ends(edge, sites))
     for edge in (edge for edge in edges if edge.free):
@@ -157,33 +158,3 @@ def _number(mechanism: Mechanism) -> None:
     node = next(iter(mechanism.sites)).node
     check_limit(f"The freedoms of all that is joined to '{node}'", count, MECHANISM_FREEDOMS, node)
     mechanism.velocities = np.zeros(count)
-
-
-def _weigh(mechanism: Mechanism, properties: Mapping[Solid, SolidProperties]) -> None:
-    """Sum each link's mass and inertia from its solids, by the parallel axis theorem, and find its reach."""
-    links = mechanism.links
-    for solid, (index, pose) in mechanism.sites.items():
-        if index == GROUND:
-            continue
-        props, link, axes = properties[solid], links[index], axes_of(pose[3:])
-        center, mass = pose[:3] + axes @ props.center, link.mass + props.mass
-        joint = (link.mass * link.center + props.mass * center) / mass if mass else link.center
-        link.inertia = link.inertia + axes @ props.inertia @ axes.T
-        link.inertia += _point_inertia(link.mass, link.center - joint) + _point_inertia(
-            props.mass, center - joint
-        )
-        link.mass, link.center = mass, joint
-        gyration = np.sqrt(abs(np.trace(props.inertia)) / props.mass) if props.mass else 0.0
-        extents = np.linalg.norm(pose[:3]) + props.radius, np.linalg.norm(center) + gyration
-        link.reach = float(max(link.reach, *extents))
-    for link in reversed(links):
-        link.carried += link.mass
-        if link.parent != GROUND:
-            parent = links[link.parent]
-            parent.carried += link.carried
-            parent.reach = max(parent.reach, float(np.linalg.norm(link.placement[:3])) + link.reach)
-    mechanism.size = max((link.reach for link in links), default=0.0) or 1.0
-
-
-def _point_inertia(mass: float, arm: Floats) -> Floats:
-    return np.asarray(mass * (arm @ arm * np.eye(3) - np.outer(arm, arm)))

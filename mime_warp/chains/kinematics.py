@@ -8,6 +8,7 @@ import numpy as np
 from mime_warp.arrays import Floats, Ints
 from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism, RigidLink, Series, Site, Solid
 from mime_warp.chains.skeleton import motion
+from mime_warp.core.batched import Batched
 from mime_warp.geometry.joint_axes import positions_of
 from mime_warp.geometry.poses import (
     ORIGIN,
@@ -83,30 +84,33 @@ class Jacobians:
         self._origins = np.reshape(origins, (-1, 3))
 
     def at(self, index: int, point: Floats) -> Floats:
-        """(6, freedoms): the twist of a link at a `point` in the world."""
-        above = self._above[index]
-        twists, matrix = self._twists[above], np.zeros((self._count, 6))
-        twists[:, :3] += np.cross(twists[:, 3:], point - self._origins[above])
-        np.add.at(matrix, self._freedoms[above], twists)
-        return matrix.T
+        """(..., 6, freedoms): the twist of a link at a `point` (..., 3) in the world."""
+        above, worlds = self._above[index], point.shape[:-1]
+        twists, matrix = np.tile(self._twists[above], (*worlds, 1, 1)), np.zeros((*worlds, self._count, 6))
+        twists[..., :3] += np.cross(twists[..., 3:], point[..., None, :] - self._origins[above])
+        np.add.at(matrix.swapaxes(0, -2), self._freedoms[above], twists.swapaxes(0, -2))
+        return matrix.swapaxes(-1, -2)
 
 
-def _spatial(mass: float, inertia: Floats, pose: Floats) -> Floats:
-    axes, matrix = axes_of(pose[3:]), mass * np.eye(6)
-    matrix[3:, 3:] = axes @ inertia @ axes.T
+def _spatial(mass: Batched, inertia: Floats, pose: Floats) -> Floats:
+    axes, matrix = axes_of(pose[3:]), np.zeros((*inertia.shape[:-2], 6, 6))
+    matrix[..., :3, :3] = np.multiply.outer(mass, np.eye(3))
+    matrix[..., 3:, 3:] = axes @ inertia @ axes.T
     return matrix
 
 
-def mass_matrix(mechanism: Mechanism, poses: list[Floats]) -> Floats:
+def mass_matrix(mechanism: Mechanism, poses: list[Floats], worlds: tuple[int, ...] = ()) -> Floats:
+    """(*worlds, freedoms, freedoms), where masses and armatures may have a first axis of `worlds`."""
     jacobians = Jacobians(mechanism, poses)
-    twists, momenta = np.empty((2, len(mechanism.links), 6, mechanism.freedoms))
+    twists, momenta = np.empty((2, *worlds, 6 * len(mechanism.links), mechanism.freedoms))
     for index, link in enumerate(mechanism.links):
-        twists[index] = jacobians.at(index, poses[index][:3] + turned(poses[index], link.center))
-        momenta[index] = _spatial(link.mass, link.inertia, poses[index]) @ twists[index]
-    matrix = np.tensordot(twists, momenta, ((0, 1), (0, 1)))
+        own = twists[..., 6 * index : 6 * index + 6, :]
+        own[:] = jacobians.at(index, poses[index][:3] + turned(poses[index], link.center))
+        momenta[..., 6 * index : 6 * index + 6, :] = _spatial(link.mass, link.inertia, poses[index]) @ own
+    matrix = twists.swapaxes(-1, -2) @ momenta
     for each in mechanism.coordinates:
-        if each.armature:
-            matrix[each.freedom, each.freedom] += each.multiplier**2 * each.armature
+        if np.any(each.armature):
+            matrix[..., each.freedom, each.freedom] += each.multiplier**2 * each.armature
     return matrix
 
 

@@ -172,6 +172,7 @@ class Mechanism:
     surfaces: dict[Solid, tuple[str, int]] = field(default_factory=dict)  # a part's name, and its copy
     pins: list[Pins] = field(default_factory=list)
     velocities: Floats = field(default_factory=lambda: np.zeros(0))  # (freedoms,) at the start
+    placed: list[Floats] = field(default_factory=list)  # `start_poses`, before it was eased out of contact
     size: float = 1.0  # m
     is_anchored: bool = False
 

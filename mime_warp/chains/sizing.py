@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import reduce
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from mime_warp.arrays import Floats
 from mime_warp.chains.kinematics import fit_twists, mass_matrix, start_poses
 from mime_warp.chains.mechanism import GROUND, Coordinate, Mechanism, Solid
 from mime_warp.chains.skeleton import SolidProperties
+from mime_warp.core.batched import choose, unless_zero
 from mime_warp.core.errors import refuse
 from mime_warp.geometry.rounding import rounding
 
@@ -17,10 +19,10 @@ SINGULAR = 1e-13  # of a freedom's own inertia: what is left once those before i
 
 def initialise(mechanism: Mechanism, properties: Mapping[Solid, SolidProperties]) -> list[str]:
     """Check the masses, and set the scales and the start velocities. Returns notes for the user."""
-    poses = start_poses(mechanism)
+    poses = mechanism.placed = start_poses(mechanism)
     masses = mass_matrix(mechanism, poses)
     _check_masses(mechanism, masses)
-    _set_scales(mechanism, masses)
+    set_scales(mechanism, masses)
     given = set()
     for coordinate in mechanism.coordinates:
         if coordinate.velocity is not None and not coordinate.loop:
@@ -70,18 +72,20 @@ def _check_masses(mechanism: Mechanism, masses: Floats) -> None:
     )
 
 
-def _set_scales(mechanism: Mechanism, masses: Floats) -> None:
+def set_scales(mechanism: Mechanism, masses: Floats) -> None:
+    """The mass matrix `masses`, and the links' masses, may have a first axis of worlds."""
     links = mechanism.links
-    reaches = np.zeros(mechanism.freedoms + 2)
+    reaches = np.zeros((*masses.shape[:-2], mechanism.freedoms + 2))
     for link in links:
-        span = slice(link.freedom, link.freedom + (3 if link.type == "ball" else 1))
-        reaches[span] = np.maximum(reaches[span], link.reach)
+        span = reaches[..., link.freedom : link.freedom + (3 if link.type == "ball" else 1)]
+        span[:] = np.maximum(span, np.asarray(link.reach)[..., None])
     levers: dict[Coordinate | None, float] = {}  # for rotation constraints, from the coordinates before them
     for each in mechanism.coordinates:
         if each.loop:
             each.lever = levers.get(each, mechanism.size) if each.is_angle else 1.0
-            ends = [links[index].carried for index in each.loop.links if index != GROUND]
-            each.effective_mass = min(filter(None, ends), default=1.0) * each.lever**2
+            ends = (unless_zero(links[index].carried, np.inf) for index in each.loop.links if index != GROUND)
+            least = reduce(np.minimum, ends, np.inf)
+            each.effective_mass = choose(least < np.inf, least, 1.0) * np.square(each.lever)
         else:
-            each.lever = (reaches[each.freedom] or mechanism.size) if each.is_angle else 1.0
-            each.effective_mass, levers[each.exact] = masses[each.freedom, each.freedom], each.lever
+            each.lever = unless_zero(reaches[..., each.freedom], mechanism.size) if each.is_angle else 1.0
+            each.effective_mass, levers[each.exact] = masses[..., each.freedom, each.freedom][()], each.lever

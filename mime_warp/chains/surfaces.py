@@ -12,6 +12,7 @@ from mime_warp.chains.collision_filter import CollisionFilter, Pair
 from mime_warp.chains.kinematics import start_poses
 from mime_warp.chains.mechanism import GROUND, Mechanism, Solid
 from mime_warp.chains.specs import MountedTree, WeldedPart
+from mime_warp.core.batched import Batched, unless_zero
 from mime_warp.geometry.poses import compose
 from mime_warp.geometry.topology import compact
 from mime_warp.model.bodies import BodyModel, Copy, LinkFrame, RigidModel
@@ -106,7 +107,7 @@ class JoinedBodies:
             model = (
                 model.fixed()
                 if link == GROUND
-                else replace(model, articulated_mass=_effective_mass(mechanism, link))
+                else replace(model, articulated_mass=articulated_mass(mechanism, link))
             )
         if not np.allclose(model.poses[solid.copy], pose, 0.0, 1e-14):
             model = replace(model, poses=model.poses.copy())
@@ -127,10 +128,11 @@ class JoinedBodies:
             self.models[key] = replace(self.models[key], excluded=excluded)
 
 
-def _effective_mass(mechanism: Mechanism, index: int) -> float:
+def articulated_mass(mechanism: Mechanism, index: int) -> Batched:
     """In kg: about the mass that a push on a link has to move."""
     link = mechanism.links[index]
     while link.coordinate and link.coordinate.kinematic and link.parent != GROUND:
         link = mechanism.links[link.parent]
     joint = link.coordinate
-    return max(link.carried, joint.source.effective_mass / joint.lever**2 if joint else 0.0) or 1.0
+    turning = joint.source.effective_mass / np.square(joint.lever) if joint else 0.0
+    return unless_zero(np.maximum(link.carried, turning), 1.0)

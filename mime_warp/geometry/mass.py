@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mime_warp.arrays import Floats, Ints
+from mime_warp.arrays import Bools, Floats, Ints
 
 WATER = 1000.0  # kg/m^3: the default density
 # Of the largest moment. A thin plate's moments just meet the triangle inequality, and a file rounds them.
@@ -69,7 +69,7 @@ def united(solids: Sequence[MassProperties], densities: Sequence[float]) -> tupl
     return float(masses.sum()), center, own + _inertia_of((masses * arms.T) @ arms)
 
 
-def impossible_moments(inertia: Floats) -> bool:
-    """Whether one principal moment of `inertia` (3, 3) exceeds the other two together."""
-    least, middle, most = np.linalg.eigvalsh(inertia)
-    return bool(least + middle < (1.0 - ROUNDING) * most)
+def impossible_moments(inertia: Floats) -> Bools:
+    """Whether one principal moment of `inertia` (..., 3, 3) exceeds the other two together."""
+    least, middle, most = np.moveaxis(np.linalg.eigvalsh(inertia), -1, 0)
+    return np.asarray(least + middle < (1.0 - ROUNDING) * most)

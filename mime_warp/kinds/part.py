@@ -65,6 +65,7 @@ class Part(Touchable):
             shape,
             poses,
             facets=facets,
+            solid=solid,
             masses=np.array([density * solid.volume]),
             inertia=density * solid.inertia,
             origin=-solid.center,

@@ -130,6 +130,7 @@ class RigidInertial(ShapedThing):
             shape,
             poses,
             facets=facets,
+            solid=solid,
             masses=np.array([mass]),
             inertia=inertia,
             origin=-center,

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from mime_warp.arrays import Bools, Floats, Ints
+from mime_warp.geometry.mass import MassProperties
 from mime_warp.geometry.poses import place
 from mime_warp.model.roundness import Facets
 from mime_warp.model.shapes import CollisionShape, MeshShape, RoundShape, Surface
@@ -32,6 +33,7 @@ class BodyModel:
     poses: Floats  # (copies, 7) at the start
     masses: Floats = field(default_factory=lambda: np.zeros(1))  # kg: of each particle of one copy
     origin: Floats = field(default_factory=lambda: np.zeros(3))  # m: of the user's shape, in the body's frame
+    solid: MassProperties | None = None  # of a rigid body's or a part's shape, at unit density
     collide: bool = True
     contact_element: str = ""
     subscene: str = ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mime_warp.arrays import Floats
+from mime_warp.core.batched import Batched, total
 from mime_warp.graph.tables import ContactTable, SubsceneTable
 from mime_warp.model.bodies import BodyModel, ElasticModel, ShellModel
 
@@ -76,7 +77,7 @@ def derive_scales(models: Mapping[str, BodyModel], conditions: Conditions) -> di
 def crushing_force(models: Mapping[str, BodyModel], scales: Mapping[str, Scales]) -> float:
     """In N: past this, whatever a kinematic joint pushes on counts as crushed."""
     yielding = [(model, scales[name]) for name, model in models.items() if name in scales and model.yields]
-    barrier = sum(len(model.poses) * own.gap / own.barrier_compliance for model, own in yielding)
+    barrier = total(len(model.poses) * own.gap / own.barrier_compliance for model, own in yielding)
     elastic = sum(_shear_force(model) for model, _ in yielding if isinstance(model, ElasticModel))
     return CRUSH_OF_BARRIER * barrier + CRUSH_OF_MODULUS * elastic
 
@@ -110,12 +111,14 @@ def _of_moving(model: BodyModel, conditions: Conditions) -> Scales:
         TOLERANCE_OF_GAP * gap / dt, TOLERANCE_OF_FALL * float(np.sqrt(STANDARD_GRAVITY * model.size))
     )
     scales = Scales(gap, conditions.stick_speed or STICK_OF_TOLERANCE * speed, conditions.tolerance or speed)
-    if not model.yields:
-        return scales
-    mass = model.effective_mass
-    stiffness = mass / dt**2 + _contact_stiffness(model, dt)
+    return with_compliances(scales, model, model.effective_mass, conditions) if model.yields else scales
+
+
+def with_compliances(scales: Scales, model: BodyModel, mass: Batched, conditions: Conditions) -> Scales:
+    """Of a body that yields, and has the effective `mass`."""
+    stiffness = mass / conditions.dt**2 + _contact_stiffness(model, conditions.dt)
     # With a long step, inertia alone would give a barrier too soft for the body's own weight.
-    bearing = mass * float(np.linalg.norm(conditions.gravity)) / gap
+    bearing = mass * float(np.linalg.norm(conditions.gravity)) / scales.gap
     return replace(
         scales,
         compliance=1.0 / stiffness,

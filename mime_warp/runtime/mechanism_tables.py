@@ -1,7 +1,6 @@
 """Lays out all mechanisms as the tables that their kernels read."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,14 @@ import numpy as np
 from mime_warp.arrays import Floats
 from mime_warp.backend.memory import records
 from mime_warp.chains.mechanism import FREEDOMS, GROUND, Coordinate, Mechanism, RigidLink, Servo, Site, Solid
+from mime_warp.core.batched import Batched
 from mime_warp.graph import ports
 from mime_warp.graph.ports import Port
-from mime_warp.kernels.base import algebra
-from mime_warp.kernels.base.thresholds import KINEMATIC_JUMP, LIMIT_SLACK
 from mime_warp.kernels.chains import model
+from mime_warp.runtime.mechanism_numbers import HUGE, coordinate_numbers, link_numbers, servo_numbers
 from mime_warp.runtime.port_table import PortTable
 from mime_warp.solver.layout.layout import SolverLayout
 
-HUGE = float(algebra.HUGE)
 MOST_ROWS = 8  # of a coordinate
 NOWHERE = (-1, 0)
 JOINTS = {"hinge": model.HINGE, "slider": model.SLIDER, "ball": model.BALL, "free": model.FREE}
@@ -163,28 +161,21 @@ class MechanismTables:
                 "position": self.row(state[0], *holder),
                 "velocity": self.row(state[1], *holder),
                 "placement": _transform(link.placement),
-                "mass": link.mass,
-                "center": link.center,
-                "inertia": link.inertia,
-                "middle_moment": np.linalg.eigvalsh(link.inertia)[1],
             }
+            | link_numbers(link)
         )
         self.columns += FREEDOMS[link.type]
 
     def _add_coordinate(self, each: Coordinate, mechanism: Mechanism) -> None:
-        first_row, is_prescribed = len(self.kinds), each.kinematic and not each.leader
-        self.kinds += _row_kinds(each)
-        contact_force_limit = (self._layout.crushing_force if self._layout else 1.0) * each.lever
-        effective_mass = (
-            max(each.effective_mass, self._mass * each.lever**2) if each.kinematic else each.effective_mass
-        )
-        is_constrained = any(c.loop or (c.source is each and not c.kinematic) for c in mechanism.coordinates)
-        dt, jump = self._port_table.plan.conditions.dt, float(KINEMATIC_JUMP)
-        copied = "multiplier", "offset", "stiffness", "damping", "friction", "armature", "lever"
+        first_row, dt = len(self.kinds), self._port_table.plan.conditions.dt
+        self.kinds += [kind for kind, is_wanted in wanted_rows(each).items() if is_wanted]
+        crushing_force = self._layout.crushing_force if self._layout else 1.0
         item = None if each.loop and each.loop.type == "vector" else each.item  # its turn has that row
         self._records["coordinates"].append(
-            {key: getattr(each, key) for key in copied}
+            coordinate_numbers(each, mechanism, dt, self._mass, crushing_force)
             | {
+                "multiplier": each.multiplier,
+                "offset": each.offset,
                 "freedom": self.freedoms + each.freedom,
                 "loop": self._add_loop_constraint(each, mechanism) if each.loop else -1,
                 "servo": self._add_servo(each, each.servo) if each.servo else -1,
@@ -195,16 +186,7 @@ class MechanismTables:
                 "source": self.row(ports.JOINT_POSITIONS, each.source.node, each.source.item),
                 "velocity": self.row(ports.JOINT_VELOCITIES, each.node, item),
                 "applied": self.row(ports.APPLIED_EFFORT, each.node, item),
-                "lower": each.position if each.locked else max(each.lower, -HUGE),
-                "upper": min(each.upper, HUGE),
-                "limit_slack": float(LIMIT_SLACK) * (1.0 if each.is_angle else mechanism.size),
                 "speed": each.velocity or 0.0,
-                "effective_mass": effective_mass,
-                "constraint_force_limit": jump * effective_mass * mechanism.size / (each.lever * dt**2)
-                if is_constrained
-                else HUGE,
-                "contact_force_limit": contact_force_limit if is_prescribed else 0.0,
-                "stall_force": contact_force_limit,
             }
         )
         self.coordinates.append(each)
@@ -227,13 +209,10 @@ class MechanismTables:
 
     def _add_servo(self, each: Coordinate, servo: Servo) -> int:
         self._records["servos"].append(
-            {key: getattr(servo, key) for key in ("stiffness", "damping", "scale", "brakes", "is_derived")}
+            servo_numbers(each, servo)
             | {
                 "mode": MODES[servo.mode],
-                "effort": HUGE if each.kinematic else min(servo.effort, HUGE),
-                "max_speed": min(servo.max_speed, HUGE),
-                "holding_stiffness": servo.holding.stiffness if servo.holding else 0.0,
-                "holding_damping": servo.holding.damping if servo.holding else 0.0,
+                "scale": servo.scale,
                 "result": self.row(ports.DRIVE_EFFORT, servo.node, servo.item if servo.publishes else None),
             }
         )
@@ -257,22 +236,21 @@ class MechanismTables:
         return self._site(site, True, NOWHERE if is_root else pose, twist, load, resistance)
 
 
-def _row_kinds(each: Coordinate) -> Iterator[int]:
+def wanted_rows(each: Coordinate) -> dict[int, Batched]:
+    """Whether it has a row of each kind, in their order."""
     if each.kinematic:
-        yield from [] if each.leader else [model.PRESCRIBED]
-        return
+        return {model.PRESCRIBED: not each.leader}
     has_speed_limit = each.servo is not None and each.servo.max_speed < HUGE
-    wanted = {
-        model.DRIVE: each.servo,
+    return {
+        model.DRIVE: each.servo is not None,
         model.TOO_FAST: has_speed_limit,
         model.TOO_FAST_BACK: has_speed_limit,
-        model.SPRING: each.stiffness or each.damping,
-        model.FRICTION: each.friction,
+        model.SPRING: (each.stiffness != 0.0) | (each.damping != 0.0),
+        model.FRICTION: each.friction != 0.0,
         model.LOCK: each.locked,
         model.LOWER: each.lower > -HUGE,
         model.UPPER: each.upper < HUGE,
     }
-    yield from (kind for kind, is_wanted in wanted.items() if is_wanted)
 
 
 def _is_anchored(mechanism: Mechanism) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mime_warp.arrays import Floats
-from mime_warp.chains.mechanism import Mechanism
+from mime_warp.chains.mechanism import Mechanism, Solid
+from mime_warp.chains.skeleton import SolidProperties
+from mime_warp.chains.specs import DriveSpec
 from mime_warp.graph.ports import Ports
 from mime_warp.graph.resolving import Attachment, Names
 from mime_warp.model.bodies import BodyModel
@@ -40,6 +42,8 @@ class Plan:
     conditions: Conditions
     scales: Mapping[str, Scales]
     notes: tuple[str, ...]
+    solids: Mapping[Solid, SolidProperties]  # of the mechanisms
+    drives: Mapping[str, DriveSpec]
 
     @property
     def parallel_work(self) -> int:

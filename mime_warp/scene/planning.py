@@ -8,6 +8,7 @@ import numpy as np
 from mime_warp.arrays import Floats
 from mime_warp.chains.builder import MechanismBuilder
 from mime_warp.chains.mechanism import Solid
+from mime_warp.chains.specs import DriveSpec
 from mime_warp.chains.surfaces import JoinedBodies, site_poses
 from mime_warp.core.errors import Refusal, SceneError
 from mime_warp.core.limits import COPIES, ELEMENTS, check_limit
@@ -99,7 +100,9 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
         for name, node in nodes.items()
     }
     attachments = [a for a in attachments if all(k.setting != a.setting for k in _links(ports[a.node]))]
-    return Plan(planned, eased, builder.mechanisms, frames, attachments, conditions, scales, tuple(notes))
+    drives = {name: piece for name, piece in pieces.items() if isinstance(piece, DriveSpec)}
+    rest = attachments, conditions, scales, tuple(notes), builder.skeleton.properties, drives
+    return Plan(planned, eased, builder.mechanisms, frames, *rest)
 
 
 def _check_bodies(nodes: Mapping[str, Kind]) -> None:

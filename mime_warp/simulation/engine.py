@@ -14,6 +14,7 @@ from mime_warp.backend.devices import choose_device
 from mime_warp.core.errors import SimulationError, refuse, suggest, unknown_node
 from mime_warp.core.faults import guarded, refusing_excess
 from mime_warp.core.files import paths_in
+from mime_warp.core.interrupts import uninterrupted
 from mime_warp.runtime.plan import PlannedNode
 from mime_warp.runtime.stepper import Key, Stepper
 from mime_warp.runtime.storage import PortBuffer
@@ -21,6 +22,7 @@ from mime_warp.scene.description import CheckedScene
 from mime_warp.scene.inputs import named_files
 from mime_warp.simulation.arguments import check_threads, check_worlds, chosen_worlds
 from mime_warp.simulation.geometry import moving_bodies
+from mime_warp.simulation.parameters.array_settings import ArraySettings
 from mime_warp.simulation.parameters.variants import Variants
 
 
@@ -55,6 +57,7 @@ class Engine:
         self.restored: set[Path] = set()  # checkpoints, which only a checkpoint may replace
         self.fault: SimulationError | None = None  # the one that has ended the run; see `guarded`
         self.variants: Variants | None = None  # None until `set` is first called
+        self._array_settings: ArraySettings | None = None
         self.notes: list[str] = []  # beside those of the plan
         self.device = choose_device(device, self.worlds * plan.parallel_work)
         self.stepper = Stepper(plan, self.device, self.worlds, check_threads(threads), stages)
@@ -98,6 +101,7 @@ class Engine:
         chosen = chosen_worlds(worlds, self.worlds)
         if self.variants:
             self.variants.restart(chosen)
+            self.settle()
         self.put_state(self.start, self.mask(chosen))
         for group in self.stepper.groups.values():
             for playback in group.playbacks.values():
@@ -112,6 +116,22 @@ class Engine:
     def ensure_variants(self) -> Variants:
         self.variants = self.variants or Variants(self.scene, self.plan, self.stepper, self.start)
         return self.variants
+
+    def ensure_array_settings(self) -> ArraySettings:
+        if not self._array_settings:
+            self._array_settings = ArraySettings(self.plan, self.stepper, self.ensure_variants())
+        return self._array_settings
+
+    def settle(self) -> None:
+        """Derive what follows from the values that were set as arrays. Call it before parameters are read."""
+        if self.variants and self.variants.arrays.stale.any():
+            self._settle()
+
+    @guarded("changing a setting", changes=True)
+    def _settle(self) -> None:
+        with self.timing("build"), uninterrupted():
+            if (disturbed := self.ensure_array_settings().settle()).any():
+                self.stepper.forget(disturbed)
 
     def node(self, node: str) -> PlannedNode:
         if node not in self.plan.nodes:
@@ -152,8 +172,8 @@ class Engine:
 
     @contextmanager
     def timing(self, activity: str) -> Iterator[None]:
-        started = time.perf_counter()
+        started, before = time.perf_counter(), self.seconds[activity]
         try:
             yield
-        finally:
-            self.seconds[activity] += time.perf_counter() - started
+        finally:  # it may be nested
+            self.seconds[activity] = before + time.perf_counter() - started

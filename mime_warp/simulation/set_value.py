@@ -1,4 +1,4 @@
-"""`sim.set`: gives worlds new variants, and moves those that are still at their start."""
+"""`sim.set`: gives worlds values in arrays, or else new variants, and moves those still at their start."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ from mime_warp.simulation.access import command
 from mime_warp.simulation.arguments import chosen_worlds
 from mime_warp.simulation.engine import Engine
 from mime_warp.simulation.geometry import writable_ports
+from mime_warp.simulation.parameters.admission import as_array, is_root_center
 
 
 @guarded("changing a setting", changes=True)
@@ -27,9 +28,21 @@ def _set(engine: Engine, path: str, value: Any, chosen: Ints) -> None:
     keys = settable(engine.scene, path)
     node = engine.plan.nodes[keys[1]] if keys[0] == "nodes" else None
     values = for_each_world(engine.scene, keys, value, len(chosen), len(node.names.joints) if node else 0)
+    array, taken = as_array(engine.plan, keys, values), np.zeros(len(chosen), bool)
+    moves_start = array is not None and is_root_center(engine.plan, keys)
+    if array is not None:
+        taken = engine.ensure_array_settings().admitted(keys, array, chosen)
+    variants = engine.ensure_variants()
+    if array is not None and taken.all() and not moves_start:
+        return variants.arrays.put(keys, array, chosen)
     at_start = engine.mask(chosen) & _at_start(engine)
-    proposed = engine.ensure_variants().proposed(keys, values, chosen, at_start)
+    taken &= at_start[chosen] | (not moves_start)
+    rest = [value for value, is_taken in zip(values, taken, strict=True) if not is_taken]
+    proposed, folded = variants.proposed(keys, rest, chosen[~taken], at_start)
     with uninterrupted():
+        variants.arrays.clear(folded)
+        if array is not None:
+            variants.arrays.put(keys, array[taken], chosen[taken])
         _take(engine, proposed, at_start)
         if engine.stepper.solver:
             engine.stepper.solver.wake(engine.mask(chosen))
@@ -56,6 +69,7 @@ def _take(engine: Engine, variants: Any, at_start: Bools) -> None:
     state = {key: stepper.read(*key) for key in engine.start} if at_start.any() else {}
     untouched = {key: _alike(values, engine.start[key]) for key, values in state.items()}
     disturbed = engine.ensure_variants().take(variants)
+    engine.settle()
     if state:
         for key, marks in untouched.items():
             state[key][marks] = np.broadcast_to(engine.start[key], state[key].shape)[marks]

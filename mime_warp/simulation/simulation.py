@@ -106,6 +106,10 @@ class Simulation:
         """
         return rendering.render(self._engine, camera, device)
 
+    def freedoms(self, node: str) -> list[str]:
+        """The names of the columns of its Jacobians and its mass matrix, as in "robot.elbow"."""
+        return kinematics.freedoms(self._engine, node)
+
     def jacobian(self, frame: str) -> Floats:
         """(worlds, 6, freedoms): the linear, then angular, velocity of a frame's origin, in world axes."""
         return kinematics.jacobian(self._engine, frame)
@@ -119,7 +123,11 @@ class Simulation:
         return kinematics.bias_forces(self._engine, node)
 
     def inverse_kinematics(self, frame: str, pose: ArrayLike) -> dict[str, Floats]:
-        """For each world, `joint_positions` within the limits that put a frame at `pose`, and the `error`."""
+        """For each world, `joint_positions` within the limits that put a frame at `pose`, and the `error`.
+
+        `pose` is (7,) or (worlds, 7), or likewise a position alone. Of several solutions it takes one near
+        the present positions. `error`, in m, joins the `distance` (m) and the `angle` (rad) that are left.
+        """
         return kinematics.inverse_kinematics(self._engine, frame, pose)
 
     @contextmanager

@@ -66,6 +66,8 @@ def _advance(engine: Engine, count: int) -> bool:
     """Returns whether any world has failed. It guards itself, since `guarded` would slow a short step."""
     if engine.fault:
         raise ended_by(engine.fault)
+    if engine.variants:
+        engine.settle()
     started = time.perf_counter()
     try:
         any_failed = engine.stepper.advance(count)

@@ -53,6 +53,11 @@ class RigidSystem(BodyWrenches):
         if solver and len(self._rigid.confinements) and not len(solver.layout.particles.confinements):
             solver.terms.append(ConfinementConstraint(solver.context))  # one serves all groups
 
+    @property
+    def weights(self) -> tuple[Array, Array]:
+        """Each row's mass and inertia."""
+        return self._rigid.mass, self._rigid.inertia
+
     def _jointed(self) -> Array:
         group, port_table = self.group, self.group.port_table
         solids = [s for each in port_table.plan.mechanisms for s in each.bodies if s.node in group.nodes]

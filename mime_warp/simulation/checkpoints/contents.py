@@ -21,8 +21,7 @@ from mime_warp.graph.ports import FRAME_VELOCITIES
 from mime_warp.kernels.types.counters import REPORTED
 from mime_warp.runtime.stepper import Key
 from mime_warp.scene.fingerprint import digests_of, fingerprint_of, read_anew
-from mime_warp.scene.overrides import settable, shown
-from mime_warp.simulation.checkpoints import warm_start
+from mime_warp.simulation.checkpoints import settings, warm_start
 from mime_warp.simulation.engine import Engine
 from mime_warp.simulation.parameters.variants import STARTED
 from mime_warp.simulation.report import report
@@ -47,6 +46,7 @@ def save_unchecked(engine: Engine, path: OutputPath) -> None:
     """For a caller that has checked and claimed the path itself."""
     if engine.fault:
         raise ended_by(engine.fault)
+    engine.settle()  # which may drop warm starts
     with caching_reads(engine.files):
         _write(engine, path)
 
@@ -67,9 +67,7 @@ def _write(engine: Engine, path: OutputPath) -> None:
     def arrays() -> Iterator[tuple[str, NDArray[Any]]]:
         yield "clocks", stepper.clock.steps.numpy()
         if engine.variants:
-            places = {each: place for place, each in enumerate(dict.fromkeys(engine.variants.of.flat))}
-            header["settings"] = [each.assignments for each in places]
-            yield "settings", np.vectorize(places.__getitem__, [np.int64])(engine.variants.of)
+            yield "settings", settings.stored(engine.variants, header)
         for section, values in _durable(engine).items():
             header[section] = list(values)
             yield from ((f"{section}/{place}", each) for place, each in enumerate(values.values()))
@@ -100,7 +98,7 @@ def _durable(engine: Engine) -> dict[str, dict[Key, NDArray[Any]]]:
 @dataclass(frozen=True)
 class Saved:
     clocks: Ints
-    variants: Any  # as `Variants.of`; None if nothing was ever set
+    own_settings: settings.SavedSettings | None
     state: dict[Key, Floats]
     tracks: dict[Key, Bools]
     holds: dict[Key, Floats]
@@ -175,7 +173,7 @@ def _read(engine: Engine, file: CheckpointFile) -> Saved:
     closest = header["report"]["min_distance"]
     return Saved(
         clocks=clocks,
-        variants=_variants(engine, file),
+        own_settings=settings.read(engine, file),
         **sections,
         counters=counters,
         closest=np.inf if closest is None else float(closest),
@@ -190,8 +188,8 @@ def _eased(engine: Engine, saved: Saved) -> Saved:
     from mime_warp.simulation.checkpoints.easing import eased
 
     plans = [engine.plan] * engine.worlds
-    if saved.variants is not None:
-        plans = [each.plan or engine.plan for each in saved.variants[STARTED]]
+    if saved.own_settings:
+        plans = [each.plan or engine.plan for each in saved.own_settings.variants[STARTED]]
     starts = {
         key: np.broadcast_to(each, engine.stepper.read(*key).shape) for key, each in engine.start.items()
     }
@@ -199,28 +197,12 @@ def _eased(engine: Engine, saved: Saved) -> Saved:
     return replace(saved, state={key: state[key] for key in saved.state}, notes=saved.notes + notes)
 
 
-def _variants(engine: Engine, file: CheckpointFile) -> Any:
-    """The worlds' own settings, derived anew.
-
-    The file holds what was set, so that any release can read it.
-    """
-    if "settings" not in file.header:
-        return engine.variants and np.full_like(engine.variants.of, engine.variants.plain)
-    found = [
-        engine.ensure_variants().find(
-            [(settable(engine.scene, shown(keys)), value) for keys, value in assignments]
-        )
-        for assignments in file.header["settings"]
-    ]
-    return np.array(found, object)[file.array("settings", (3, engine.worlds), np.int64)]
-
-
 def _take_durable(engine: Engine, saved: Saved) -> None:
     """Restore the durable state. That is enough to go on from, as after `write`, with no warm start."""
     stepper, everywhere = engine.stepper, np.ones(engine.worlds, bool)
     engine.reset()
-    if saved.variants is not None:
-        engine.ensure_variants().take(saved.variants)
+    if saved.own_settings:
+        settings.take(engine, saved.own_settings)
         for group in stepper.groups.values():
             for playback in group.playbacks.values():
                 playback.rewind(everywhere)

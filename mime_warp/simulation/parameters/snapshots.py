@@ -13,7 +13,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from mime_warp.arrays import Floats, Ints
+from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.backend.launcher import Launch
 from mime_warp.backend.memory import Array, Effect, Parameter, Role
 from mime_warp.kernels.base.warp_internals import leaves_of, name_of
@@ -27,6 +27,7 @@ class Place(NamedTuple):
 
 
 Changes = Mapping[Place, NDArray[Any]]
+Writes = Mapping[Place, list[tuple[Ints, NDArray[Any]]]]  # some worlds, and a column for all or for each
 
 
 def columns_of(values: NDArray[Any], name: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
@@ -53,7 +54,6 @@ class Snapshot:
         self.shared = [_contents(array) for array in shared], [_numbers(each) for each in launches]
         memory.separate_worlds()
         self._effects = [each.effects for each in memory.parameters]
-        self._affects_contact = [each.affects_contact for each in memory.parameters]
         self.columns = {
             Place(number, name): np.array(values)
             for number, each in enumerate(memory.parameters)
@@ -68,9 +68,6 @@ class Snapshot:
 
     def effect(self, place: Place) -> Effect | None:
         return self._effects[place.parameter].get(place.column)
-
-    def affects_contact(self, place: Place) -> bool:
-        return self._affects_contact[place.parameter]
 
     def shapes(self) -> dict[Any, tuple[int, ...]]:
         return {key: values.shape for each in (self.columns, self.start) for key, values in each.items()}
@@ -100,13 +97,16 @@ def _numbers(launch: Launch) -> tuple[Any, ...]:
     return name_of(launch.kernel), launch.threads, *values
 
 
-def write_columns(
-    parameters: Sequence[Parameter], count: int, writes: Mapping[Place, list[tuple[Ints, NDArray[Any]]]]
-) -> None:
-    """For each place, the values that some of the `count` worlds take."""
+def write_columns(parameters: Sequence[Parameter], count: int, writes: Writes) -> tuple[Bools, Bools]:
+    """Returns masks of the `count` worlds: those that changed, and those whose contacts that affects."""
+    changed, disturbed = np.zeros((2, count), bool)
     for number in {number for number, _ in writes}:
         table, rows = parameters[number].array.numpy().copy(), parameters[number].rows(count)
         for column, view in columns_of(table):
             for worlds, values in writes.get(Place(number, column), ()):
+                differs = worlds[(view[rows[worlds]] != values).reshape(len(worlds), -1).any(axis=1)]
+                changed[differs] = True
+                disturbed[differs] |= parameters[number].affects_contact
                 view[rows[worlds]] = values
         parameters[number].array.assign(table)
+    return changed, disturbed

@@ -1,4 +1,7 @@
-"""Per-world settings. Each distinct set of overrides is a variant, and is planned and checked as a scene."""
+"""Per-world settings. Each distinct set of overrides is a variant, and is planned and checked as a scene.
+
+The values that need no plan lie in arrays, on top of the variants: see `array_settings.py`.
+"""
 
 import json
 from collections import defaultdict
@@ -8,10 +11,11 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.backend.memory import Effect
-from mime_warp.core.errors import refuse
+from mime_warp.core.errors import SceneError, refuse
 from mime_warp.core.settings import same
 from mime_warp.model.bodies import ShellModel
 from mime_warp.model.commands import Track
@@ -20,7 +24,9 @@ from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.stepper import Key, Stepper
 from mime_warp.scene.description import SceneDescription
 from mime_warp.scene.overrides import Assignment, Keys, edited, shown, unchangeable
-from mime_warp.simulation.parameters.snapshots import Changes, Place, Snapshot, write_columns
+from mime_warp.simulation.parameters.admission import admitted
+from mime_warp.simulation.parameters.array_values import ArrayValues, is_given
+from mime_warp.simulation.parameters.snapshots import Changes, Place, Snapshot, Writes, write_columns
 
 # Each world has three variants, the rows of `Variants.of`. WANTED has all that was set, and applies from the
 # next reset. ACTING has what applies now. STARTED is the one that the world started with.
@@ -38,6 +44,7 @@ MOST_NOTES = 20
 class Variant:
     """How a scene with `assignments` differs from the one that was built."""
 
+    basis: Plan  # from which the values in arrays are derived
     assignments: Sequence[Assignment] = ()
     changes: Changes = field(default_factory=dict)
     start: dict[Key, Floats] = field(default_factory=dict)  # (1, copies, ...)
@@ -58,10 +65,11 @@ class Variants:
     ) -> None:
         self._scene, self._plan, self._stepper, self._start = scene, plan, stepper, start
         self._device, self._count = str(stepper.launch.device), stepper.worlds
-        self._built = Snapshot(plan, self._device)
+        self.built = Snapshot(plan, self._device)
         self._known: WeakValueDictionary[str, Variant] = WeakValueDictionary()
-        self.plain = self._known["[]"] = Variant()
+        self.plain = self._known["[]"] = Variant(plan)
         self.of: Any = np.full((3, self._count), self.plain, object)
+        self.arrays = ArrayValues(self._count)
 
     def find(self, assignments: Sequence[Assignment]) -> Variant:
         """The variant with these overrides.
@@ -77,16 +85,17 @@ class Variants:
         if why := _obstacle(self._plan, plan):
             raise unchangeable(keys, why)
         snapshot = Snapshot(plan, self._device)
-        if (changes := self._built.changes_to(snapshot)) is None:
+        if (changes := self.built.changes_to(snapshot)) is None:
             raise unchangeable(keys, "with this value, it changes what the worlds share")
-        shapes = any(self._built.effect(place) in (Effect.SHAPES, Effect.CLEARS) for place in changes)
+        shapes = any(self.built.effect(place) in (Effect.SHAPES, Effect.CLEARS) for place in changes)
         return Variant(
+            _without_meshes(plan, self._plan),
             assignments,
             changes,
             {
                 key: new
                 for key, new in snapshot.start.items()
-                if not np.array_equal(new, self._built.start[key])
+                if not np.array_equal(new, self.built.start[key])
             },
             frozenset(_tracks(self._plan).keys() - _tracks(plan).keys()),
             _geometry_of(plan, self._plan) if shapes else None,
@@ -94,57 +103,103 @@ class Variants:
             tuple(note for note in self._plan.notes if note not in plan.notes),
         )
 
-    def _plus(self, variant: Variant, keys: Keys, value: Any) -> Variant:
-        kept = [each for each in variant.assignments if each[0][: len(keys)] != keys]
-        return self.find([*kept, (keys, value)])
+    def _plus(self, variant: Variant, more: Sequence[Assignment]) -> Variant:
+        assignments = variant.assignments
+        for keys, value in more:
+            assignments = [*(each for each in assignments if each[0][: len(keys)] != keys), (keys, value)]
+        return self.find(assignments)
 
-    def proposed(self, keys: Keys, values: Sequence[Any], worlds: Ints, at_start: Bools) -> Any:
-        """What `of` would be if each of `worlds` were given its value. Nothing changes yet."""
+    def proposed(self, keys: Keys, values: Sequence[Any], worlds: Ints, at_start: Bools) -> tuple[Any, Bools]:
+        """What `of` would be if each of `worlds` were given its value. Nothing changes yet.
+
+        Also returns a mask of the worlds whose values in `arrays` would be folded into their variants, since
+        those have to be planned together with the new one.
+        """
+        result, folded, holders = self.of.copy(), np.zeros(self._count, bool), self.arrays.holders()
+        folded[worlds] = self.arrays.overlaps(keys)[worlds]
+        given = dict(zip(worlds, values, strict=True))
+
+        def move(world: int, is_folded: bool) -> None:
+            held = self.arrays.assignments(world) if is_folded else []
+            result[:, world] = self._moved(world, held, (keys, given[world]), at_start[world])
+            folded[world] = is_folded
+
+        for world in given:
+            try:
+                move(world, folded[world])
+            except SceneError:
+                if folded[world] or not holders[world]:
+                    raise
+                move(world, True)
+        for world in given.keys() & np.flatnonzero(misfits(result, self.arrays) & ~folded):
+            move(world, True)
+        return result, folded
+
+    def _moved(self, world: int, held: list[Assignment], new: Assignment, at_start: bool) -> list[Variant]:
+        """A world's three variants, with the values that it has `held` in arrays, and then the `new` one."""
+        wanted, keys = self._plus(self.of[WANTED, world], [*held, new]), new[0]
+        if at_start:
+            return [wanted] * 3
         node = self._plan.nodes[keys[1]] if keys[0] == "nodes" else None
         has_state = node and (node.tree or any(port.kind == "state" for port in node.ports.publishes))
-        waits = node and (keys[2] in node.commands or (has_state and keys[2] in START_SETTINGS))
-        result = self.of.copy()
-        for world, value in zip(worlds, values, strict=True):
-            result[WANTED, world] = wanted = self._plus(self.of[WANTED, world], keys, value)
-            if at_start[world]:
-                result[:, world] = wanted
-            elif not waits:
-                result[ACTING, world] = acting = self._plus(before := self.of[ACTING, world], keys, value)
-                effects = map(self._built.effect, _differing(before, acting))
-                if keys[-1] not in EASING and Effect.SHAPES in effects:
-                    message = f"{shown(keys)} cannot change in world {world}, which has left its start."
-                    raise refuse("setting.invalid", message, "Reset it first.", keys[1] if node else None)
-        return result
+        before, started = (self._plus(each, held) for each in self.of[ACTING:, world])
+        if node and (keys[2] in node.commands or (has_state and keys[2] in START_SETTINGS)):
+            return [wanted, before, started]
+        acting = self._plus(before, [new])
+        if keys[-1] not in EASING and Effect.SHAPES in map(self.built.effect, _differing(before, acting)):
+            message = f"{shown(keys)} cannot change in world {world}, which has left its start."
+            raise refuse("setting.invalid", message, "Reset it first.", keys[1] if node else None)
+        return [wanted, acting, started]
 
     def take(self, new: Any) -> Bools:
         """Make `new` the worlds' variants. Returns a mask of the worlds whose contacts that affects."""
-        old, built = self.of, self._built
+        old, built = self.of, self.built
         writes: dict[Place, list[tuple[Ints, Any]]] = defaultdict(list)
-        disturbed = np.zeros(self._count, bool)
         for stage in (ACTING, STARTED):
             for before, after, worlds in _moves(old[stage], new[stage]):
                 for place in _differing(before, after):
-                    if (built.effect(place) in (Effect.SHAPES, Effect.PLACES)) == (stage == STARTED):
+                    if self._stage_of(place) == stage:
                         writes[place].append((worlds, after.changes.get(place, built.columns[place])))
-                        disturbed[worlds] |= built.affects_contact(place)
-        memory = self._stepper.memory
-        if writes and any(each.separate for each in memory.parameters):
-            memory.separate_worlds()
-            self._stepper.compile()
-        write_columns(memory.parameters, self._count, writes)
-        if writes:  # or the new values would act from the middle of the last step
-            changed = np.concatenate([worlds for each in writes.values() for worlds, _ in each])
-            self._stepper.timekeeper.restart(np.bincount(changed, minlength=self._count) > 0)
+        disturbed = self.write(writes)
         for before, after, worlds in _moves(old[WANTED], new[WANTED]):
             for key in before.start.keys() | after.start.keys():
-                if (shape := (self._count, *built.start[key].shape[1:])) != self._start[key].shape:
-                    self._start[key] = np.array(np.broadcast_to(self._start[key], shape))
-                self._start[key][worlds] = after.start.get(key, built.start[key])
+                self.put_start(key, worlds, self.start_of(after, key))
             for node, name in before.untracked ^ after.untracked:
                 playback = self._stepper.group_of(node).playbacks[name]
                 playback.leave_out(node, worlds, (node, name) in after.untracked)
+        self.arrays.stale |= (old != new).any(axis=0) & self.arrays.holders()
         self.of = new
         return disturbed
+
+    def _stage_of(self, place: Place) -> int:
+        return STARTED if self.built.effect(place) in (Effect.SHAPES, Effect.PLACES) else ACTING
+
+    def column_of(self, own: Sequence[Variant], place: Place) -> NDArray[Any]:
+        """In a world whose three variants are `own`."""
+        return own[self._stage_of(place)].changes.get(place, self.built.columns[place])
+
+    def write(self, writes: Writes) -> Bools:
+        """Change the device's parameters. Returns a mask of the worlds whose contacts that affects."""
+        stepper = self._stepper
+        if writes and any(each.separate for each in stepper.memory.parameters):
+            stepper.memory.separate_worlds()
+            stepper.compile()
+        changed, disturbed = write_columns(stepper.memory.parameters, self._count, writes)
+        if changed.any():
+            stepper.timekeeper.restart(
+                changed
+            )  # or the new values would act from the middle of the last step
+            if stepper.solver:
+                stepper.solver.wake(changed)
+        return disturbed
+
+    def start_of(self, variant: Variant, key: Key) -> Floats:
+        return variant.start.get(key, self.built.start[key])
+
+    def put_start(self, key: Key, worlds: Ints, values: Floats) -> None:
+        if (shape := (self._count, *self.built.start[key].shape[1:])) != self._start[key].shape:
+            self._start[key] = np.array(np.broadcast_to(self._start[key], shape))
+        self._start[key][worlds] = values
 
     def restart(self, worlds: Ints) -> None:
         """Apply all that was set in these worlds, which are being reset."""
@@ -176,6 +231,25 @@ class Variants:
         ]
         rest = len(notes) - MOST_NOTES
         return notes[:MOST_NOTES] + [f"There are {rest} more notes on single worlds."] * (rest > 0)
+
+
+def by_variant(of: Any) -> Iterator[tuple[Variant, Ints]]:
+    """Each variant in `of` (3, worlds), with the worlds that have it."""
+    worlds = defaultdict(set)
+    for row in of.tolist():
+        for world, variant in enumerate(row):
+            worlds[variant].add(world)
+    return ((variant, np.array(sorted(own))) for variant, own in worlds.items())
+
+
+def misfits(of: Any, arrays: ArrayValues) -> Bools:
+    """The worlds whose values in `arrays` would need a plan, were `of` the variants."""
+    marks, holders = np.zeros(of.shape[1], bool), np.flatnonzero(arrays.holders())
+    for variant, own in by_variant(of[:, holders]):
+        held = arrays.of(holders[own])
+        for keys, values in held.items():
+            marks[holders[own]] |= is_given(values) & ~admitted(variant.basis, keys, held)
+    return marks
 
 
 def _moves(old: Any, new: Any) -> Iterator[tuple[Variant, Variant, Ints]]:
@@ -224,6 +298,24 @@ def _obstacle(built: Plan, plan: Plan) -> str | None:
         if not (model.moves or np.array_equal(model.poses, own.poses)):
             return f"the worlds share the place of '{name}', which is fixed"
     return None
+
+
+def _without_meshes(plan: Plan, built: Plan) -> Plan:
+    """It shares the surfaces of the `built` one, so that a variant is small."""
+    models = dict(plan.models)
+    for name, own in built.models.items():
+        if not isinstance(own, ShellModel):  # whose shape has its thickness
+            models[name] = replace(models[name], shape=own.shape, facets=own.facets, pieces=own.pieces)
+    nodes = {
+        name: replace(
+            node,
+            model=node.model and models[name],
+            prepared=None,
+            tree=node.tree and replace(node.tree, collisions={}, visuals={}),
+        )
+        for name, node in plan.nodes.items()
+    }
+    return replace(plan, models=models, nodes=nodes)
 
 
 def _geometry_of(plan: Plan, built: Plan) -> Plan:

@@ -86,7 +86,9 @@ class SolverLayout:
         self.has_links = any(self.carried.values())
         self.has_deformable = any(model.motion == "deformable" for model in models.values())
         self.has_round = any(isinstance(model.shape, RoundShape) for model in models.values())
-        contact_elements = sorted({model.contact_element for model in models.values()})
+        self.contact_elements = contact_elements = sorted(
+            {model.contact_element for model in models.values()}
+        )
         subscenes = sorted({model.subscene for model in models.values()})
         self.tables = self._tables(contact_elements, subscenes)
         self.bodies = self._bodies(scales, contact_elements, subscenes)

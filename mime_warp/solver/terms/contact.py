@@ -12,6 +12,8 @@ from mime_warp.kernels.types.summaries import LOADS
 from mime_warp.solver.contact.contact_set import ContactSet
 from mime_warp.solver.terms.term import SolverContext, Term
 
+LOAD_LIMIT = 10.0  # of the crushing force: more than any link could bear
+
 
 class ContactTerm(Term):
     def __init__(self, context: SolverContext, contacts: ContactSet) -> None:
@@ -19,8 +21,7 @@ class ContactTerm(Term):
         self._contacts, layout, memory = contacts, self.layout, self.launch.memory
         self._turns = memory.scratch(layout.particle_count, mat33)
         self._loads = self.island_set.by_place(LOADS)
-        # In N, by body: more than any link could bear.
-        limits = np.full(layout.body_count * layout.has_links, 10.0 * layout.crushing_force)
+        limits = np.full(layout.body_count * layout.has_links, LOAD_LIMIT * layout.crushing_force)  # N
         self._load_limits = memory.parameter("load limits", limits, f64)
 
     def active_lists(self) -> Iterable[ActiveList]:
