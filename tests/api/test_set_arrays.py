@@ -55,7 +55,10 @@ VALUES = {
     "nodes.load.mass": [0.0, 2.0],
     "nodes.block.density": [100, 8000],
     "nodes.pair.mass": [0.3, 3.0],
-    "nodes.pair.inertia": [np.diag([1e-3, 2e-3, 2e-3]).tolist(), [[2e-3, 1e-4, 0], [1e-4, 2e-3, 0], [0, 0, 3e-3]]],
+    "nodes.pair.inertia": [
+        np.diag([1e-3, 2e-3, 2e-3]).tolist(),
+        [[2e-3, 1e-4, 0], [1e-4, 2e-3, 0], [0, 0, 3e-3]],
+    ],
     "nodes.hinge.stiffness": [0.0, 3.0],
     "nodes.hinge.max": [0.01, 1.0],
     "contact.default.friction": [0.0, 1.3],
