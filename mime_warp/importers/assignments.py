@@ -7,6 +7,7 @@ from typing import Any
 
 from mime_warp.core.errors import refuse, suggest
 from mime_warp.core.settings import keys_of
+from mime_warp.scene.overrides import PAIRS, in_order, with_pair
 
 
 def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
@@ -19,7 +20,11 @@ def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
             raise refuse(
                 "node.unknown", f"--set {assignment}: there is no node '{keys[1]}'.", suggest(keys[1], known)
             )
-        table = document
+        keys, table = list(in_order(tuple(keys))), document
+        contact = document.get("contact", {})
+        pairs = contact.get("pairs", []) if isinstance(contact, dict) else None
+        if tuple(keys[:2]) == PAIRS and len(keys) == 5 and isinstance(pairs, list):
+            keys, value = list(PAIRS), with_pair(pairs, tuple(keys), value)
         for key in keys[:-1]:
             if key == "shape" and isinstance(table.get(key), str):
                 table[key] = {"type": "mesh", "file": table[key]}

@@ -24,6 +24,7 @@ CONTACT_PATHS = (
     *(f"contact.default.{key}" for key in ("friction", "restitution", "stiffness")),
     "contact.pairs",
 )
+PAIRS = ("contact", "pairs")
 FIXED = ("kind", "shape", "color")  # of a node
 RIVALS = {"mass": "density", "density": "mass", "viscosity": "resistance", "resistance": "viscosity"}
 BY_JOINT = ("joint_positions", "joint_velocities", "armature")  # of an arm
@@ -59,13 +60,35 @@ def settable(scene: SceneDescription, path: Any) -> Keys:
             keys[2] == "links" and keys[4:] in (("collide",), ("contact_element",))
         ):
             raise unchangeable(keys, "the worlds share their surfaces, and what those may touch")
-    elif keys not in SCALES and keys[:2] not in (("contact", "default"), ("contact", "pairs")):
+    elif keys not in SCALES and keys[:2] not in (("contact", "default"), PAIRS):
         if keys in PLACES.values() or keys[0] == "subscenes":
             raise unchangeable(keys, "the worlds share it")
         paths = [*map(shown, SCALES), *CONTACT_PATHS]
         paths += [shown(("nodes", name, keys[-1])) for name in scene.nodes]
         raise refuse("setting.invalid", f"{shown(keys)}: there is no such setting.", suggest(path, paths))
-    return keys
+    if keys[:2] == PAIRS and len(keys) not in (2, 5):
+        fix = "Name two contact elements and a key, as in contact.pairs.rubber.ice.friction."
+        raise refuse("setting.invalid", f"{shown(keys)}: there is no such setting.", fix)
+    return in_order(keys)
+
+
+def in_order(keys: Keys) -> Keys:
+    """A pair of contact elements has one path, whichever is named first."""
+    if keys[:2] != PAIRS or len(keys) != 5:
+        return keys
+    return (
+        ("contact", DEFAULT, keys[4])
+        if set(keys[2:4]) == {DEFAULT}
+        else (*PAIRS, *sorted(keys[2:4]), keys[4])
+    )
+
+
+def with_pair(pairs: list[Any], keys: Keys, value: Any) -> list[Any]:
+    """A file's `pairs`, with the setting at contact.pairs.FIRST.SECOND.KEY. A pair that it lacks is added."""
+    names = list(keys[2:4])
+    own = [each for each in pairs if isinstance(each, dict) and each.get("between") in (names, names[::-1])]
+    new = {"between": names} | (own[0] if own else {}) | {keys[4]: value}
+    return [*(each for each in pairs if each not in own[:1]), new]
 
 
 def for_each_world(scene: SceneDescription, keys: Keys, value: Any, worlds: int, joints: int) -> list[Any]:
@@ -171,6 +194,8 @@ def edited(scene: SceneDescription, assignments: Sequence[Assignment]) -> SceneD
                 result.settings = type(result.settings)(**dict(result.settings) | {SCALES[keys]: value})
             except SettingsError as error:
                 raise SceneError(each.refusal(keys[0]) for each in error.problems) from None
+        elif keys[:2] == PAIRS and len(keys) == 5:
+            contacts["pairs"] = with_pair(contacts["pairs"], keys, value)
         else:
             contacts = _with(contacts, keys[1:], value, keys)
     if any(keys[0] == "contact" for keys, _ in assignments):

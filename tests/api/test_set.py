@@ -281,7 +281,7 @@ def test_what_cannot_be_set_is_refused_and_changes_nothing(under_way, path, valu
     with pytest.raises(mw.SceneError, match=words):
         under_way.set(path, value)
     variants = under_way._engine.variants
-    assert variants is None or (variants.of == variants.plain).all()
+    assert variants is None or ((variants.of == variants.plain).all() and not variants.arrays.holders().any())
 
 
 @wp.kernel

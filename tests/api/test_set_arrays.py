@@ -26,7 +26,9 @@ def workshop():
         held=mw.Arm(urdf=SCARA, joint_positions={"lift": -0.05, "grip": 0.01}, links={"hand": {"mass": 0.3}}),
         press=mw.Drive(joint="held.lift", mode="velocity", target=-0.3),
         load=mw.Part(mount="held.forearm", shape=box(0.02), position=(0.1, 0, 0.06)),
-        block=mw.RigidInertial(shape=box(0.045), position=(0.3, 0, 0.0225), velocity=(0.3, 0, 0)),
+        block=mw.RigidInertial(
+            shape=box(0.045), position=(0.3, 0, 0.0225), velocity=(0.3, 0, 0), contact_element="wax"
+        ),
         pair=mw.RigidInertial(shape=box(0.1), position=[(1, 0, 0.05), (1.2, 0, 0.1)]),
         hinge=mw.Joint(type="hinge", a=pair[1], b=pair[0], anchor_a=(-0.1, 0, 0), axis=(0, 1, 0)),
         gantry=mw.LabxGantry(travel=(0, 0, 1), displacement=0.01),
@@ -61,6 +63,7 @@ VALUES = {
     ],
     "nodes.hinge.stiffness": [0.0, 3.0],
     "nodes.hinge.max": [0.01, 1.0],
+    "contact.pairs.wax.default.friction": [0.9, 0.05],
     "contact.default.friction": [0.0, 1.3],
     "contact.default.restitution": [0.5, 0.0],
 }

@@ -166,6 +166,14 @@ def test_the_medley_all_touches():
     assert np.mean(cloth[:, 2] > 0.03) > 0.3
 
 
+def test_each_world_puts_its_block_on_the_stand(capsys):
+    lines = printed_by("pick_place", capsys)[:4]
+    assert np.array([words[2:5] for words in lines], float) == pytest.approx(
+        np.tile([100, 220, 45], (4, 1)), abs=0.5
+    )
+    assert [float(words[7]) for words in lines] == pytest.approx([1.2] * 4, abs=0.01)
+
+
 def test_the_screw_is_steered_to_each_target(capsys):
     places = np.array([words[1:4] for words in printed_by("steer", capsys)], float)
     targets = 1e3 * np.array(runpy.run_path("steer.py")["TARGETS"])

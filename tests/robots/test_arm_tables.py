@@ -64,9 +64,11 @@ def test_a_link_has_its_own_contact_element(tmp_path):
     scene = on_floor(sled=mw.Arm(urdf=sled(tmp_path), links={"runner": {"contact_element": "wax"}}, **start))
     scene.contact_tabular().insert("wax", "default", friction=0.1)
     scene.save(tmp_path / "scene.toml")
-    sim = mw.load(tmp_path / "scene.toml").build()
+    sim = mw.load(tmp_path / "scene.toml").build(worlds=2)
+    sim.set("contact.pairs.wax.default.friction", 0.3, worlds=1)
+    sim.set("contact.default.friction", 0)
     sim.run(0.5)
-    assert first(sim, "sled", "body.twist")[0] == pytest.approx(2 - 0.1 * G * 0.5, abs=0.02)
+    assert sim.read("sled", "body.twist")[:, 0, 0] == pytest.approx([2 - 0.05 * G, 2 - 0.15 * G], abs=0.02)
 
 
 @pytest.mark.parametrize(("collide", "links"), [(True, {"flag": False}), (False, {"runner": True})])

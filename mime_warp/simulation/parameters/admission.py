@@ -23,7 +23,7 @@ from mime_warp.kinds.motor import Motor
 from mime_warp.kinds.part import Part
 from mime_warp.kinds.rigid_inertial import RigidInertial
 from mime_warp.runtime.plan import Plan
-from mime_warp.scene.overrides import Keys
+from mime_warp.scene.overrides import PAIRS, Keys
 from mime_warp.simulation.parameters.derivation import Values, body_weight, by_node, is_own_row
 
 SETTINGS: dict[type, tuple[str, ...]] = {
@@ -44,7 +44,10 @@ MOST_RATIO = 1e4  # by which an inertia may change; past it, a mechanism's mass 
 def shape_of(plan: Plan, keys: Keys) -> tuple[int, ...] | None:
     """Of one world's value, or None if the setting is never taken as an array."""
     if keys[0] != "nodes":
-        return () if keys[:2] == ("contact", "default") and keys[2:] in [(key,) for key in CONTACT] else None
+        is_pair = (
+            keys[:2] == PAIRS and len(keys) == 5 and set(keys[2:4]) <= set(plan.conditions.contacts.names)
+        )
+        return () if (is_pair or keys[:-1] == ("contact", "default")) and keys[-1] in CONTACT else None
     node = plan.nodes[keys[1]]
     kind = type(node.settings)
     if kind is Arm and len(keys) == 5:
@@ -93,6 +96,8 @@ def admitted(plan: Plan, keys: Keys, values: Values) -> Bools:
     if keys[0] == "contact":
         most = 1.0 if name == "restitution" else LARGEST
         marks = (given >= (1.0 / LARGEST if name == "stiffness" else 0.0)) & (given <= most)
+        table = plan.conditions.contacts  # a pair that is added to it is enabled
+        marks &= keys[:2] != PAIRS or keys[2:4] in table.pairs or table.default.enabled
     elif any(_is_users_check(node.settings) for node in plan.nodes.values()):
         marks = np.zeros(given.shape, bool)
     elif name in WEIGHTS:
@@ -114,7 +119,7 @@ def is_root_center(plan: Plan, keys: Keys) -> bool:
 
 def siblings_of(plan: Plan, keys: Keys) -> list[Keys]:
     """The same setting of all of an arm's links or joints, or else only itself."""
-    if len(keys) < 5 or is_root_center(plan, keys):
+    if keys[0] != "nodes" or len(keys) < 5 or is_root_center(plan, keys):
         return [keys]
     names = plan.nodes[keys[1]].names
     every = ((*keys[:3], name, keys[4]) for name in (names.frames if keys[2] == "links" else names.joints))

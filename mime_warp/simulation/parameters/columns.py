@@ -16,6 +16,7 @@ from mime_warp.runtime.mechanism_numbers import coordinate_numbers, link_numbers
 from mime_warp.runtime.mechanism_tables import wanted_rows
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.stepper import Stepper
+from mime_warp.scene.overrides import PAIRS, Keys
 from mime_warp.simulation.parameters.derivation import Derivation, Values, filled
 from mime_warp.simulation.parameters.snapshots import Place
 from mime_warp.solver.layout.pieces import piece_names
@@ -42,9 +43,8 @@ class Columns:
         self._numbers = {each.name: number for number, each in enumerate(self._parameters)}
         self.found: dict[Place, NDArray[Any]] = {}
         self.shifts: dict[tuple[int, int], Any] = {}
-        for keys, each in values.items():
-            if keys[0] == "contact":
-                self._put_contact(keys[2], each)
+        for keys in sorted(keys for keys in values if keys[0] == "contact"):  # the default before the pairs
+            self._put_contact(keys, values[keys])
         if any(keys[0] == "nodes" for keys in values):
             derived = Derivation(plan, values, worlds)
             self.shifts = derived.shifts
@@ -64,13 +64,18 @@ class Columns:
     def _number_of(self, array: Array) -> int:
         return next(number for number, each in enumerate(self._parameters) if each.array.ptr == array.ptr)
 
-    def _put_contact(self, key: str, values: Any) -> None:
+    def _put_contact(self, keys: Keys, values: Any) -> None:
         """A listed pair follows the default only in what its file has left out."""
         if not self._layout:
             return
-        table, names = self._plan.conditions.contacts, self._layout.contact_elements
+        table, names, key = self._plan.conditions.contacts, self._layout.contact_elements, keys[-1]
         pairs = [[(min(a, b), max(a, b)) for b in names] for a in names]
-        follows = [[k not in table.pairs or key in table.inherited.get(k, ()) for k in row] for row in pairs]
+        if keys[:2] == PAIRS:
+            follows = [[pair == keys[2:4] for pair in row] for row in pairs]
+        else:
+            follows = [
+                [k not in table.pairs or key in table.inherited.get(k, ()) for k in row] for row in pairs
+            ]
         column = self._column(key)
         column[:] = filled(np.where(follows, values[:, None, None], np.nan), column)
 
