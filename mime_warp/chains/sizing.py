@@ -74,7 +74,7 @@ def _check_masses(mechanism: Mechanism, masses: Floats) -> None:
 
 def set_scales(mechanism: Mechanism, masses: Floats) -> None:
     """The mass matrix `masses`, and the links' masses, may have a first axis of worlds."""
-    links = mechanism.links
+    links, diagonal = mechanism.links, masses.diagonal(0, -2, -1).T
     reaches = np.zeros((*masses.shape[:-2], mechanism.freedoms + 2))
     for link in links:
         span = reaches[..., link.freedom : link.freedom + (3 if link.type == "ball" else 1)]
@@ -88,4 +88,4 @@ def set_scales(mechanism: Mechanism, masses: Floats) -> None:
             each.effective_mass = choose(least < np.inf, least, 1.0) * np.square(each.lever)
         else:
             each.lever = unless_zero(reaches[..., each.freedom], mechanism.size) if each.is_angle else 1.0
-            each.effective_mass, levers[each.exact] = masses[..., each.freedom, each.freedom][()], each.lever
+            each.effective_mass, levers[each.exact] = diagonal[each.freedom], each.lever

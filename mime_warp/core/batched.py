@@ -21,7 +21,7 @@ def total(terms: Iterable[Batched]) -> Batched:
 
 def choose(condition: Batched, first: Batched, second: Batched) -> Batched:
     """As `np.where`, but numbers stay numbers."""
-    return np.where(condition, first, second)[()]
+    return np.asarray(np.where(condition, first, second))[()]
 
 
 def unless_zero(value: Batched, default: Batched) -> Batched:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -82,13 +82,19 @@ LinkTable = Annotated[Any, _table_of(LinkSettings, "link")]
 JointTable = Annotated[Any, _table_of(JointSettings, "joint")]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EditedFrame(Frame):
+    original: Frame  # as its file has it
+
+
 def column_of(table: Table | None, setting: str) -> dict[str, Any]:
     """By name, where it is given."""
     return {name: entry[setting] for name, entry in (table or {}).items() if setting in entry}
 
 
 def scaled_inertia(frame: Frame, mass: Any) -> Floats:
-    """(..., 3, 3): what the frame's inertia becomes if its `mass` (...) is spread as before."""
+    """(..., 3, 3): what the frame's inertia becomes if its `mass` (...) is spread as in its file."""
+    frame = frame.original if isinstance(frame, EditedFrame) else frame
     ratio = np.asarray(mass) / frame.mass if frame.mass else np.ones_like(mass)
     return np.asarray(ratio[..., None, None] * np.array(frame.inertia, float))
 
@@ -101,7 +107,7 @@ def with_links(tree: Tree, links: Table) -> Tree:
     def edited(frame: Frame) -> Frame:
         mass = links[frame.name].get("mass", frame.mass)
         return replace(
-            frame,
+            EditedFrame(**vars(frame), original=frame),
             mass=mass,
             inertia=inertias[frame.name] if frame.name in inertias else scaled_inertia(frame, mass),
             center_of_mass=links[frame.name].get("center_of_mass", frame.center_of_mass),

@@ -79,8 +79,8 @@ def _choice(plan: Plan, mechanism: Mechanism, link: int, node: str) -> Choice:
     for name in nodes:
         own = (each for each in mechanism.coordinates if each.node == name and not (each.loop or each.leader))
         for item, freedom in sorted((each.item, each.freedom) for each in own if each.item is not None):
-            joint = plan.nodes[name].names.joints[item]
-            labels[freedom] = f"{name}.{joint}" if plan.nodes[name].tree else joint
+            label = plan.nodes[name].names.joints[item]
+            labels[freedom] = f"{name}.{label}" if plan.nodes[name].tree else label
     return Choice(mechanism, nodes, list(labels), list(labels.values()))
 
 

@@ -35,7 +35,7 @@ class MechanismState:
             own = [each for each, _ in self._joints() if each.node == node and not each.leader]
             for port, values in ((JOINT_POSITIONS, self.positions), (JOINT_VELOCITIES, self.velocities)):
                 read = engine.stepper.read(node, port.name)[:, 0]
-                values[:, [each.freedom for each in own]] = read[:, [each.item for each in own]]
+                values[:, [each.freedom for each in own]] = read[:, [each.item or 0 for each in own]]
         for each, row in self._joints():
             armatures[:, each.freedom] += row["multiplier"] ** 2 * row["armature"]
         axes = rotations(poses.reshape(-1, 7)).reshape(*poses.shape[:2], 3, 3)

@@ -159,6 +159,7 @@ def pendulum(folder, **nodes):
         [("joints.pivot.max", 0.5), ("joint_positions", 0.8)],
         # No mass is allowed only because of the armature.
         [("armature", 1), ("links.bob.mass", 0)],
+        [("armature", 1), ("links.bob.mass", 0), ("links.bob.mass", 0.5)],
     ],
 )
 def test_arrays_and_planned_values_mix_in_any_order(steps, tmp_path):

@@ -42,9 +42,8 @@ def read(engine: Engine, file: CheckpointFile) -> SavedSettings | None:
     """None if nothing was ever set, there or here."""
     arrays = ArrayValues(engine.worlds)
     if "settings" not in file.header:
-        return engine.variants and SavedSettings(
-            np.full_like(engine.variants.of, engine.variants.plain), arrays
-        )
+        now = engine.variants
+        return SavedSettings(np.full_like(now.of, now.plain), arrays) if now else None
     variants, checked = engine.ensure_variants(), cache(lambda *keys: settable(engine.scene, shown(keys)))
     sets = [[(checked(*keys), value) for keys, value in each] for each in file.header["settings"]]
     counts = file.header.get(IN_ARRAYS, [0] * len(sets))

@@ -117,39 +117,6 @@ def is_root_center(plan: Plan, keys: Keys) -> bool:
     return any(link.root == solid for mechanism in plan.mechanisms for link in mechanism.links)
 
 
-def siblings_of(plan: Plan, keys: Keys) -> list[Keys]:
-    """The same setting of all of an arm's links or joints, or else only itself."""
-    if keys[0] != "nodes" or len(keys) < 5 or is_root_center(plan, keys):
-        return [keys]
-    names = plan.nodes[keys[1]].names
-    every = ((*keys[:3], name, keys[4]) for name in (names.frames if keys[2] == "links" else names.joints))
-    return [each for each in every if not is_root_center(plan, each)]
-
-
-def trial_value(plan: Plan, keys: Keys) -> Floats | None:
-    """(1, ...): a value that is admitted, and unlikely to be the planned one; or else None."""
-    if keys[-1] in WEIGHTS:
-        tried = _trial_weights(plan, keys)
-    elif keys[-1] in ("min", "max"):
-        start = next(_coordinates(plan, keys))[1].position
-        tried = np.array([start + (0.317 if keys[-1] == "max" else -0.317)])
-    else:
-        tried = np.array([np.full(shape_of(plan, keys) or (), 0.317 * 1e3**power) for power in range(3)])
-    return next((each[None] for each in tried[admitted(plan, keys, {keys: tried})]), None)
-
-
-def _trial_weights(plan: Plan, keys: Keys) -> Floats:
-    mass, center, inertia = _planned_weight(plan, keys)
-    if keys[-1] == "center_of_mass":
-        return np.array([center + 1e-3 * _mechanisms_of(plan, keys[1])[0].size])
-    if keys[-1] == "inertia":
-        return np.array([0.83 * inertia])
-    mass = mass or 0.1 * max((each.mass for each in plan.solids.values()), default=0.0) or 1.0
-    model = plan.nodes[keys[1]].model
-    volume = model.solid.volume if model and model.solid and keys[-1] == "density" else 1.0
-    return np.array([0.83, 1.17]) * mass / (volume or 1.0)
-
-
 def _is_users_check(settings: Kind) -> bool:
     """A user's own `prepare` may read, note and refuse the settings of any node."""
     return not type(settings).prepare.__module__.startswith("mime_warp.")
@@ -159,11 +126,11 @@ def _solid_of(plan: Plan, keys: Keys) -> Solid:
     return Solid(keys[1], 0, plan.nodes[keys[1]].names.frames.index(keys[3]) if len(keys) == 5 else None)
 
 
-def _mechanisms_of(plan: Plan, node: str) -> list[Mechanism]:
+def mechanisms_of(plan: Plan, node: str) -> list[Mechanism]:
     return [each for each in plan.mechanisms if any(solid.node == node for solid in each.sites)]
 
 
-def _planned_weight(plan: Plan, keys: Keys) -> tuple[float, Floats, Floats]:
+def planned_weight(plan: Plan, keys: Keys) -> tuple[float, Floats, Floats]:
     if props := plan.solids.get(_solid_of(plan, keys)):
         return props.mass, props.center, props.inertia
     return body_weight(plan.nodes[keys[1]], {})
@@ -178,7 +145,7 @@ def _weighed_by_laws(plan: Plan) -> set[str]:
 
 def _weight_fits(plan: Plan, keys: Keys, values: Values) -> Any:
     name, node, given = keys[1], plan.nodes[keys[1]], values[keys]
-    mechanisms, (mass, _, inertia) = _mechanisms_of(plan, name), _planned_weight(plan, keys)
+    mechanisms, (mass, _, inertia) = mechanisms_of(plan, name), planned_weight(plan, keys)
     carriers = (
         {s.node for each in mechanisms for s in each.sites} if isinstance(node.settings, Part) else {name}
     )
@@ -214,7 +181,7 @@ def _start_goes_by_mass(plan: Plan, mechanism: Mechanism) -> bool:
     free, roots = _free_bodies(plan, mechanism), {link.root for link in mechanism.links}
     if all(solid in roots for solid in free):
         return False
-    return bool(mechanism.velocities.any() or any(np.any(plan.solids[solid].twist) for solid in free))  # type: ignore[arg-type]
+    return bool(mechanism.velocities.any() or any(np.any(plan.solids[solid].twist) for solid in free))
 
 
 def _root_can_shift(plan: Plan, mechanism: Mechanism) -> bool:
@@ -246,7 +213,7 @@ def _gain_fits(plan: Plan, keys: Keys, given: Floats) -> Bools:
     return ((given > 0.0) if name in UNBOUNDED else (given >= 0.0)) & (not is_noted)
 
 
-def _coordinates(plan: Plan, keys: Keys) -> Iterator[tuple[Mechanism, Coordinate]]:
+def coordinates_of(plan: Plan, keys: Keys) -> Iterator[tuple[Mechanism, Coordinate]]:
     item = plan.nodes[keys[1]].names.joints.index(keys[3]) if len(keys) == 5 else None
     for mechanism in plan.mechanisms:
         for each in mechanism.coordinates:
@@ -256,11 +223,11 @@ def _coordinates(plan: Plan, keys: Keys) -> Iterator[tuple[Mechanism, Coordinate
 
 def _joint_fits(plan: Plan, keys: Keys, given: Floats) -> Bools:
     if keys[-1] == "armature":  # it may be all that a joint moves
-        joints = sorted((each for _, each in _coordinates(plan, keys)), key=lambda each: each.item or 0)
+        joints = sorted((each for _, each in coordinates_of(plan, keys)), key=lambda each: each.item or 0)
         return given >= np.array([each.armature for each in joints]) / MOST_RATIO
     if keys[-1] not in ("min", "max"):
         return given >= 0.0
-    [(mechanism, joint)] = _coordinates(plan, keys)
+    [(mechanism, joint)] = coordinates_of(plan, keys)
     start, planned = joint.position, joint.lower if keys[-1] == "min" else joint.upper
     is_tied = any(
         each.loop or (each.leader and joint in (each, each.source)) for each in mechanism.coordinates

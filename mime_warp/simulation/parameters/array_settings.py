@@ -18,10 +18,11 @@ from mime_warp.graph.ports import POSE
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.stepper import Key, Stepper
 from mime_warp.scene.overrides import Keys
-from mime_warp.simulation.parameters.admission import admitted, siblings_of, trial_value
+from mime_warp.simulation.parameters.admission import admitted
 from mime_warp.simulation.parameters.array_values import is_given
 from mime_warp.simulation.parameters.columns import Columns
 from mime_warp.simulation.parameters.snapshots import Place
+from mime_warp.simulation.parameters.trials import families_of, trial_value
 from mime_warp.simulation.parameters.variants import ACTING, WANTED, Variant, Variants, by_variant
 
 MOST_WORLDS = 256  # in one derivation, which holds the Jacobians of each
@@ -50,12 +51,14 @@ class ArraySettings:
         Any kind may go by the setting, as a sensor does by masses. So one trial value is planned, once, and
         compared with what is derived for it.
         """
-        if keys not in self._derivable:
-            tried = {each: trial_value(self._plan, each) for each in siblings_of(self._plan, keys)}
-            values = {each: value for each, value in tried.items() if value is not None}
-            agrees = bool(values) and self._agrees_with_plan(values)
-            self._derivable |= {each: agrees and each in values for each in tried}
-        return self._derivable[keys]
+        if keys in self._derivable:
+            return self._derivable[keys]
+        for family in families_of(self._plan, keys):
+            values = {k: value for k in family if (value := trial_value(self._plan, k)) is not None}
+            if agrees := keys in values and self._agrees_with_plan(values):
+                break
+        self._derivable = {k: agrees for k in values if agrees or keys in values} | self._derivable
+        return self._derivable.setdefault(keys, False)
 
     def _agrees_with_plan(self, values: Mapping[Keys, Floats]) -> bool:
         try:

@@ -51,7 +51,7 @@ class ArrayValues:
 
 
 def is_given(values: Floats) -> Bools:
-    return ~np.isnan(values[(slice(None), *[0] * (values.ndim - 1))])
+    return np.asarray(~np.isnan(values).any(axis=tuple(range(1, values.ndim))))
 
 
 def _rival(keys: Keys) -> Keys:

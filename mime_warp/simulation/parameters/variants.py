@@ -126,7 +126,7 @@ class Variants:
 
         for world in given:
             try:
-                move(world, folded[world])
+                move(world, bool(folded[world]))
             except SceneError:
                 if folded[world] or not holders[world]:
                     raise
