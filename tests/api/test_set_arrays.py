@@ -51,6 +51,7 @@ VALUES = {
     "nodes.held.links.base.mass": [1.0, 2.0],
     "nodes.held.joints.grip.friction": [0.0, 0.5],
     "nodes.swing.stiffness": [(20, 300), (5, 1000)],
+    "nodes.swing.damping": [[3], [40]],
     "nodes.swing.effort": [(INF, 30), (1, 2)],
     "nodes.swing.max_speed": [(1, INF), (INF, 0.1)],
     "nodes.press.damping": [50, 400],

@@ -80,8 +80,9 @@ def as_array(plan: Plan, keys: Keys, values: Sequence[Any]) -> Floats | None:
         return None
     if shape == (3, 3) and array.shape[1:] == (3,):
         return array[..., None] * np.eye(3)
-    if len(keys) == 3 and len(shape) == 1 and array.ndim == 1:
-        return np.repeat(array[:, None], shape[0], axis=1)
+    is_for_all = array.ndim == 1 or (array.shape[1:] == (1,) and keys[1] in plan.drives)
+    if len(keys) == 3 and len(shape) == 1 and is_for_all:  # of the joints
+        return np.repeat(array.reshape(-1, 1), shape[0], axis=1)
     if array.shape[1:] != shape:
         return None
     if shape != (3, 3):
