@@ -87,6 +87,7 @@ def test_restitution_is_inherited_saved_and_set_for_each_world(tmp_path):
     assert mw.load(tmp_path / "saved.toml").contact_tabular() == scene.contact_tabular()
     sim = scene.build(worlds=2)
     sim.set("contact.default.restitution", [0.5, 0.25])
+    sim._engine.settle()  # as the next step would
     tables = sim._engine.stepper.solver.layout.tables
     assert tables.restitution.numpy().tolist() == [[0.5, 0], [0, 0.5], [0.25, 0], [0, 0.25]]
     assert tables.friction.numpy().tolist() == [[3, 1.5], [1.5, 1.5]] * 2
