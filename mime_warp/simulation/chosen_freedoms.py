@@ -53,7 +53,8 @@ def choose_node(plan: Plan, node: Any) -> Choice:
         links = [
             k for k, link in enumerate(mechanism.links) if link.coordinate and link.coordinate.node == node
         ]
-        links += [max(each.loop.links) for each in mechanism.coordinates if each.loop and each.node == node]
+        own = (each for each in mechanism.coordinates if each.node == node and each.item is not None)
+        links += [max(each.loop.links) for each in own if each.loop]
         if links:
             return _choice(plan, mechanism, links[0], node)
     return choose_frame(plan, node)[0]

@@ -230,9 +230,9 @@ def _joint_fits(plan: Plan, keys: Keys, given: Floats) -> Bools:
         return given >= 0.0
     [(mechanism, joint)] = coordinates_of(plan, keys)
     start, planned = joint.position, joint.lower if keys[-1] == "min" else joint.upper
-    is_tied = any(
-        each.loop or (each.leader and joint in (each, each.source)) for each in mechanism.coordinates
-    )
-    is_clamped = start != 0.0 and start == planned  # a joint starts at the limit that is nearest to zero
-    is_plain = joint.component is None and joint.lower <= start <= joint.upper and not (is_tied or is_clamped)
+    mimics = (each for each in mechanism.coordinates if each.leader and is_own_row(each))
+    is_tied = any(joint in (each, each.source) for each in mimics) or joint.component is not None
+    is_tied |= any(each.locked for each in mechanism.coordinates)
+    # A joint that starts at a limit may have been put there by it.
+    is_plain = joint.lower <= start <= joint.upper and start != planned and not is_tied
     return ((given <= start) if keys[-1] == "min" else (given >= start)) & is_plain
