@@ -6,7 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism, RigidLink, Series, Site, Solid
+from mime_warp.chains.mechanism import (
+    FREEDOMS,
+    GROUND,
+    LoopConstraint,
+    Mechanism,
+    RigidLink,
+    Series,
+    Site,
+    Solid,
+)
 from mime_warp.chains.skeleton import motion
 from mime_warp.core.batched import Batched
 from mime_warp.geometry.joint_axes import positions_of
@@ -146,7 +155,7 @@ def fit_twists(
 
 
 def shift(mechanism: Mechanism, by: Floats) -> None:
-    """Move all of it by a vector in m, with what it holds on to in the world."""
+    """Move all of it by a vector in m, with what its joints hold on to in the world."""
 
     def moved(link: int, pose: Floats) -> Floats:
         return pose + np.pad(by, (0, 4)) if link == GROUND else pose
@@ -159,7 +168,14 @@ def shift(mechanism: Mechanism, by: Floats) -> None:
     ]
     for sites in (mechanism.frames, mechanism.bodies):
         sites |= {solid: Site(site.link, moved(*site)) for solid, site in sites.items()}
+
+    def shifted(loop: LoopConstraint) -> LoopConstraint:
+        a, b = map(moved, loop.links, loop.frames)
+        return replace(loop, frames=(a, b))
+
     for coordinate in mechanism.coordinates:
-        if loop := coordinate.loop:
-            a, b = map(moved, loop.links, loop.frames)
-            coordinate.loop = replace(loop, frames=(a, b))
+        if coordinate.loop and mechanism.is_anchored:  # else it hangs by tendons at most, whose ends stay
+            coordinate.loop, coordinate.further = (
+                shifted(coordinate.loop),
+                tuple(map(shifted, coordinate.further)),
+            )

@@ -22,8 +22,14 @@ JOINTS = {"hinge": model.HINGE, "slider": model.SLIDER, "ball": model.BALL, "fre
 LOOP_TYPES = {
     "shift": model.SHIFT, "tilt": model.TILT, "length": model.LENGTH, "heading": model.HEADING,
     "turn": model.TURN, "winding": model.WINDING, "spin": model.SPIN, "vector": model.VECTOR,
+    "angle": model.ANGLE, "thrust": model.THRUST, "torque": model.TORQUE, "joint": model.JOINT,
 }  # fmt: skip
-MODES = {"position": model.POSITION, "velocity": model.VELOCITY, "effort": model.EFFORT}
+MODES = {
+    "position": model.POSITION,
+    "velocity": model.VELOCITY,
+    "effort": model.EFFORT,
+    "affine": model.AFFINE,
+}
 STRUCTS = {
     "mechanisms": model.Mechanism, "links": model.RigidLink, "coordinates": model.Coordinate,
     "loop_constraints": model.LoopConstraint, "servos": model.Servo, "sites": model.Site,
@@ -86,6 +92,7 @@ class MechanismTables:
     def _add(self, mechanism: Mechanism) -> None:
         firsts, count = self._sizes(), mechanism.freedoms
         self._first_link = firsts["links"]
+        self._places = {each: firsts["coordinates"] + k for k, each in enumerate(mechanism.coordinates)}
         for link in mechanism.links:
             self._add_link(link)
         for coordinate in mechanism.coordinates:
@@ -107,7 +114,8 @@ class MechanismTables:
         has_loops = any(each.loop for each in mechanism.coordinates)
         members: list[Solid | Coordinate] = [*mechanism.sites, *mechanism.coordinates]
         has_rotors = any(solid.node in self._operated for solid in mechanism.frames)
-        is_tree = not (has_loops or has_rotors or any(each.leader for each in mechanism.coordinates))
+        has_mimics = any(link.coordinate and link.coordinate.leader for link in mechanism.links)
+        is_tree = not (has_loops or has_rotors or has_mimics)
         stride = 0 if is_tree and count > self.most_dense_freedoms else count
         self.any_recursive |= stride == 0
         is_resisted = any(solid.node in self._operated for solid in mechanism.bodies) or any(
@@ -176,10 +184,14 @@ class MechanismTables:
             | {
                 "multiplier": each.multiplier,
                 "offset": each.offset,
+                "rest": each.rest,
                 "freedom": self.freedoms + each.freedom,
                 "loop": self._add_loop_constraint(each, mechanism) if each.loop else -1,
                 "servo": self._add_servo(each, each.servo) if each.servo else -1,
                 "rows": (first_row, len(self.kinds)),
+                "is_cable": bool(
+                    each.loop and each.loop.type == "length" and each.rest[0] == 0.0 < each.rest[1]
+                ),
                 "outranks_drives": each.outranks_drives,
                 "component": -1 if each.component is None else each.component,
                 "position": self.row(ports.JOINT_POSITIONS, each.node, item),
@@ -192,20 +204,22 @@ class MechanismTables:
         self.coordinates.append(each)
 
     def _add_loop_constraint(self, each: Coordinate, mechanism: Mechanism) -> int:
-        loop = each.loop
-        assert loop
-        self._records["loop_constraints"].append(
-            {
+        first = self.count("loop_constraints")
+        self._records["loop_constraints"] += [
+            {key: getattr(loop, key) for key in ("weight", "power", "reference")}
+            | {
                 "type": LOOP_TYPES[loop.type],
-                "axis": loop.axis,
+                "axis": self._places[loop.joint] if loop.joint else loop.axis,
+                "end": first + len(each.terms),
                 "links": tuple(map(self._link, loop.links)),
                 "first": _transform(loop.frames[0]),
                 "second": _transform(loop.frames[1]),
                 "jacobian_offset": self.jacobians - self.freedoms,
             }
-        )
+            for loop in each.terms
+        ]
         self.jacobians += mechanism.freedoms
-        return self.count("loop_constraints") - 1
+        return first
 
     def _add_servo(self, each: Coordinate, servo: Servo) -> int:
         self._records["servos"].append(
@@ -213,6 +227,10 @@ class MechanismTables:
             | {
                 "mode": MODES[servo.mode],
                 "scale": servo.scale,
+                "gain_slopes": servo.gain_slopes,
+                "bias": servo.bias,
+                "control_range": np.clip(servo.control_range, -HUGE, HUGE),
+                "force_range": np.clip(servo.force_range, -HUGE, HUGE),
                 "result": self.row(ports.DRIVE_EFFORT, servo.node, servo.item if servo.publishes else None),
             }
         )
@@ -254,7 +272,7 @@ def wanted_rows(each: Coordinate) -> dict[int, Batched]:
 
 
 def _is_anchored(mechanism: Mechanism) -> bool:
-    loops = (each.loop for each in mechanism.coordinates if each.loop)
+    loops = (loop for each in mechanism.coordinates for loop in each.terms if not loop.joint)
     is_jointed = any(link.parent == GROUND and not link.root for link in mechanism.links)
     return is_jointed or any(GROUND in loop.links for loop in loops)
 

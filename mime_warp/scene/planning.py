@@ -80,13 +80,16 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
         notes,
         set(joined.units),
         builder.turn_rate,
+        builder,
     )
     prepared = {name: draft.prepared(name) for name in sound}
     if refusals or refused:
         raise SceneError(refusals)
     planned = {
         name: PlannedNode(
-            node.model_copy(update={"target": builder.targets[name][1]}) if name in builder.targets else node,
+            node.model_copy(update={target.command: target.value})
+            if (target := builder.targets.get(name))
+            else node,
             ports[name],
             node.mw_own_commands(),
             copies[name],
@@ -95,7 +98,7 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
             node.mw_system_class,
             trees.get(name),
             _names(name, trees, builder),
-            _lengths(name, trees, builder),
+            _lengths(name, trees, builder) | node.mw_port_lengths(),
         )
         for name, node in nodes.items()
     }
@@ -159,8 +162,8 @@ def _names(name: str, trees: Mapping[str, Tree], builder: MechanismBuilder | Non
 
 
 def _lengths(name: str, trees: Mapping[str, Tree], builder: MechanismBuilder) -> dict[str, int]:
-    if name in builder.targets:
-        return dict.fromkeys((DRIVE_EFFORT.name, "target"), builder.targets[name][0])
+    if target := builder.targets.get(name):
+        return dict.fromkeys((DRIVE_EFFORT.name, target.command), target.rows)
     if name not in builder.skeleton.coordinates:
         return {}
     frames, joints = map(len, _names(name, trees, builder))

@@ -82,9 +82,8 @@ def _check_open(mechanism: Mechanism, link: int) -> None:
     """Refuse to move a joint that lies within a closed loop."""
     moved = {index for index in path_to(mechanism, link) if mechanism.links[index].coordinate}
     for each in (each for each in mechanism.coordinates if each.locked):
-        first, second = (
-            (set(path_to(mechanism, end)) for end in each.loop.links) if each.loop else (set(), set())
-        )
-        if moved & (first ^ second):
+        ends = ([set(path_to(mechanism, end)) for end in loop.links] for loop in each.terms)
+        tied = {joint.freedom for _, joint in each.summed or ()} & {mechanism.links[k].freedom for k in moved}
+        if tied or any(moved & (first ^ second) for first, second in ends):
             message = f"Inverse kinematics would open the loop that '{each.node}' closes."
             raise refuse("setting.invalid", message, "Name a frame on an open chain.", each.node)

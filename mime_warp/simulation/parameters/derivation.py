@@ -17,6 +17,7 @@ from mime_warp.chains.kinematics import mass_matrix
 from mime_warp.chains.mechanism import Coordinate, Mechanism
 from mime_warp.chains.sizing import set_scales
 from mime_warp.chains.surfaces import articulated_mass
+from mime_warp.chains.transmissions import scale_transmission
 from mime_warp.chains.weighing import weigh
 from mime_warp.core.batched import Batched, total
 from mime_warp.core.settings import LARGEST
@@ -86,6 +87,8 @@ class Derivation:
         weigh(mechanism, solids, origins)
         # A root's block of the mass matrix is wrong if its origin has shifted, but no scale comes from that.
         set_scales(mechanism, mass_matrix(mechanism, mechanism.placed, (self._worlds,)))
+        for each in (each for each in mechanism.coordinates if each.summed is not None):
+            scale_transmission(each, mechanism)
         return mechanism
 
     def _drive(self, loose_mass: Batched) -> None:
@@ -177,6 +180,7 @@ def _copied(mechanism: Mechanism) -> Mechanism:
     new: dict[Coordinate | None, Coordinate] = {each: copy(each) for each in mechanism.coordinates}
     for each in new.values():
         each.exact = new.get(each.exact)
+        each.summed = each.summed and tuple((weight, new[joint]) for weight, joint in each.summed)
         each.leader = each.leader and each.leader._replace(coordinate=new[each.leader.coordinate])
     links = [replace(link, coordinate=new.get(link.coordinate)) for link in mechanism.links]
     return replace(mechanism, links=links, coordinates=list(new.values()))
