@@ -95,10 +95,9 @@ class Derivation:
             name: replace(spec, **{key: each.T for (key,), each in self._own.get(name, {}).items()})  # type: ignore[arg-type]
             for name, spec in self._plan.drives.items()
         }
-        for each in mechanism_of:
-            if (servo := each.servo) and (
-                spec := COMMANDED if servo.node == each.node else specs.get(servo.node)
-            ):
+        for each, servo in ((each, each.servo) for each in mechanism_of if each.servo):
+            is_commanded = each.of_segment and servo.node == each.node
+            if spec := COMMANDED if is_commanded else specs.get(servo.node):
                 each.servo = drives.servo(servo.node, servo.item, spec, each)
 
 
