@@ -125,6 +125,7 @@ class Coordinate:
     freedom: int = -1
     loop: LoopConstraint | None = None
     further: tuple[LoopConstraint, ...] = ()  # that a tendon or an actuator adds to its `loop`
+    summed: tuple[tuple[float, "Coordinate"], ...] | None = None  # of those two: the joints, with weights
     multiplier: float = 1.0
     offset: float = 0.0
     lever: float = 1.0  # m/rad, or 1: how far it may move a point
@@ -196,6 +197,7 @@ class Mechanism:
     surfaces: dict[Solid, tuple[str, int]] = field(default_factory=dict)  # a part's name, and its copy
     pins: list[Pins] = field(default_factory=list)
     velocities: Floats = field(default_factory=lambda: np.zeros(0))  # (freedoms,) at the start
+    placed: list[Floats] = field(default_factory=list)  # `start_poses`, before it was eased out of contact
     size: float = 1.0  # m
     is_anchored: bool = False
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from mime_warp.chains.mechanism import (
 )
 from mime_warp.chains.skeleton import Skeleton
 from mime_warp.chains.specs import ActuatorSpec, MountedTree
+from mime_warp.core.batched import Batched, choose, unless_zero
 from mime_warp.core.settings import LARGEST, invalid
 from mime_warp.geometry.poses import ORIGIN, compose, pose_of
 from mime_warp.graph.references import NodeReference
@@ -148,7 +150,8 @@ def attach(transmission: Transmission, mechanism: Mechanism, skeleton: Skeleton)
             *_constraints(transmission, mechanism, skeleton),
         ]
         each.further = tuple(further)
-    _set_scales(each, transmission, mechanism)
+    each.summed = tuple((term.weight, term.joint) for term in joints)
+    scale_transmission(each, mechanism)
     mechanism.coordinates.append(each)
     if transmission.rests_as_placed:
         each.rest = each.position, each.position
@@ -196,12 +199,19 @@ def _constraints(
         yield LoopConstraint(span.type, span.axis, *ends, span.weight, solids=solids)
 
 
-def _set_scales(each: Coordinate, transmission: Transmission, mechanism: Mechanism) -> None:
-    """Those of the term that gives way most."""
-    terms = [(t.weight, t.joint.lever, t.joint.effective_mass) for t in transmission.joints]
+def scale_transmission(each: Coordinate, mechanism: Mechanism) -> None:
+    """Give it the scales of the term that gives way most. Masses may have a first axis of worlds."""
+    terms: list[Batched] = [
+        (weight, joint.lever, joint.effective_mass) for weight, joint in each.summed or ()
+    ]
     for loop in (loop for loop in each.terms if not loop.joint):
         lever = mechanism.size if loop.type == "torque" else 1.0
-        masses = (mechanism.links[index].carried for index in loop.links if index != GROUND)
-        terms.append((loop.weight, lever, min(filter(None, masses), default=LARGEST) * lever**2))
-    weight, lever, mass = min(((abs(w) or 1.0, *rest) for w, *rest in terms), key=lambda t: t[2] / t[0] ** 2)
-    each.lever, each.effective_mass = lever / weight, (mass if mass < LARGEST else 1.0) / weight**2
+        masses = (unless_zero(mechanism.links[k].carried, LARGEST) for k in loop.links if k != GROUND)
+        terms.append((loop.weight, lever, reduce(np.minimum, masses, LARGEST) * np.square(lever)))
+    least = np.inf
+    for weight, lever, mass in ((abs(weight) or 1.0, *rest) for weight, *rest in terms):
+        is_softer, least = mass / weight**2 < least, np.minimum(least, mass / weight**2)
+        each.lever = choose(is_softer, lever / weight, each.lever)
+        each.effective_mass = choose(
+            is_softer, choose(mass < LARGEST, mass, 1.0) / weight**2, each.effective_mass
+        )
