@@ -44,7 +44,7 @@ def _weights(plan: Plan, keys: Keys) -> Floats:
     if keys[-1] == "center_of_mass":
         return np.array([center + 0.01 * ODD * admission.mechanisms_of(plan, keys[1])[0].size])
     if keys[-1] == "inertia":
-        return np.array([ODD * inertia])
+        return np.array([ODD * (inertia + inertia.T)])  # exactly symmetric, as a setting is made
     model, heaviest = (
         plan.nodes[keys[1]].model,
         max((each.mass for each in plan.solids.values()), default=0.0),
