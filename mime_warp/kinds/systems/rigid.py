@@ -56,7 +56,7 @@ class RigidSystem(BodyWrenches):
     @property
     def weights(self) -> tuple[Array, Array]:
         """Each row's mass and inertia."""
-        return self._rigid.mass, self._rigid.inertia
+        return self.bodies.mass, self.bodies.inertia
 
     def _jointed(self) -> Array:
         group, port_table = self.group, self.group.port_table
