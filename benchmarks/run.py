@@ -5,11 +5,13 @@ import platform
 from pathlib import Path
 
 import arm
+import cameras
 import cloth
 import gpu
 import large_builds
 import launches
 import pile
+import randomising
 import robots
 import scaling
 import screw
@@ -22,7 +24,19 @@ from mime_warp.backend.thread_pool import usable_cores
 
 PEERS = {
     each.__name__: each
-    for each in (pile, cloth, sheets, arm, robots, screw, small_gap, large_builds, launches)
+    for each in (
+        pile,
+        cloth,
+        sheets,
+        arm,
+        robots,
+        cameras,
+        randomising,
+        screw,
+        small_gap,
+        large_builds,
+        launches,
+    )
 }
 
 

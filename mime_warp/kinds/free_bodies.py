@@ -111,7 +111,7 @@ def _share(draft: Draft, mechanism: Mechanism, link: int, solids: Collection[Sol
 def _loops(
     mechanism: Mechanism, cut: Edge, solid: Solid, side: Collection[Solid]
 ) -> Iterator[tuple[int, int, int]]:
-    """The terms that have one end in the `side`. If that is empty, those of the `cut`, which closes a loop."""
+    """The terms that have one end in the `side`. If that is empty, those of the `cut`, a loop's joint."""
     for index, each in enumerate(mechanism.coordinates):
         for term, loop in enumerate(each.terms):
             a, b = loop.solids

@@ -104,8 +104,7 @@ class Episodes:
             state = {}
             for path in sorted(starts[worlds[0]], key=self._is_setting, reverse=True):
                 if self._is_setting(path):
-                    for world in worlds:
-                        self.sim.set(path, starts[world][path], [world])
+                    self._set(path, [starts[world][path] for world in worlds], worlds)
                     continue
                 node, name = split_port(path)
                 values = np.array([starts[world][path] for world in worlds])
@@ -119,6 +118,13 @@ class Episodes:
                     state[path] = values
             if state:
                 self.sim.write(state, worlds)
+
+    def _set(self, path: str, values: list[Any], worlds: list[int]) -> None:
+        """In one call if they are single numbers. The rank of a stack of vectors could be misread."""
+        if all(isinstance(each, float | int) and not isinstance(each, bool) for each in values):
+            return self.sim.set(path, np.reshape(values, (-1, 1)), worlds)
+        for world, value in zip(worlds, values, strict=True):
+            self.sim.set(path, value, [world])
 
     def _is_setting(self, path: str) -> bool:
         """Whether it is a setting's path, not "node/port".

@@ -39,7 +39,8 @@ def coordinate_numbers(
 
 
 def servo_numbers(each: Coordinate, servo: Servo) -> dict[str, Batched]:
-    return {key: getattr(servo, key) for key in ("stiffness", "damping", "brakes", "is_derived")} | {
+    copied = "scale", "bias", "stiffness", "damping", "brakes", "is_derived"
+    return {key: getattr(servo, key) for key in copied} | {
         "effort": HUGE if each.kinematic else np.minimum(servo.effort, HUGE),
         "max_speed": np.minimum(servo.max_speed, HUGE),
         "holding_stiffness": servo.holding.stiffness if servo.holding else 0.0,

@@ -226,9 +226,7 @@ class MechanismTables:
             servo_numbers(each, servo)
             | {
                 "mode": MODES[servo.mode],
-                "scale": servo.scale,
                 "gain_slopes": servo.gain_slopes,
-                "bias": servo.bias,
                 "control_range": np.clip(servo.control_range, -HUGE, HUGE),
                 "force_range": np.clip(servo.force_range, -HUGE, HUGE),
                 "result": self.row(ports.DRIVE_EFFORT, servo.node, servo.item if servo.publishes else None),

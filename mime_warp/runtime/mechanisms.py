@@ -97,7 +97,7 @@ class Mechanisms:
             )
             for name, (rows, dtype) in tables.as_records().items()
         }
-        self._chains = chains = self._allocate(bool(solver and solver.layout.has_links), held)
+        self.chains = chains = self._allocate(bool(solver and solver.layout.has_links), held)
         chains.targets = targets.reshape((port_table.worlds, len(servos))) if servos else chains.holds
         self._threads = port_table.worlds * len(port_table.plan.mechanisms)
         self._chosen = memory.scratch(port_table.worlds, int)
@@ -190,7 +190,7 @@ class Mechanisms:
         if (table := self._uploaded[name]).size:
             rows = np.tile(table.numpy(), (self._port_table.worlds, 1))
             self._uploaded[name] = self._launch.memory.constant(rows, table.dtype)
-            setattr(self._chains, name, self._uploaded[name])
+            setattr(self.chains, name, self._uploaded[name])
         return self._uploaded[name]
 
     def _write_start(self) -> None:
@@ -227,17 +227,17 @@ class Mechanisms:
         for wires in self._target_wires:
             wires.carry()
         self._launch(
-            free_motion.predict, self._threads, self._clock, self._chains, cost=MECHANISM_COST, uneven=True
+            free_motion.predict, self._threads, self._clock, self.chains, cost=MECHANISM_COST, uneven=True
         )
 
     def commit(self) -> None:
-        given = self._clock, self._chains, self._frame_velocities
+        given = self._clock, self.chains, self._frame_velocities
         self._launch(publishing.commit, self._threads, *given, cost=MECHANISM_COST, uneven=True)
 
     def refresh(self, worlds: Bools) -> None:
         """Work out the ports that follow from the state, once that was set in the marked `worlds`."""
         self._chosen.assign(worlds.astype(np.int32))
-        self._launch(publishing.refresh, self._threads, self._chosen, self._chains, self._frame_velocities)
+        self._launch(publishing.refresh, self._threads, self._chosen, self.chains, self._frame_velocities)
 
     def expect_loads(self) -> None:
         """Read the ports of loads from now on, even where no node delivers any."""
@@ -255,7 +255,7 @@ class Mechanisms:
     def restart(self, worlds: Bools) -> None:
         """Likewise, but only those that have not been commanded."""
         if self._driven:
-            idle = self._chains.holds.numpy() < HUGE
+            idle = self.chains.holds.numpy() < HUGE
             self._set_holds(worlds[:, None] & idle, self._first_holds.numpy())
 
     def commanded(self, node: str, worlds: Bools) -> None:
@@ -279,7 +279,7 @@ class Mechanisms:
         """Make idle servos hold where their joints have been moved to. `before` is from `positions`."""
         if not self._driven:
             return
-        now, holds = self.positions(), self._chains.holds.numpy().copy()
+        now, holds = self.positions(), self.chains.holds.numpy().copy()
         moved = (now != before) & (holds < HUGE)
         for place, servo in enumerate(self._tables.servos):
             if servo.mode == "position" and moved[:, place].any():  # its target is what it holds
@@ -294,14 +294,14 @@ class Mechanisms:
         """By node and target: where each servo holds its joint until it is commanded, or else 1e100."""
         for place, servo in enumerate(self._tables.servos):
             key = servo.node, f"{servo.command}[{servo.item}]"
-            yield key, np.array(self._chains.holds.numpy()[:, place])
+            yield key, np.array(self.chains.holds.numpy()[:, place])
 
     def take_holds(self, saved: Mapping[tuple[str, str], Floats]) -> None:
         self._set_holds(np.array(True), np.transpose([saved.get(key, own) for key, own in self.holds()]))
 
     def _set_holds(self, where: Bools, values: Any) -> None:
         if self._driven:
-            holds: Array = self._chains.holds
+            holds: Array = self.chains.holds
             holds.assign(np.ascontiguousarray(np.where(where, values, holds.numpy())))
 
     def open_loops(self, worlds: Bools) -> Iterator[tuple[str, int, float]]:
@@ -311,7 +311,7 @@ class Mechanisms:
         }
         if not sizes:
             return
-        values, locks = self._chains.values.numpy(), self._chains.coordinates.numpy()["lower"]
+        values, locks = self.chains.values.numpy(), self.chains.coordinates.numpy()["lower"]
         for place, each in enumerate(self._tables.coordinates):
             if each.locked:
                 errors = np.abs(values[:, place] - locks[:, place]) * each.lever * worlds
@@ -321,12 +321,12 @@ class Mechanisms:
     def restore_lagging_steps(self, behind: Mapping[str, int]) -> None:
         """Count on from what `lagging_steps` once gave."""
         counts = [behind.get(_kinematic_node(each), 0) for each in self._port_table.plan.mechanisms]
-        self._chains.lagging_steps.assign(np.tile(np.array(counts, np.int32), (self._port_table.worlds, 1)))
+        self.chains.lagging_steps.assign(np.tile(np.array(counts, np.int32), (self._port_table.worlds, 1)))
 
     def lagging_steps(self) -> dict[str, int]:
         """By segment: the most steps, of any world, in which it fell behind its prescribed motion."""
         counts = zip(
-            self._port_table.plan.mechanisms, self._chains.lagging_steps.numpy().max(axis=0), strict=True
+            self._port_table.plan.mechanisms, self.chains.lagging_steps.numpy().max(axis=0), strict=True
         )
         return {_kinematic_node(each): int(count) for each, count in counts if count}
 

@@ -65,7 +65,7 @@ class Stepper:
             return None
         from mime_warp.runtime.sensing import Sensing
 
-        chains = self.mechanisms and self.mechanisms._chains  # noqa: SLF001
+        chains = self.mechanisms and self.mechanisms.chains
         return Sensing(self.launch, self.clock, sensors, chains)
 
     def _make_solver(self) -> OuterLoop | None:

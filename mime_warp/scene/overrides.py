@@ -29,6 +29,7 @@ FIXED = ("kind", "shape", "color")  # of a node
 RIVALS = {"mass": "density", "density": "mass", "viscosity": "resistance", "resistance": "viscosity"}
 BY_JOINT = ("joint_positions", "joint_velocities", "armature")  # of an arm
 DRIVE_SETTINGS = ("target", "effort", "max_speed", "stiffness", "damping")
+ACTUATOR_SETTINGS = ("control", "gain", "bias", "stiffness", "damping")
 
 
 def shown(keys: Keys) -> str:
@@ -153,7 +154,7 @@ def _form_of(scene: SceneDescription, keys: Keys, given: Any, joints: int) -> tu
     node, name = scene.nodes[keys[1]], keys[2]
     kind, command = getattr(node, "kind", ""), node.mw_own_commands().get(name)
     if len(keys) == 3:
-        if name in {"arm": BY_JOINT, "drive": DRIVE_SETTINGS}.get(kind, ()):
+        if name in {"arm": BY_JOINT, "drive": DRIVE_SETTINGS, "actuators": ACTUATOR_SETTINGS}.get(kind, ()):
             return int(given.ndim > 1 or joints > 1), False
         if name in BY_AXIS and isinstance(node, Joint) and node.free:
             return int(given.ndim > 1 or joints > 1), False

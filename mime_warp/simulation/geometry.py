@@ -13,6 +13,7 @@ from mime_warp.graph.ports import (
     DRIVE_EFFORT,
     FRAME_POSES,
     FRAME_SPINS,
+    FRAME_VELOCITIES,
     FRAME_WRENCHES,
     INDUCED_MOMENT,
     POSE,
@@ -24,7 +25,15 @@ from mime_warp.model.bodies import BodyModel
 from mime_warp.runtime.plan import Plan
 
 PLACING_PORTS = {"rigid": POSE.name, "deformable": POSITIONS.name}  # by motion
-WORKED_OUT = (CONTACT_WRENCH, FRAME_WRENCHES, FRAME_POSES, FRAME_SPINS, DRIVE_EFFORT, INDUCED_MOMENT)
+WORKED_OUT = (
+    CONTACT_WRENCH,
+    FRAME_WRENCHES,
+    FRAME_POSES,
+    FRAME_SPINS,
+    FRAME_VELOCITIES,
+    DRIVE_EFFORT,
+    INDUCED_MOMENT,
+)
 
 
 @dataclass(frozen=True)

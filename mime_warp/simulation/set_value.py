@@ -76,6 +76,7 @@ def _take(engine: Engine, variants: Any, at_start: Bools) -> None:
         engine.put_state(state, at_start)
         if stepper.mechanisms:
             stepper.mechanisms.restart(at_start)
+        stepper.sense_anew(at_start)
     if disturbed.any():
         engine.drop_warm_start(np.flatnonzero(disturbed))
 

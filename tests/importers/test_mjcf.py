@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 from mime_warp.cli.main import main
+from mime_warp.scene.description import SceneDescription
 
 FLOOR = '<geom name="floor" type="plane" size="1 1 1"/>'
 ROD = '<geom type="capsule" fromto="0 0 0 0.3 0.05 0" size="0.02"/>'
@@ -350,7 +351,8 @@ def test_sensors_read_what_mujocos_do(written):
 
 def test_a_load_cell_does_not_feel_what_a_tendon_or_an_equality_bears(written):
     rod = '<geom type="capsule" fromto="0 0 0 1 0 0" size="0.02" mass="2"/><site name="end" pos="1 0 0"/>'
-    bodies = f'<site name="hook" pos="1 0 1"/><body name="boom"><joint axis="0 1 0"/>{rod}<site name="pin"/></body>'
+    bodies = '<site name="hook" pos="1 0 1"/>'
+    bodies += f'<body name="boom"><joint axis="0 1 0"/>{rod}<site name="pin"/></body>'
     for support in (
         '<tendon><spatial range="0 1"><site site="end"/><site site="hook"/></spatial></tendon>',
         '<equality><connect body1="boom" anchor="1 0 0"/></equality>',
@@ -422,6 +424,33 @@ def test_a_loaded_model_is_saved_restored_and_set_as_any_scene(written, tmp_path
         each.step(20)
     assert np.array_equal(sim.read("upper", ANGLES), other.read("upper", ANGLES))
     assert np.ptp(sim.read("actuators", "drive.effort")) > 1.0
+
+
+def test_a_worlds_own_gains_masses_and_friction_need_no_plan_each(written, monkeypatch):
+    bodies, rest = SMOOTH_CASES["actuators on joints"]
+    peer, rng = (
+        Peer(written(FLOOR + bodies.replace('pos="1 0 1"', 'pos="1 0 0.12"'), rest)),
+        np.random.default_rng(0),
+    )
+    shapes = {f"nodes.actuators.{name}": (5,) for name in ("gain", "bias", "stiffness", "damping")}
+    shapes |= {
+        "nodes.upper.links.lower.mass": (),
+        "nodes.load.links.load.mass": (),
+        "contact.default.friction": (),
+    }
+    sim = peer.scene().build(worlds=3)
+    for _ in range(2):
+        values = {path: rng.uniform(0.2, 2, (3, *shape)) for path, shape in shapes.items()}
+        for path, each in values.items():
+            sim.set(path, each)
+        monkeypatch.setattr(SceneDescription, "plan", None)
+    monkeypatch.undo()
+    built = peer.scene(*(f"{path}={each[1].tolist()}" for path, each in values.items())).build()
+    for each in (sim, built):
+        each.command("actuators", "control", 0.5)
+        each.step(100)
+    assert peer.state_of(sim, 1)[0] == pytest.approx(peer.state_of(built)[0], abs=1e-9)
+    assert peer.state_of(sim, 0)[0] != pytest.approx(peer.state_of(built)[0], abs=1e-3)
 
 
 @pytest.mark.parametrize(

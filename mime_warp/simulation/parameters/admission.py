@@ -14,6 +14,7 @@ from mime_warp.chains.mechanism import Coordinate, Mechanism, Solid
 from mime_warp.core.settings import LARGEST
 from mime_warp.geometry.mass import impossible_moments
 from mime_warp.graph.ports import TWIST
+from mime_warp.kinds.actuators import COEFFICIENTS, Actuators
 from mime_warp.kinds.arm import Arm
 from mime_warp.kinds.arm_tables import JOINT_FIELDS
 from mime_warp.kinds.base import Kind
@@ -30,6 +31,7 @@ SETTINGS: dict[type, tuple[str, ...]] = {
     RigidInertial: ("mass", "density", "inertia"),
     Part: ("mass", "density"),
     Drive: ("stiffness", "damping", "effort", "max_speed"),
+    Actuators: COEFFICIENTS,
     Joint: ("stiffness", "damping", "min", "max"),
     Motor: ("damping",),
     Arm: ("armature",),
@@ -56,7 +58,7 @@ def shape_of(plan: Plan, keys: Keys) -> tuple[int, ...] | None:
             return None
     elif len(keys) != 3 or keys[2] not in SETTINGS.get(kind, ()):
         return None
-    elif kind in (Arm, Drive):
+    elif kind in (Arm, Drive, Actuators):
         return (len(node.names.joints),)
     elif kind is Joint and node.settings.type not in ("hinge", "slider"):
         return None
@@ -80,7 +82,7 @@ def as_array(plan: Plan, keys: Keys, values: Sequence[Any]) -> Floats | None:
         return None
     if shape == (3, 3) and array.shape[1:] == (3,):
         return array[..., None] * np.eye(3)
-    is_for_all = array.ndim == 1 or (array.shape[1:] == (1,) and keys[1] in plan.drives)
+    is_for_all = array.ndim == 1 or (array.shape[1:] == (1,) and keys[2] != "armature")
     if len(keys) == 3 and len(shape) == 1 and is_for_all:  # of the joints
         return np.repeat(array.reshape(-1, 1), shape[0], axis=1)
     if array.shape[1:] != shape:
@@ -103,6 +105,8 @@ def admitted(plan: Plan, keys: Keys, values: Values) -> Bools:
         marks = np.zeros(given.shape, bool)
     elif name in WEIGHTS:
         marks = _weight_fits(plan, keys, values) & np.ones(len(given), bool)
+    elif isinstance(plan.nodes[keys[1]].settings, Actuators):
+        marks = ~np.isnan(given)
     elif keys[1] in plan.drives:
         marks = _gain_fits(plan, keys, given)
     else:

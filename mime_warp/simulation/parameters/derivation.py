@@ -102,6 +102,11 @@ class Derivation:
             is_commanded = each.of_segment and servo.node == each.node
             if spec := COMMANDED if is_commanded else specs.get(servo.node):
                 each.servo = drives.servo(servo.node, servo.item, spec, each)
+            elif servo.mode == "affine":
+                for (key,), values in self._own.get(servo.node, {}).items():
+                    field = "scale" if key == "gain" else key
+                    servo = replace(servo, **{field: filled(values[:, servo.item], getattr(servo, field))})
+                each.servo = servo
 
 
 def by_node(values: Values) -> dict[str, dict[Keys, Floats]]:

@@ -36,12 +36,16 @@ def bag_joints(plan: Plan) -> list[BagJoint]:
     nodes = [name for name in plan.nodes if name in rows and _published(plan, name, JOINT_POSITIONS)]
     own = {name: _joint_names(plan, name, len(rows[name])) for name in nodes}
     uses = Counter(joint for names in own.values() for joint in names)
+    actuators = (each for mechanism in plan.mechanisms for each in mechanism.coordinates if each.servo)
+    geared = {joint for each in actuators for _, joint in each.summed or ()}  # no port has their efforts
     joints = []
     for node in nodes:
         clashes = plan.nodes[node].tree and any(uses[name] > 1 for name in own[node])
         velocities = _published(plan, node, JOINT_VELOCITIES)
         for row, name in enumerate(own[node]):
-            effort: PortRow | float = math.nan if rows[node][row].kinematic else 0.0
+            effort: PortRow | float = (
+                math.nan if rows[node][row].kinematic or rows[node][row] in geared else 0.0
+            )
             if (servo := rows[node][row].servo) and not rows[node][row].kinematic:
                 efforts = _published(plan, servo.node, DRIVE_EFFORT)
                 effort = PortRow(efforts, servo.item) if efforts else math.nan
