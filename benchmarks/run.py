@@ -10,6 +10,7 @@ import cloth
 import gpu
 import large_builds
 import launches
+import mjcf
 import pile
 import randomising
 import robots
@@ -30,6 +31,7 @@ PEERS = {
         sheets,
         arm,
         robots,
+        mjcf,
         cameras,
         randomising,
         screw,

@@ -1,5 +1,6 @@
 """Gymnasium's MuJoCo models and three robots, against MuJoCo itself."""
 
+import runpy
 from pathlib import Path
 
 import gymnasium
@@ -77,3 +78,9 @@ def test_the_xarms_gripper_lifts_a_cube(shared):
     sim.run(0.8)
     assert sim.read("cube", "body.pose")[0, 0, 2] > before + 0.08
     assert sim.report()["unconverged_steps"] == 0
+
+
+def test_random_search_teaches_the_ant_to_walk():
+    learner = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/learn_ant.py"))
+    speeds = list(learner["learn"](14, seconds=2.0))
+    assert abs(speeds[0]) < 0.05 and max(speeds[-3:]) > 0.3
