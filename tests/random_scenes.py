@@ -226,11 +226,13 @@ class RandomScene:
         radius, volume = 0.6 * self.size, 4 / 3 * np.pi * (0.6 * self.size) ** 3
         density = self.rigid(name, place, ball(radius, 6)) / volume * self.random.uniform(0.1, 1.5)
         viscosity = density * self.speed * self.size * 10 ** self.random.uniform(-2, 2)
-        # With a viscosity, added mass and walls that move would give energy that the scene does not count.
-        resistance = np.pi * viscosity * np.diag([6 * radius] * 3 + [8 * radius**3] * 3)
-        self.nodes[f"{name} drag"] = mw.Drag(on=name, resistance=resistance)
+        self.nodes[f"{name} drag"] = mw.Drag(on=name, viscosity=viscosity)
         self.nodes[f"{name} lift"] = mw.Buoyancy(on=name, fluid_density=density)
         self.energies.append(lambda sim: -density * volume * self.gravity * first(sim, name, "body.pose")[2])
+        # The fluid that it carries along: half of what it displaces.
+        self.energies.append(
+            lambda sim: density * volume / 4 * np.sum(first(sim, name, "body.twist")[:3] ** 2)
+        )
 
     def confined(self, name, place):
         self.rigid(name, place)

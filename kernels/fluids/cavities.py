@@ -25,13 +25,14 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.fluids.queries import hit_of, wall_at
+from mime_warp.kernels.fluids.queries import hit_of, wall_at, width_of
 from mime_warp.kernels.fluids.thresholds import (
     BODY_BLUR,
     CLEARANCE_CHANGE,
     DEPTH_JUMP,
     ENCLOSED,
     ENCLOSURE_REACH,
+    FAR_FLATNESS,
     FARTHEST_HIT,
     FLATNESS,
     LARGEST_NODE,
@@ -70,6 +71,7 @@ class Anchor:
     """A swimmer's walls, as they were last solved for."""
 
     mode: int  # `OPEN`, `FLAT` or `CAVITY`
+    wall: int  # the nearest then
     step: wp.int64  # of its world
     position: vec3  # m: of its centre then
     axes: mat33  # of its points
@@ -158,6 +160,8 @@ def choose_swimmers(
         is_rested = clock.steps[swimmer.world] >= anchor.step + wp.int64(REST_STEPS)
         change = change_since(anchor, shapes.items[swimmer.shape], survey, position, axes)
         is_due = change > wp.where(is_rested, ONE, URGENT_CHANGE)
+        # The nearest wall stands for the plane, so one that passes by must not take its place.
+        is_due = is_due or (anchor.mode == FLAT and anchor.wall != survey.wall)
         for place in range(swimmer.walls.first, wp.where(is_rested, swimmer.walls.end, 0)):
             wall = wall_at(solids, swimmer, place)
             is_due = is_due or (
@@ -168,6 +172,7 @@ def choose_swimmers(
         elif not is_due:
             continue
         anchor.step = clock.steps[swimmer.world]
+        anchor.wall = survey.wall
         anchor.position = position
         anchor.axes = axes
         anchor.distance = survey.distance + survey.lift
@@ -214,6 +219,7 @@ def judge_walls(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
         least = wp.max(wp.min(shape.radii), LEAST_HEIGHT * shape.spacing)
         hits = int(0)
         nearness = f64(ZERO)  # 1/m, as means over the rays
+        of_planes = f64(ZERO)
         unevenness = f64(ZERO)
         for ray in range(rays):
             direction = cavities.directions[ray]
@@ -224,9 +230,11 @@ def judge_walls(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
             height = wp.max(survey.distance + wp.dot(core * direction, survey.normal), TINY)
             of_plane = wp.clamp(-wp.dot(direction, survey.normal) / height, ZERO, ONE / least)
             nearness += own / f64(rays)
+            of_planes += of_plane / f64(rays)
             unevenness += wp.abs(own - of_plane) / f64(rays)
         # A near plane screens the swimmer from walls that are further off.
         allowed = FLATNESS * (ONE / shape.radius + FOUR / wp.max(survey.distance, shape.radius))
+        allowed = wp.min(allowed, FAR_FLATNESS * of_planes)
         cavities.anchors[index].mode = wp.where(unevenness < allowed, FLAT, CAVITY)
         cavities.anchors[index].screening = SCREENING_LENGTH / wp.max(
             nearness, ONE / (FARTHEST_HIT * wp.max(survey.distance, shape.radius))
@@ -272,7 +280,9 @@ def place_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
 
 
 @wp.kernel
-def measure_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavities: Cavities) -> None:
+def measure_nodes(
+    launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Swimmers, cavities: Cavities
+) -> None:
     """Each wall node's area, from the triangles that it makes with those around it."""
     for node in grid_stride(launch, wp.tid()):
         index = cavities.owners[node]
@@ -299,6 +309,8 @@ def measure_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavit
         core = core_of(shape, identity())
         facing = (length + HALF * wp.trace(core)) * length / (shape.radius * shape.radius)
         largest = LARGEST_NODE * TWO * TAU / f64(cavities.directions.shape[0]) * facing
-        cavities.nodes[node].blur = wp.float32(WALL_BLUR * WALL_BLUR * wp.min(f64(area), largest))
+        blur = WALL_BLUR * WALL_BLUR * wp.min(f64(area), largest)
+        width = width_of(solids, cavities.nodes[node].wall) / shape.radius  # far off, a ray may be wider
+        cavities.nodes[node].blur = wp.float32(wp.min(blur, width * width))
         cavities.nodes[node].area = vector
         cavities.nodes[node].is_sealed = int(is_sealed)

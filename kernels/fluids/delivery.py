@@ -75,7 +75,7 @@ def deliver_skin(
                 foot = sample.position - clearance * near.normal - center
                 resistance += film
                 force += film * wall_velocity(
-                    solids, survey, cavities.anchors[index], center, near.solid, foot
+                    solids, survey, cavities.anchors[index], center, near.solid, foot, foot
                 )
         row = swimmer.resistance_row + own.vertex
         if swimmer.density > ZERO:

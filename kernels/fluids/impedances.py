@@ -18,7 +18,6 @@ from mime_warp.kernels.base.algebra import (
     joined,
     linear,
     mat33,
-    mat66,
     symmetric_block,
     vec3,
     vec6,
@@ -30,16 +29,16 @@ from mime_warp.kernels.fluids.cavities import Anchor
 from mime_warp.kernels.fluids.coupled_types import Blob, BlobHistory, Coupling, Impedance, Source, owner_of
 from mime_warp.kernels.fluids.thresholds import RELAXATION, SAME_PLANE
 from mime_warp.kernels.fluids.types import (
-    BODY,
     FLAT,
     Flows,
     FluidPorts,
     Shapes,
     Skin,
     Solids,
-    Swimmer,
     Swimmers,
+    applied_to,
     deforms,
+    inertia_of,
     template_of,
 )
 from mime_warp.kernels.types.clock import Clock, is_cold, may_commit
@@ -139,11 +138,6 @@ def of_blobs(shapes: Shapes, swimmers: Swimmers, coupling: Coupling, index: int,
     return result
 
 
-@wp.func
-def inertia_of(swimmer: Swimmer, axes: mat33) -> mat66:
-    return symmetric_block(swimmer.mass * identity(), mat33(), axes * swimmer.inertia * wp.transpose(axes))
-
-
 @wp.kernel
 def prepare_swimmers(
     launch: LaunchRange,
@@ -167,15 +161,10 @@ def prepare_swimmers(
         substep = clock.substeps[swimmer.world]
         loads = swimmers.loads[index]
         matrix = (
-            block_from(inertia_of(swimmer, frame.axes), -frame.arm) + loads.added_mass
+            block_from(inertia_of(swimmer.mass, swimmer.inertia, frame.axes), -frame.arm) + loads.added_mass
         ) / substep.inertia_dt
         load = matrix * frame.twist
-        applied = joined(swimmer.mass * swimmers.gravity, vec3())
-        if solids.items[swimmer.solid].motion == BODY:
-            applied += ports.wrenches[swimmer.applied_row] + ports.backgrounds[swimmer.background_row]
-        else:
-            applied += ports.frame_wrenches[swimmer.applied_row]
-        applied = wrench_from(applied, -frame.arm)
+        applied = applied_to(ports, solids, swimmers, swimmer)
         swimmers.next_histories[index].applied = applied
         if swimmer.is_free == 1 and swimmers.surveys[index].is_supported == 0:
             given = ports.resistances[swimmer.resistance_row]

@@ -81,16 +81,14 @@ def with_inertia(given: Loads, swimmer: Swimmer, shape: Shape, axes: mat33, twis
     tangent = symmetric_block(sliding, mat33(), principal * wp.diag(tangents) * wp.transpose(principal))
     loads.resistance = loads.resistance + tangent
     drag = joined(force, principal * wp.cw_mul(secants, spin))
-    loads.background = (
-        loads.background
-        + tangent * twist
-        - drag
-        + kirchhoff_load(loads.added_mass, joined(linear(slip), angular(twist)))
-    )
     # The pressure that accelerates the fluid acts on what it displaces, and on its added mass.
     push = swimmer.density * swimmer.volume * loads.acceleration
-    loads.background = loads.background + joined(push, wp.cross(axes * shape.centroid, push))
-    loads.background = loads.background + loads.added_mass * joined(loads.acceleration, vec3())
+    loads.reactive = (
+        joined(push, wp.cross(axes * shape.centroid, push))
+        + loads.added_mass * joined(loads.acceleration, vec3())
+        + kirchhoff_load(loads.added_mass, joined(linear(slip), angular(twist)))
+    )
+    loads.background = loads.background + tangent * twist - drag + loads.reactive
     return loads
 
 

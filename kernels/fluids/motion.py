@@ -17,6 +17,7 @@ from mime_warp.kernels.base.algebra import (
     orientation_of,
     position_of,
     vec3,
+    vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import rotation_vector
@@ -48,28 +49,46 @@ from mime_warp.kernels.types.particles import Body
 wp.set_module_options(OPTIONS)
 
 
+@wp.func
+def mean_twist(clock: Clock, solids: Solids, index: int, frame: Frame) -> vec6:
+    """Of a solid that is now at `frame`, over its last substep. With none, that of the `frame`."""
+    world = solids.items[index].world
+    if is_cold(clock.substeps[world]):
+        return frame.twist
+    last = solids.last_frames[index]
+    turn = rotation_vector(wp.quat_from_matrix(frame.axes * wp.transpose(last.axes)))
+    return joined(frame.position - last.position, turn) / clock.paces[world].last_dt
+
+
+@wp.func
+def frame_of(clock: Clock, ports: FluidPorts, solids: Solids, index: int) -> Frame:
+    """One that publishes no twist, or a wall that yields, has that of its last substep."""
+    solid = solids.items[index]
+    pose = solid.pose
+    if solid.motion == BODY:
+        pose = ports.poses[solid.pose_row]
+    elif solid.motion == LINK:
+        pose = ports.frame_poses[solid.pose_row]
+    frame = Frame()
+    frame.axes = wp.quat_to_matrix(orientation_of(pose))
+    frame.arm = frame.axes * solid.center
+    frame.position = position_of(pose) + frame.arm
+    if solid.motion != STILL and solid.twist_row >= 0:
+        frame.twist = twist_at(ports.twists[solid.twist_row], frame.arm)
+    if solid.motion != STILL and (solid.twist_row < 0 or solid.carrier >= 0):
+        frame.twist = mean_twist(clock, solids, index, frame)
+    return frame
+
+
 @wp.kernel
 def track_solids(launch: LaunchRange, clock: Clock, ports: FluidPorts, solids: Solids) -> None:
-    """One that publishes no twist has that of its last substep."""
     for index in grid_stride(launch, wp.tid()):
-        solid = solids.items[index]
-        if solid.motion == SOFT:
+        if solids.items[index].motion == SOFT:
             continue
-        pose = solid.pose
-        if solid.motion == BODY:
-            pose = ports.poses[solid.pose_row]
-        elif solid.motion == LINK:
-            pose = ports.frame_poses[solid.pose_row]
-        frame = Frame()
-        frame.axes = wp.quat_to_matrix(orientation_of(pose))
-        frame.arm = frame.axes * solid.center
-        frame.position = position_of(pose) + frame.arm
-        if solid.motion != STILL and solid.twist_row >= 0:
-            frame.twist = twist_at(ports.twists[solid.twist_row], frame.arm)
-        elif solid.motion != STILL and not is_cold(clock.substeps[solid.world]):
-            last = solids.last_frames[index]
-            turn = rotation_vector(wp.quat_from_matrix(frame.axes * wp.transpose(last.axes)))
-            frame.twist = joined(frame.position - last.position, turn) / clock.paces[solid.world].last_dt
+        frame = frame_of(clock, ports, solids, index)
+        if solids.items[index].carrier >= 0:
+            carrier = frame_of(clock, ports, solids, solids.items[index].carrier)
+            frame.twist = twist_at(carrier.twist, frame.position - carrier.position)
         solids.frames[index] = frame
 
 

@@ -39,6 +39,7 @@ from mime_warp.kernels.fluids.stokeslets import EIGHT_PI
 from mime_warp.kernels.fluids.types import (
     CAVITY,
     FLAT,
+    STILL,
     Flows,
     Loads,
     Shape,
@@ -47,6 +48,7 @@ from mime_warp.kernels.fluids.types import (
     Survey,
     Swimmer,
     Swimmers,
+    carrier_of,
     deforms,
     point_axes,
     template_of,
@@ -100,9 +102,11 @@ def add_flow(
 
 
 @wp.func
-def wall_velocity(solids: Solids, survey: Survey, anchor: Anchor, center: vec3, wall: int, arm: vec3) -> vec3:
-    """At the end of `arm`. The flow is the undisturbed one, so walls move with it."""
-    velocity = survey.flow + survey.gradient * arm
+def wall_velocity(
+    solids: Solids, survey: Survey, anchor: Anchor, center: vec3, wall: int, arm: vec3, foot: vec3
+) -> vec3:
+    """For a damper at `arm`. The flow is the undisturbed one, so the wall moves with that at its `foot`."""
+    velocity = survey.flow + survey.gradient * foot
     if anchor.mode != FLAT:
         velocity += velocity_at(solids.frames[wall], center + arm)
     return velocity
@@ -140,9 +144,19 @@ def with_sphere_film(given: Loads, swimmer: Swimmer, shape: Shape, survey: Surve
 
 @wp.func
 def with_films(
-    given: Loads, solids: Solids, swimmers: Swimmers, films: Films, index: int, anchor: Anchor, resolved: f64
+    given: Loads,
+    solids: Solids,
+    swimmers: Swimmers,
+    films: Films,
+    index: int,
+    anchor: Anchor,
+    resolved: f64,
+    carrier: int,
 ) -> Loads:
-    """Also completes the survey, from which a body that deforms finds its films vertex by vertex."""
+    """Those against the walls of a `carrier`, or of all if that is -1.
+
+    Also completes the survey, from which a body that deforms finds its films vertex by vertex.
+    """
     loads = given
     swimmer = swimmers.items[index]
     survey = swimmers.surveys[index]
@@ -161,12 +175,10 @@ def with_films(
             wall = wp.where(films.items[point].shear > ZERO, films.walls[point].solid, wall)
     survey.squeeze = squeeze_factor(total, least) * (ONE - least / resolved)
     swimmers.surveys[index] = survey
-    if deforms(swimmer):
-        return loads
     center = solids.frames[swimmer.solid].position
     for point in range(swimmer.points.first, swimmer.points.end):
         near = films.walls[point]
-        if near.solid < 0:
+        if near.solid < 0 or (carrier >= 0 and carrier_of(solids, near.solid) != carrier):
             continue
         film = films.items[point]
         across = wp.outer(near.normal, near.normal)
@@ -180,9 +192,9 @@ def with_films(
                     loads,
                     swimmer.viscosity * matrix,
                     arm,
-                    wall_velocity(solids, survey, anchor, center, near.solid, foot),
+                    wall_velocity(solids, survey, anchor, center, near.solid, arm, foot),
                 )
-    if wall >= 0:
+    if wall >= 0 and (carrier < 0 or carrier_of(solids, wall) == carrier):
         roundness, radius = curvature_of(total, least)
         normal /= total.shear
         foot = total.shear_moment / total.shear
@@ -194,7 +206,10 @@ def with_films(
         )
         arm = foot + TWO * wp.min(radius, wp.length(foot)) * normal
         loads = with_damper(
-            loads, swimmer.viscosity * matrix, arm, wall_velocity(solids, survey, anchor, center, wall, foot)
+            loads,
+            swimmer.viscosity * matrix,
+            arm,
+            wall_velocity(solids, survey, anchor, center, wall, arm, foot),
         )
     return loads
 
@@ -240,7 +255,11 @@ def find_loads(
         velocity += flows.uniform[index]
         swimmers.surveys[index].flow = velocity
         swimmers.surveys[index].gradient = gradient
+        plane = int(-1)
+        if anchor.mode == FLAT:
+            plane = wp.where(solids.items[anchor.wall].motion == STILL, -1, anchor.wall)
         swimmers.next_histories[index].flow = velocity
+        swimmers.next_histories[index].plane = plane
         flow = joined(velocity, spin_of(gradient))
 
         # What is not a rigid motion in the flow: its load in unbounded fluid, and what the walls add to that
@@ -284,13 +303,14 @@ def find_loads(
                 loads, swimmer, shape, swimmers.surveys[index], resolved_clearance(shape, anchor)
             )
         elif swimmers.surveys[index].wall >= 0:
-            loads = with_films(
-                loads, solids, swimmers, films, index, anchor, resolved_clearance(shape, anchor)
-            )
+            resolved = resolved_clearance(shape, anchor)
+            whole = with_films(loads, solids, swimmers, films, index, anchor, resolved, -1)
+            if not deforms(swimmer):
+                loads = whole
         substep = clock.substeps[swimmer.world]
         if swimmer.density > ZERO:
             loads.added_mass = swimmer.density * turned_block(shape.added_mass, frame.axes)
-            if not is_cold(substep):
+            if not is_cold(substep) and plane == swimmers.histories[index].plane:
                 loads.acceleration = (velocity - swimmers.histories[index].flow) / substep.inertia_dt
                 loads.acceleration = loads.acceleration + gradient * (velocity - linear(frame.twist))
             if not deforms(swimmer):

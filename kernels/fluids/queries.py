@@ -72,6 +72,16 @@ def nearest_of(solids: Solids, solid: int, position: vec3, reach: f64) -> Near:
 
 
 @wp.func
+def width_of(solids: Solids, wall: int) -> f64:
+    """In m: the diagonal of a mesh's box. Any other wall, or none, has no bound."""
+    if wall >= 0:
+        if solids.items[wall].form == MESH:
+            box = solids.nodes[solids.items[wall].root]
+            return wp.length(box.high - box.low)
+    return HUGE
+
+
+@wp.func
 def wall_at(solids: Solids, swimmer: Swimmer, place: int) -> int:
     return solids.walls[place] + swimmer.world * solids.each
 

@@ -22,6 +22,8 @@ ENCLOSURE_REACH = f64(4.0)  # in harmonic means of the hits. A disturbance has d
 DEPTH_JUMP = f64(3.0)  # neighbouring hits whose distances differ by this factor are not on one wall
 # The mean of |radius / distance| between the hits and one plane, below which the walls are that plane.
 FLATNESS = f64(0.004)
+# The same, as a fraction of that plane's own. Or a far pebble would pass for one, and carry all the fluid.
+FAR_FLATNESS = f64(0.25)
 SCREENING_LENGTH = f64(0.43)  # in harmonic means of the hits: it gives the far field of Blake's image
 
 # The walls are solved for again once the body has moved by one of these, if it has taken `REST_STEPS` since.
@@ -43,6 +45,12 @@ TOUCH_GAPS = f64(2.0)  # a body that bears load within this many gaps counts as 
 # In spacings: the clearance at which the points of two bodies begin to miss their squeeze film.
 PAIR_REACH = f64(1.2)
 FILM_SLOTS = wp.constant(12)  # a ball has no more neighbours in a dense packing
+
+# --- Walls that yield ---
+
+# Of what a held swimmer would do if it were free, in what a held wall expects of it. At 0, two that are in
+# fact free would swap their velocities for ever. At 1, a wall would ring beside one that is fixed.
+HELD_RESPONSE = f64(0.5)
 
 # --- Neighbours ---
 

@@ -2,8 +2,19 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import f64, identity, mat33, mat66, pose7, vec3, vec6
+from mime_warp.kernels.base.algebra import (
+    f64,
+    identity,
+    joined,
+    mat33,
+    mat66,
+    pose7,
+    symmetric_block,
+    vec3,
+    vec6,
+)
 from mime_warp.kernels.base.spans import Span
+from mime_warp.kernels.base.spatial import wrench_from
 from mime_warp.kernels.types.surfaces import BvhNode
 
 mat36 = wp.types.matrix((3, 6), f64)
@@ -81,6 +92,7 @@ class Solid:
     motion: int
     pose_row: int
     twist_row: int  # or -1
+    carrier: int  # of a wall that yields, the solid that takes its loads; or else -1
     form: int
     root: int  # of its mesh's BVH
     first_triangle: int
@@ -162,11 +174,13 @@ class Loads:
     resolved_background: vec6
     added_mass: mat66
     acceleration: vec3  # m/s^2: the fluid's
+    reactive: vec6  # the part of `background` that is the fluid's inertia, and no drag
 
 
 @wp.struct
 class History:
     flow: vec3  # m/s: as in `Survey`
+    plane: int  # the moving solid whose velocity is part of that, or -1
     # As the solve for neighbours had them
     twist: vec6
     force: vec6  # on the fluid
@@ -252,6 +266,30 @@ def point_axes(shapes: Shapes, solids: Solids, swimmer: Swimmer) -> mat33:
 def template_of(shapes: Shapes, swimmer: Swimmer, point: int) -> int:
     """The place in `Shapes.points` of one of the swimmer's points."""
     return shapes.items[swimmer.shape].points.first + point - swimmer.points.first
+
+
+@wp.func
+def carrier_of(solids: Solids, wall: int) -> int:
+    """Or -1, as for a `wall` of -1."""
+    if wall < 0:
+        return -1
+    return solids.items[wall].carrier
+
+
+@wp.func
+def inertia_of(mass: f64, inertia: mat33, axes: mat33) -> mat66:
+    return symmetric_block(mass * identity(), mat33(), axes * inertia * wp.transpose(axes))
+
+
+@wp.func
+def applied_to(ports: FluidPorts, solids: Solids, swimmers: Swimmers, swimmer: Swimmer) -> vec6:
+    """The weight of a rigid one, and the loads that were delivered to it."""
+    applied = joined(swimmer.mass * swimmers.gravity, vec3())
+    if solids.items[swimmer.solid].motion == BODY:
+        applied += ports.wrenches[swimmer.applied_row] + ports.backgrounds[swimmer.background_row]
+    else:
+        applied += ports.frame_wrenches[swimmer.applied_row]
+    return wrench_from(applied, -solids.frames[swimmer.solid].arm)
 
 
 @wp.func

@@ -8,11 +8,9 @@ import warp as wp
 from mime_warp.kernels.base.algebra import (
     HALF,
     ONE,
-    THREE,
     TINY,
     ZERO,
     angular,
-    block_of,
     f64,
     identity,
     joined,
@@ -32,7 +30,7 @@ from mime_warp.kernels.base.rotation import turn_by
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.rigid.resistance import Mobility, gives_power, resisted, response, unresisted
 from mime_warp.kernels.rigid.spin import mean_spin
-from mime_warp.kernels.types.clock import Clock, implicit_fraction, is_cold, is_sound, may_commit
+from mime_warp.kernels.types.clock import Clock, decay_rates, implicit_fraction, is_cold, is_sound, may_commit
 from mime_warp.kernels.types.confinements import (
     UNCONFINED,
     Confinement,
@@ -163,20 +161,15 @@ def predict(launch: LaunchRange, clock: Clock, rigid: RigidBodies) -> None:
             added = mat66()
             if rigid.added_mass.shape[0] > 0:
                 added = rigid.added_mass[row] / dt
-            sliding = wp.abs(wp.trace(block_of(resistance, 0, 0))) / (
-                mass / dt + wp.trace(block_of(added, 0, 0)) / THREE
-            )
-            turning = wp.abs(wp.ddot(inverse, block_of(resistance, 3, 3))) / (
-                ONE / dt + wp.ddot(inverse, block_of(added, 3, 3)) / THREE
-            )
-            decay = sliding + turning
+            rates = decay_rates(resistance, added, mass, inverse, dt)
+            decay = rates[0] + rates[1]
             fraction = implicit_fraction(substep, decay)
             body = resisted(fraction * resistance + added, mass, inertia, dt)
             net = load + held_correction(rigid, row) / (ONE + decay) - resistance * coasting
             stride.twist = coasting + response(body, net)
             sound = sound and not gives_power(resistance, stride.twist)
             load -= resistance * stride.twist + added * (stride.twist - coasting)
-            load = joined(linear(load) / (ONE + sliding), angular(load) / (ONE + turning))
+            load = joined(linear(load) / (ONE + rates[0]), angular(load) / (ONE + rates[1]))
         else:
             body = unresisted(mass, inverse, dt)
             stride.twist = coasting + response(body, load + held_correction(rigid, row))

@@ -5,7 +5,7 @@ A world that finds its step too long halves it, as often as it must. Each piece 
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, TINY, f64, vec6
+from mime_warp.kernels.base.algebra import HALF, ONE, THREE, TINY, block_of, f64, mat33, mat66, vec2, vec6
 from mime_warp.kernels.base.thresholds import (
     CONVERGENCE_HALVINGS,
     DOUBLING_MARGIN,
@@ -129,6 +129,18 @@ def is_cold(substep: Substep) -> bool:
 def own_fraction(substep: Substep) -> f64:
     """Of `inertia_dt`: the part that lies in this substep."""
     return HALF * substep.dt / substep.inertia_dt
+
+
+@wp.func
+def decay_rates(resistance: mat66, added: mat66, mass: f64, inverse_inertia: mat33, dt: f64) -> vec2:
+    """A rigid body's `decay` in sliding and in turning. `added` is its added mass over `dt`."""
+    sliding = wp.abs(wp.trace(block_of(resistance, 0, 0))) / (
+        mass / dt + wp.trace(block_of(added, 0, 0)) / THREE
+    )
+    turning = wp.abs(wp.ddot(inverse_inertia, block_of(resistance, 3, 3))) / (
+        ONE / dt + wp.ddot(inverse_inertia, block_of(added, 3, 3)) / THREE
+    )
+    return vec2(sliding, turning)
 
 
 @wp.func

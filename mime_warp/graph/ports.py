@@ -36,7 +36,7 @@ class Link:
     A field is read, and a registration made, `at` the points of a state port: the first three numbers of
     each of its rows. `terms` are what a constraint says beyond its port's value. An `optional` link is
     dropped if the other node lacks the port. Joint positions are read as angles, unless the reader says
-    that it takes `lengths` too.
+    that it takes `lengths` too. A `direct` delivery has no outbox: a built-in system adds to the port itself.
     """
 
     def __init__(
@@ -49,9 +49,10 @@ class Link:
         terms: Any = None,
         optional: bool = False,
         lengths: bool = False,
+        direct: bool = False,
     ) -> None:
         self.port, self.other, self.setting = _stated(port), other, setting
-        self.at, self.terms, self.optional, self.lengths = at, terms, optional, lengths
+        self.at, self.terms, self.optional, self.lengths, self.direct = at, terms, optional, lengths, direct
 
     @property
     def node(self) -> str:

@@ -48,7 +48,7 @@ class PortTable:
             for port in ports.own:
                 holders[port].append(name)
             for link_groups, links in ((self.reads, ports.reads), (self.deliveries, ports.delivers)):
-                for link in links:
+                for link in (each for each in links if not each.direct):
                     link_groups[LinkGroup(key, link.port, link.setting)].setdefault(name, []).append(link)
         self.ports = {port.name: self.buffer(names, port.shape, port.name) for port, names in holders.items()}
         self.fluid_arrays = fluid_arrays(launch.memory, plan, self.ports)

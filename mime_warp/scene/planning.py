@@ -27,6 +27,7 @@ from mime_warp.graph.wiring import EXCLUSIVE_KINDS, check_wiring, connected, des
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.draft import Draft
 from mime_warp.kinds.joint import Joint
+from mime_warp.kinds.systems.hydrodynamics.surroundings import with_wall_loads
 from mime_warp.kinds.things import Thing
 from mime_warp.model.bodies import BodyModel
 from mime_warp.model.scales import Conditions, derive_scales
@@ -99,7 +100,8 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
         for name, node in nodes.items()
     }
     attachments = [a for a in attachments if all(k.setting != a.setting for k in _links(ports[a.node]))]
-    return Plan(planned, eased, builder.mechanisms, frames, attachments, conditions, scales, tuple(notes))
+    plan = Plan(planned, eased, builder.mechanisms, frames, attachments, conditions, scales, tuple(notes))
+    return with_wall_loads(plan)
 
 
 def _check_bodies(nodes: Mapping[str, Kind]) -> None:

@@ -117,6 +117,10 @@ class DragSystem(BuiltinSystem):
         if self._shared:
             self._shared.commit()
 
+    def sense(self) -> None:
+        if self._shared:
+            self._shared.unload_walls()
+
 
 def _is_round(matrix: Floats) -> bool:
     return np.array_equal(matrix, np.kron(matrix[::3, ::3], np.eye(3)))

@@ -20,7 +20,8 @@ class RigidSystem(BodyWrenches):
     def __init__(self, group: RuntimeGroup) -> None:
         super().__init__(group)
         memory, models, solver = group.memory, group.models(RigidModel), group.solver
-        is_resisted = any(group.port_table.senders(group.key, RESISTANCE.name))
+        links = (link for node in group.port_table.plan.nodes.values() for link in node.ports.delivers)
+        is_resisted = any(link.port == RESISTANCE and link.node in group.nodes for link in links)
         worlds = group.row_worlds()
         self._rigid = make(
             free_motion.RigidBodies,

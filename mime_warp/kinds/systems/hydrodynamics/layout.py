@@ -51,6 +51,7 @@ class FluidLayout:
         has_points = self.has_walls or self.has_soft or self.has_fields or self.has_pairs
         self._shapes = ShapeTable([each.shape for each in swimmers], self.level, has_points)
         self._solids = SolidTable(self.table, swimmers)
+        self.carriers = self._solids.carriers
         self.shape_rows = self._shapes.items[self._shapes.numbers]
         self.items = items = self._swimmers()
         self.owners = np.arange(self.count).repeat(lengths(items["points"]))

@@ -1,4 +1,4 @@
-"""Lays out the solids of each world: its swimmers, and then its walls."""
+"""Lays out the solids of each world: its swimmers, its walls, and then the other carriers of those."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -18,7 +18,13 @@ from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import mat33
 from mime_warp.kernels.fluids import types
 from mime_warp.kernels.types.surfaces import BvhNode
-from mime_warp.kinds.systems.hydrodynamics.surroundings import Swimmer, Wall, boundary_of
+from mime_warp.kinds.systems.hydrodynamics.surroundings import (
+    Swimmer,
+    Wall,
+    boundary_of,
+    carrier_of,
+    walls_of,
+)
 from mime_warp.model.shapes import PlaneShape
 from mime_warp.runtime.port_table import PortTable
 
@@ -37,17 +43,26 @@ class SolidTable:
     def __init__(self, table: PortTable, swimmers: Sequence[Swimmer]) -> None:
         self._table, self._plan = table, table.plan
         lists = {id(each.walls): each.walls for each in swimmers}
-        walls = list(dict.fromkeys(wall for each in lists.values() for wall in each))
+        walls = walls_of(swimmers)
         numbers = {wall: len(swimmers) + index for index, wall in enumerate(walls)}
         self._lists = [numbers[wall] for each in lists.values() for wall in each]
         ends = np.cumsum([0, *map(len, lists.values())]).tolist()
         self.wall_spans = dict(zip(lists, pairwise(ends), strict=True))  # by `id` of `walls`
         self._roots: dict[Any, tuple[int, int]] = {}
         self._nodes, self._corners = [records(BvhNode, 0)], [np.empty((0, 3, 3))]
-        self.items = records(types.Solid, table.worlds * (len(swimmers) + len(walls))).reshape(
-            table.worlds, -1
-        )
-        self.items["world"] = np.arange(table.worlds)[:, None]
+        carriers = {wall: on for wall in walls if (on := carrier_of(self._plan, wall))}
+        # By carrier, its column
+        self.carriers = {on: numbers[wall] for wall, on in carriers.items() if wall == (on.node, on.copy)}
+        others = [on for on in dict.fromkeys(carriers.values()) if on not in self.carriers]
+        self.carriers |= {on: len(swimmers) + len(walls) + index for index, on in enumerate(others)}
+        count = len(swimmers) + len(walls) + len(others)
+        self.items = records(types.Solid, table.worlds * count).reshape(table.worlds, -1)
+        self.items["world"], self.items["carrier"] = np.arange(table.worlds)[:, None], -1
+        for on in others:
+            self._follow(self.items[:, self.carriers[on]], on)
+        columns = [(numbers[wall], self.carriers[on]) for wall, on in carriers.items()]
+        for column, carrier in columns + [(each, each) for each in self.carriers.values()]:
+            self.items["carrier"][:, column] = carrier + count * np.arange(table.worlds)
         for column, each in enumerate(swimmers):
             self._add_swimmer(self.items[:, column], each, is_met=len(swimmers) > 1)
         for wall, column in numbers.items():

@@ -1,13 +1,16 @@
 """Which bodies swim, and which walls each of them feels."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from copy import copy as shallow_copy
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mime_warp.geometry.boundaries import Plane, Sphere
-from mime_warp.graph.ports import CONFINEMENT
+from mime_warp.graph.ports import APPLIED_WRENCH, CONFINEMENT, LINK_WRENCH, RESISTANCE, Link
 from mime_warp.graph.references import NodeReference
+from mime_warp.kinds.drag import Drag
 from mime_warp.kinds.immersed import Immersed
+from mime_warp.kinds.part import Part
 from mime_warp.model.bodies import BodyModel, Copy, ElasticModel
 from mime_warp.runtime.plan import Plan
 
@@ -63,6 +66,49 @@ def boundary_of(plan: Plan, confinement: str) -> Plane | Sphere:
     return surface
 
 
+def carrier_of(plan: Plan, wall: Wall) -> NodeReference | None:
+    """The body or the frame that takes the loads on a wall, if any force can move that."""
+    if isinstance(wall, str) or not (model := plan.models[wall[0]]).moves or wall[1] in model.driven:
+        return None
+    if model.link:
+        node, row = model.link
+        return NodeReference(node, 0, plan.nodes[node].names.frames[row], item=row)
+    on = NodeReference(*wall)
+    while isinstance(part := plan.nodes[on.node].settings, Part) and part.mount:
+        on = _copy_of(part.mount, 0)
+    return on
+
+
+def walls_of(swimmers: Iterable[Swimmer]) -> list[Wall]:
+    lists = {id(each.walls): each.walls for each in swimmers}
+    return list(dict.fromkeys(wall for each in lists.values() for wall in each))
+
+
+def with_wall_loads(plan: Plan) -> Plan:
+    """The plan, in which each drag also delivers to the carriers of its walls."""
+    drags = [name for name, node in plan.nodes.items() if isinstance(node.settings, Drag)]
+    by_law: dict[str, list[Swimmer]] = {}
+    for each in swimmers_of(plan, drags) if drags else ():
+        by_law.setdefault(each.law, []).append(each)
+    nodes = dict(plan.nodes)
+    for law, swimmers in by_law.items():
+        carriers = filter(None, (carrier_of(plan, wall) for wall in walls_of(swimmers)))
+        ports = shallow_copy(nodes[law].ports)
+        for on in dict.fromkeys(replace(each, copy=None) for each in carriers):
+            is_rigid = RESISTANCE in plan.nodes[on.node].ports.accepts
+            port = LINK_WRENCH if on.frame else RESISTANCE if is_rigid else APPLIED_WRENCH
+            ports.delivers += (Link(port, on, "viscosity", terms=RESISTANCE, direct=True),)
+        nodes[law] = replace(nodes[law], ports=ports)
+    return replace(plan, nodes=nodes)
+
+
+def held_bodies(plan: Plan) -> set[Copy]:
+    """Those that a joint or a confinement may hold."""
+    joined = {(each.node, each.copy) for mechanism in plan.mechanisms for each in mechanism.bodies}
+    links = (link for node in plan.nodes.values() for link in node.ports.delivers if link.port == CONFINEMENT)
+    return joined | {(k.node, copy) for k in links for copy in range(plan.nodes[k.node].copies)[k.other.rows]}
+
+
 def swimmers_of(plan: Plan, drags: Collection[str]) -> list[Swimmer]:
     """Those of all `drags`, but for a rigid body that is alone in a uniform Stokes flow."""
     given = [
@@ -73,11 +119,11 @@ def swimmers_of(plan: Plan, drags: Collection[str]) -> list[Swimmer]:
     wetted = {body for _, _, on, shape in given for body in _bodies_of(on, shape)}
     surroundings = _Surroundings(plan, wetted)
     classes = [class_of(shape.pieces[0].model) for *_, shape in given]
-    joined = {(each.node, each.copy) for mechanism in plan.mechanisms for each in mechanism.bodies}
+    held = held_bodies(plan)
     swimmers, needed = [], set()
     for (name, row, on, shape), own in zip(given, classes, strict=True):
         node, walls = plan.nodes[name], surroundings.walls_of(on, shape)
-        is_held = on.is_mesh or on.frame or (on.node, on.copy) in joined or surroundings.confinement_of(on)
+        is_held = on.is_mesh or on.frame or (on.node, on.copy) in held
         swimmers.append(Swimmer(name, row, on, shape, walls, not is_held))
         is_plain = node.commands and not (on.is_mesh or on.frame or walls or node.prepared.density)
         if not is_plain or shape is not node.prepared.copies[0] or (len(given) > 1 and own.collides):

@@ -15,6 +15,7 @@ from mime_warp.kinds.systems.hydrodynamics.layout import FluidLayout
 from mime_warp.kinds.systems.hydrodynamics.neighbours import Neighbours
 from mime_warp.kinds.systems.hydrodynamics.surroundings import Swimmer
 from mime_warp.kinds.systems.hydrodynamics.walls import Walls
+from mime_warp.kinds.systems.hydrodynamics.yielding import YieldingWalls
 from mime_warp.runtime.points import Points, source_rows
 from mime_warp.runtime.port_table import GroupKey
 from mime_warp.runtime.runtime_group import RuntimeGroup
@@ -40,6 +41,11 @@ class Hydrodynamics:
             group.memory,
         )
         self._walls = Walls(layout, group.clock) if layout.has_walls else None
+        self._yielding = (
+            YieldingWalls(layout, self._walls, group.clock, group.solver)
+            if layout.carriers and self._walls and group.solver
+            else None
+        )
         self._cavities = self._walls.cavities if self._walls else cavities.Cavities()
         self._films = self._walls.films if self._walls else films.Films()
         self._probes = len(layout.owners) * (1 + layout.has_walls)
@@ -116,11 +122,15 @@ class Hydrodynamics:
             self._neighbours.find_planes()
         solved = self._cavities, walls.system.solution if walls else None, self._films, self._flows
         launch(own_loads.find_loads, layout.count, self._clock, *given, *solved, self._has_plane, cost=16)
+        if self._yielding:
+            self._yielding.move()
         if self._neighbours:
             self._neighbours.solve()
         for each in layout.table.fluid_arrays.values():
             launch.clear(each)
         launch(delivery.deliver_rigid, layout.count, layout.solids, layout.swimmers, layout.ports, cost=4)
+        if self._yielding:
+            self._yielding.load()
         if self._neighbours and layout.has_soft:
             near = self._cavities, self._films, self._flows, self._neighbours.coupling.pulls
             launch(
@@ -164,3 +174,7 @@ class Hydrodynamics:
         )
         if self._neighbours:
             self._neighbours.commit()
+
+    def unload_walls(self) -> None:
+        if self._yielding:
+            self._yielding.unload()

@@ -67,12 +67,11 @@ class Walls:
     def _solve(self) -> None:
         launch, layout, nodes = self._launch, self._layout, self._nodes
         given = layout.shapes, layout.swimmers, self.cavities
-        launch(
-            cavities.cast_rays, nodes, layout.shapes, layout.solids, layout.swimmers, self.cavities, cost=8
-        )
+        whole = layout.shapes, layout.solids, layout.swimmers, self.cavities
+        launch(cavities.cast_rays, nodes, *whole, cost=8)
         launch(cavities.judge_walls, layout.count, *given, cost=SUM_COST)
         launch(cavities.place_nodes, nodes, *given, cost=8)
-        launch(cavities.measure_nodes, nodes, *given)
+        launch(cavities.measure_nodes, nodes, *whole)
         launch(wall_solve.begin_solving, nodes, self.cavities, self.system, cost=4)
         launch.repeat(self._any_solving, self._iterate)
         launch(wall_solve.end_solving, layout.count, *given, self.system, cost=SUM_COST)
