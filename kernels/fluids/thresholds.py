@@ -48,8 +48,8 @@ FILM_SLOTS = wp.constant(12)  # a ball has no more neighbours in a dense packing
 
 # --- Walls that yield ---
 
-# Of what a held swimmer would do if it were free, in what a held wall expects of it. At 0, two that are in
-# fact free would swap their velocities for ever. At 1, a wall would ring beside one that is fixed.
+# How much of a wall's change of twist a held swimmer is expected to follow. At 0, two that are in fact free
+# would swap their velocities for ever. At 1, a light wall would ring beside one that is fixed.
 HELD_RESPONSE = f64(0.5)
 
 # --- Neighbours ---

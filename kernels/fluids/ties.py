@@ -44,7 +44,7 @@ from mime_warp.kernels.fluids.types import (
     inertia_of,
 )
 from mime_warp.kernels.fluids.wall_solve import unit_motions
-from mime_warp.kernels.types.clock import Clock, Substep, decay_rates, implicit_fraction, is_cold
+from mime_warp.kernels.types.clock import Clock, Substep, decay_rates, implicit_fraction, is_cold, may_commit
 
 wp.set_module_options(OPTIONS)
 
@@ -74,7 +74,7 @@ class Answer:
     """A swimmer's, to the walls as they now move."""
 
     ties: int  # how many it has
-    is_free: int  # 1 if its loads are all known. Any other is taken to keep its twist
+    is_free: int  # 1 if its loads are all known. Of any other, only their change is
     now: Motion
     next: Motion
     load: vec6  # if it and those walls were still
@@ -85,10 +85,20 @@ class Answer:
 
 
 @wp.struct
+class Drag:
+    """As in `Loads`, before any neighbour is felt."""
+
+    resistance: mat66
+    background: vec6
+
+
+@wp.struct
 class Ties:
     each: int  # slots of a swimmer
     items: wp.array[Tie]
-    answers: wp.array[Answer]  # by swimmer
+    answers: wp.array[Answer]  # by swimmer, like the next two
+    drags: wp.array[Drag]
+    last_drags: wp.array[Drag]
 
 
 @wp.func
@@ -175,11 +185,12 @@ def find_ties(
             for point in range(swimmer.points.first, swimmer.points.end):
                 end = with_slot(ties, first, end, carrier_of(solids, films.walls[point].solid))
         ties.answers[index].ties = end - first
+        loads = swimmers.loads[index]
+        ties.drags[index] = Drag(loads.resistance, loads.background)
         if end == first:
             continue
 
         frame = solids.frames[swimmer.solid]
-        loads = swimmers.loads[index]
         axes = wp.where(shape.is_round == 1, identity(), frame.axes)
         resolved = turned_block(shape.resistance, axes) + anchor.resistance
         mobility = inverse_of(resolved, vec6())
@@ -218,6 +229,7 @@ def find_ties(
             background -= tie.push * solids.frames[tie.carrier].twist
             ties.items[slot] = tie
         swimmers.loads[index].background = background
+        ties.drags[index] = Drag(resistance, background)
 
         substep = clock.substeps[swimmer.world]
         answer = Answer()
@@ -227,7 +239,16 @@ def find_ties(
         answer.last = mean_twist(clock, solids, swimmer.solid, frame)
         if answer.is_free == 0:
             matrix = symmetric_block(swimmer.mass / substep.inertia_dt * identity(), mat33(), mat33())
-            answer.now.compliance = inverse_of(matrix + resistance, vec6())
+            answer.now.compliance = inverse_of(
+                matrix + loads.added_mass / substep.inertia_dt + resistance, vec6()
+            )
+            answer.load = background - resistance * answer.last
+            if not is_cold(substep):  # what holds it is taken to go on bearing its last drag
+                answer.load = (
+                    answer.load
+                    - ties.last_drags[index].background
+                    + ties.last_drags[index].resistance * answer.last
+                )
         else:
             own = inertia_of(swimmer.mass, swimmer.inertia, frame.axes)
             given = ports.resistances[swimmer.resistance_row]
@@ -248,22 +269,31 @@ def answer_walls(
         if answer.ties == 0:
             continue
         load = vec6()
-        change = vec6()  # of that, since the last substep
+        pulled = vec6()  # the same with all films, and as the walls moved in the last substep
+        last_pulled = vec6()
         for slot in range(index * ties.each, index * ties.each + answer.ties):
             carrier = ties.items[slot].carrier
             load += ties.items[slot].push * solids.frames[carrier].twist
-            change += (solids.frames[carrier].twist - solids.last_frames[carrier].twist) * ties.items[
-                slot
-            ].pull
-        twist = answer.last
-        later = answer.last
+            pulled += solids.frames[carrier].twist * ties.items[slot].pull
+            last_pulled += solids.last_frames[carrier].twist * ties.items[slot].pull
+        expected = pulled
+        if not is_cold(clock.substeps[swimmers.items[index].world]):
+            expected = wp.lerp(last_pulled, pulled, HELD_RESPONSE)
+        twist = answer.last + answer.now.compliance * (answer.load + expected)
+        later = twist
         if answer.is_free == 1:
             twist = answer.now.compliance * (answer.load + load + answer.now.inertia * answer.last)
             reached = answer.last + (twist - answer.last) / answer.now.fraction
             later = answer.next.compliance * (answer.load + load + answer.next.inertia * reached)
-        elif not is_cold(clock.substeps[swimmers.items[index].world]):
-            later = twist + HELD_RESPONSE * (answer.now.compliance * change)
         ties.answers[index].slip = twist - answer.drift
         ties.answers[index].next_slip = later - answer.drift
         if is_final == 1:
             swimmers.loads[index].background = swimmers.loads[index].background + load
+            ties.drags[index].background = ties.drags[index].background + pulled
+
+
+@wp.kernel
+def keep_drags(launch: LaunchRange, clock: Clock, swimmers: Swimmers, ties: Ties) -> None:
+    for index in grid_stride(launch, wp.tid()):
+        if may_commit(clock, swimmers.items[index].world):
+            ties.last_drags[index] = ties.drags[index]

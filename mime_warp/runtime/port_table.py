@@ -10,7 +10,7 @@ import numpy as np
 from mime_warp.arrays import Bools, Ints
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Array, Role
-from mime_warp.graph.ports import Link, Port
+from mime_warp.graph.ports import APPLIED_WRENCH, BACKGROUND_LOAD, Link, Port
 from mime_warp.graph.wiring import depths
 from mime_warp.kernels.base.algebra import f64
 from mime_warp.runtime.fluid_arrays import fluid_arrays
@@ -50,6 +50,8 @@ class PortTable:
             for link_groups, links in ((self.reads, ports.reads), (self.deliveries, ports.delivers)):
                 for link in (each for each in links if not each.direct):
                     link_groups[LinkGroup(key, link.port, link.setting)].setdefault(name, []).append(link)
+        if APPLIED_WRENCH in holders:  # a mechanism finds both loads of a body by one row
+            holders[APPLIED_WRENCH].sort(key=lambda name: BACKGROUND_LOAD not in plan.nodes[name].ports.own)
         self.ports = {port.name: self.buffer(names, port.shape, port.name) for port, names in holders.items()}
         self.fluid_arrays = fluid_arrays(launch.memory, plan, self.ports)
         self.outboxes: dict[LinkGroup, Array] = {}

@@ -123,3 +123,35 @@ def test_a_slide_that_comes_near_gives_no_jolt_of_pressure():
         sim.step()
         speeds.append(first(sim, "bead", "body.twist")[0])
     assert np.abs(np.diff(speeds)).max() < 0.03
+
+
+def test_a_light_tube_is_braked_by_a_bead_that_is_held_fast():
+    nodes = dry("slider", 1e-3 * MASS, 0) | {
+        "post": mw.Joint(type="hinge", a="bead", axis=(1, 0, 0)),
+        "pull": mw.Wrench(on="wall", force=(0, 0, FORCE)),
+    }
+    sim = scene_of(bead() | nodes, dt=0.01, **NO_GRAVITY).build()
+    sim.step(20)
+    for _ in range(3):
+        sim.step()
+        assert first(sim, "wall", "body.twist")[2] == pytest.approx(FORCE / IN_TUBE, rel=0.02)
+
+
+def test_a_bead_and_a_tube_that_both_slide_on_rails_come_to_one_speed():
+    rail = {"own rail": mw.Joint(type="slider", a="bead", axis=(0, 0, 1))}
+    sim = scene_of(bead(velocity=(0, 0, 1e-4)) | rail | dry("slider", MASS, 0), dt=0.01, **NO_GRAVITY).build()
+    sim.step(12)
+    speeds = [first(sim, name, "body.twist")[2] for name in ("bead", "wall")]
+    assert speeds[0] == pytest.approx(speeds[1], abs=1e-6)
+    assert 0 <= speeds[0] < 0.6e-4
+
+
+def test_a_flow_carries_a_jointed_bead_though_an_affine_body_comes_first():
+    nodes = {"block": mw.AffineBody(shape=box(RADIUS), position=(1, 0, 0))} | bead(
+        drag={"flow": (1e-3, 0, 0)}
+    )
+    sim = scene_of(
+        nodes | {"rail": mw.Joint(type="slider", a="bead", axis=(1, 0, 0))}, dt=0.01, **NO_GRAVITY
+    ).build()
+    sim.step(5)
+    assert first(sim, "bead", "body.twist")[0] == pytest.approx(1e-3, rel=0.01)

@@ -119,7 +119,7 @@ class DragSystem(BuiltinSystem):
 
     def sense(self) -> None:
         if self._shared:
-            self._shared.unload_walls()
+            self._shared.finish()
 
 
 def _is_round(matrix: Floats) -> bool:

@@ -175,6 +175,6 @@ class Hydrodynamics:
         if self._neighbours:
             self._neighbours.commit()
 
-    def unload_walls(self) -> None:
+    def finish(self) -> None:
         if self._yielding:
-            self._yielding.unload()
+            self._yielding.finish()

@@ -29,6 +29,8 @@ class YieldingWalls:
             each=slots,
             items=memory.scratch(slots * layout.count, ties.Tie),
             answers=memory.scratch(layout.count, ties.Answer),
+            drags=memory.scratch(layout.count, ties.Drag),
+            last_drags=memory.warm_start("drags of swimmers", layout.count, ties.Drag),
         )
         self._carriers = make(
             yielding.Carriers,
@@ -85,8 +87,10 @@ class YieldingWalls:
     def load(self) -> None:
         self._on_carriers(yielding.load_carriers)
 
-    def unload(self) -> None:
+    def finish(self) -> None:
+        """Once every body has committed its substep."""
         layout = self._layout
+        self._launch(ties.keep_drags, layout.count, self._clock, layout.swimmers, self._ties)
         self._launch(yielding.unload_carriers, self._count, layout.ports, layout.solids, self._carriers)
 
     def _on_carriers(self, kernel: Any) -> None:
