@@ -3,15 +3,21 @@
 import warp as wp
 
 from mime_warp.kernels.base.algebra import (
+    FOUR,
     HALF,
+    ONE,
     ZERO,
+    angular,
     f64,
+    linear,
     vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.thresholds import (
+    CONTACT_REACH,
     FIRST_RELAXATION_FACTOR,
     IMPACT_DEPTH,
+    LARGEST_IMPACT_TRAVEL,
     LEAST_GAP,
     SHARP_NARROWING,
 )
@@ -23,14 +29,14 @@ from mime_warp.kernels.contact.gaps import (
     widest_gap_after,
 )
 from mime_warp.kernels.contact.restitution import normal_row
-from mime_warp.kernels.types.clock import Clock, is_stepping
+from mime_warp.kernels.types.clock import Clock, is_stepping, limit_substep
 from mime_warp.kernels.types.contacts import (
     IMPACT,
     Contact,
     ContactCache,
     ContactWorkspace,
 )
-from mime_warp.kernels.types.particles import DEFORMABLE, Body, Particles
+from mime_warp.kernels.types.particles import DEFORMABLE, FIXED, Body, Particles
 from mime_warp.kernels.types.surfaces import Surfaces
 
 wp.set_module_options(OPTIONS)
@@ -40,6 +46,16 @@ wp.set_module_options(OPTIONS)
 def is_round_impact(bodies: wp.array[Body], pair: wp.vec2i) -> bool:
     is_rigid = bodies[pair[0]].motion != DEFORMABLE and bodies[pair[1]].motion != DEFORMABLE
     return is_rigid and (is_round(bodies[pair[0]].shape) or is_round(bodies[pair[1]].shape))
+
+
+@wp.func
+def limit_impact(clock: Clock, bodies: wp.array[Body], pair: wp.vec2i, restitution: f64, travel: f64) -> None:
+    """An impulse acts where the step ends, and a rebound later still. So their `travel` [m] must be short."""
+    if restitution > ZERO or (bodies[pair[0]].motion != FIXED and bodies[pair[1]].motion != FIXED):
+        longest = LARGEST_IMPACT_TRAVEL * (bodies[pair[0]].half_size + bodies[pair[1]].half_size)
+        limit_substep(
+            clock, bodies[pair[0]].world, wp.where(restitution > ZERO, FOUR, ONE) * travel / longest
+        )
 
 
 @wp.func
@@ -101,3 +117,31 @@ def begin_contacts(
             distance = distance_at_start(workspace, contact, index)
             contact.lag_error = wp.where(distance < ZERO, distance - contact.gap, ZERO)
         cache.items[index] = contact
+
+
+@wp.kernel
+def limit_known_impacts(
+    launch: LaunchRange,
+    clock: Clock,
+    surfaces: Surfaces,
+    particles: Particles,
+    workspace: ContactWorkspace,
+    cache: ContactCache,
+) -> None:
+    """A substep that was too long leaves its contacts, so no pass will report that those pairs collide."""
+    for index in grid_stride(launch, wp.tid()):
+        if workspace.islands[index] < 0:
+            continue
+        contact = cache.items[index]
+        distance = distance_at_start(workspace, contact, index)
+        if distance <= CONTACT_REACH * contact.full_gap:
+            continue
+        jacobian = workspace.jacobians[index]
+        velocity = wp.cross(angular(particles.trial[jacobian.particles[0]]), jacobian.first_arm)
+        velocity += wp.cross(angular(particles.trial[jacobian.particles[1]]), jacobian.second_arm)
+        for slot in range(4):
+            if jacobian.particles[slot] >= 0:
+                velocity += jacobian.weights[slot] * linear(particles.trial[jacobian.particles[slot]])
+        move = particles.substeps[contact.stencil.bodies[0]].dt * velocity
+        if -wp.dot(move, contact.normal) > distance:
+            limit_impact(clock, surfaces.bodies, contact.stencil.bodies, contact.restitution, wp.length(move))

@@ -3,7 +3,6 @@
 import warp as wp
 
 from mime_warp.kernels.base.algebra import (
-    FOUR,
     HALF,
     HUGE,
     ONE,
@@ -23,7 +22,6 @@ from mime_warp.kernels.base.thresholds import (
     FIRST_RELAXATION_FACTOR,
     IMPACT_DEPTH,
     LARGEST_BARRIER_FORCE,
-    LARGEST_IMPACT_TRAVEL,
     LEAST_MOLLIFIER,
     LONGEST_MOLLIFIER_DELAY,
     RELAXATION_RECOVERY,
@@ -43,7 +41,7 @@ from mime_warp.kernels.collision.shapes.table import (
     pair_type_of,
 )
 from mime_warp.kernels.collision.stencils import motion_of
-from mime_warp.kernels.contact.beginning import is_round_impact
+from mime_warp.kernels.contact.beginning import is_round_impact, limit_impact
 from mime_warp.kernels.contact.gaps import (
     face_direction,
     own_gap,
@@ -59,7 +57,7 @@ from mime_warp.kernels.contact.mollifiers import (
     round_mollifier,
 )
 from mime_warp.kernels.contact.round_sides import radial_of_vertices
-from mime_warp.kernels.types.clock import Clock, limit_substep
+from mime_warp.kernels.types.clock import Clock
 from mime_warp.kernels.types.contacts import (
     DEEP,
     IMPACT,
@@ -258,13 +256,9 @@ def linearise_distances(
         contact.restitution = tables.restitution[row, column]
         if contact.restitution > ZERO:
             raise_flag(workspace.any_restitution)
-        # An impulse acts where the step ends, and a rebound later still. The two must not have slid far.
-        if collides and islands.states[island].solves == 1 and (both_move or contact.restitution > ZERO):
-            size = surfaces.bodies[first].half_size + surfaces.bodies[second].half_size
-            travel = wp.where(contact.restitution > ZERO, FOUR, ONE) * wp.length(
-                motion.rate[2] + motion.curve[2]
-            )
-            limit_substep(clock, surfaces.bodies[first].world, travel / (LARGEST_IMPACT_TRAVEL * size))
+        if collides and islands.states[island].solves == 1:
+            travel = wp.length(motion.rate[2] + motion.curve[2])
+            limit_impact(clock, surfaces.bodies, stencil.bodies, contact.restitution, travel)
         scale = tables.stiffness[row, column] * contact.full_gap * contact.full_gap
         if scale == ZERO:
             compliance = barrier_compliance_of(surfaces.bodies[first])

@@ -7,7 +7,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import block_from, wrench_from
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Cavities
-from mime_warp.kernels.fluids.films import Films, facing_area, resolved_clearance
+from mime_warp.kernels.fluids.films import Films, facing_area, resolved_clearance, squeezed_share
 from mime_warp.kernels.fluids.inertia import excess_drag
 from mime_warp.kernels.fluids.own_loads import wall_velocity
 from mime_warp.kernels.fluids.types import BODY, LINK, Flows, FluidPorts, Shapes, Skin, Solids, Swimmers
@@ -69,7 +69,8 @@ def deliver_skin(
                 inverse = ONE / wp.max(clearance - survey.shift, swimmer.roughness)
                 shear = wp.max(inverse - ONE / resolved_clearance(shape, cavities.anchors[index]), ZERO)
                 across = wp.outer(near.normal, near.normal)
-                film = survey.squeeze * inverse * inverse * across + shear * (identity() - across)
+                squeeze = survey.squeeze * squeezed_share(solids, near.solid, survey.film_mass)
+                film = squeeze * inverse * inverse * across + shear * (identity() - across)
                 film *= swimmer.viscosity * facing_area(swimmer, sample, near.normal)
                 center = solids.frames[swimmer.solid].position
                 foot = sample.position - clearance * near.normal - center

@@ -26,7 +26,13 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Anchor
 from mime_warp.kernels.fluids.queries import Near, nearest_wall
-from mime_warp.kernels.fluids.thresholds import FILM_REACH, LEAST_CAVITY_CLEARANCE, LEAST_HEIGHT, TOUCH_GAPS
+from mime_warp.kernels.fluids.thresholds import (
+    FILM_REACH,
+    LEAST_CAVITY_CLEARANCE,
+    LEAST_HEIGHT,
+    TOUCH_GAPS,
+    TOUCHING_FILM_MASS,
+)
 from mime_warp.kernels.fluids.types import (
     FLAT,
     Sample,
@@ -89,13 +95,25 @@ def has_closed_form(shape: Shape, anchor: Anchor) -> bool:
 
 
 @wp.func
+def is_touching(survey: Survey, least: f64) -> bool:
+    return survey.is_supported == 1 and least < TOUCH_GAPS * survey.gap
+
+
+@wp.func
+def film_mass_of(survey: Survey, least: f64, resistance: f64) -> f64:
+    """In kg, of a film of that `resistance` to squeezing. See `TOUCHING_FILM_MASS`."""
+    return wp.where(is_touching(survey, least), resistance * survey.dt, ZERO)
+
+
+@wp.func
+def squeezed_share(solids: Solids, wall: int, film_mass: f64) -> f64:
+    return ONE / (ONE + film_mass * solids.items[wall].inverse_mass / TOUCHING_FILM_MASS)
+
+
+@wp.func
 def shift_of(swimmer: Swimmer, survey: Survey, least: f64) -> f64:
     """In m. Contact holds bodies up to a gap apart, where they would truly be as near as their roughness."""
-    return wp.where(
-        survey.is_supported == 1 and least < TOUCH_GAPS * survey.gap,
-        wp.max(least - swimmer.roughness, ZERO),
-        ZERO,
-    )
+    return wp.where(is_touching(survey, least), wp.max(least - swimmer.roughness, ZERO), ZERO)
 
 
 @wp.func

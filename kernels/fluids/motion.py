@@ -179,6 +179,7 @@ def survey(
         swimmer = swimmers.items[index]
         near = nearest_wall(solids, swimmer, solids.frames[swimmer.solid].position, HUGE)
         result = Survey()
+        result.dt = clock.substeps[swimmer.world].inertia_dt
         result.wall = near.solid
         result.distance = near.distance
         result.normal = near.normal

@@ -25,12 +25,14 @@ from mime_warp.kernels.fluids.films import (
     Films,
     added,
     curvature_of,
+    film_mass_of,
     has_closed_form,
     least_clearance,
     resolved_clearance,
     shift_of,
     sphere_film,
     squeeze_factor,
+    squeezed_share,
 )
 from mime_warp.kernels.fluids.inertia import with_inertia
 from mime_warp.kernels.fluids.lanes import Lanes, Quad, along, force_of
@@ -122,7 +124,9 @@ def with_damper(given: Loads, matrix: mat33, arm: vec3, velocity: vec3) -> Loads
 
 
 @wp.func
-def with_sphere_film(given: Loads, swimmer: Swimmer, shape: Shape, survey: Survey, resolved: f64) -> Loads:
+def with_sphere_film(
+    given: Loads, solids: Solids, swimmer: Swimmer, shape: Shape, survey: Survey, resolved: f64
+) -> Loads:
     loads = given
     radius = shape.radius
     clearance = survey.distance - radius
@@ -132,7 +136,10 @@ def with_sphere_film(given: Loads, swimmer: Swimmer, shape: Shape, survey: Surve
             swimmer.viscosity * radius * (sphere_film(clearance / radius) - sphere_film(resolved / radius))
         )
         across = wp.outer(survey.normal, survey.normal)
-        sliding = terms[0] * across + terms[1] * (identity() - across)
+        film_mass = film_mass_of(survey, survey.distance - radius, terms[0])
+        sliding = squeezed_share(solids, survey.wall, film_mass) * terms[0] * across + terms[1] * (
+            identity() - across
+        )
         rolling = terms[3] * radius * radius * (identity() - across)
         matrix = symmetric_block(sliding, -terms[2] * radius * wp.skew(survey.normal), rolling)
         loads.resistance = loads.resistance + matrix
@@ -160,9 +167,9 @@ def with_films(
     loads = given
     swimmer = swimmers.items[index]
     survey = swimmers.surveys[index]
-    least = least_clearance(swimmer, films)
-    survey.shift = shift_of(swimmer, survey, least)
-    least = wp.max(least - survey.shift, swimmer.roughness)
+    clearance = least_clearance(swimmer, films)
+    survey.shift = shift_of(swimmer, survey, clearance)
+    least = wp.max(clearance - survey.shift, swimmer.roughness)
     if least >= resolved:
         return loads
     total = Film()
@@ -174,6 +181,7 @@ def with_films(
             normal += films.items[point].shear * films.walls[point].normal
             wall = wp.where(films.items[point].shear > ZERO, films.walls[point].solid, wall)
     survey.squeeze = squeeze_factor(total, least) * (ONE - least / resolved)
+    survey.film_mass = film_mass_of(survey, clearance, swimmer.viscosity * survey.squeeze * total.squeeze)
     swimmers.surveys[index] = survey
     center = solids.frames[swimmer.solid].position
     for point in range(swimmer.points.first, swimmer.points.end):
@@ -182,11 +190,12 @@ def with_films(
             continue
         film = films.items[point]
         across = wp.outer(near.normal, near.normal)
+        squeeze = survey.squeeze * squeezed_share(solids, near.solid, survey.film_mass)
         for k in range(2):
             weight = wp.where(k == 0, film.squeeze, film.shear)
             if weight > ZERO:
                 arm = wp.where(k == 0, film.squeeze_moment, film.shear_moment) / weight
-                matrix = weight * wp.where(k == 0, survey.squeeze * across, identity() - across)
+                matrix = weight * wp.where(k == 0, squeeze * across, identity() - across)
                 foot = arm - least * near.normal
                 loads = with_damper(
                     loads,
@@ -300,7 +309,7 @@ def find_loads(
         loads.resolved_background = loads.resolved * flow + unbounded
         if has_closed_form(shape, anchor):
             loads = with_sphere_film(
-                loads, swimmer, shape, swimmers.surveys[index], resolved_clearance(shape, anchor)
+                loads, solids, swimmer, shape, swimmers.surveys[index], resolved_clearance(shape, anchor)
             )
         elif swimmers.surveys[index].wall >= 0:
             resolved = resolved_clearance(shape, anchor)

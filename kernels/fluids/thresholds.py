@@ -52,6 +52,10 @@ FILM_SLOTS = wp.constant(12)  # a ball has no more neighbours in a dense packing
 # would swap their velocities for ever. At 1, a light wall would ring beside one that is fixed.
 HELD_RESPONSE = f64(0.5)
 
+# A swimmer's film feels a wall's last twist, so if contact ties the two, it acts on them as a mass. That of
+# its squeezing, which contact bears anyway, is kept below this fraction of the wall's own.
+TOUCHING_FILM_MASS = f64(0.05)
+
 # --- Neighbours ---
 
 # Of a body's last step, in what the fluid's solve takes it to be doing. At 1 a stiff film would ring.

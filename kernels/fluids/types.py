@@ -99,6 +99,7 @@ class Solid:
     pose: pose7  # if it is still
     center: vec3  # m: of a swimmer, from where its port places it
     radius: f64  # m
+    inverse_mass: f64  # 1/kg, of a wall that yields
 
 
 @wp.struct
@@ -157,10 +158,12 @@ class Survey:
     normal: vec3  # from it
     lift: f64  # m: along that, to `LEAST_HEIGHT`
     gap: f64  # m: of its contacts
+    dt: f64  # s: for which its loads act
     flow: vec3  # m/s: the mean over its points
     gradient: mat33  # 1/s
     shift: f64  # m: what its films take from every clearance
     squeeze: f64  # m: what multiplies area over squared clearance, in the normal resistance of its films
+    film_mass: f64  # kg: see `film_mass_of`
 
 
 @wp.struct

@@ -9,7 +9,6 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ZERO, f64, joined, mat33, mat66, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
-from mime_warp.kernels.base.spatial import inverse_of
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.ties import Ties, free_motion
 from mime_warp.kernels.fluids.types import LINK, FluidPorts, Solids, Swimmers, inertia_of

@@ -59,6 +59,15 @@ def test_a_wedge_or_a_rebound_adds_no_energy(seed):
     assert measures(seed)["gain"] < 0.01
 
 
+@pytest.mark.parametrize("seed", [91, 232, 153], ids=["drags it", "passes for a plane", "touches it"])
+def test_a_dry_body_gives_a_wet_one_no_energy(seed):
+    assert measures(seed)["gain"] < 0.01
+
+
+def test_an_impact_is_halved_again_if_half_a_step_is_still_too_long():
+    assert measures(273)["angular_drift"] < 0.05
+
+
 def test_bodies_that_part_within_a_step_keep_their_momentum():
     assert measures(303)["linear_drift"] < 1e-4
 

@@ -198,6 +198,7 @@ class ContactSet:
         self._find_jacobians()
         given = clock, self._layout.surfaces, self._layout.particles, self.workspace, self.cache
         self._launch(beginning.begin_contacts, self.used, *given)
+        self._launch(beginning.limit_known_impacts, self.used, *given)
         self._launch.when(self.workspace.any_restitution, self._find_margins)
 
     def _find_margins(self) -> None:

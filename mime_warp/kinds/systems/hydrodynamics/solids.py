@@ -121,6 +121,8 @@ class SolidTable:
                 if model.link
                 else NodeReference(name, copy),
             )
+        if carrier_of(self._plan, wall):
+            rows["inverse_mass"] = 1.0 / model.effective_mass
         if isinstance(model.shape, PlaneShape):
             rows["form"] = types.PLANE
         else:
