@@ -21,6 +21,7 @@ from mime_warp.kernels.base.algebra import (
     vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.reductions import Runs, reduction
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fields.loads import FLUX, GRADIENT, load8, load_of, wrench_of
 from mime_warp.kernels.fields.reactions import moved
@@ -30,17 +31,24 @@ wp.set_module_options(OPTIONS)
 
 @wp.struct
 class Tally:
-    """It holds only float64, and is summed as a row of them."""
-
     wrench: vec6  # about the family's first magnet, as all else is
     weight: f64  # of the forces
     arm: vec3  # times the weight
     inertia: mat33  # of the weights; those of the torques add to its diagonal
 
 
+@wp.func
+def add_tallies(a: Tally, b: Tally) -> Tally:
+    return Tally(a.wrench + b.wrench, a.weight + b.weight, a.arm + b.arm, a.inertia + b.inertia)
+
+
+TALLIES = reduction("tallies", Tally, add_tallies, __name__)
+
+
 @wp.struct
 class Families:
     of: wp.array[int]  # each magnet's
+    places: wp.array[int]  # of its tally, in the run of that
     leaders: wp.array[int]  # each family's first magnet
     poses: wp.array[pose7]
     moments: wp.array[vec3]
@@ -61,13 +69,13 @@ def tally(launch: LaunchRange, families: Families, tallies: wp.array[Tally]) -> 
         weight = square * load[GRADIENT] * load[GRADIENT]
         inertia = (weight * wp.length_sq(arm) + square * load[FLUX] * load[FLUX]) * identity()
         inertia -= weight * wp.outer(arm, arm)
-        tallies[row] = Tally(moved(wrench_of(load), arm), weight, weight * arm, inertia)
+        tallies[families.places[row]] = Tally(moved(wrench_of(load), arm), weight, weight * arm, inertia)
 
 
 @wp.kernel
-def correct(launch: LaunchRange, families: Families, totals: wp.array[Tally]) -> None:
+def correct(launch: LaunchRange, families: Families, runs: Runs, tallies: wp.array[Tally]) -> None:
     for row in grid_stride(launch, wp.tid()):
-        total = totals[families.of[row]]
+        total = TALLIES.total(tallies, runs.spans[families.of[row]])
         if total.weight > ZERO:
             center = total.arm / total.weight
             shift = total.weight * (wp.length_sq(center) * identity() - wp.outer(center, center))

@@ -3,7 +3,13 @@
 import warp as wp
 
 from mime_warp.kernels.base.algebra import angular, joined, linear, vec3, vec6
+from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.spans import Span, span_of
+from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.types.summaries import WRENCH_SUM
+
+wp.set_module_options(OPTIONS)
 
 
 @wp.struct
@@ -44,3 +50,12 @@ def pushes_back(reactions: wp.ref[Reactions], member: int, row: int) -> bool:
 def moved(wrench: vec6, arm: vec3) -> vec6:
     """The same wrench about another point. `arm` leads from that to the present one."""
     return joined(linear(wrench), angular(wrench) + wp.cross(arm, linear(wrench)))
+
+
+@wp.kernel
+def total_jobs(
+    launch: LaunchRange, jobs: wp.array[Job], sources: Runs, parts: wp.array[vec6], wrenches: wp.array[vec6]
+) -> None:
+    for index in grid_stride(launch, wp.tid()):
+        span = sources.spans[index]
+        wrenches[jobs[span.first].row] = WRENCH_SUM.total(parts, span)

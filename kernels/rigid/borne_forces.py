@@ -8,6 +8,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, TINY, TWO, ZERO, joined, linear, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.reductions import Runs, reduction
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, is_cold, may_commit
 
@@ -16,7 +17,7 @@ wp.set_module_options(OPTIONS)
 
 @wp.struct
 class Bearing:
-    """By row of rigid bodies, but for `totals`."""
+    """By row of rigid bodies."""
 
     world: wp.array[int]
     applied: wp.array[vec6]
@@ -25,8 +26,16 @@ class Bearing:
     contact: wp.array[vec6]  # in the last substep
     last_forces: wp.array[vec3]  # N: of laws, at its start
     shares: wp.array[wp.vec2d]  # N^2: a force against that of contact, and with itself
-    totals: wp.array[wp.vec2d]  # by world
+    places: wp.array[int]  # of its share, in the run of its world
     corrections: wp.array[vec6]  # to `applied`
+
+
+@wp.func
+def add_shares(a: wp.vec2d, b: wp.vec2d) -> wp.vec2d:
+    return a + b
+
+
+SHARES = reduction("shares", wp.vec2d, add_shares, __name__)
 
 
 @wp.func
@@ -41,14 +50,15 @@ def force_of_laws(bearing: Bearing, row: int) -> vec3:
 def measure_shares(launch: LaunchRange, bearing: Bearing) -> None:
     for row in grid_stride(launch, wp.tid()):
         force = force_of_laws(bearing, row)
-        bearing.shares[row] = wp.vec2d(-wp.dot(force, linear(bearing.contact[row])), wp.dot(force, force))
+        against = -wp.dot(force, linear(bearing.contact[row]))
+        bearing.shares[bearing.places[row]] = wp.vec2d(against, wp.dot(force, force))
 
 
 @wp.kernel
-def extrapolate(launch: LaunchRange, clock: Clock, bearing: Bearing) -> None:
+def extrapolate(launch: LaunchRange, clock: Clock, worlds: Runs, bearing: Bearing) -> None:
     for row in grid_stride(launch, wp.tid()):
         substep = clock.substeps[bearing.world[row]]
-        total = bearing.totals[bearing.world[row]]
+        total = SHARES.total(bearing.shares, worlds.spans[bearing.world[row]])
         correction = vec6()
         if total[0] > ZERO and not is_cold(substep):
             fraction = wp.min(total[0] / wp.max(total[1], TINY), ONE)

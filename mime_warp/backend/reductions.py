@@ -2,9 +2,21 @@
 
 from typing import Any
 
+import numpy as np
+
+from mime_warp.arrays import Ints, starts_of
 from mime_warp.backend.launcher import Launcher, Used
-from mime_warp.backend.memory import Array
-from mime_warp.kernels.base.reductions import RADIX, Reduction
+from mime_warp.backend.memory import Array, Memory, make, records
+from mime_warp.kernels.base.reductions import RADIX, Reduction, Runs
+from mime_warp.kernels.base.spans import Span
+
+
+def runs_of(memory: Memory, numbers: Ints) -> tuple[Any, Ints]:
+    """The `Runs` of rows that have these `numbers`, from 0 up, and each row's place in them."""
+    order, starts = np.argsort(numbers, kind="stable"), starts_of(numbers, int(numbers.max()) + 1)
+    spans = records(Span, len(starts) - 1, first=starts[:-1], end=starts[1:])
+    runs = make(Runs, of=memory.constant(numbers[order], int), spans=memory.constant(spans, Span))
+    return runs, np.argsort(order)
 
 
 def fold(

@@ -31,6 +31,12 @@ def typed(rows: Array, shape: tuple[int, ...]) -> Array:
     )
 
 
+def as_rows(array: Array) -> Array:
+    """(n, width): the numbers of an array whose items hold only float64. The caller keeps that alive."""
+    width = array.strides[0] // 8
+    return wp.array(ptr=array.ptr, dtype=f64, shape=(len(array), width), device=array.device)
+
+
 class PortBuffer:
     """One port or command of several nodes, as rows of numbers, so that one launch serves them all.
 

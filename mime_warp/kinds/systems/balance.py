@@ -4,10 +4,10 @@ import numpy as np
 
 from mime_warp.arrays import Ints
 from mime_warp.backend.memory import Array, make
+from mime_warp.backend.reductions import fold, runs_of
 from mime_warp.graph.ports import POSE
 from mime_warp.kernels.fields import balance
 from mime_warp.runtime.runtime_group import RuntimeGroup
-from mime_warp.runtime.totals import Totals
 
 
 class Balance:
@@ -20,20 +20,20 @@ class Balance:
             for name in group.nodes
         ]
         _, leaders, numbers = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
+        self._runs, places = runs_of(memory, numbers)
         self._families = make(
             balance.Families,
             of=memory.constant(numbers, int),
+            places=memory.constant(places, int),
             leaders=memory.constant(leaders, int),
             poses=group.read(POSE.name),
             moments=moments,
             loads=loads,
         )
         self._tallies = memory.scratch(group.rows, balance.Tally)
-        self._sums = memory.scratch(len(leaders), balance.Tally)
-        self._totals = Totals(group.launcher, self._tallies, self._sums, numbers)
 
     def correct(self) -> None:
         launch, rows = self._group.launcher, self._group.rows
         launch(balance.tally, rows, self._families, self._tallies)
-        self._totals.carry()
-        launch(balance.correct, rows, self._families, self._sums, cost=2)
+        fold(launch, balance.TALLIES, rows, self._runs, self._tallies, self._group.port_table.worlds)
+        launch(balance.correct, rows, self._families, self._runs, self._tallies, cost=2)

@@ -5,11 +5,11 @@ from typing import Any
 import warp as wp
 
 from mime_warp.backend.memory import make
+from mime_warp.backend.reductions import fold, runs_of
 from mime_warp.graph.ports import APPLIED_WRENCH, CONTACT_WRENCH
 from mime_warp.kernels.base.algebra import vec3, vec6
 from mime_warp.kernels.rigid import borne_forces
 from mime_warp.runtime.runtime_group import RuntimeGroup
-from mime_warp.runtime.totals import Totals
 
 
 def has_borne_forces(group: RuntimeGroup) -> bool:
@@ -22,6 +22,7 @@ def has_borne_forces(group: RuntimeGroup) -> bool:
 class BorneForces:
     def __init__(self, group: RuntimeGroup) -> None:
         self._group, memory, worlds = group, group.memory, group.row_worlds()
+        self._runs, places = runs_of(memory, worlds.numpy())
         self.bearing: Any = make(
             borne_forces.Bearing,
             world=worlds,
@@ -31,16 +32,22 @@ class BorneForces:
             contact=group.port(CONTACT_WRENCH.name),
             last_forces=memory.warm_start(f"forces on {group.key[0]}", group.rows, vec3),
             shares=memory.scratch(group.rows, wp.vec2d),
-            totals=memory.scratch(group.port_table.worlds, wp.vec2d),
+            places=memory.constant(places, int),
             corrections=memory.scratch(group.rows, vec6),
         )
-        self._totals = Totals(group.launcher, self.bearing.shares, self.bearing.totals, worlds.numpy())
 
     def extrapolate(self) -> None:
         group = self._group
         group.launcher(borne_forces.measure_shares, group.rows, self.bearing)
-        self._totals.carry()
-        group.launcher(borne_forces.extrapolate, group.rows, group.clock, self.bearing)
+        fold(
+            group.launcher,
+            borne_forces.SHARES,
+            group.rows,
+            self._runs,
+            self.bearing.shares,
+            group.port_table.worlds,
+        )
+        group.launcher(borne_forces.extrapolate, group.rows, group.clock, self._runs, self.bearing)
 
     def commit(self) -> None:
         self._group.launcher(borne_forces.commit, self._group.rows, self._group.clock, self.bearing)

@@ -16,8 +16,8 @@ from mime_warp.kinds.systems.balance import Balance
 from mime_warp.kinds.systems.sources import Feeling, LoadingSystem, MemberLoads
 from mime_warp.runtime.port_table import GroupKey
 from mime_warp.runtime.runtime_group import RuntimeGroup
+from mime_warp.runtime.storage import as_rows
 from mime_warp.runtime.systems import BuiltinSystem, System
-from mime_warp.runtime.totals import as_rows
 from mime_warp.runtime.wires import Sum
 
 Share = tuple[MemberLoads, list[Feeling]]

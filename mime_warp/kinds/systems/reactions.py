@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from mime_warp.backend.memory import Array, make, records, records_from
+from mime_warp.backend.reductions import fold, runs_of
 from mime_warp.graph.ports import MOMENT
 from mime_warp.kernels.base.algebra import vec6
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.fields import reactions
+from mime_warp.kernels.types.summaries import WRENCH_SUM
 from mime_warp.kinds.sources import Placed
 from mime_warp.runtime.points import body_copies
 from mime_warp.runtime.runtime_group import RuntimeGroup
-from mime_warp.runtime.totals import Totals
 
 JOBS = 4096  # a node's members are shared out until a world has about so many
 
@@ -64,12 +65,17 @@ class Reactions:
             exempt=constant(exempt, Span),
         )
         self._parts = group.memory.scratch(len(table), vec6)
-        self._totals = Totals(group.launcher, self._parts, wrenches, table[:, 0])
+        self._runs, _ = runs_of(
+            group.memory, np.unique(table[:, 0], return_inverse=True)[1]
+        )  # in order already
+        self._wrenches, self._worlds = wrenches, port_table.worlds
 
     def add_up(self, kernel: Any, *sources: Any, cost: int = 1) -> None:
         """`kernel` takes `sources`, the reactions, and a wrench for each job. `cost` is a pair's."""
         self._launch(kernel, len(self._parts), *sources, self._reactions, self._parts, cost=cost * self._size)
-        self._totals.carry()
+        fold(self._launch, WRENCH_SUM, len(self._parts), self._runs, self._parts, self._worlds)
+        given = self._reactions.jobs, self._runs, self._parts, self._wrenches
+        self._launch(reactions.total_jobs, len(self._runs.spans), *given)
 
 
 def _exemptions(group: RuntimeGroup, sources: Mapping[str, Placed]) -> tuple[Any, Any]:
