@@ -11,6 +11,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import (
     FOUR,
     HALF,
+    HUGE,
     ONE,
     TAU,
     TINY,
@@ -25,7 +26,7 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.fluids.queries import hit_of, wall_at, width_of
+from mime_warp.kernels.fluids.queries import Near, hit_of, nearest_of, wall_at, width_of
 from mime_warp.kernels.fluids.thresholds import (
     BODY_BLUR,
     CLEARANCE_CHANGE,
@@ -54,6 +55,7 @@ from mime_warp.kernels.fluids.types import (
     Shapes,
     Solids,
     Survey,
+    Swimmer,
     Swimmers,
     point_axes,
 )
@@ -72,6 +74,7 @@ class Anchor:
 
     mode: int  # `OPEN`, `FLAT` or `CAVITY`
     wall: int  # the nearest then
+    is_carried: int  # 1 if the fluid moves with that, since it is the plane or the whole enclosure
     step: wp.int64  # of its world
     position: vec3  # m: of its centre then
     axes: mat33  # of its points
@@ -89,6 +92,10 @@ class Node:
     area: wp.vec3f  # toward the wall
     wall: int  # the solid, or -1 if its ray met none
     is_sealed: int  # 1 if the nodes around it are on its wall, so that it has a pressure
+    # One that closes a channel lies between two walls, and moves as the fluid that they shear.
+    closes: int
+    other: int  # the second wall, or -1
+    blend: wp.float32  # its share of the node's velocity
 
 
 @wp.struct
@@ -203,6 +210,7 @@ def cast_rays(
                 wall = wall_at(solids, swimmer, place)
         cavities.lengths[node] = length
         cavities.nodes[node].wall = wall
+        cavities.nodes[node].closes = 0
 
 
 @wp.kernel
@@ -239,15 +247,45 @@ def judge_walls(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
         cavities.anchors[index].screening = SCREENING_LENGTH / wp.max(
             nearness, ONE / (FARTHEST_HIT * wp.max(survey.distance, shape.radius))
         )
-        if f64(hits) >= ENCLOSED * f64(rays):
-            for node in range(first, first + rays):
+        is_enclosed = f64(hits) >= ENCLOSED * f64(rays)
+        is_carried = is_enclosed
+        for node in range(first, wp.where(is_enclosed, first + rays, first)):
+            if cavities.nodes[node].wall < 0 or cavities.lengths[node] > ENCLOSURE_REACH / nearness:
+                cavities.nodes[node].closes = 1
                 cavities.lengths[node] = wp.min(cavities.lengths[node], ENCLOSURE_REACH / nearness)
-                if cavities.nodes[node].wall < 0:
-                    cavities.nodes[node].wall = survey.wall
+            if cavities.nodes[node].wall < 0:
+                cavities.nodes[node].wall = survey.wall
+            is_carried = is_carried and cavities.nodes[node].wall == survey.wall
+        cavities.anchors[index].is_carried = int(is_carried or unevenness < allowed)
+
+
+@wp.func
+def between_walls(solids: Solids, swimmer: Swimmer, given: Node, position: vec3) -> Node:
+    """Give a node that closes a channel the two walls that are nearest to it, if any wall can move."""
+    any_moves = bool(False)
+    for place in range(swimmer.walls.first, swimmer.walls.end):
+        any_moves = any_moves or solids.items[wall_at(solids, swimmer, place)].motion != STILL
+    first = Near(-1, HUGE, vec3())
+    second = Near(-1, HUGE, vec3())
+    for place in range(swimmer.walls.first, wp.where(any_moves, swimmer.walls.end, 0)):
+        near = nearest_of(solids, wall_at(solids, swimmer, place), position, second.distance)
+        near.distance = wp.max(near.distance, TINY)
+        if near.solid >= 0:
+            is_first = near.distance < first.distance
+            second = wp.where(is_first, first, near)
+            first = wp.where(is_first, near, first)
+    node = given
+    if second.solid >= 0:
+        node.wall = first.solid
+        node.other = second.solid
+        node.blend = wp.float32(first.distance / (first.distance + second.distance))
+    return node
 
 
 @wp.kernel
-def place_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavities: Cavities) -> None:
+def place_nodes(
+    launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Swimmers, cavities: Cavities
+) -> None:
     for node in grid_stride(launch, wp.tid()):
         index = cavities.owners[node]
         if cavities.is_solving[index] == 0:
@@ -277,6 +315,13 @@ def place_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
                     length = wp.max(length, exit)
             cavities.lengths[node] = length
             cavities.nodes[node].position = wp.vec3f((origin + length * direction) / shape.radius)
+            cavities.nodes[node].other = -1
+            cavities.nodes[node].blend = 0.0
+            if cavities.nodes[node].closes == 1 and cavities.anchors[index].is_carried == 0:
+                position = cavities.anchors[index].position + origin + length * direction
+                cavities.nodes[node] = between_walls(
+                    solids, swimmers.items[index], cavities.nodes[node], position
+                )
 
 
 @wp.kernel

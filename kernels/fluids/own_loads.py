@@ -40,7 +40,6 @@ from mime_warp.kernels.fluids.loads import spin_of
 from mime_warp.kernels.fluids.stokeslets import EIGHT_PI
 from mime_warp.kernels.fluids.types import (
     CAVITY,
-    FLAT,
     STILL,
     Flows,
     Loads,
@@ -74,7 +73,7 @@ def anchor_of(cavities: Cavities, index: int) -> Anchor:
 def begin_flows(
     launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Swimmers, cavities: Cavities, flows: Flows
 ) -> None:
-    """Place the probes, and give them the uniform flow. A plane that moves carries the fluid with it."""
+    """Place the probes, and give them the uniform flow. A plane or an enclosure carries the fluid with it."""
     for probe in grid_stride(launch, wp.tid()):
         point = probe % swimmers.owners.shape[0]
         index = swimmers.owners[point]
@@ -85,10 +84,10 @@ def begin_flows(
             position = solids.frames[swimmer.solid].position + arm
         velocity = flows.uniform[index]
         gradient = mat33()
-        if anchor_of(cavities, index).mode == FLAT:
-            plane = solids.frames[swimmers.surveys[index].wall]
-            velocity += velocity_at(plane, position)
-            gradient = wp.skew(angular(plane.twist))
+        if anchor_of(cavities, index).is_carried == 1:
+            wall = solids.frames[cavities.anchors[index].wall]
+            velocity += velocity_at(wall, position)
+            gradient = wp.skew(angular(wall.twist))
         flows.positions[probe] = position
         flows.velocities[probe] = velocity
         flows.gradients[probe] = gradient
@@ -109,7 +108,7 @@ def wall_velocity(
 ) -> vec3:
     """For a damper at `arm`. The flow is the undisturbed one, so the wall moves with that at its `foot`."""
     velocity = survey.flow + survey.gradient * foot
-    if anchor.mode != FLAT:
+    if anchor.is_carried == 0:
         velocity += velocity_at(solids.frames[wall], center + arm)
     return velocity
 
@@ -264,11 +263,11 @@ def find_loads(
         velocity += flows.uniform[index]
         swimmers.surveys[index].flow = velocity
         swimmers.surveys[index].gradient = gradient
-        plane = int(-1)
-        if anchor.mode == FLAT:
-            plane = wp.where(solids.items[anchor.wall].motion == STILL, -1, anchor.wall)
+        vessel = int(-1)
+        if anchor.is_carried == 1:
+            vessel = wp.where(solids.items[anchor.wall].motion == STILL, -1, anchor.wall)
         swimmers.next_histories[index].flow = velocity
-        swimmers.next_histories[index].plane = plane
+        swimmers.next_histories[index].vessel = vessel
         flow = joined(velocity, spin_of(gradient))
 
         # What is not a rigid motion in the flow: its load in unbounded fluid, and what the walls add to that
@@ -284,15 +283,16 @@ def find_loads(
                 )
                 node = cavities.spans[index].first + point - swimmer.points.first
                 lanes += along(wp.vec3f(rest), force_of(solution[node]))
-        if anchor.mode == CAVITY:
+        if anchor.mode == CAVITY and anchor.is_carried == 0:
             for node in range(first_ray(cavities, index), cavities.spans[index].end):
                 own = cavities.nodes[node]
                 if own.wall >= 0:
-                    moving = wp.vec3f(
-                        velocity_at(
-                            solids.frames[own.wall], frame.position + shape.radius * vec3(own.position)
+                    place = frame.position + shape.radius * vec3(own.position)
+                    moving = wp.vec3f(velocity_at(solids.frames[own.wall], place))
+                    if own.other >= 0:
+                        moving = wp.lerp(
+                            moving, wp.vec3f(velocity_at(solids.frames[own.other], place)), own.blend
                         )
-                    )
                     lanes -= (
                         along(moving, force_of(solution[node])) + wp.dot(moving, own.area) * solution[node][3]
                     )
@@ -319,7 +319,7 @@ def find_loads(
         substep = clock.substeps[swimmer.world]
         if swimmer.density > ZERO:
             loads.added_mass = swimmer.density * turned_block(shape.added_mass, frame.axes)
-            if not is_cold(substep) and plane == swimmers.histories[index].plane:
+            if not is_cold(substep) and vessel == swimmers.histories[index].vessel:
                 loads.acceleration = (velocity - swimmers.histories[index].flow) / substep.inertia_dt
                 loads.acceleration = loads.acceleration + gradient * (velocity - linear(frame.twist))
             if not deforms(swimmer):

@@ -32,7 +32,6 @@ from mime_warp.kernels.fluids.own_loads import load_of, with_films
 from mime_warp.kernels.fluids.thresholds import HELD_RESPONSE
 from mime_warp.kernels.fluids.types import (
     CAVITY,
-    FLAT,
     FluidPorts,
     Loads,
     Shapes,
@@ -138,9 +137,11 @@ def resolved_pull(
     total = wp.matrix(f32(0.0), shape=(8, 8))
     for node in range(first_ray(cavities, index), cavities.spans[index].end):
         own = cavities.nodes[node]
-        if carrier_of(solids, own.wall) == carrier:
+        share = wp.where(carrier_of(solids, own.wall) == carrier, 1.0 - own.blend, 0.0)
+        share += wp.where(carrier_of(solids, own.other) == carrier, own.blend, 0.0)
+        if share > 0.0:
             force = force_of(solution[node]) + spread(own.area, solution[node][3])
-            total -= wp.transpose(unit_motions(own.position)) * force
+            total -= wp.transpose(unit_motions(own.position)) * (share * force)
     pull = mat66()
     for k in range(6):
         pull[k] = load_of(Lanes(total[k]), radius) * wp.where(k < 3, ONE, radius)
@@ -174,14 +175,14 @@ def find_ties(
         swimmer = swimmers.items[index]
         shape = shapes.items[swimmer.shape]
         anchor = cavities.anchors[index]
-        nearest = swimmers.surveys[index].wall
         first = index * ties.each
         end = int(first)
-        if nearest >= 0 and anchor.mode == FLAT:
-            end = with_slot(ties, first, end, carrier_of(solids, nearest))
-        elif nearest >= 0 and anchor.mode == CAVITY:
+        if anchor.is_carried == 1:
+            end = with_slot(ties, first, end, carrier_of(solids, anchor.wall))
+        elif anchor.mode == CAVITY:
             for node in range(first_ray(cavities, index), cavities.spans[index].end):
                 end = with_slot(ties, first, end, carrier_of(solids, cavities.nodes[node].wall))
+                end = with_slot(ties, first, end, carrier_of(solids, cavities.nodes[node].other))
             for point in range(swimmer.points.first, swimmer.points.end):
                 end = with_slot(ties, first, end, carrier_of(solids, films.walls[point].solid))
         ties.answers[index].ties = end - first
@@ -195,7 +196,7 @@ def find_ties(
         resolved = turned_block(shape.resistance, axes) + anchor.resistance
         mobility = inverse_of(resolved, vec6())
         shares = f64(ZERO)
-        for slot in range(first, wp.where(anchor.mode == CAVITY, end, first)):
+        for slot in range(first, wp.where(anchor.is_carried == 0, end, first)):
             tie = ties.items[slot]
             tie.pull = resolved_pull(solids, cavities, solution, index, shape.radius, tie.carrier)
             tie.resistance = tie.pull * mobility * wp.transpose(tie.pull)
@@ -208,13 +209,13 @@ def find_ties(
             tie = ties.items[slot]
             film = mat66()
             if not has_closed_form(shape, anchor):
-                chosen = wp.where(anchor.mode == FLAT, -1, tie.carrier)
+                chosen = wp.where(anchor.is_carried == 1, -1, tie.carrier)
                 clearance = resolved_clearance(shape, anchor)
                 film = with_films(
                     Loads(), solids, swimmers, films, index, anchor, clearance, chosen
                 ).resistance
             skin = wp.where(deforms(swimmer), film, mat66())
-            if anchor.mode == FLAT:  # it carries all the fluid
+            if anchor.is_carried == 1:
                 tie.push = resistance
                 tie.resistance = resistance + skin
             else:

@@ -183,7 +183,7 @@ class Loads:
 @wp.struct
 class History:
     flow: vec3  # m/s: as in `Survey`
-    plane: int  # the moving solid whose velocity is part of that, or -1
+    vessel: int  # the moving solid whose velocity is part of that, or -1
     # As the solve for neighbours had them
     twist: vec6
     force: vec6  # on the fluid

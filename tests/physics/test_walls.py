@@ -67,3 +67,11 @@ def test_a_body_and_its_part_hover_if_they_are_as_dense_as_the_fluid():
     sim = scene_of(bead() | {"part": part, "lift": mw.Buoyancy(on="bead")}).build()
     sim.step(5)
     assert first(sim, "bead", "body.twist") == pytest.approx(np.zeros(6), abs=1e-9 * G)
+
+
+def test_a_sphere_slides_midway_between_two_planes(record_property):
+    lid = mw.Static(shape=box(1, 1, RADIUS), position=(0, 0, (2 / 0.3 + 0.5) * RADIUS))
+    resistance = resistance_in(bead(1 / 0.3) | {"floor": mw.HalfSpace(), "lid": lid})
+    faxen = 1 - 1.004 * 0.3 + 0.418 * 0.3**3 + 0.21 * 0.3**4 - 0.169 * 0.3**5
+    record_property("error", error := resistance[0, 0] * faxen - 1)
+    assert abs(error) < 0.03

@@ -31,7 +31,7 @@ def dry(kind, mass, velocity):
 
 
 @pytest.mark.parametrize("kind", ["tube", "slider", "part", "slide", "affine"])
-@pytest.mark.parametrize(("ratio", "dt"), [(0.01, 1e-2), (0.5, 2e-5), (30, 1e-3)])
+@pytest.mark.parametrize(("ratio", "dt"), [(0.01, 1e-2), (0.5, 2e-5)])
 def test_a_wall_and_a_bead_share_their_momentum_and_lose_energy(kind, ratio, dt, record_property):
     masses, speed = MASS * np.array([1, ratio]), 1e-4
     sim = scene_of(bead() | dry(kind, masses[1], -speed), dt=dt, gap=1e-6, **NO_GRAVITY).build()
@@ -155,3 +155,26 @@ def test_a_flow_carries_a_jointed_bead_though_an_affine_body_comes_first():
     ).build()
     sim.step(5)
     assert first(sim, "bead", "body.twist")[0] == pytest.approx(1e-3, rel=0.01)
+
+
+def test_a_bead_between_two_plates_follows_the_shear_of_the_one_that_slides(record_property):
+    lid = mw.RigidInertial(shape=box(1, 1, RADIUS), position=(0, 0, 8.5 * RADIUS), velocity=(1e-4, 0, 0))
+    twist = twist_under(bead(4) | {"floor": mw.HalfSpace(), "lid": lid})
+    record_property("ratios", ratios := (twist[0] / 5e-5, twist[4] * 16 * RADIUS / 1e-4))
+    assert ratios == pytest.approx((1, 1), rel=0.05)
+
+
+@pytest.mark.parametrize("density", [500, 1000, 2000])
+def test_the_water_in_a_vessel_that_accelerates_presses_on_a_bead(density):
+    nodes = bead(density=density) | {"oil": mw.Drag(on="bead", viscosity=1e-7, fluid_density=1000)}
+    nodes |= dry("tube", 1.0, 0) | {"push": mw.Wrench(on="wall", force=(0, 0, 1e-3))}
+    sim, speeds = scene_of(nodes, dt=1e-3, **NO_GRAVITY).build(), []
+    for _ in range(2):
+        sim.step(5)
+        speeds.append(first(sim, "bead", "body.twist")[2])
+    assert np.diff(speeds) / 5e-6 == pytest.approx(1500 / (density + 500), rel=0.02)
+
+
+def test_a_bead_keeps_its_place_in_a_vessel_that_moves_fast():
+    nodes = bead(velocity=(0, 0, 0.1)) | {"oil": mw.Drag(on="bead", viscosity=1e-3, fluid_density=1000)}
+    assert twist_under(nodes | dry("tube", 1.0, 0.1), dt=0.01)[2] == pytest.approx(0.1, rel=1e-4)

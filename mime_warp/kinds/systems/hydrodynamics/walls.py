@@ -70,7 +70,7 @@ class Walls:
         whole = layout.shapes, layout.solids, layout.swimmers, self.cavities
         launch(cavities.cast_rays, nodes, *whole, cost=8)
         launch(cavities.judge_walls, layout.count, *given, cost=SUM_COST)
-        launch(cavities.place_nodes, nodes, *given, cost=8)
+        launch(cavities.place_nodes, nodes, *whole, cost=8)
         launch(cavities.measure_nodes, nodes, *whole)
         launch(wall_solve.begin_solving, nodes, self.cavities, self.system, cost=4)
         launch.repeat(self._any_solving, self._iterate)

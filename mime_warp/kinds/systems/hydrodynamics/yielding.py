@@ -21,8 +21,8 @@ class YieldingWalls:
         self._layout, self._walls, self._clock, self._solver = layout, walls, clock, solver
         self._launch, self._count = layout.table.launch, layout.worlds * len(layout.carriers)
         memory = self._launch.memory
-        # A swimmer meets at most one wall by each ray and by each point.
-        most = len(walls.cavities.directions) + int(lengths(layout.items["points"]).max())
+        # A swimmer meets at most two walls by each ray, and one by each point.
+        most = 2 * len(walls.cavities.directions) + int(lengths(layout.items["points"]).max())
         slots = min(len(layout.carriers), most)
         self._ties = make(
             ties.Ties,
