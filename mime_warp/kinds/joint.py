@@ -107,7 +107,7 @@ class Joint(Kind):
     axis: Direction = (0.0, 0.0, 1.0)
     """Of a hinge or a slider, in the axes of `a`."""
     free: Annotated[tuple[Axis, ...], PlainValidator(_free)] | None = None
-    """Of a generic joint: any of `x y z rx ry rz`. It has a position for each, in this list's order. Its limits, gains, `position` and `velocity` are one number, a list, or a table by axis."""
+    """Of a generic joint: any of `x y z rx ry rz`. It has a position for each, in this list's order. Its limits, gains, `position` and `velocity` are one number, a list, or a table by axis."""  # noqa: E501
     orientation: Quaternion = constant(1, 0, 0, 0)
     """Of a generic joint's axes, in those of `a`, as a quaternion (w, x, y, z)."""
     reverse: Flag = False
@@ -121,7 +121,7 @@ class Joint(Kind):
     damping: Gains = 0.0
     """In N s/m or N m s/rad."""
     mimic: Mimic | None = None
-    """`{ joint, multiplier, offset }`: its position follows that of another hinge or slider. A generic joint adds the `axis` that follows."""
+    """`{ joint, multiplier, offset }`: its position follows that of another hinge or slider. A generic joint adds the `axis` that follows."""  # noqa: E501
     collide_connected: Flag = False
     """Whether `a` and `b` touch each other."""
     position: ByAxis = 0.0
