@@ -11,6 +11,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import (
     FOUR,
     HALF,
+    HUGE,
     ONE,
     TAU,
     TINY,
@@ -25,13 +26,14 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.fluids.queries import hit_of, wall_at
+from mime_warp.kernels.fluids.queries import Near, hit_of, nearest_of, wall_at, width_of
 from mime_warp.kernels.fluids.thresholds import (
     BODY_BLUR,
     CLEARANCE_CHANGE,
     DEPTH_JUMP,
     ENCLOSED,
     ENCLOSURE_REACH,
+    FAR_FLATNESS,
     FARTHEST_HIT,
     FLATNESS,
     LARGEST_NODE,
@@ -53,6 +55,7 @@ from mime_warp.kernels.fluids.types import (
     Shapes,
     Solids,
     Survey,
+    Swimmer,
     Swimmers,
     point_axes,
 )
@@ -70,6 +73,8 @@ class Anchor:
     """A swimmer's walls, as they were last solved for."""
 
     mode: int  # `OPEN`, `FLAT` or `CAVITY`
+    wall: int  # the nearest then
+    is_carried: int  # 1 if the fluid moves with that, since it is the plane or the whole enclosure
     step: wp.int64  # of its world
     position: vec3  # m: of its centre then
     axes: mat33  # of its points
@@ -87,6 +92,10 @@ class Node:
     area: wp.vec3f  # toward the wall
     wall: int  # the solid, or -1 if its ray met none
     is_sealed: int  # 1 if the nodes around it are on its wall, so that it has a pressure
+    # One that closes a channel lies between two walls, and moves as the fluid that they shear.
+    closes: int
+    other: int  # the second wall, or -1
+    blend: wp.float32  # its share of the node's velocity
 
 
 @wp.struct
@@ -158,6 +167,8 @@ def choose_swimmers(
         is_rested = clock.steps[swimmer.world] >= anchor.step + wp.int64(REST_STEPS)
         change = change_since(anchor, shapes.items[swimmer.shape], survey, position, axes)
         is_due = change > wp.where(is_rested, ONE, URGENT_CHANGE)
+        # The nearest wall stands for the plane, so one that passes by must not take its place.
+        is_due = is_due or (anchor.mode == FLAT and anchor.wall != survey.wall)
         for place in range(swimmer.walls.first, wp.where(is_rested, swimmer.walls.end, 0)):
             wall = wall_at(solids, swimmer, place)
             is_due = is_due or (
@@ -168,6 +179,7 @@ def choose_swimmers(
         elif not is_due:
             continue
         anchor.step = clock.steps[swimmer.world]
+        anchor.wall = survey.wall
         anchor.position = position
         anchor.axes = axes
         anchor.distance = survey.distance + survey.lift
@@ -198,6 +210,7 @@ def cast_rays(
                 wall = wall_at(solids, swimmer, place)
         cavities.lengths[node] = length
         cavities.nodes[node].wall = wall
+        cavities.nodes[node].closes = 0
 
 
 @wp.kernel
@@ -214,6 +227,7 @@ def judge_walls(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
         least = wp.max(wp.min(shape.radii), LEAST_HEIGHT * shape.spacing)
         hits = int(0)
         nearness = f64(ZERO)  # 1/m, as means over the rays
+        of_planes = f64(ZERO)
         unevenness = f64(ZERO)
         for ray in range(rays):
             direction = cavities.directions[ray]
@@ -224,22 +238,54 @@ def judge_walls(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
             height = wp.max(survey.distance + wp.dot(core * direction, survey.normal), TINY)
             of_plane = wp.clamp(-wp.dot(direction, survey.normal) / height, ZERO, ONE / least)
             nearness += own / f64(rays)
+            of_planes += of_plane / f64(rays)
             unevenness += wp.abs(own - of_plane) / f64(rays)
         # A near plane screens the swimmer from walls that are further off.
         allowed = FLATNESS * (ONE / shape.radius + FOUR / wp.max(survey.distance, shape.radius))
+        allowed = wp.min(allowed, FAR_FLATNESS * of_planes)
         cavities.anchors[index].mode = wp.where(unevenness < allowed, FLAT, CAVITY)
         cavities.anchors[index].screening = SCREENING_LENGTH / wp.max(
             nearness, ONE / (FARTHEST_HIT * wp.max(survey.distance, shape.radius))
         )
-        if f64(hits) >= ENCLOSED * f64(rays):
-            for node in range(first, first + rays):
+        is_enclosed = f64(hits) >= ENCLOSED * f64(rays)
+        is_carried = is_enclosed
+        for node in range(first, wp.where(is_enclosed, first + rays, first)):
+            if cavities.nodes[node].wall < 0 or cavities.lengths[node] > ENCLOSURE_REACH / nearness:
+                cavities.nodes[node].closes = 1
                 cavities.lengths[node] = wp.min(cavities.lengths[node], ENCLOSURE_REACH / nearness)
-                if cavities.nodes[node].wall < 0:
-                    cavities.nodes[node].wall = survey.wall
+            if cavities.nodes[node].wall < 0:
+                cavities.nodes[node].wall = survey.wall
+            is_carried = is_carried and cavities.nodes[node].wall == survey.wall
+        cavities.anchors[index].is_carried = int(is_carried or unevenness < allowed)
+
+
+@wp.func
+def between_walls(solids: Solids, swimmer: Swimmer, given: Node, position: vec3) -> Node:
+    """Give a node that closes a channel the two walls that are nearest to it, if any wall can move."""
+    any_moves = bool(False)
+    for place in range(swimmer.walls.first, swimmer.walls.end):
+        any_moves = any_moves or solids.items[wall_at(solids, swimmer, place)].motion != STILL
+    first = Near(-1, HUGE, vec3())
+    second = Near(-1, HUGE, vec3())
+    for place in range(swimmer.walls.first, wp.where(any_moves, swimmer.walls.end, 0)):
+        near = nearest_of(solids, wall_at(solids, swimmer, place), position, second.distance)
+        near.distance = wp.max(near.distance, TINY)
+        if near.solid >= 0:
+            is_first = near.distance < first.distance
+            second = wp.where(is_first, first, near)
+            first = wp.where(is_first, near, first)
+    node = given
+    if second.solid >= 0:
+        node.wall = first.solid
+        node.other = second.solid
+        node.blend = wp.float32(first.distance / (first.distance + second.distance))
+    return node
 
 
 @wp.kernel
-def place_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavities: Cavities) -> None:
+def place_nodes(
+    launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Swimmers, cavities: Cavities
+) -> None:
     for node in grid_stride(launch, wp.tid()):
         index = cavities.owners[node]
         if cavities.is_solving[index] == 0:
@@ -269,10 +315,19 @@ def place_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
                     length = wp.max(length, exit)
             cavities.lengths[node] = length
             cavities.nodes[node].position = wp.vec3f((origin + length * direction) / shape.radius)
+            cavities.nodes[node].other = -1
+            cavities.nodes[node].blend = 0.0
+            if cavities.nodes[node].closes == 1 and cavities.anchors[index].is_carried == 0:
+                position = cavities.anchors[index].position + origin + length * direction
+                cavities.nodes[node] = between_walls(
+                    solids, swimmers.items[index], cavities.nodes[node], position
+                )
 
 
 @wp.kernel
-def measure_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavities: Cavities) -> None:
+def measure_nodes(
+    launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Swimmers, cavities: Cavities
+) -> None:
     """Each wall node's area, from the triangles that it makes with those around it."""
     for node in grid_stride(launch, wp.tid()):
         index = cavities.owners[node]
@@ -299,6 +354,8 @@ def measure_nodes(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavit
         core = core_of(shape, identity())
         facing = (length + HALF * wp.trace(core)) * length / (shape.radius * shape.radius)
         largest = LARGEST_NODE * TWO * TAU / f64(cavities.directions.shape[0]) * facing
-        cavities.nodes[node].blur = wp.float32(WALL_BLUR * WALL_BLUR * wp.min(f64(area), largest))
+        blur = WALL_BLUR * WALL_BLUR * wp.min(f64(area), largest)
+        width = width_of(solids, cavities.nodes[node].wall) / shape.radius  # far off, a ray may be wider
+        cavities.nodes[node].blur = wp.float32(wp.min(blur, width * width))
         cavities.nodes[node].area = vector
         cavities.nodes[node].is_sealed = int(is_sealed)

@@ -25,12 +25,14 @@ from mime_warp.kernels.fluids.films import (
     Films,
     added,
     curvature_of,
+    film_mass_of,
     has_closed_form,
     least_clearance,
     resolved_clearance,
     shift_of,
     sphere_film,
     squeeze_factor,
+    squeezed_share,
 )
 from mime_warp.kernels.fluids.inertia import with_inertia
 from mime_warp.kernels.fluids.lanes import Lanes, Quad, along, force_of
@@ -38,7 +40,7 @@ from mime_warp.kernels.fluids.loads import spin_of
 from mime_warp.kernels.fluids.stokeslets import EIGHT_PI
 from mime_warp.kernels.fluids.types import (
     CAVITY,
-    FLAT,
+    STILL,
     Flows,
     Loads,
     Shape,
@@ -47,6 +49,7 @@ from mime_warp.kernels.fluids.types import (
     Survey,
     Swimmer,
     Swimmers,
+    carrier_of,
     deforms,
     point_axes,
     template_of,
@@ -70,7 +73,7 @@ def anchor_of(cavities: Cavities, index: int) -> Anchor:
 def begin_flows(
     launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Swimmers, cavities: Cavities, flows: Flows
 ) -> None:
-    """Place the probes, and give them the uniform flow. A plane that moves carries the fluid with it."""
+    """Place the probes, and give them the uniform flow. A plane or an enclosure carries the fluid with it."""
     for probe in grid_stride(launch, wp.tid()):
         point = probe % swimmers.owners.shape[0]
         index = swimmers.owners[point]
@@ -81,10 +84,10 @@ def begin_flows(
             position = solids.frames[swimmer.solid].position + arm
         velocity = flows.uniform[index]
         gradient = mat33()
-        if anchor_of(cavities, index).mode == FLAT:
-            plane = solids.frames[swimmers.surveys[index].wall]
-            velocity += velocity_at(plane, position)
-            gradient = wp.skew(angular(plane.twist))
+        if anchor_of(cavities, index).is_carried == 1:
+            wall = solids.frames[cavities.anchors[index].wall]
+            velocity += velocity_at(wall, position)
+            gradient = wp.skew(angular(wall.twist))
         flows.positions[probe] = position
         flows.velocities[probe] = velocity
         flows.gradients[probe] = gradient
@@ -100,10 +103,12 @@ def add_flow(
 
 
 @wp.func
-def wall_velocity(solids: Solids, survey: Survey, anchor: Anchor, center: vec3, wall: int, arm: vec3) -> vec3:
-    """At the end of `arm`. The flow is the undisturbed one, so walls move with it."""
-    velocity = survey.flow + survey.gradient * arm
-    if anchor.mode != FLAT:
+def wall_velocity(
+    solids: Solids, survey: Survey, anchor: Anchor, center: vec3, wall: int, arm: vec3, foot: vec3
+) -> vec3:
+    """For a damper at `arm`. The flow is the undisturbed one, so the wall moves with that at its `foot`."""
+    velocity = survey.flow + survey.gradient * foot
+    if anchor.is_carried == 0:
         velocity += velocity_at(solids.frames[wall], center + arm)
     return velocity
 
@@ -118,7 +123,9 @@ def with_damper(given: Loads, matrix: mat33, arm: vec3, velocity: vec3) -> Loads
 
 
 @wp.func
-def with_sphere_film(given: Loads, swimmer: Swimmer, shape: Shape, survey: Survey, resolved: f64) -> Loads:
+def with_sphere_film(
+    given: Loads, solids: Solids, swimmer: Swimmer, shape: Shape, survey: Survey, resolved: f64
+) -> Loads:
     loads = given
     radius = shape.radius
     clearance = survey.distance - radius
@@ -128,7 +135,10 @@ def with_sphere_film(given: Loads, swimmer: Swimmer, shape: Shape, survey: Surve
             swimmer.viscosity * radius * (sphere_film(clearance / radius) - sphere_film(resolved / radius))
         )
         across = wp.outer(survey.normal, survey.normal)
-        sliding = terms[0] * across + terms[1] * (identity() - across)
+        film_mass = film_mass_of(survey, survey.distance - radius, terms[0])
+        sliding = squeezed_share(solids, survey.wall, film_mass) * terms[0] * across + terms[1] * (
+            identity() - across
+        )
         rolling = terms[3] * radius * radius * (identity() - across)
         matrix = symmetric_block(sliding, -terms[2] * radius * wp.skew(survey.normal), rolling)
         loads.resistance = loads.resistance + matrix
@@ -140,15 +150,25 @@ def with_sphere_film(given: Loads, swimmer: Swimmer, shape: Shape, survey: Surve
 
 @wp.func
 def with_films(
-    given: Loads, solids: Solids, swimmers: Swimmers, films: Films, index: int, anchor: Anchor, resolved: f64
+    given: Loads,
+    solids: Solids,
+    swimmers: Swimmers,
+    films: Films,
+    index: int,
+    anchor: Anchor,
+    resolved: f64,
+    carrier: int,
 ) -> Loads:
-    """Also completes the survey, from which a body that deforms finds its films vertex by vertex."""
+    """Those against the walls of a `carrier`, or of all if that is -1.
+
+    Also completes the survey, from which a body that deforms finds its films vertex by vertex.
+    """
     loads = given
     swimmer = swimmers.items[index]
     survey = swimmers.surveys[index]
-    least = least_clearance(swimmer, films)
-    survey.shift = shift_of(swimmer, survey, least)
-    least = wp.max(least - survey.shift, swimmer.roughness)
+    clearance = least_clearance(swimmer, films)
+    survey.shift = shift_of(swimmer, survey, clearance)
+    least = wp.max(clearance - survey.shift, swimmer.roughness)
     if least >= resolved:
         return loads
     total = Film()
@@ -160,29 +180,29 @@ def with_films(
             normal += films.items[point].shear * films.walls[point].normal
             wall = wp.where(films.items[point].shear > ZERO, films.walls[point].solid, wall)
     survey.squeeze = squeeze_factor(total, least) * (ONE - least / resolved)
+    survey.film_mass = film_mass_of(survey, clearance, swimmer.viscosity * survey.squeeze * total.squeeze)
     swimmers.surveys[index] = survey
-    if deforms(swimmer):
-        return loads
     center = solids.frames[swimmer.solid].position
     for point in range(swimmer.points.first, swimmer.points.end):
         near = films.walls[point]
-        if near.solid < 0:
+        if near.solid < 0 or (carrier >= 0 and carrier_of(solids, near.solid) != carrier):
             continue
         film = films.items[point]
         across = wp.outer(near.normal, near.normal)
+        squeeze = survey.squeeze * squeezed_share(solids, near.solid, survey.film_mass)
         for k in range(2):
             weight = wp.where(k == 0, film.squeeze, film.shear)
             if weight > ZERO:
                 arm = wp.where(k == 0, film.squeeze_moment, film.shear_moment) / weight
-                matrix = weight * wp.where(k == 0, survey.squeeze * across, identity() - across)
+                matrix = weight * wp.where(k == 0, squeeze * across, identity() - across)
                 foot = arm - least * near.normal
                 loads = with_damper(
                     loads,
                     swimmer.viscosity * matrix,
                     arm,
-                    wall_velocity(solids, survey, anchor, center, near.solid, foot),
+                    wall_velocity(solids, survey, anchor, center, near.solid, arm, foot),
                 )
-    if wall >= 0:
+    if wall >= 0 and (carrier < 0 or carrier_of(solids, wall) == carrier):
         roundness, radius = curvature_of(total, least)
         normal /= total.shear
         foot = total.shear_moment / total.shear
@@ -194,7 +214,10 @@ def with_films(
         )
         arm = foot + TWO * wp.min(radius, wp.length(foot)) * normal
         loads = with_damper(
-            loads, swimmer.viscosity * matrix, arm, wall_velocity(solids, survey, anchor, center, wall, foot)
+            loads,
+            swimmer.viscosity * matrix,
+            arm,
+            wall_velocity(solids, survey, anchor, center, wall, arm, foot),
         )
     return loads
 
@@ -240,7 +263,11 @@ def find_loads(
         velocity += flows.uniform[index]
         swimmers.surveys[index].flow = velocity
         swimmers.surveys[index].gradient = gradient
+        vessel = int(-1)
+        if anchor.is_carried == 1:
+            vessel = wp.where(solids.items[anchor.wall].motion == STILL, -1, anchor.wall)
         swimmers.next_histories[index].flow = velocity
+        swimmers.next_histories[index].vessel = vessel
         flow = joined(velocity, spin_of(gradient))
 
         # What is not a rigid motion in the flow: its load in unbounded fluid, and what the walls add to that
@@ -256,15 +283,16 @@ def find_loads(
                 )
                 node = cavities.spans[index].first + point - swimmer.points.first
                 lanes += along(wp.vec3f(rest), force_of(solution[node]))
-        if anchor.mode == CAVITY:
+        if anchor.mode == CAVITY and anchor.is_carried == 0:
             for node in range(first_ray(cavities, index), cavities.spans[index].end):
                 own = cavities.nodes[node]
                 if own.wall >= 0:
-                    moving = wp.vec3f(
-                        velocity_at(
-                            solids.frames[own.wall], frame.position + shape.radius * vec3(own.position)
+                    place = frame.position + shape.radius * vec3(own.position)
+                    moving = wp.vec3f(velocity_at(solids.frames[own.wall], place))
+                    if own.other >= 0:
+                        moving = wp.lerp(
+                            moving, wp.vec3f(velocity_at(solids.frames[own.other], place)), own.blend
                         )
-                    )
                     lanes -= (
                         along(moving, force_of(solution[node])) + wp.dot(moving, own.area) * solution[node][3]
                     )
@@ -281,16 +309,17 @@ def find_loads(
         loads.resolved_background = loads.resolved * flow + unbounded
         if has_closed_form(shape, anchor):
             loads = with_sphere_film(
-                loads, swimmer, shape, swimmers.surveys[index], resolved_clearance(shape, anchor)
+                loads, solids, swimmer, shape, swimmers.surveys[index], resolved_clearance(shape, anchor)
             )
         elif swimmers.surveys[index].wall >= 0:
-            loads = with_films(
-                loads, solids, swimmers, films, index, anchor, resolved_clearance(shape, anchor)
-            )
+            resolved = resolved_clearance(shape, anchor)
+            whole = with_films(loads, solids, swimmers, films, index, anchor, resolved, -1)
+            if not deforms(swimmer):
+                loads = whole
         substep = clock.substeps[swimmer.world]
         if swimmer.density > ZERO:
             loads.added_mass = swimmer.density * turned_block(shape.added_mass, frame.axes)
-            if not is_cold(substep):
+            if not is_cold(substep) and vessel == swimmers.histories[index].vessel:
                 loads.acceleration = (velocity - swimmers.histories[index].flow) / substep.inertia_dt
                 loads.acceleration = loads.acceleration + gradient * (velocity - linear(frame.twist))
             if not deforms(swimmer):

@@ -28,6 +28,7 @@ from mime_warp.graph.wiring import EXCLUSIVE_KINDS, check_wiring, connected, des
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.draft import Draft
 from mime_warp.kinds.joint import Joint
+from mime_warp.kinds.systems.hydrodynamics.surroundings import with_wall_loads
 from mime_warp.kinds.things import Thing
 from mime_warp.model.bodies import BodyModel
 from mime_warp.model.scales import Conditions, derive_scales
@@ -105,7 +106,7 @@ def make_plan(given: Mapping[str, Kind], conditions: Conditions, refused: Collec
     attachments = [a for a in attachments if all(k.setting != a.setting for k in _links(ports[a.node]))]
     drives = {name: piece for name, piece in pieces.items() if isinstance(piece, DriveSpec)}
     rest = attachments, conditions, scales, tuple(notes), builder.skeleton.properties, drives
-    return Plan(planned, eased, builder.mechanisms, frames, *rest)
+    return with_wall_loads(Plan(planned, eased, builder.mechanisms, frames, *rest))
 
 
 def _check_bodies(nodes: Mapping[str, Kind]) -> None:
