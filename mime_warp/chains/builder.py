@@ -13,6 +13,7 @@ from mime_warp.chains.forest import grow
 from mime_warp.chains.loop_constraints import prune_rotation_constraints, rank_limits_over_drives
 from mime_warp.chains.mechanism import GROUND, Coupling, Mechanism, Pins, Solid
 from mime_warp.chains.mimics import follow_leaders, free_leaders
+from mime_warp.chains.play import give_play
 from mime_warp.chains.sizing import initialise
 from mime_warp.chains.skeleton import Skeleton
 from mime_warp.chains.specs import (
@@ -220,6 +221,7 @@ class MechanismBuilder:
         for key, moving in solids.items():
             try:
                 mechanism = grow(properties, incident[key], moving)
+                self.notes += give_play(mechanism)
                 self.notes += initialise(mechanism, properties)
                 self.mechanisms.append(mechanism)
                 grown[key] = mechanism

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from mime_warp.arrays import Floats
 from mime_warp.chains.articulation import path_to
+from mime_warp.chains.followers import followers
 from mime_warp.chains.inverse_kinematics import Goal, Search
 from mime_warp.chains.mechanism import Mechanism
 from mime_warp.core.batched import length
@@ -81,8 +82,10 @@ def _targets(pose: ArrayLike, worlds: int) -> Floats:
 def _check_open(mechanism: Mechanism, link: int) -> None:
     """Refuse to move a joint that lies within a closed loop."""
     moved = {index for index in path_to(mechanism, link) if mechanism.links[index].coordinate}
+    following = {each.series.last for each in followers(mechanism)} - {link}
     for each in (each for each in mechanism.coordinates if each.locked):
-        ends = ([set(path_to(mechanism, end)) for end in loop.links] for loop in each.terms)
+        loops = (loop for loop in each.terms if following.isdisjoint(loop.links))
+        ends = ([set(path_to(mechanism, end)) for end in loop.links] for loop in loops)
         tied = {joint.freedom for _, joint in each.summed or ()} & {mechanism.links[k].freedom for k in moved}
         if tied or any(moved & (first ^ second) for first, second in ends):
             message = f"Inverse kinematics would open the loop that '{each.node}' closes."

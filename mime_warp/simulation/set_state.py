@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from mime_warp.arrays import Bools, Floats
+from mime_warp.chains.followers import followers
 from mime_warp.chains.kinematics import fit_twists, joint_motion, joint_values, series_values
 from mime_warp.chains.mechanism import FREEDOMS, GROUND, Mechanism, RigidLink, Series, Solid
 from mime_warp.core.errors import Refusal, SceneError
-from mime_warp.geometry.poses import ORIGIN, compose, inverse, rotation_vector
+from mime_warp.geometry.poses import ORIGIN, compose, inverse, pose_of, rotation_vector
 from mime_warp.graph.ports import FRAME_POSES, JOINT_POSITIONS, JOINT_VELOCITIES, POSE, POSITIONS, TWIST
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.stepper import Key, Stepper
@@ -76,6 +77,8 @@ class StateUpdate:
             self._infer_joints(mechanism)
         self._set(self._values)
         try:
+            for mechanism in self._plan.mechanisms if is_placing else ():
+                self._bring_followers(mechanism)
             if refusals := [*self._disagreements()] or (is_placing and self._crossings()):
                 raise SceneError(refusals)
             for mechanism in self._plan.mechanisms:
@@ -127,6 +130,21 @@ class StateUpdate:
                 last = compose(self._to_be((solid.node, POSE.name))[:, solid.copy], inverse(site.pose))
                 values[wanted] = series_values(series, parent, last, values)[wanted]
 
+    def _bring_followers(self, mechanism: Mechanism) -> None:
+        """Those whose joints are not written go with the links that they are tied to."""
+        for series, loop, side, is_welded in followers(mechanism):
+            key, first = (series.coordinates[0].node, JOINT_POSITIONS.name), series.coordinates[0].item or 0
+            poses = [*self._link_poses(mechanism), ORIGIN]
+            own, other = (compose(poses[loop.links[k]], loop.frames[k]) for k in (side, 1 - side))
+            wanted = other if is_welded else pose_of(other[..., :3], own[:, 3:])
+            last = compose(np.broadcast_to(wanted, own.shape), inverse(loop.frames[side]))
+            is_open = self._worlds & ~self._changed(key, 0)
+            is_open &= ~np.isclose(last, poses[series.last], 0.0, AGREEMENT).all(axis=1)
+            if is_open.any():
+                values = self._to_be(key)[:, 0, first : first + len(series.free)]
+                values[is_open] = series_values(series, ORIGIN, last, values)[is_open]
+                self._set({key: self._values[key]})
+
     def _to_be(self, key: Key) -> Floats:
         if key not in self._values:
             self._before[key], self._values[key] = self._stepper.read(*key), self._stepper.read(*key)
@@ -152,9 +170,8 @@ class StateUpdate:
         return ~np.all(np.isclose(self._values[key], self._before[key], 1e-12, 1e-15)[:, copy], axis=1)
 
     def _disagreements(self) -> Iterator[Refusal]:
-        for node, world, error in (
-            self._stepper.mechanisms.open_loops(self._worlds) if self._stepper.mechanisms else ()
-        ):
+        gaps = self._stepper.mechanisms.open_loops(self._worlds) if self._stepper.mechanisms else ()
+        for node, world, error in {gap[0]: gap for gap in sorted(gaps, key=lambda gap: gap[2])}.values():
             message = f"In world {world}, the loop that '{node}' closes would be open by {error:.3g} m."
             yield Refusal(
                 "setting.invalid", node, message, "Write all of its joints, so that it stays closed."

@@ -3,9 +3,13 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from mime_warp.geometry.poses import orientation_of
 from mime_warp.importers.mjcf.references import Table, mount_of, reference
 from mime_warp.robots.diagnostics import Diagnostics
+from mime_warp.robots.mjcf.filters import colliding
+from mime_warp.robots.mjcf.geoms import is_shown, rgba_of
 from mime_warp.robots.mjcf.library import mujoco
 from mime_warp.robots.mjcf.model import WORLD, Model
 
@@ -32,7 +36,8 @@ def sensor_nodes(model: Model, diagnostics: Diagnostics) -> Iterator[tuple[str, 
         if mj.sensor_cutoff[index] or mj.sensor_delay[index] or mj.sensor_interval[index].any():
             diagnostics.note("`cutoff`, `delay` and `interval` are passed over", model.label("sensor", index))
         key = "frame" if KINDS[type] == "force_torque" else "mount"
-        yield name, {"kind": KINDS[type], key: reference(model, model.site(site))}
+        table: Table = {"kind": KINDS[type], key: reference(model, model.site(site))}
+        yield name, table | ({"meshes": _ranged(model, diagnostics)} if type == "rangefinder" else {})
     for index, name in enumerate(model.names("camera")):
         if (
             mj.cam_projection[index] != 0
@@ -62,6 +67,22 @@ def sensor_nodes(model: Model, diagnostics: Diagnostics) -> Iterator[tuple[str, 
                 else {}
             ),
         )
+
+
+def _ranged(model: Model, diagnostics: Diagnostics) -> str:
+    """The `meshes` that come nearest to what MuJoCo's rays meet, which is all that is not transparent."""
+
+    def misses() -> dict[str, list[int]]:
+        every = range(model.mj.ngeom)
+        met = np.array([rgba_of(model, geom)[3] > 0.0 for geom in every], bool)
+        seen = {"visual": [is_shown(model, geom) for geom in every], "collision": colliding(model)}
+        return {meshes: np.flatnonzero(met != marks).tolist() for meshes, marks in seen.items()}
+
+    meshes, missed = min(model.kept("ranged", misses).items(), key=lambda item: len(item[1]))
+    for geom in missed:
+        remark = f"Rangefinders meet the {meshes} shapes, and so differ from MuJoCo's at"
+        diagnostics.note(remark, model.label("geom", geom))
+    return meshes
 
 
 def _is_held(model: Model, body: int) -> bool:

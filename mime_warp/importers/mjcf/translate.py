@@ -14,7 +14,7 @@ from mime_warp.importers.mjcf.sensors import sensor_nodes
 from mime_warp.robots.diagnostics import Diagnostics
 from mime_warp.robots.mjcf import couplings, geoms
 from mime_warp.robots.mjcf.filters import colliding
-from mime_warp.robots.mjcf.joints import MOCAP
+from mime_warp.robots.mjcf.joints import MOCAP, mocap_positions
 from mime_warp.robots.mjcf.model import WORLD, Model, distinct, read_model
 from mime_warp.robots.mjcf.omissions import omissions, refuse_unsupported
 from mime_warp.robots.mjcf.start import start_of
@@ -32,10 +32,17 @@ def translate_model(path: Path, keyframe: str | None) -> tuple[Table, list[str]]
     contacts = Contacts(model, drawn)
     nodes = dict(_trees(model, path, keyframe, contacts))
     others = [("actuators", actuators_node(model, diagnostics))] if mj.nactuator else []
-    others += [*_planes(model, start.data, contacts), *_mocap_drives(model), *_ties(model), *_tendons(model)]
+    others += [
+        *_planes(model, start.data, contacts),
+        *_mocap_drives(model, start.aims),
+        *_ties(model),
+        *_tendons(model),
+    ]
     others += [*_passive_forces(model), *sensor_nodes(model, diagnostics)]
     for name, table in others:
-        nodes[distinct(name, nodes)] = table
+        nodes[own := distinct(name, nodes)] = table
+        if own != name:
+            diagnostics.note("Other nodes have their names, so these are renamed", f"'{name}' as '{own}'")
     for pair in drawn:
         diagnostics.note(DRAWN, " with ".join(model.names("geom")[each] for each in pair))
     for omission in (each for each in omissions(model) if each.tree == WORLD):
@@ -43,6 +50,8 @@ def translate_model(path: Path, keyframe: str | None) -> tuple[Table, list[str]]
     for warning in model.warnings:
         diagnostics.note("MuJoCo warns", " ".join(warning.split()).rstrip("."))
     world = {"dt": mj.opt.timestep, "gravity": (mj.opt.gravity * model.has("gravity") + 0.0).tolist()}
+    if -mj.opt.gravity[1] > np.abs(mj.opt.gravity[::2]).max():
+        world["up"] = "y"
     return {"world": world, "contact": contacts.table(), "nodes": nodes}, diagnostics.notes()
 
 
@@ -71,13 +80,15 @@ def _planes(model: Model, data: Any, contacts: Contacts) -> Nodes:
             "normal": data.geom_xmat[geom, 2::3].tolist(),
             "collide": bool(colliding(model)[geom]),
         }
+        if tuple(color := geoms.rgba_of(model, geom)[:3]) != geoms.UNPAINTED[:3]:
+            table["color"] = color
         if geom in contacts.elements:
             table["contact_element"] = contacts.elements[geom]
         if table["collide"] or geoms.is_shown(model, geom):
             yield model.names("geom")[geom], table
 
 
-def _mocap_drives(model: Model) -> Nodes:
+def _mocap_drives(model: Model, aims: Any) -> Nodes:
     """One that leads another body pulls it with the spring and the damper of their soft equality."""
     mj = model.mj
     for body in np.flatnonzero(mj.body_mocapid >= 0).tolist():
@@ -85,6 +96,7 @@ def _mocap_drives(model: Model) -> Nodes:
         gains = sum(_softness(model, tie) for tie in couplings.ties(model) if tie.bodies[1] == body)
         if np.any(gains):
             table |= dict(zip(("stiffness", "damping"), np.repeat(gains, 3, axis=1).tolist(), strict=True))
+            table["target"] = mocap_positions(model, body, aims).tolist()
         yield f"{model.body(body).name}:{MOCAP}", table
 
 

@@ -19,6 +19,7 @@ SHOWN_GROUPS = 3  # MuJoCo draws the groups below this
 SHOWN_SEGMENTS, COLLIDING_SEGMENTS = 32, 16
 ELLIPSOID_DIVISIONS = 12  # its facets are then within 0.2% of its radii
 UNPAINTED = (0.5, 0.5, 0.5, 1.0)  # a geom of this colour takes its material's
+COLOR_ROLES = [int(getattr(mujoco.mjtTextureRole, f"mjTEXROLE_{each}")) for each in ("RGB", "RGBA")]
 
 
 def type_of(model: Model, geom: int) -> str:
@@ -27,9 +28,25 @@ def type_of(model: Model, geom: int) -> str:
 
 
 def rgba_of(model: Model, geom: int) -> list[float]:
-    own, material = model.mj.geom_rgba[geom], model.mj.geom_matid[geom]
+    """A texture counts as its mean colour."""
+    own, material = model.mj.geom_rgba[geom], int(model.mj.geom_matid[geom])
     rgba = model.mj.mat_rgba[material] if material >= 0 and tuple(own) == UNPAINTED else own
+    if material >= 0:
+        rgba = rgba * model.kept(("tint", material), lambda: _tint(model, material))
     return [round(min(max(float(each), 0.0), 1.0), 6) for each in rgba]
+
+
+def _tint(model: Model, material: int) -> Floats:
+    mj, tint = model.mj, np.ones(4)
+    for texture in mj.mat_texid[material, COLOR_ROLES]:
+        if texture >= 0:
+            count, channels = (
+                int(mj.tex_width[texture]) * int(mj.tex_height[texture]),
+                mj.tex_nchannel[texture],
+            )
+            texels = mj.tex_data[mj.tex_adr[texture] :][: count * channels].reshape(count, channels)
+            tint[:3] = texels[:, : 3 if channels >= 3 else 1].mean(axis=0) / 255.0
+    return tint
 
 
 def is_shown(model: Model, geom: int) -> bool:

@@ -49,7 +49,8 @@ def left_to_the_scene(model: Model, tree: int) -> list[str]:
     """Notes on what `mw.load` would take from the file, and a tree by itself does not."""
     mj, notes = model.mj, Diagnostics(model.path)
     for geom in model.within(tree, mj.geom_bodyid):
-        if colliding(model)[geom] and (mj.geom_friction[geom, 0] != 1.0 or mj.geom_condim[geom] == 1):
+        is_taken = colliding(model)[geom] and mj.geom_type[geom] != int(mujoco.mjtGeom.mjGEOM_PLANE)
+        if is_taken and (mj.geom_friction[geom, 0] != 1.0 or mj.geom_condim[geom] == 1):
             remark = "The scene's contact table gives the friction; mw.load would take the file's"
             notes.note(remark, model.label("geom", geom))
     for body in model.within(tree, np.arange(mj.nbody)):
