@@ -27,7 +27,7 @@ def least_move(rows: Floats, misses: Floats, equalities: int) -> Floats:
             continue
         forces = wanted
         short = np.where(is_active, 0.0, misses - matrix @ forces)
-        if short.max() <= MET * np.abs(misses).max():
+        if short.max() <= MET * np.where(is_contact, misses, np.abs(misses)).max(initial=0.0):
             break
         is_active[short.argmax()] = True
     return np.asarray(forces @ rows)

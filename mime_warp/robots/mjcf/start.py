@@ -25,6 +25,7 @@ from mime_warp.robots.mjcf.model import BALL, FREE, HINGE, SLIDE, WORLD, Model
 GAP_OF_SIZE = 3e-3  # a body's default gap is at most this
 TOO_CLOSE = 0.3  # of that gap
 MOST_TURN = 0.2  # rad. Geoms that a joint cannot part by so much were drawn into each other
+STEP_TURN, STEP_SHIFT = 0.03, 2.0  # of an iteration that parts geoms: in rad, and in greatest misses
 TURN_COST = 100.0  # relative to a shift, so that a robot is lifted before its legs are bent
 CLOSED = 1e-11  # m or rad: of an equality
 SKEW = 5e-3  # a loop has play in a direction that its joints move so much less than another
@@ -121,8 +122,16 @@ class _Easing:
             rows, misses, unmet = self._rows(eased, has_contact)
             if not unmet:
                 break
-            move = self._ease * least_move(rows * self._ease, misses, self._data.ne)
-            move *= MOST_TURN / np.abs(move[self._turns]).max(initial=MOST_TURN)
+            bounds, rooms = self._bounds()
+            move = least_move(
+                np.vstack([rows, bounds]) * self._ease, np.append(misses, -rooms), self._data.ne
+            )
+            move *= self._ease
+            # The rows of a wedged geom nearly cancel, and would throw it far.
+            most = np.where(self._turns, MOST_TURN, np.inf)
+            if eased:
+                most = np.where(self._turns, STEP_TURN, STEP_SHIFT * np.abs(misses).max())
+            move /= (np.abs(move) / most).max(initial=1.0)
             mujoco.mj_integratePos(self._mj, self._data.qpos, move, 1.0)
             self._clamp()
         is_far = np.abs(self._moved(since)[self._turns]).max(initial=0.0) > MOST_TURN
@@ -218,6 +227,12 @@ class _Easing:
         own = slice(data.efc_J_rowadr[row], data.efc_J_rowadr[row] + data.efc_J_rownnz[row])
         dense[data.efc_J_colind[own]] = data.efc_J[own]
         return dense
+
+    def _bounds(self) -> tuple[Floats, Floats]:
+        """For each limit of a hinge or a slider: the way out of it, and how far away it is."""
+        mj, own = self._mj, self._limited
+        rooms = (self._data.qpos[mj.jnt_qposadr[own]] - mj.jnt_range[own].T) * [[1.0], [-1.0]]
+        return np.kron([[1.0], [-1.0]], np.eye(mj.nv)[mj.jnt_dofadr[own]]), rooms.ravel()
 
     def _clamp(self) -> Bools:
         places = self._mj.jnt_qposadr[self._limited]
