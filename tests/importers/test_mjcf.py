@@ -474,6 +474,7 @@ def test_what_is_passed_over_is_noted_by_name(written, old, new, rest, element):
     ("bodies", "rest", "message"),
     [
         (ARM, '<actuator><intvelocity name="v" joint="bend" actrange="0 1"/></actuator>', "<actuator> 'v'"),
+        (ARM.replace('stiffness="30"', 'stiffness="-30"'), "", "<joint> 'lift' has a negative"),
         (ARM, '<actuator><position name="p" joint="ball" gear="1 0 0"/></actuator>', "<actuator> 'p'"),
         (
             ARM + '<geom name="post" size="0.05" pos="0.2 0 1.3"/>',

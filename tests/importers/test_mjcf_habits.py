@@ -117,6 +117,24 @@ def test_free_bodies_that_overlap_are_parted_and_those_that_are_tied_may_touch(p
     assert "never collide" in notes_of(peer(cube("a", "0 0 0") + cube("b", "0.2 0 0"), tie).scene().build())
 
 
+def test_a_free_body_is_moved_out_of_a_wall(peer):
+    sim = peer(FLOOR + '<geom type="box" size="0.1 1 1"/>' + cube("a", "0.17 0 0.1")).scene().build()
+    assert first(sim, "a", FRAMES)[0, :3] == pytest.approx([0.2, 0, 0.1], abs=2e-3)
+
+
+def test_a_mocap_body_that_leads_two_is_noted(peer):
+    bodies = '<body name="aim" mocap="true"/>' + cube("a", "0 0 0") + cube("b", "1 0 0")
+    ties = "".join(f'<weld body1="aim" body2="{name}"/>' for name in "ab")
+    assert "<body> 'aim'" in notes_of(peer(bodies, f"<equality>{ties}</equality>").scene().build())
+
+
+def test_each_world_may_start_an_askew_linkage_elsewhere(peer):
+    sim = peer(CRANK, f"<equality>{TO_WORLD.format(0)}</equality>").scene().build(worlds=2)
+    sim.set("nodes.crank.joint_positions.joint_0", [0.2, -0.3])
+    sim.step()
+    assert sim.read("crank", ANGLES)[:, 0] == pytest.approx(np.outer([0.2, -0.3], [1, -1, 1]), abs=1e-3)
+
+
 def test_a_joint_at_its_limit_leaves_it_to_the_others_to_part_geoms(peer):
     finger = '<body name="finger"><joint type="slide" range="-1 0"/><geom size="0.1"/></body>'
     inertial = '<inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>'

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mime_warp.robots.diagnostics import Diagnostics
+from mime_warp.robots.mjcf.couplings import ties
 from mime_warp.robots.mjcf.filters import colliding
 from mime_warp.robots.mjcf.library import mujoco
 from mime_warp.robots.mjcf.model import WORLD, Model
@@ -32,6 +33,13 @@ def refuse_unsupported(model: Model) -> None:
         )
     for body in np.flatnonzero(mj.body_plugin >= 0).tolist():
         raise model.refusal("body", body, "has a plugin, which only MuJoCo can run", "Remove the plugin.")
+    for tag, least in (
+        ("joint", np.minimum(mj.jnt_stiffness, mj.dof_damping[mj.jnt_dofadr])),
+        ("tendon", np.minimum(mj.tendon_stiffness, mj.tendon_damping)),
+    ):
+        for index in np.flatnonzero(least < 0.0).tolist():
+            fix = "Give zero or more. An affine actuator's `biasprm` may have either sign."
+            raise model.refusal(tag, index, "has a negative `stiffness` or `damping`", fix)
 
 
 def omissions(model: Model) -> list[Omission]:
@@ -99,6 +107,9 @@ def _marked(model: Model) -> Iterator[tuple[str, str, Any]]:
         is_wet & _any(mj.geom_fluid),
     )
     yield "An equality that is not `active` is left out", "equality", mj.eq_active0 == 0
+    led = np.bincount(np.array([tie.bodies[1] for tie in ties(model)], int), minlength=mj.nbody)
+    remark = "The bodies that one mocap body leads pull on one another through it"
+    yield remark, "body", (mj.body_mocapid >= 0) & (led > 1)
     on_tendon = mj.actuator_trntype == int(mujoco.mjtTrn.mjTRN_TENDON)
     yield "A tendon has no mass, so `armature` is passed over", "tendon", _any(mj.tendon_armature)
     yield (

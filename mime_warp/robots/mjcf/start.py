@@ -2,7 +2,7 @@
 
 MuJoCo's constraints are soft, so its files may start with links a little inside one another or their floor.
 Here the joints move just enough to part them. Bodies that float are left to the checks of any scene's start,
-unless they lie deep in one another.
+unless they lie deep in one another or in a wall.
 """
 
 import copy
@@ -15,7 +15,7 @@ import numpy as np
 from mime_warp.arrays import Bools, Floats
 from mime_warp.core.errors import suggest
 from mime_warp.core.settings import invalid
-from mime_warp.geometry.poses import compose, inverse, pose_of
+from mime_warp.geometry.poses import compose, inverse, pose_of, unit
 from mime_warp.robots.mjcf.couplings import CONNECT, WELD, tendons, ties, trees_of
 from mime_warp.robots.mjcf.filters import Pair, colliding, ordered
 from mime_warp.robots.mjcf.least_move import least_move
@@ -29,6 +29,8 @@ STEP_TURN, STEP_SHIFT = 0.03, 2.0  # of an iteration that parts geoms: in rad, a
 TURN_COST = 100.0  # relative to a shift, so that a robot is lifted before its legs are bent
 CLOSED = 1e-11  # m or rad: of an equality
 SKEW = 5e-3  # a loop has play in a direction that its joints move so much less than another
+WALL = 0.5  # the cosine of the slope past which no lift frees a body
+HEIGHT_FIELD = int(mujoco.mjtGeom.mjGEOM_HFIELD)
 ITERATIONS = 40
 KEPT = "qpos", "qvel", "ctrl", "mocap_pos", "mocap_quat", "geom_xpos", "geom_xmat"
 LIMITS = int(mujoco.mjtConstraint.mjCNSTR_LIMIT_TENDON), int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT)
@@ -201,10 +203,19 @@ class _Easing:
     def _contacts(self) -> Iterator[tuple[Pair, int, float, float]]:
         """Those within their gap that joints may have to part: geoms, the row, the distance and the gap."""
         mj, contacts = self._mj, self._data.contact
-        for geoms, row, distance in zip(contacts.geom, contacts.efc_address, contacts.dist, strict=True):
+        up = unit(mj.opt.gravity) if mj.opt.gravity.any() else np.eye(3)[2]
+        on_terrain = (mj.geom_type[contacts.geom] == HEIGHT_FIELD).any(axis=1)
+        walls = (np.abs(contacts.frame[:, :3] @ up) < WALL) & ~on_terrain
+        for geoms, row, distance, is_wall in zip(
+            contacts.geom, contacts.efc_address, contacts.dist, walls, strict=True
+        ):
             pair, bodies = ordered(*geoms), mj.geom_bodyid[geoms]
             gap, moves = float(self._gaps[bodies].min()), mj.body_treeid[bodies] >= 0
-            if distance < -0.5 * gap and moves.all() and len(trees := {*mj.body_rootid[bodies]}) > 1:
+            if (
+                distance < -0.5 * gap
+                and (is_wall or moves.all())
+                and len(trees := {*mj.body_rootid[bodies]}) > 1
+            ):
                 self._is_loose[np.isin(mj.body_rootid, list(trees))] = False
             is_jointed = (~self._is_loose[bodies] & moves).any()
             if (
