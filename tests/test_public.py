@@ -31,7 +31,7 @@ MESH = "center_of_mass closed inertia notes triangles vertices volume"
 MEMBERS = {
     mw.Scene: "add build check contact_tabular dt duration nodes save subscene_tabular",
     mw.Simulation: "array command field names read record report reset restore run save set step surface "
-    "time write freedoms jacobian mass_matrix bias_forces inverse_kinematics",
+    "time view write freedoms jacobian mass_matrix bias_forces inverse_kinematics",
     mw.Refusal: "code fix message node",
     mw.TriMesh: MESH,
     mw.TetMesh: f"{MESH} tets",
@@ -70,6 +70,7 @@ INTERNAL = {
 FLAGS = {
     "run": "--arrows --checkpoint --checkpoint-every --device --duration --output --ports --preview --report "
     "--resume --set --stages --steps --threads --worlds -o",
+    "view": "--device --host --paused --port --set --threads --worlds",
     "check": "--graphviz --set",
     "sweep": "--device --duration --measure --output --processes --ray --set --steps --threads --vary "
     "--worlds -o",

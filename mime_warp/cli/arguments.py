@@ -30,7 +30,8 @@ def make_parser() -> argparse.ArgumentParser:
         "check", "show a scene's wiring, derived settings and notes, or all that is wrong with it"
     )
     sweep = command("sweep", "run a scene at every combination of some settings, and write one table")
-    for each in (run, check, sweep):
+    view = command("view", "show a scene in a browser as it runs, or play a recorded stage")
+    for each in (run, check, sweep, view):
         each.add_argument(
             "scene",
             type=Path,
@@ -73,13 +74,19 @@ def make_parser() -> argparse.ArgumentParser:
     for length in (run.add_mutually_exclusive_group(), sweep.add_mutually_exclusive_group()):
         length.add_argument("--steps", type=int, metavar="N", help="in place of the scene's duration")
         length.add_argument("--duration", type=float, metavar="S", help="in seconds, in place of the scene's")
-    run.add_argument(
-        "--device", default="auto", metavar="auto|cpu|cuda[:N]", help="auto takes CUDA for a large scene"
-    )
-    run.add_argument("--worlds", type=int, default=1, metavar="N", help="independent copies of the scene")
-    run.add_argument(
-        "--threads", type=int, metavar="N", help="on the CPU, at most; by default one for each core"
-    )
+    view.add_argument("--host", default="127.0.0.1", help="where to listen; by default, only on this machine")
+    view.add_argument("--port", type=int, metavar="N", help="by default, the first free one from 8080 up")
+    view.add_argument("--paused", action="store_true", help="wait for Play")
+    for each in (run, view):
+        each.add_argument(
+            "--device", default="auto", metavar="auto|cpu|cuda[:N]", help="auto takes CUDA for a large scene"
+        )
+        each.add_argument(
+            "--worlds", type=int, default=1, metavar="N", help="independent copies of the scene"
+        )
+        each.add_argument(
+            "--threads", type=int, metavar="N", help="on the CPU, at most; by default one for each core"
+        )
     run.add_argument("--stages", action="store_true", help="break the report's time down by stage")
 
     _add_sweep_options(sweep)

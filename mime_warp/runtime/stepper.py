@@ -15,6 +15,7 @@ from mime_warp.graph.ports import Port
 from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.step import pacing
+from mime_warp.runtime.extra_loads import ExtraLoads
 from mime_warp.runtime.loads import HeldLoads, KeptLoads
 from mime_warp.runtime.mechanisms import Mechanisms
 from mime_warp.runtime.plan import Plan
@@ -58,6 +59,7 @@ class Stepper:
             self.solver.finish()
         self._sensing = self._make_sensing()
         self._has_sensed = False
+        self._extra_loads: dict[Port, ExtraLoads] = {}
         self._graph: CapturedGraph | None = None
 
     def _make_sensing(self) -> "Sensing | None":
@@ -99,6 +101,15 @@ class Stepper:
     def read(self, node: str, name: str) -> Floats:
         return self.buffer(node, name).read(node)
 
+    def extra_loads(self, port: Port) -> ExtraLoads:
+        """Those on a port of loads. The first call for each has the step captured anew."""
+        if port not in self._extra_loads:
+            self._extra_loads[port] = ExtraLoads(self.launch, self.port_table.ports[port.name].array)
+            self._graph = None
+            if self.mechanisms:
+                self.mechanisms.expect_loads()
+        return self._extra_loads[port]
+
     def _deliver(self, key: GroupKey) -> None:
         self.groups[key].fetch()
         for reading in self.groups[key].field_readings:
@@ -124,6 +135,8 @@ class Stepper:
                 _carry(registry.sums)
             self._call(key, system.react)
         _carry(self.port_table.sums)
+        for extra in self._extra_loads.values():
+            extra.add()
         for each in builtin:
             each.couple()
         self._held.correct()
@@ -151,6 +164,8 @@ class Stepper:
         if self._sensing:
             self._sensing.after_commit()
         self._held.commit()
+        for extra in self._extra_loads.values():
+            extra.restore()
         self._kept.keep()
         self.timekeeper.tick()
 

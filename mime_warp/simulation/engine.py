@@ -36,6 +36,15 @@ class Watcher(Protocol):
     def stepped(self, steps: int) -> None: ...
 
 
+class Pacer(Protocol):
+    """Something that says when steps are taken, such as a viewer."""
+
+    def admit(self, left: int, most: int) -> int:
+        """Wait until a launch is due, and return its steps: from 1 to `most`, of the call's `left`."""
+
+    def close(self) -> None: ...
+
+
 def build_engine(
     checked: CheckedScene, device: str, worlds: int, threads: int | None, stages: bool
 ) -> "Engine":
@@ -84,6 +93,7 @@ class Engine:
         self.has_warned = False  # of a step that did not converge
         self.steps_per_launch = 1
         self.watchers: list[Watcher] = []
+        self.pacer: Pacer | None = None  # it is among the watchers too
 
     @property
     @guarded("reading the clocks")

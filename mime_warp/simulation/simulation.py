@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -20,6 +20,9 @@ from mime_warp.simulation.recording.outputs import Outputs
 from mime_warp.simulation.recording.recorder import Recording
 from mime_warp.simulation.report import report
 from mime_warp.simulation.set_value import set_value
+
+if TYPE_CHECKING:
+    from mime_warp.viewer.viewer import Viewer
 
 
 class Simulation:
@@ -145,6 +148,22 @@ class Simulation:
         start = float(self.time[self._engine.settings.record_world])
         with Recording(self._engine, outputs, start).running():
             yield
+
+    def view(
+        self,
+        *,
+        host: str = "127.0.0.1",
+        port: int | None = None,
+        paused: bool = False,
+        speed: float | None = None,
+    ) -> "Viewer":
+        """Show the steps in a browser, at the result's `url`, until it is closed or its `with` block ends.
+
+        Steps wait while the page is paused, and keep to `speed` times real time; `math.inf` sets no limit.
+        """
+        from mime_warp.viewer.viewer import view
+
+        return view(self._engine, host, port, paused, speed)
 
     def report(self) -> dict[str, Any]:
         """Totals since the build. An iteration that several worlds take together counts once."""

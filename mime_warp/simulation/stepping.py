@@ -45,6 +45,8 @@ def step_with_progress(engine: Engine, steps: int, progress: Callable[[int], Non
     try:
         while left and not (any_failed and engine.stepper.failed().all()):
             count = min([left, engine.steps_per_launch, *(each.steps_to_go for each in engine.watchers)])
+            if engine.pacer:
+                count = engine.pacer.admit(left, count)
             spent = engine.seconds["stepping"]
             with uninterrupted():
                 any_failed = _advance(engine, count)

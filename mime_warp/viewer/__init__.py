@@ -1,0 +1,1 @@
+"""The viewer. The thread that steps hands frames to the thread that serves pages, and never waits for it."""
