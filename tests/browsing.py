@@ -1,4 +1,4 @@
-"""Headless Chromium, and `mime-warp view` in a process of its own. The benchmark of the viewer uses it too."""
+"""Headless Chromium, and `mime-warp view` in a process of its own. The viewer's benchmark uses it too."""
 
 import re
 import shutil
@@ -11,6 +11,14 @@ from contextlib import contextmanager
 PATIENCE = 180  # s. A first build compiles kernels, and a loaded machine draws slowly
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = ["--enable-unsafe-swiftshader", "--disable-quic", "--disable-background-networking"]
+# Without a GPU, Chromium takes seconds to fill a picture. So it fills none until `window.paints` is set.
+UNPAINTED = """{
+    const calls = WebGL2RenderingContext.prototype;
+    for (const name of Object.keys(calls).filter(each => /^(draw(Arrays|Elements)|clear$|blit)/.test(each))) {
+        const call = calls[name];
+        calls[name] = function (...given) { if (window.paints) call.apply(this, given) };
+    }
+}"""
 # Each body's place in the page, in its units: of its vertices, its instances or itself.
 PLACES = """() => Object.entries(window.__viserSceneTree.getState())
     .filter(([name, node]) => /visual\\/\\d+$/.test(name) && node)
@@ -36,10 +44,10 @@ def chromium(*flags):
 
 @contextmanager
 def page_at(browser, url, width=720, height=560):
-    """Small, since Chromium draws on the CPU here."""
     page = browser.new_page(viewport={"width": width, "height": height})
     try:
         page.set_default_timeout(1000 * PATIENCE)
+        page.add_init_script(UNPAINTED)
         page.goto(url)
         settle(page)
         yield page
@@ -53,6 +61,18 @@ def settle(page):
     page.locator("table.mw").first.wait_for()
 
 
+def picture(page):
+    """Of the window, painted in full: a PNG file's bytes."""
+    page.evaluate("""() => new Promise(done => {
+        window.paints = true;
+        window.__viserMutable.requestRender();
+        requestAnimationFrame(() => requestAnimationFrame(done));
+    })""")
+    taken = page.screenshot()
+    page.evaluate("window.paints = false")
+    return taken
+
+
 def shown_time(page):
     return float(re.search(r"Time\s+([\d.]+) s", page.locator("table.mw").first.inner_text())[1])
 
@@ -60,6 +80,10 @@ def shown_time(page):
 def press(page, name):
     """Without waiting for the frames by which Playwright would see that the button stands still."""
     page.get_by_role("button", name=name, exact=True).dispatch_event("click")
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click(force=True)
 
 
 def until(condition):

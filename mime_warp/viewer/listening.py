@@ -12,8 +12,8 @@ DEFAULT_PORTS = (*range(8080, 8100), 0)  # the first that is free; 0 leaves the 
 # The page holds all its own code and fonts, so it may fetch nothing. No other page may frame it.
 POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' blob:; style-src 'unsafe-inline'; "
-    "img-src data: blob:; font-src data:; worker-src blob: data:; connect-src 'self' ws://{host} data: blob:; "
-    "frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+    "img-src data: blob:; font-src data:; worker-src blob: data:; "
+    "connect-src 'self' ws://{host} data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 )
 
 

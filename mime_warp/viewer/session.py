@@ -58,7 +58,7 @@ class Session:
     frames: bool = False
     fields: bool = False
     cameras: bool = False
-    follow: bool = False
+    follow: bool = True
     selected: Selection | None = None
     port: str = ""  # of the selected node, to be plotted
     drag: Drag | None = None

@@ -4,6 +4,7 @@ import math
 import re
 
 PREFIXES = dict(zip(range(-18, 13, 3), [*"afpn\N{MICRO SIGN}m", "", *"kMGT"], strict=True))
+NO_BREAK = "\N{NO-BREAK SPACE}"
 TAKES_PREFIX = re.compile(r"(m|s|N|A|T|Hz|Pa|rad|V|W|J)(?![\w^])")
 
 
@@ -19,8 +20,9 @@ def scaled_units(size: float, units: str) -> tuple[float, str]:
 
 def quantity(value: float, units: str, digits: int = 3) -> str:
     factor, shown = scaled_units(abs(float(f"{value:.{digits}g}")), units)
+    factor, shown = (1.0, units) if shown.startswith("1e") else (factor, shown)
     return f"{value / factor:.{digits}g} {shown}"
 
 
 def labelled(name: str, units: str) -> str:
-    return f"{name} [{units}]" if units not in ("", "1") else name
+    return f"{name} [{units.replace(' ', NO_BREAK)}]" if units not in ("", "1") else name

@@ -22,18 +22,17 @@ from mime_warp.viewer.live.describing import source_of, vector_fields
 from mime_warp.viewer.live.snapshots import Snapshot, Snapshots, moving_of
 from mime_warp.viewer.session import Session
 from mime_warp.viewer.source import Frame, History, StepCost, Vectors
-from mime_warp.viewer.viewport import centers_of
 
 FRAME_SECONDS = 1 / 60  # between frames, at the least
 MOST_FRAMES, MOST_BYTES = 1800, 256 << 20  # that are kept
-FIELD_GRID = 7  # points along the longest side
+FIELD_GRID = 6  # points along the longest side
 
 
 class Budget:
     """Spaces some work out, so that it takes a small share of the time."""
 
     BUSY, IDLE = 0.03, 0.3  # the shares, if the run is behind and if it has time to spare
-    LONGEST = 2.0  # s that it waits: a first time may have compiled kernels
+    LONGEST = 1.0  # s that it waits: a first time may have compiled kernels
 
     def __init__(self, least: float) -> None:
         self._least, self._ended, self._cost = least, -np.inf, 0.0
@@ -78,7 +77,8 @@ class Film:
 
     def offer(self) -> None:
         """Take a frame if one is due."""
-        if self._frames.is_due(self.source.is_behind):
+        is_asked_for = self._session.contacts or self._session.fields  # they cost more, and are worth it
+        if self._frames.is_due(self.source.is_behind and not is_asked_for):
             self.take(is_whole=False)
 
     def take(self, is_whole: bool = True) -> None:
@@ -90,7 +90,7 @@ class Film:
             self._session.set(cursor=None)
             self.clear()
         images = self._kept[-1][0].images if self._kept and has_images else {}
-        if has_images and (is_whole or not images or self._images.is_due(source.is_behind)):
+        if has_images and (is_whole or not images or self._images.is_due(is_behind=False)):
             started, worlds = time.perf_counter(), range(world, world + 1)
             images = {name: render(engine, name, False, worlds)["color"][0] for name in source.cameras}
             self._images.spend(started)
@@ -136,8 +136,10 @@ class Film:
         spacing = float((high - low).max()) / (FIELD_GRID - 1)
         counts = np.maximum(np.round((high - low) / spacing).astype(int), 1) + 1
         center = source.viewport.center
-        if self._session.follow and len(centers := centers_of(moving_of(engine.plan, ports))):
-            center = center + spacing * np.round((centers.mean(axis=0) - center) / spacing)
+        if self._session.follow:
+            center = center + spacing * np.round(
+                source.viewport.shift(moving_of(engine.plan, ports)) / spacing
+            )
         points = center + spacing * (np.indices(tuple(counts)).reshape(3, -1).T - 0.5 * (counts - 1))
         planes = plane_poses(RecordingLayout(tuple(source.visuals), source.up, 0.0))
         heights = np.vecdot(points[:, None] - planes[:, :3], rotations(planes)[:, :, 2])

@@ -18,8 +18,8 @@ from mime_warp.viewer.session import Grip
 DAMPING_RATIO = 0.8
 # The force is held through each step. That is stable while the spring and the damper stay below these
 # multiples of m / dt^2 and m / dt, where m is the mass that moves with the held point at once.
-STIFFEST, MOST_DAMPED = 0.25, 0.5
-HELD_SHARE = 16  # one in so many vertices of a mesh is held
+STIFFEST, MOST_DAMPED = 0.25, 0.8
+HELD_SHARE, FEWEST_HELD = 12, 4  # one in so many vertices of a mesh is held, and at least so many
 
 
 class Pull(ABC):
@@ -67,7 +67,7 @@ class _MeshPull(Pull):
         shown = grip.frame.ports[self._node, ports.POSITIONS.name][self._copy]
         masses = engine.plan.models[self._node].masses[: len(shown)]
         distances = np.where(masses > 0.0, np.linalg.norm(shown - grip.point, axis=1), np.inf)
-        self._held = np.argsort(distances)[: np.clip(len(shown) // HELD_SHARE, 1, MOST_ROWS)]
+        self._held = np.argsort(distances)[: np.clip(len(shown) // HELD_SHARE, FEWEST_HELD, MOST_ROWS)]
         held = float(masses[self._held].sum())
         self._shares = masses[self._held] / held
         self._offset = grip.point - self._shares @ shown[self._held]
@@ -83,7 +83,7 @@ class _MeshPull(Pull):
 
 
 class _SolidPull(Pull):
-    """On a rigid or affine body, or on a frame. `center` (7,) is the pose in that of the axes of `inertia`."""
+    """On a body that has a pose, or on a frame. `inertia` is about `center` (7,), a pose in that `solid`."""
 
     def __init__(
         self,

@@ -41,7 +41,7 @@ def sliders_of(plan: Plan, now: Mapping[Key, Floats], size: float, duration: flo
                     name, command, place, _label(command, mark.shape, place), units, -reach, reach
                 )
                 if joint := driven.get((name, command, place[0] if place else 0)):
-                    slider = _of_joint(slider, joint, peak, size, acceleration)
+                    slider = _of_joint(slider, joint, abs(values[(0, *place)]), size, acceleration)
                 yield slider
 
 
@@ -69,6 +69,7 @@ def _mass(node: PlannedNode) -> float:
 
 
 def _of_joint(slider: Slider, joint: Coordinate, peak: float, size: float, gravity: float) -> Slider:
+    """Its range is the joint's or the drive's, where they have one. `peak` is the target's size now."""
     assert joint.servo
     servo, name = joint.servo, joint.label[1:-1]
     mode, moved, scale = _as_drive(joint) if servo.mode == "affine" else (servo.mode, joint, servo.scale)

@@ -14,7 +14,7 @@ from mime_warp.exporters.palette import ARROWS
 from mime_warp.geometry.poses import orientation_of
 from mime_warp.graph.ports import FRAME_POSES
 from mime_warp.viewer.page.bodies import Bodies, Body
-from mime_warp.viewer.page.marks import Arrows, Axes
+from mime_warp.viewer.page.marks import Arrows, Axes, field_color
 from mime_warp.viewer.session import Drag, Grip, Selection, Session
 from mime_warp.viewer.source import Frame, Source
 from mime_warp.viewer.viewport import PAGE_SIZE, centers_of, viewport_of
@@ -23,6 +23,15 @@ CONTACT_LENGTH, FIELD_LENGTH = 0.1 * PAGE_SIZE, 0.075 * PAGE_SIZE
 FIELD_SHARE = 0.9  # of a field's arrows are drawn to scale. Those next to a source would dwarf the rest
 
 _numbers = count()  # of drawings, so that a late message of the mouse cannot meet the next scene's bodies
+
+
+def add_lights(scene: viser.SceneApi) -> None:
+    """A sun over the viewer's shoulder and a sky, which cost a browser less than an environment map."""
+    scene.configure_environment_map(None)
+    scene.configure_default_lights(False)
+    scene.add_light_directional("/sun", intensity=2.0, cast_shadow=True, position=(-0.3, -0.5, 1.0))
+    scene.add_light_directional("/fill", intensity=0.7, position=(1.0, -0.1, 0.1))
+    scene.add_light_hemisphere("/sky", ground_color=(170, 170, 180), intensity=1.5, position=(0.0, 0.0, 1.0))
 
 
 class Drawing:
@@ -81,7 +90,7 @@ class Drawing:
         for name, (tails, vectors, _) in fields.items():
             if name not in self._fields:
                 number = len(self._fields)
-                look = f"{self._name}/field {number}", ARROWS[(number + 1) % len(ARROWS)], self._viewport
+                look = f"{self._name}/field {number}", field_color(number), self._viewport
                 self._fields[name] = Arrows(self._client.scene, *look)
             self._fields[name].show(tails, vectors, FIELD_LENGTH, FIELD_SHARE)
         for name in self._fields.keys() - fields.keys():
@@ -89,9 +98,7 @@ class Drawing:
 
     def _follow(self, moving: Mapping[str, Floats]) -> None:
         """The scene moves, and not the camera, which stays the user's to turn."""
-        self._shift = np.zeros(3)
-        if self._session.follow and len(centers := centers_of(moving)):
-            self._shift = centers.mean(axis=0) - self._viewport.center
+        self._shift = self._viewport.shift(moving) if self._session.follow else np.zeros(3)
         self._root.position = -self._viewport.scale * self._viewport.upright @ self._shift
 
     def _to_page(self, point: Floats) -> Floats:

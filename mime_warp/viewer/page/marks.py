@@ -7,7 +7,7 @@ import trimesh
 import viser
 
 from mime_warp.arrays import Floats
-from mime_warp.exporters.palette import Color
+from mime_warp.exporters.palette import ARROWS, Color
 from mime_warp.geometry.poses import ORIGIN, unit
 from mime_warp.viewer.page.meshes import instance_colors
 from mime_warp.viewer.viewport import Viewport
@@ -40,7 +40,7 @@ class Arrows:
         self._handle.visible = False
 
     def show(self, tails: Floats, vectors: Floats, length: float, share: float = 1.0) -> None:
-        """That `share` of the arrows are shorter than `length`, in the page's units. The rest are cut to it."""
+        """That `share` of them are shorter than `length`, in the page's units. The rest are cut to it."""
         sizes = sizes_of(vectors)
         drawn = np.argsort(-sizes)[: min(np.count_nonzero(sizes), MOST_ARROWS)]
         self._handle.visible = bool(len(drawn))
@@ -53,6 +53,11 @@ class Arrows:
         self._handle.batched_wxyzs = unit(turns)
         longest = np.quantile(sizes[drawn], share)
         self._handle.batched_scales = length * np.cbrt(np.minimum(sizes[drawn] / longest, 1.0))
+
+
+def field_color(number: int) -> Color:
+    """The palette's first is left to the contacts."""
+    return ARROWS[1 + number % (len(ARROWS) - 1)]
 
 
 def sizes_of(vectors: Floats) -> Floats:

@@ -5,6 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from mime_warp.arrays import Floats, Ints
+from mime_warp.exporters.palette import Color
 from mime_warp.geometry.topology import area_vectors
 
 CREASE = np.radians(38.0)  # faces that meet at more than this are not shaded as one
@@ -33,6 +34,10 @@ def creased(vertices: Floats, triangles: Ints) -> tuple[Ints, Ints]:
 
 def as_bytes(colors: Floats) -> Ints:
     return np.round(255.0 * np.clip(colors, 0.0, 1.0)).astype(np.int64)
+
+
+def css_color(color: Color) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*as_bytes(np.array(color)))
 
 
 def instance_colors(colors: Floats) -> Ints:

@@ -10,7 +10,7 @@ from typing import Any
 import viser
 
 from mime_warp.viewer.page.commands import Commands
-from mime_warp.viewer.page.drawing import Drawing
+from mime_warp.viewer.page.drawing import Drawing, add_lights
 from mime_warp.viewer.page.plots import Plots
 from mime_warp.viewer.page.showing import Showing
 from mime_warp.viewer.page.transport import Transport
@@ -163,6 +163,7 @@ class Pages:
         server.gui.main_panel.dock_right()
         server.gui.main_panel.set_width(PANEL_WIDTH)
         server.gui.add_html(STYLE)
+        add_lights(server.scene)
 
         @server.on_client_connect
         async def open_page(client: viser.ClientHandle) -> None:

@@ -11,7 +11,7 @@ import viser
 from mime_warp.exporters.channels import Channel, components
 from mime_warp.exporters.palette import MOVING
 from mime_warp.graph.ports import FRAME_PORTS
-from mime_warp.viewer.page.meshes import as_bytes
+from mime_warp.viewer.page.meshes import css_color
 from mime_warp.viewer.page.widgets import bound, hint, on_input
 from mime_warp.viewer.session import Selection, Session
 from mime_warp.viewer.source import Frame, Source
@@ -20,7 +20,7 @@ from mime_warp.viewer.units import labelled, scaled_units
 MOST_POINTS, MOST_LINES = 300, 32
 NOTHING = "none"
 BY_FRAME = {port.name for port in FRAME_PORTS}
-COLORS = ["#{:02x}{:02x}{:02x}".format(*as_bytes(np.array(color))) for color in MOVING]
+COLORS = list(map(css_color, MOVING))
 
 
 class Plots:

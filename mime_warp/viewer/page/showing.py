@@ -8,7 +8,7 @@ import numpy as np
 import viser
 
 from mime_warp.viewer.page.bodies import grid_spacing
-from mime_warp.viewer.page.marks import sizes_of
+from mime_warp.viewer.page.marks import field_color, sizes_of
 from mime_warp.viewer.page.widgets import bound, hint, on_input, table
 from mime_warp.viewer.session import Session
 from mime_warp.viewer.source import Frame, Source
@@ -53,10 +53,10 @@ class Showing:
         for choice, handle in self._choices.items():
             handle.value = getattr(session, choice)
         self._forces.content = self._contact_table(frame.contacts) if session.contacts else ""
-        self._fields.content = table(
-            (name, f"up to {quantity(sizes_of(each.vectors).max(initial=0.0), each.units)}")
-            for name, each in (frame.fields.items() if session.fields else ())
-        )
+        fields = frame.fields if session.fields else {}
+        peaks = (quantity(sizes_of(each.vectors).max(initial=0.0), each.units) for each in fields.values())
+        legend = ((name, f"up to {peak}") for name, peak in zip(fields, peaks, strict=True))
+        self._fields.content = table(legend, map(field_color, range(len(fields))))
         images = frame.images if session.cameras else {}
         for name, handle in self._images.items():
             handle.visible = name in images
@@ -82,7 +82,7 @@ class Showing:
             (" and ".join(owners[i] for i in pairs[k]), quantity(forces[k], "N")) for k in order[:MOST_PAIRS]
         ]
         of = f" of {selected.node}" if selected else ""
-        return table(rows) + hint(f"{len(order)} touching pairs{of}. {len(a)} contacts bear a load in all.")
+        return table(rows) + hint(f"Touching pairs{of}: {len(order)}. Loaded contacts in all: {len(a)}.")
 
 
 def _fitted(image: Any) -> Any:

@@ -83,9 +83,9 @@ class Transport:
         if source.is_live:
             took, counts = "-", "-"
             if cost := frame.cost:
-                took = f"{quantity(cost.seconds, 's')} for {quantity(source.interval, 's')}"
-                counts = "{:.0f} passes, {:.0f} Newton, {:.0f} linear".format(*cost[1:])
-            rows += [("Step", took), ("Iterations", counts)]
+                took = quantity(cost.seconds, "s")
+                counts = "collision {:.0f}, Newton {:.0f}, linear {:.0f}".format(*cost[1:])
+            rows += [(f"A step of {quantity(source.interval, 's')} takes", took), ("Iterations", counts)]
         if self._session.drag and source.pull is not None:
             rows[0] = "Time", f"{rows[0][1]}, pulling with {quantity(source.pull, 'N')}"
         return rows

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from html import escape
+from itertools import chain, repeat
 from typing import Any
 
+from mime_warp.exporters.palette import Color
+from mime_warp.viewer.page.meshes import css_color
 from mime_warp.viewer.session import Message, Session
 
 STYLE = """<style>
@@ -31,8 +34,13 @@ def box(message: Message) -> str:
     return f"<div {marks}>{heading}<div>{escape(message.text)}</div></div>"
 
 
-def table(rows: Iterable[tuple[str, str]]) -> str:
-    cells = "".join(f"<tr><td>{escape(name)}</td><td>{escape(value)}</td></tr>" for name, value in rows)
+def table(rows: Iterable[tuple[str, str]], colors: Iterable[Color] = ()) -> str:
+    """The first rows' names have those `colors`."""
+    styles = chain((f' style="color: {css_color(each)}"' for each in colors), repeat(""))
+    cells = "".join(
+        f"<tr><td{style}>{escape(name)}</td><td>{escape(value)}</td></tr>"
+        for (name, value), style in zip(rows, styles, strict=False)
+    )
     return f'<table class="mw">{cells}</table>' if cells else ""
 
 
