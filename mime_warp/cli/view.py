@@ -12,7 +12,7 @@ from mime_warp.core.errors import refuse
 from mime_warp.exporters import formats
 from mime_warp.importers.scene_file import read_description
 from mime_warp.viewer.session import Session, watchable_speed
-from mime_warp.viewer.viewer import ViewerHost
+from mime_warp.viewer.viewer import Viewer
 
 if TYPE_CHECKING:
     from mime_warp.simulation.engine import Engine
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def main(options: Namespace) -> None:
     session = Session(playing=not options.paused)
-    with ViewerHost(options.host, options.port) as viewer:  # first, so that a port in use costs no build
+    with Viewer(options.host, options.port) as viewer:  # first, so that a port in use costs no build
         if _show_recording(options, session):
             advance: Callable[[], None] = partial(time.sleep, 1.0)
         else:

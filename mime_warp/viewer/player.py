@@ -1,5 +1,6 @@
 """Runs a scene file for as long as it is viewed, and builds it anew whenever one of its files changes."""
 
+import gc
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -72,6 +73,7 @@ class Player:
         session.tell("busy", Message(f"Loading {self._path.name}", is_problem=False))
         try:
             self._engine, self._run = self._load()
+            gc.collect()  # the last engine is in a cycle with its watcher, and may fill a GPU
             self._tell(f"Reloaded {self._path}.")
         except SceneError as error:
             text = "\n\n".join(f"{each.message}\n{each.fix}" for each in error.refusals)

@@ -91,6 +91,7 @@ class Session:
         """Put `source` in place of the last one, and keep the choices that still make sense."""
         if self.source and self.source.viewport.suits(source.viewport):
             source.viewport = self.source.viewport
+        self.frames |= not any(len(each.triangles) for each in source.visuals)  # a robot with no meshes
         self.commands.clear()
         self.requests.clear()
         self.set(source=source, cursor=None if source.is_live else 0, drag=None, messages={})

@@ -20,7 +20,10 @@ OPEN_TO_ALL = "Anyone who can reach it can watch and steer the run, and save fra
 
 
 class Viewer:
-    """It serves pages at `url` until it is closed, as by the end of a `with` block."""
+    """It serves pages at `url` until it is closed, as by the end of a `with` block.
+
+    Only `url` and `close` are public.
+    """
 
     def __init__(self, host: str, port: int | None) -> None:
         require_extra("view", "viser", "The viewer")
@@ -46,11 +49,8 @@ class Viewer:
         with uninterrupted():
             self._closing.close()
 
-
-class ViewerHost(Viewer):
-    """A `Viewer`, with what its users need not see."""
-
     def serve(self, session: Session) -> None:
+        """Start answering, and print the address."""
         from mime_warp.viewer.page.page import Pages
         from mime_warp.viewer.viser_internals import Server
 
@@ -83,7 +83,7 @@ def view(engine: "Engine", host: str, port: int | None, paused: bool, speed: flo
     if engine.pacer:
         engine.pacer.close()
     with ExitStack() as failing:
-        viewer, settings = failing.enter_context(ViewerHost(host, port)), engine.settings
+        viewer, settings = failing.enter_context(Viewer(host, port)), engine.settings
         speed = speed or watchable_speed(settings.duration, settings.dt)
         session = Session(not paused, float(speed), world=settings.record_world)
         run = LiveRun(engine, session, "simulation")

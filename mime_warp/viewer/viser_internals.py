@@ -5,6 +5,7 @@ browser's socket reads, however slowly its page draws.
 """
 
 import asyncio
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -27,6 +28,8 @@ ASK_RECEIPT = (
 )
 LONGEST_MESSAGE = 1 << 20  # bytes, from a page
 
+_patching = threading.Lock()
+
 
 class Server(viser.ViserServer):
     """It serves on the `listener`'s socket, and only those whom that accepts."""
@@ -43,7 +46,7 @@ class Server(viser.ViserServer):
                 handler, sock=listener.socket, process_request=self._guard(process_request), **options
             )
 
-        with _quiet(), patch.object(sockets, "serve", guarded_serve):
+        with _patching, _quiet(), patch.object(sockets, "serve", guarded_serve):
             super().__init__(host="127.0.0.1", port=0, verbose=False)
         if not self._is_guarded:
             self.stop()

@@ -104,7 +104,7 @@ def test_the_funnel_from_the_command_line(browser, tmp_path):
 
             press(page, "Step")
             until(lambda: shown_time(page) == pytest.approx(paused + 0.005))
-            type_in(page, "Frame", 0)
+            type_in(page, "History", 0)
             until(lambda: shown_time(page) == 0.0 and page.evaluate(PLACES) == start)
             press(page, "Save as USD")
             expect(page.get_by_text("funnel-frames.usdc")).to_be_visible()

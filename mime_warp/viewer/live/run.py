@@ -71,6 +71,8 @@ class LiveRun:
         session.changed.clear()
         self._serve()
         now = time.perf_counter()
+        if session.playing and not session.pages:  # no page is left to play the history on
+            session.cursor = None
         if not (session.playing and session.cursor is None and is_watched):
             self._paced_at, self._owed, self._rest, self.source.is_behind = now, 0.0, LONGEST_REST, False
             if self._film.is_stale:

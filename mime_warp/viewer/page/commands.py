@@ -12,7 +12,7 @@ from mime_warp.viewer.source import Frame, Slider, Source
 from mime_warp.viewer.units import labelled, scaled_units
 
 MOST_SLIDERS = 150  # with more, a page has only those of the selected node
-NOTCHES = 200  # at the least
+NOTCHES = 1000  # at the least
 HANDS_OFF = 1.0  # s after the user has moved a slider, in which frames that are on their way do not move it
 
 
@@ -53,7 +53,7 @@ class Commands:
         self._gui, self._session, self._source = gui, session, source
         self._is_crowded = len(source.sliders) > MOST_SLIDERS
         if not source.sliders:
-            gui.add_html(hint("This scene has no commands. A drive, a wrench or a field would have some."))
+            gui.add_html(hint("This scene has no commands. A drive would give a robot's joints sliders."))
         elif self._is_crowded:
             gui.add_html(hint("This scene has many commands. Select a node under Plots to see its own."))
         self._place = gui.add_folder(None)

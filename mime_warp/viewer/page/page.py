@@ -21,7 +21,7 @@ from mime_warp.viewer.viser_internals import Receipts, Server
 
 IN_FLIGHT = 2  # updates that a page may have yet to draw. It misses the frames that come meanwhile
 DRAW_SECONDS, PANEL_SECONDS = 1 / 40, 0.2  # between updates, at the least
-BUSY_SHARE, IDLE_SHARE = 0.04, 0.5  # of the time that pages may take, if the run is behind and if it is not
+BUSY_SHARE, IDLE_SHARE = 0.03, 0.5  # of the time that pages may take, if the run is behind and if it is not
 LONGEST_PAUSE = 0.5  # s
 PANEL_WIDTH = 380  # pixels
 MOUSE = "Drag to turn, right-drag to pan, scroll to zoom. Click a body to select it; Ctrl-drag to pull it."

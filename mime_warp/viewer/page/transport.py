@@ -27,7 +27,7 @@ class Transport:
         self._session, self._source = session, source
         self._messages, self._status = gui.add_html(""), gui.add_html("")
         self._buttons = on_input(gui.add_button_group("Run", self._actions()), self._act)
-        self._slider = on_input(gui.add_slider("Frame", 0, 1, 1, 0, marks=()), session.scrub)
+        self._slider = on_input(gui.add_slider("History", 0, 1, 1, 0, marks=()), session.scrub)
         speeds = {_speed_name(each): each for each in sorted({*SPEEDS, session.speed})}
         self._speed = gui.add_dropdown("Speed", list(speeds))
         on_input(self._speed, lambda name: session.set(speed=speeds.get(name, 1.0)))
