@@ -29,7 +29,7 @@ class ExtraLoads:
             array.assign(values.astype(np.int32))
             return array
 
-        places = np.arange(MOST_ROWS + 1)
+        places: Ints = np.arange(MOST_ROWS + 1, dtype=np.int64)
         each, pairs = indices(places), indices((places[:-1, None] + [0, MOST_ROWS]).ravel())
         self._keep = make(Wires, targets=each, starts=each, sources=self._rows)
         self._add = make(Wires, targets=self._rows, starts=indices(2 * places), sources=pairs)

@@ -25,7 +25,7 @@ FRAMED = 12  # frames that the camera takes in
 def is_recording(path: Path) -> bool:
     """Any other stage is a scene, and its importer says what is wrong with one that cannot be opened."""
     try:
-        layer = path.is_file() and Sdf.Layer.OpenAsAnonymous(str(path.absolute()), metadataOnly=True)
+        layer: Any = path.is_file() and Sdf.Layer.OpenAsAnonymous(str(path.absolute()), metadataOnly=True)
     except (Tf.ErrorException, UnicodeError):
         return False
     return bool(layer) and layer.customLayerData.get("generator") == "mime_warp"

@@ -18,7 +18,7 @@ ASPECT = 1.0  # of what a window has left beside the panel
 LEAST_SIZES = 4.0  # the subject is this many times the size of a lone body, which needs room to move
 FALL_SIZES = 30.0  # a plane this many times the size of the action away is kept in view, since things fall
 FLOOR_SHARE = 0.35  # of that size: how much of the plane is, to each side
-FREE_SHARE = 0.6  # of the subject's box
+FREE_SHARE = 0.25  # of the subject's size: how far the bodies may stray before the camera follows
 MARGIN = 1.08
 
 
@@ -85,7 +85,8 @@ def viewport_of(
     camera = viewpoints(points, up, normals, ASPECT)[0]
     target = camera.eye - camera.axes[2] * np.dot(camera.eye - center, camera.axes[2])
     box = bounds(points)
-    free = bounds(np.array([*(center + FREE_SHARE * (box - center)), _middle(run[0], center)]))
+    reach = FREE_SHARE * np.linalg.norm(box[1] - box[0])
+    free = bounds(np.array([center - reach, center + reach, _middle(run[0], center)]))
     return Viewport(box, camera.eye, target, UPRIGHT[up], free)
 
 

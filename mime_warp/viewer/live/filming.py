@@ -55,7 +55,8 @@ class Film:
         self._kept: deque[tuple[Frame, float, int]] = deque()  # with its clock and its bytes
         self._bytes = 0
         self._frames, self._images, self._notes = Budget(0.9 * FRAME_SECONDS), Budget(0.1), Budget(1.0)
-        self._steps, self._totals, self._cost = engine.steps, _totals(engine), None
+        self._steps, self._totals = engine.steps, _totals(engine)
+        self._cost: StepCost | None = None
         self._choices: tuple[Any, ...] = ()
         self.take()
 

@@ -117,7 +117,7 @@ class LiveRun:
             slider, value = session.commands.popitem()
             try:
                 values = engine.read(slider.node, slider.command, [world])
-                values[(..., *slider.place)] = value
+                np.moveaxis(values[0], 0, -1)[slider.place] = value  # in every copy
                 access.command(engine, slider.node, slider.command, values, [world])
                 session.tell("command", None)
             except SceneError as error:

@@ -3,6 +3,7 @@
 import math
 import time
 from itertools import groupby
+from typing import Any
 
 import viser
 
@@ -25,7 +26,7 @@ class Knob:
         low, high = slider.low / self._factor, slider.high / self._factor
         self._decimals = -math.floor(math.log10((high - low) / NOTCHES))
         low, high, label = self._rounded(low), self._rounded(high), labelled(slider.label, units)
-        self._handle = gui.add_slider(label, low, high, float(f"1e{-self._decimals}"), low, marks=())
+        self._handle: Any = gui.add_slider(label, low, high, float(f"1e{-self._decimals}"), low, marks=())
         on_input(self._handle, self._set)
         self._touched = -math.inf
 

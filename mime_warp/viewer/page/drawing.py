@@ -17,7 +17,7 @@ from mime_warp.viewer.page.bodies import Bodies, Body
 from mime_warp.viewer.page.marks import Arrows, Axes, field_color
 from mime_warp.viewer.session import Drag, Grip, Selection, Session
 from mime_warp.viewer.source import Frame, Source
-from mime_warp.viewer.viewport import PAGE_SIZE, centers_of, viewport_of
+from mime_warp.viewer.viewport import ASPECT, PAGE_SIZE, centers_of, viewport_of
 
 CONTACT_LENGTH, FIELD_LENGTH = 0.1 * PAGE_SIZE, 0.075 * PAGE_SIZE
 FIELD_SHARE = 0.9  # of a field's arrows are drawn to scale. Those next to a source would dwarf the rest
@@ -114,7 +114,12 @@ class Drawing:
         if is_anew:
             moving = self._frame.moving()
             viewport = viewport_of(source.visuals, source.up, [moving], centers_of(moving))
-        self.look(self._to_page(viewport.eye), self._to_page(viewport.target))
+        eye, target = (
+            self._to_page(each + (not is_anew) * self._shift) for each in (viewport.eye, viewport.target)
+        )
+        camera = self._client.camera
+        narrowness = min(max(ASPECT * camera.image_height / max(camera.image_width, 1), 1.0), 3.0)
+        self.look(target + narrowness * (eye - target), target)
 
     def look(self, eye: Floats, target: Floats) -> None:
         """In the page's coordinates."""

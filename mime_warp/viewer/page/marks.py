@@ -22,7 +22,7 @@ class Arrows:
 
     def __init__(self, scene: viser.SceneApi, name: str, color: Color, viewport: Viewport) -> None:
         mesh, self._viewport = trimesh.creation.revolve(np.array(OUTLINE), sections=8), viewport
-        self._handle = scene.add_batched_meshes_simple(
+        self._handle: Any = scene.add_batched_meshes_simple(
             name,
             mesh.vertices,
             mesh.faces,
@@ -70,7 +70,9 @@ class Axes:
     def __init__(self, scene: viser.SceneApi, name: str, viewport: Viewport) -> None:
         self._viewport = viewport
         size: Any = {"axes_length": AXES_LENGTH, "axes_radius": 0.04 * AXES_LENGTH}
-        self._handle = scene.add_batched_axes(name, ORIGIN[None, 3:], ORIGIN[None, :3], visible=False, **size)
+        self._handle: Any = scene.add_batched_axes(
+            name, ORIGIN[None, 3:], ORIGIN[None, :3], visible=False, **size
+        )
 
     def show(self, poses: Floats) -> None:
         """`poses` is (n, 7), and may be empty."""

@@ -5,18 +5,16 @@ import json
 import time
 import traceback
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import viser
 
-from mime_warp.viewer.page.commands import Commands
 from mime_warp.viewer.page.drawing import Drawing, add_lights
-from mime_warp.viewer.page.plots import Plots
-from mime_warp.viewer.page.showing import Showing
-from mime_warp.viewer.page.transport import Transport
-from mime_warp.viewer.page.widgets import STYLE, box, hint
-from mime_warp.viewer.session import Message, Session
-from mime_warp.viewer.source import History, Source
+from mime_warp.viewer.page.panel import Panel
+from mime_warp.viewer.page.widgets import STYLE
+from mime_warp.viewer.session import Session
+from mime_warp.viewer.source import Source
 from mime_warp.viewer.viser_internals import Receipts, Server
 
 IN_FLIGHT = 2  # updates that a page may have yet to draw. It misses the frames that come meanwhile
@@ -24,42 +22,6 @@ DRAW_SECONDS, PANEL_SECONDS = 1 / 40, 0.2  # between updates, at the least
 BUSY_SHARE, IDLE_SHARE = 0.03, 0.5  # of the time that pages may take, if the run is behind and if it is not
 LONGEST_PAUSE = 0.5  # s
 PANEL_WIDTH = 380  # pixels
-MOUSE = "Drag to turn, right-drag to pan, scroll to zoom. Click a body to select it; Ctrl-drag to pull it."
-
-
-class Panel:
-    def __init__(self, gui: viser.GuiApi, session: Session, source: Source, drawing: Drawing) -> None:
-        self._source = source
-        with gui.add_folder(None) as self.root:
-            self._transport = Transport(gui, session, source)
-            tabs = gui.add_tab_group()
-            # The first tab is the one that is open.
-            names = ["Commands", "Show"] if source.sliders else ["Show", "Commands"]
-            own = {
-                name: tabs.add_tab(name)
-                for name in ([*names, "Plots", "Notes"] if source.is_live else ["Show"])
-            }
-            with own["Show"]:
-                self._showing = Showing(gui, session, source, lambda: drawing.aim(is_anew=True))
-            if source.is_live:
-                with own["Commands"]:
-                    self._commands = Commands(gui, session, source)
-                with own["Plots"]:
-                    self._plots = Plots(gui, session, source)
-                with own["Notes"]:
-                    self._notes = gui.add_html("")
-                gui.add_html(hint(MOUSE))
-
-    def show(self, history: History, index: int) -> bool:
-        """Returns whether it is all up to date."""
-        self._transport.show(history, index)
-        self._showing.show(frame := history.frames[index])
-        if not self._source.is_live:
-            return True
-        notes = (box(Message("", note, is_problem=False)) for note in self._source.notes)
-        self._notes.content = "".join(notes) or hint("Nothing was repaired or moved, and nothing is amiss.")
-        self._plots.show(history.frames[: index + 1])
-        return self._commands.show(frame)
 
 
 class Page:
@@ -69,7 +31,8 @@ class Page:
         self._receipts = Receipts(client)
         self._source: Source | None = None
         self._drawing: Drawing | None = None
-        self._panel: Panel | None = None
+        assert session.source
+        self._panel = Panel(client.gui, session, session.source)
         self._drawn: Any = None  # the frame and the count of changes that the drawing shows
         self._told: Any = None  # and those that the panel does
         self._told_at, self._told_changes = 0.0, -1
@@ -101,6 +64,7 @@ class Page:
                     await receipts.arrived.wait()
                 if receipts.arrived.is_set() and not self._is_counted:
                     self._is_counted = True
+                    self._place_camera()  # again, since the panel has only now taken its part of the window
                     session.set(pages=session.pages + 1)
                 session.tick()
                 with self._client.atomic():
@@ -122,7 +86,6 @@ class Page:
         if source is not self._source:
             self._lay_out(source)
         assert self._drawing
-        assert self._panel
         history, cursor = source.history, session.cursor
         index = min(len(history.frames) - 1, len(history.frames) if cursor is None else cursor)
         state, now = (history.frames[index], changes), time.monotonic()
@@ -139,17 +102,23 @@ class Page:
 
     def _lay_out(self, source: Source) -> None:
         client, before, self._source = self._client, self._source, source
-        if self._drawing and self._panel:
+        if self._drawing:
             self._drawing.remove()
-            self._panel.root.remove()
         self._drawing = Drawing(client, self._session, source)
-        self._panel = Panel(client.gui, self._session, source, self._drawing)
+        self._panel.lay_out(source, partial(self._drawing.aim, is_anew=True))
         self._drawn = self._told = None
         client.gui.set_panel_label(source.title)
         self._receipts.run(f"document.title = {json.dumps(f'{source.title} - mime_warp')}")
-        if not before and self._camera and self._camera[0] is source.viewport:
+        if before and before.viewport is not source.viewport:
+            self._drawing.aim()
+        elif not before:
+            self._place_camera()
+
+    def _place_camera(self) -> None:
+        assert self._drawing
+        if self._camera and self._source and self._camera[0] is self._source.viewport:
             self._drawing.look(*self._camera[1:])
-        elif not before or before.viewport is not source.viewport:
+        else:
             self._drawing.aim()
 
 

@@ -28,7 +28,7 @@ class Plots:
         self._gui, self._session, self._source = gui, session, source
         self._labels = {name: f"{name} ({node.kind})" for name, node in source.nodes.items()}
         nodes = {label: Selection(name) for name, label in self._labels.items()}
-        self._node = gui.add_dropdown("Node", [NOTHING, *nodes])
+        self._node: Any = gui.add_dropdown("Node", [NOTHING, *nodes])
         on_input(self._node, lambda label: session.set(selected=nodes.get(label)))
         self._copy = on_input(gui.add_number("Copy", 0, min=0, step=1), lambda copy: self._choose(copy=copy))
         self._port = bound(gui.add_dropdown("Port", [NOTHING]), session, "port")

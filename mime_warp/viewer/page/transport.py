@@ -3,6 +3,7 @@
 import asyncio
 import math
 from pathlib import Path
+from typing import Any
 
 import viser
 
@@ -29,10 +30,10 @@ class Transport:
         self._buttons = on_input(gui.add_button_group("Run", self._actions()), self._act)
         self._slider = on_input(gui.add_slider("History", 0, 1, 1, 0, marks=()), session.scrub)
         speeds = {_speed_name(each): each for each in sorted({*SPEEDS, session.speed})}
-        self._speed = gui.add_dropdown("Speed", list(speeds))
+        self._speed: Any = gui.add_dropdown("Speed", list(speeds))
         on_input(self._speed, lambda name: session.set(speed=speeds.get(name, 1.0)))
         last = source.worlds - 1
-        self._world = gui.add_number("World", 0, min=0, max=last, step=1, visible=last > 0)
+        self._world: Any = gui.add_number("World", 0, min=0, max=last, step=1, visible=last > 0)
         on_input(self._world, lambda world: session.set(world=min(max(world, 0), last), drag=None))
         if source.is_live:
             options = ["Save as USD", *["Reload"] * session.can_reload]
