@@ -11,7 +11,7 @@ from mime_warp.arrays import Floats
 from mime_warp.exporters.frames import RecordingLayout, Visual
 from mime_warp.exporters.framing import body_boxes
 from mime_warp.exporters.palette import Color, copy_shades, node_colors
-from mime_warp.exporters.placement import drawn_visuals, world_vertices
+from mime_warp.exporters.placement import drawn_visuals, merged_triangles, world_vertices
 from mime_warp.geometry.poses import axes_of
 from mime_warp.viewer.page.meshes import as_bytes, creased, instance_colors
 from mime_warp.viewer.source import Source
@@ -27,17 +27,17 @@ class Body:
         self, scene: viser.SceneApi, name: str, visual: Visual, color: Color, viewport: Viewport
     ) -> None:
         self.visual, self._viewport = visual, viewport
-        self._originals, triangles = creased(visual.vertices, visual.triangles)
         self._shown: Floats | None = None
         self.handle: Any
         copies = len(visual.poses)
         look: Any = {"side": "double", "color": tuple(as_bytes(np.array(color)).tolist())}
-        vertices = viewport.scale * visual.vertices[self._originals]
-        if visual.motion == "deformable":
-            firsts = len(self._originals) * np.arange(copies)[:, None, None]
-            start = self._points(world_vertices(visual, {}))
-            self.handle = scene.add_mesh_simple(name, start, (triangles + firsts).reshape(-1, 3), **look)
-        elif copies == 1:
+        if visual.motion == "deformable":  # one mesh holds all its copies
+            vertices, triangles = viewport.scaled(world_vertices(visual, {})), merged_triangles(visual)
+        else:
+            vertices, triangles = viewport.scale * visual.vertices, visual.triangles
+        self._originals, triangles = creased(vertices.reshape(-1, 3), triangles)
+        vertices = vertices.reshape(-1, 3)[self._originals]
+        if copies == 1 or visual.motion == "deformable":
             self.handle = scene.add_mesh_simple(name, vertices, triangles, **look)
         else:
             self.handle = scene.add_batched_meshes_simple(
@@ -53,16 +53,14 @@ class Body:
         if visual.motion != "deformable":
             self.move(visual.poses)
 
-    def _points(self, positions: Floats) -> Floats:
-        return self._viewport.scaled(positions[:, self._originals]).reshape(-1, 3)
-
     def move(self, state: Floats) -> None:
         """`state` is as a frame's `moving` holds it."""
         if self._shown is not None and np.array_equal(state, self._shown):
             return
         self._shown = state
         if self.visual.motion == "deformable":
-            self.handle.vertices = self._points(state)
+            points = world_vertices(self.visual, {self.visual.name: state}).reshape(-1, 3)
+            self.handle.vertices = self._viewport.scaled(points[self._originals])
         elif len(state) == 1:
             self.handle.position, self.handle.wxyz = self._viewport.scaled(state[0, :3]), state[0, 3:]
         else:
@@ -72,9 +70,10 @@ class Body:
     def nearest(self, distances_of: Callable[[Floats], Floats]) -> tuple[int, int]:
         """Of one that deforms: the copy and the vertex with the least of those distances."""
         assert self._shown is not None
-        distances = distances_of(self._shown[:, self._originals])
+        outer = np.unique(self.visual.triangles)
+        distances = distances_of(self._shown[:, outer])
         copy, vertex = np.unravel_index(distances.argmin(), distances.shape)
-        return int(copy), int(self._originals[vertex])
+        return int(copy), int(outer[vertex])
 
 
 class Bodies:
