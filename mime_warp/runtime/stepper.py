@@ -15,7 +15,6 @@ from mime_warp.graph.ports import Port
 from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.step import pacing
-from mime_warp.runtime.extra_loads import ExtraLoads
 from mime_warp.runtime.loads import HeldLoads, KeptLoads
 from mime_warp.runtime.mechanisms import Mechanisms
 from mime_warp.runtime.plan import Plan
@@ -30,6 +29,7 @@ from mime_warp.solver.layout.layout import SolverLayout
 from mime_warp.solver.outer_loop import OuterLoop
 
 if TYPE_CHECKING:
+    from mime_warp.runtime.extra_loads import ExtraLoads
     from mime_warp.runtime.sensing import Sensing
 
 Key = tuple[str, str]  # a node, and one of its ports, commands or states
@@ -101,9 +101,11 @@ class Stepper:
     def read(self, node: str, name: str) -> Floats:
         return self.buffer(node, name).read(node)
 
-    def extra_loads(self, port: Port) -> ExtraLoads:
+    def extra_loads(self, port: Port) -> "ExtraLoads":
         """Those on a port of loads. The first call for each has the step captured anew."""
         if port not in self._extra_loads:
+            from mime_warp.runtime.extra_loads import ExtraLoads
+
             self._extra_loads[port] = ExtraLoads(self.launch, self.port_table.ports[port.name].array)
             self._graph = None
             if self.mechanisms:

@@ -39,7 +39,6 @@ def read_recording(path: Path) -> Source:
         )
     if not stage.GetPrimAtPath(WORLD):
         raise unreadable(path, f"it has no prim {WORLD}", "Record it again.")
-    _check_clips(stage, path)
     frames = _Frames(stage)
     up: Any = UsdGeom.GetStageUpAxis(stage).lower()
     run = [frames[index].moving() for index in np.unique(np.linspace(0, len(frames) - 1, FRAMED, dtype=int))]
@@ -52,13 +51,6 @@ def read_recording(path: Path) -> Source:
         has_fields=bool(frames[0].fields),
         history=History(frames, frames.times),
     )
-
-
-def _check_clips(stage: Usd.Stage, path: Path) -> None:
-    """USD plays a clip that is missing as if nothing moved."""
-    for clip in Usd.ClipsAPI(stage.GetPrimAtPath(WORLD)).GetClipAssetPaths() or ():
-        if not clip.resolvedPath:
-            raise unreadable(path, f"its frames in '{clip.path}' are missing", "Move that folder with it.")
 
 
 class _Frames(Sequence[Frame]):
@@ -94,14 +86,23 @@ class _Frames(Sequence[Frame]):
             motion, read = "deformable", partial(_points, prim, "points")
         start, name = self._stage.GetStartTimeCode(), str(prim.GetPath())
         vertices, triangles = _mesh(shape, start)
+        tube: dict[str, Any] = {}
+        if curves := UsdGeom.BasisCurves(prim):  # a rod, with a curve for each copy
+            counts = curves.GetCurveVertexCountsAttr().Get()
+            firsts = np.arange(counts[0] - (curves.GetWrapAttr().Get() != UsdGeom.Tokens.periodic))
+            triangles = (firsts[:, None] + [0, 1, 1]) % counts[0]
+            tube["radii"] = 0.5 * _rows(prim, "widths", start, counts[0])[0]
+            motion, read = "deformable", partial(_points, prim, "points", copies=len(counts))
         if motion == "deformable":
-            vertices, poses = read(start)[0], ORIGIN[None]
+            vertices, poses = read(start)[0], np.tile(ORIGIN, (len(read(start)), 1))
         else:
             poses = read(start)
         colors = UsdGeom.Gprim(shape).GetDisplayColorAttr().Get()
         color: Any = tuple(colors[0]) if colors else None
         kind = "plane" if prim.IsA(UsdGeom.Plane) else "mesh"
-        self.visuals.append(Visual(name, motion, vertices, triangles, poses, color, _names(prim), kind))
+        self.visuals.append(
+            Visual(name, motion, vertices, triangles, poses, color, _names(prim), kind, **tube)
+        )
         if sampled:
             self._moving[name] = read
 
@@ -143,9 +144,9 @@ def _pose(prim: Usd.Prim, code: float) -> Floats:
     return np.array([[*matrix.ExtractTranslation(), turn.real, *turn.imaginary]])
 
 
-def _points(prim: Usd.Prim, name: str, code: float) -> Floats:
-    """(1, n, 3) m, in the world."""
-    return place(_rows(prim, name, code), _pose(prim, code))
+def _points(prim: Usd.Prim, name: str, code: float, copies: int = 1) -> Floats:
+    """(copies, n, 3) m, in the world."""
+    return place(_rows(prim, name, code), _pose(prim, code)).reshape(copies, -1, 3)
 
 
 def _instance_poses(prim: Usd.Prim, code: float) -> Floats:
