@@ -86,3 +86,6 @@ class Source:
     notes: Sequence[str] = ()
     pull: float | None = None  # N, while the mouse holds a body
     is_behind: bool = False  # the run cannot keep the chosen speed, and so has no time to spare
+
+    def __post_init__(self) -> None:
+        self.title = self.title.encode(errors="replace").decode()  # a file's name need not be UTF-8

@@ -1,6 +1,7 @@
 """What the pages' choices do to a run. No server is needed for that."""
 
 import math
+import signal
 import threading
 from pathlib import Path
 
@@ -167,6 +168,15 @@ def test_a_users_loop_waits_while_paused_and_steps_one_by_one():
     session.set(playing=True)
     thread.join()
     assert session.source.history.frames[-1].time == pytest.approx(9.98)
+
+
+def test_ctrl_c_ends_a_paused_loop(monkeypatch):
+    sim = scene_of(cube=mw.RigidInertial(shape=CUBE, collide=False)).build()
+    watched(sim, playing=False)
+    monkeypatch.setattr(live.LiveRun, "rest", lambda run: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        sim.step()
+    assert sim.time[0] == 0
 
 
 def test_steps_keep_to_the_speed(monkeypatch):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 from unittest.mock import Mock
 
 import msgspec
@@ -18,11 +19,12 @@ from browsing import PATIENCE, until
 from websockets.sync.client import connect
 
 import mime_warp as mw
+from mime_warp import examples
 from mime_warp.cli.main import main
 from mime_warp.core import errors
 from mime_warp.viewer import listening
 from mime_warp.viewer.page.page import IN_FLIGHT
-from mime_warp.viewer.viser_internals import ASK_RECEIPT, RECEIPT
+from mime_warp.viewer.viser_internals import ASK_RECEIPT, RECEIPT, Server
 
 PROTOCOL = f"viser-v{viser.__version__}"
 CAMERA = {"wxyz": (1, 0, 0, 0), "position": (1, 1, 1), "look_at": (0, 0, 0), "up_direction": (0, 0, 1)}
@@ -110,10 +112,8 @@ def test_it_listens_on_loopback(viewer):
 
 def test_a_page_cannot_open_a_tunnel(viewer, monkeypatch):
     monkeypatch.setattr(viser._viser, "ViserTunnel", tunnel := Mock())
-    asked, refuse = threading.Event(), mw.viewer.viser_internals.Server.request_share_url
-    monkeypatch.setattr(
-        mw.viewer.viser_internals.Server, "request_share_url", lambda s: (refuse(s), asked.set())
-    )
+    asked, refuse = threading.Event(), Server.request_share_url
+    monkeypatch.setattr(Server, "request_share_url", lambda s: (refuse(s), asked.set()))
     with stand_in(viewer) as page:
         page.send("ShareUrlRequest")
         until(lambda: asked.is_set() or tunnel.called)
@@ -139,6 +139,23 @@ def test_copies_are_instances_and_a_slow_page_misses_frames():
             slow.connection.recv(0.2)
         slow.acknowledge()
         assert f"{sim.time[0]:.3f} s" in json.dumps(slow.update()[0], default=str)
+
+
+def test_collision_shapes_frames_and_contacts_are_sent_when_they_are_chosen():
+    sim = mw.load(Path(examples.__file__).with_name("gripper.toml")).build()
+    with sim.view(port=0, speed=math.inf) as viewer:
+        viewer._session.set(shapes="collision", frames=True, contacts=True)
+        sim.step(30)
+        sim._engine.pacer._film.take()
+        with stand_in(viewer) as page:
+            messages, _ = page.update()
+    meshes = [each["name"] for each in messages if each["type"] == "MeshMessage"]
+    assert len(meshes) == len(sim.surface().owners)
+    assert all("/collision/" in name for name in meshes)
+    placed = {
+        each["name"].rpartition("/")[2] for each in messages if "batched_positions" in each.get("updates", ())
+    }
+    assert placed == {"frames", "contacts"}
 
 
 def test_closing_frees_the_port_and_a_second_viewer_replaces_the_first(capsys):

@@ -115,7 +115,7 @@ class Film:
 
     def _keep(self, frame: Frame, size: int) -> None:
         kept, clock = self._kept, self._engine.steps * self._engine.settings.dt
-        if kept and kept[-1][1] == clock:
+        while kept and kept[-1][1] >= clock:  # it is taken again, or a checkpoint was restored
             self._bytes -= kept.pop()[2]
         kept.append((frame, clock, size))
         self._bytes += size
@@ -125,8 +125,9 @@ class Film:
         self.source.history = History(frames, clocks)
 
     def _step_cost(self) -> StepCost | None:
-        if steps := self._engine.steps - self._steps:
-            before, self._totals, self._steps = self._totals, _totals(self._engine), self._engine.steps
+        steps, before = self._engine.steps - self._steps, self._totals
+        self._steps, self._totals = self._engine.steps, _totals(self._engine)
+        if steps > 0:
             self._cost = StepCost(*((self._totals - before) / steps).tolist())
         return self._cost
 
