@@ -19,7 +19,8 @@ NAMES = {
         Joint LabxGantry MagnetSource Magnetization Motor Part PermanentMagnet PipeFlow PointDipole Refusal
         RigSimActuator RigidInertial Scene SceneError ShearFlow Shell Simulation SimulationError SoftBody
         Static TetMesh ToyAnchoredBody ToyBody ToyCouple ToyField ToyHold ToyPush ToyRelaxation ToyTwist
-        TriMesh UniformField UniformRotating Wrench load load_mesh Camera ForceTorque Imu Rangefinder""",
+        TriMesh UniformField UniformRotating Wrench load load_mesh Camera ForceTorque Imu Rangefinder
+        Actuators BoxDrag Tendon""",
     extend: """Boundary Context Direction Extension Frame FrameJoint FrameReference Group JointReference Kind
         Link Members NonNegative Number Points Port Ports Positive Reference References ScalarCommand Segment
         System Tree VectorCommand Vectors angular invalid joined linear orientation_of pose7 position_of
@@ -31,7 +32,7 @@ MESH = "center_of_mass closed inertia notes triangles vertices volume"
 MEMBERS = {
     mw.Scene: "add build check contact_tabular dt duration nodes save subscene_tabular",
     mw.Simulation: "array command field names read record report reset restore run save set step surface "
-    "time view write freedoms jacobian mass_matrix bias_forces inverse_kinematics",
+    "time view write freedoms jacobian mass_matrix bias_forces inverse_kinematics contacts render",
     mw.Refusal: "code fix message node",
     mw.TriMesh: MESH,
     mw.TetMesh: f"{MESH} tets",
@@ -61,11 +62,12 @@ HOOKS = """mw_accepts_welds mw_as_table mw_body mw_own_commands mw_commands mw_d
 INTERNAL = {
     mw.TriMesh: "mass_properties",
     mw.TetMesh: "mass_properties",
-    extend.FrameJoint: "mimic within",
+    extend.FrameJoint: "mimic within mounting",
+    extend.Frame: "is_site",
     extend.Kind: HOOKS,
     extend.Ports: "own readable",
     extend.Segment: HOOKS,
-    extend.Tree: "collisions visuals welds",
+    extend.Tree: "collisions visuals welds couplings",
 }
 FLAGS = {
     "run": "--arrows --checkpoint --checkpoint-every --device --duration --output --ports --preview --report "

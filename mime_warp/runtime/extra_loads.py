@@ -29,8 +29,8 @@ class ExtraLoads:
             array.assign(values.astype(np.int32))
             return array
 
-        places: Ints = np.arange(MOST_ROWS + 1, dtype=np.int64)
-        each, pairs = indices(places), indices((places[:-1, None] + [0, MOST_ROWS]).ravel())
+        places = np.arange(MOST_ROWS + 1)
+        each, pairs = indices(places), indices(np.arange(2 * MOST_ROWS).reshape(2, -1).T.ravel())
         self._keep = make(Wires, targets=each, starts=each, sources=self._rows)
         self._add = make(Wires, targets=self._rows, starts=indices(2 * places), sources=pairs)
         self._restore = make(Wires, targets=self._rows, starts=each, sources=each)

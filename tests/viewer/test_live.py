@@ -95,6 +95,18 @@ def test_what_deforms_is_pulled(kind):
     assert sim.read("body", "mesh.positions")[0, 0, 0] == pytest.approx(target, abs=0.005)
 
 
+def test_a_pull_is_the_same_on_two_threads(shared_out):
+    ends = []
+    for threads in (1, 2):
+        soft = mw.SoftBody(shape=CUBE | {"cells": (2, 2, 2)}, young=1e5)
+        sim = scene_of(gravity=(0, 0, 0), body=soft).build("cpu", threads=threads)
+        pull(sim, watched(sim), ("body",), (0.05, 0.05, 0.05), (0.1, 0, 0))
+        sim.step(2)
+        ends.append(sim.read("body", "mesh.velocities"))
+    assert ends[0][..., 0].mean() > 0.01
+    assert np.array_equal(*ends)
+
+
 def test_a_microrobot_is_pulled_through_its_fluid_while_its_magnet_acts():
     sim = scene_of(
         dt=1e-3,

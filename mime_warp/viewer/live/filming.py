@@ -23,7 +23,7 @@ from mime_warp.viewer.live.snapshots import Snapshot, Snapshots, moving_of
 from mime_warp.viewer.session import Session
 from mime_warp.viewer.source import Frame, History, StepCost, Vectors
 
-FRAME_SECONDS = 1 / 60  # between frames, at the least
+FRAME_SECONDS = 1 / 60  # between frames, about; a launch that ends a little early still gets one
 MOST_FRAMES, MOST_BYTES = 1800, 256 << 20  # that are kept
 FIELD_GRID = 6  # points along the longest side
 
@@ -54,7 +54,7 @@ class Film:
         self._fields = vector_fields(engine.plan)
         self._kept: deque[tuple[Frame, float, int]] = deque()  # with its clock and its bytes
         self._bytes = 0
-        self._frames, self._images, self._notes = Budget(0.9 * FRAME_SECONDS), Budget(0.1), Budget(1.0)
+        self._frames, self._images, self._notes = Budget(0.7 * FRAME_SECONDS), Budget(0.1), Budget(1.0)
         self._steps, self._totals = engine.steps, _totals(engine)
         self._cost: StepCost | None = None
         self._choices: tuple[Any, ...] = ()
