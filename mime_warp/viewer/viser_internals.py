@@ -5,6 +5,7 @@ browser's socket reads, however slowly its page draws.
 """
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,9 @@ ASK_RECEIPT = (
 LONGEST_MESSAGE = 1 << 20  # bytes, from a page
 
 _patching = threading.Lock()
+# A refusal is no fault, and nor is a probe of the port, which SSH and editors make.
+_log = logging.getLogger(__name__)
+_log.addFilter(lambda record: record.msg != "opening handshake failed")
 
 
 class Server(viser.ViserServer):
@@ -41,7 +45,7 @@ class Server(viser.ViserServer):
 
         def guarded_serve(handler: Any, *_: Any, process_request: Any, **options: Any) -> Any:
             self._is_guarded = True
-            options |= {"max_size": LONGEST_MESSAGE, "create_connection": self._connect}
+            options |= {"max_size": LONGEST_MESSAGE, "create_connection": self._connect, "logger": _log}
             return serve(
                 handler, sock=listener.socket, process_request=self._guard(process_request), **options
             )
@@ -58,10 +62,10 @@ class Server(viser.ViserServer):
 
     def _guard(self, answer: Callable[..., Response | None]) -> Callable[..., Response | None]:
         def guarded(connection: sockets.ServerConnection, request: Request) -> Response | None:
-            response = answer(connection, request)  # first, since it also silences the log of refusals
             host, origins = (", ".join(request.headers.get_all(name)) for name in ("Host", "Origin"))
             if objection := self._listener.objection(host, origins or None):
                 return connection.respond(HTTPStatus.FORBIDDEN, objection)
+            response = answer(connection, request)
             if response and "?" in request.path:
                 # A query can make viser's page run another server's code, which would then have our origin.
                 response = connection.respond(HTTPStatus.SEE_OTHER, "")
@@ -76,13 +80,16 @@ class Server(viser.ViserServer):
         """No tunnel is opened, whoever asks."""
 
     def stop(self) -> None:
-        def hang_up() -> (
-            None
-        ):  # or a stalled browser, or a connection that it keeps in reserve, is waited for
-            for connection in list(self._sockets):
-                connection.transport.abort()
+        loop = self.get_event_loop()
 
-        self.get_event_loop().call_soon_threadsafe(hang_up)
+        def hang_up() -> None:
+            """Or a stalled browser, or a connection that it keeps in reserve, would be waited for."""
+            for connection in list(self._sockets):
+                if hasattr(connection, "transport"):
+                    connection.transport.abort()
+            loop.call_later(0.05, hang_up)  # for those that are only now being accepted
+
+        loop.call_soon_threadsafe(hang_up)
         with _quiet():
             super().stop()
 

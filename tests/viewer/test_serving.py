@@ -158,7 +158,7 @@ def test_collision_shapes_frames_and_contacts_are_sent_when_they_are_chosen():
     assert placed == {"frames", "contacts"}
 
 
-def test_closing_frees_the_port_and_a_second_viewer_replaces_the_first(capsys):
+def test_closing_frees_the_port_and_a_second_viewer_replaces_the_first(capsys, caplog):
     sim = falling()
     first = sim.view(port=0)
     assert capsys.readouterr().out == f"The viewer is at {first.url}\n"
@@ -168,6 +168,7 @@ def test_closing_frees_the_port_and_a_second_viewer_replaces_the_first(capsys):
         assert len(sim._engine.watchers) == 1
     assert (sim._engine.watchers, sim._engine.pacer) == ([], None)
     socket.create_server(("127.0.0.1", port_of(first))).close()
+    assert not caplog.records  # of the connection that never asked for anything
 
 
 def test_a_port_in_use_is_refused_and_the_default_moves_on(viewer, capsys, monkeypatch):
