@@ -18,6 +18,7 @@ import scaling
 import screw
 import sheets
 import small_gap
+import viewer
 import warp as wp
 from results import ROOT, table
 
@@ -34,6 +35,7 @@ PEERS = {
         mjcf,
         cameras,
         randomising,
+        viewer,
         screw,
         small_gap,
         large_builds,
