@@ -45,13 +45,16 @@ if TYPE_CHECKING:
     from mime_warp.kinds.permanent_magnet import PermanentMagnet
     from mime_warp.kinds.pipe_flow import PipeFlow
     from mime_warp.kinds.point_dipole import PointDipole
+    from mime_warp.kinds.pressure import Pressure
     from mime_warp.kinds.rangefinder import Rangefinder
     from mime_warp.kinds.registry import Joint, Part
     from mime_warp.kinds.rigid_inertial import RigidInertial
+    from mime_warp.kinds.rod import Rod
     from mime_warp.kinds.shear_flow import ShearFlow
     from mime_warp.kinds.shell import Shell
     from mime_warp.kinds.soft_body import SoftBody
     from mime_warp.kinds.static import Static
+    from mime_warp.kinds.stitch import Stitch
     from mime_warp.kinds.tendon import Tendon
     from mime_warp.kinds.uniform_field import UniformField
     from mime_warp.kinds.uniform_rotating import UniformRotating
@@ -65,10 +68,10 @@ __all__ = [
     "Actuators", "AffineBody", "Arm", "BoxDrag", "Buoyancy", "Camera", "Coil", "Confinement", "Drag", "Drive",
     "FieldMap", "FlowMap", "ForceTorque", "GPa", "HalfSpace", "Imu", "InducedMagnet", "Joint", "LabxGantry",
     "MagnetSource", "Magnetization", "Motor", "Part", "PermanentMagnet", "PipeFlow", "PointDipole",
-    "Rangefinder", "Refusal", "RigSimActuator", "RigidInertial", "Scene", "SceneError", "ShearFlow", "Shell",
-    "Simulation", "SimulationError", "SoftBody", "Static", "Tendon", "TetMesh", "ToyAnchoredBody", "ToyBody",
-    "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation", "ToyTwist", "TriMesh", "UniformField",
-    "UniformRotating", "Wrench", "load", "load_mesh",
+    "Pressure", "Rangefinder", "Refusal", "RigSimActuator", "RigidInertial", "Rod", "Scene", "SceneError",
+    "ShearFlow", "Shell", "Simulation", "SimulationError", "SoftBody", "Static", "Stitch", "Tendon",
+    "TetMesh", "ToyAnchoredBody", "ToyBody", "ToyCouple", "ToyField", "ToyHold", "ToyPush", "ToyRelaxation",
+    "ToyTwist", "TriMesh", "UniformField", "UniformRotating", "Wrench", "load", "load_mesh",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts at once. The other names are built-in kinds.

@@ -27,12 +27,15 @@ from mime_warp.kinds.part import Part
 from mime_warp.kinds.permanent_magnet import PermanentMagnet
 from mime_warp.kinds.pipe_flow import PipeFlow
 from mime_warp.kinds.point_dipole import PointDipole
+from mime_warp.kinds.pressure import Pressure
 from mime_warp.kinds.rangefinder import Rangefinder
 from mime_warp.kinds.rigid_inertial import RigidInertial
+from mime_warp.kinds.rod import Rod
 from mime_warp.kinds.shear_flow import ShearFlow
 from mime_warp.kinds.shell import Shell
 from mime_warp.kinds.soft_body import SoftBody
 from mime_warp.kinds.static import Static
+from mime_warp.kinds.stitch import Stitch
 from mime_warp.kinds.tendon import Tendon
 from mime_warp.kinds.uniform_field import UniformField
 from mime_warp.kinds.uniform_rotating import UniformRotating
@@ -40,11 +43,22 @@ from mime_warp.kinds.wrench import Wrench
 
 __all__ = ["all_kinds", "find_kind", "unknown_kind_fix"]
 
-THINGS = (HalfSpace, Static, RigidInertial, AffineBody, SoftBody, Shell)
+THINGS = (HalfSpace, Static, RigidInertial, AffineBody, SoftBody, Shell, Rod)
 CHAINS = (Arm, Motor, Part, Joint, Tendon, Drive, Actuators, RigSimActuator)
 FIELDS = (UniformRotating, PointDipole, UniformField, MagnetSource, Coil, FieldMap)
 FLOWS = (ShearFlow, PipeFlow, FlowMap)
-LAWS = (Wrench, PermanentMagnet, Magnetization, Buoyancy, Drag, BoxDrag, Confinement, InducedMagnet)
+LAWS = (
+    Wrench,
+    PermanentMagnet,
+    Magnetization,
+    Buoyancy,
+    Drag,
+    BoxDrag,
+    Confinement,
+    InducedMagnet,
+    Stitch,
+    Pressure,
+)
 SENSORS = (Imu, ForceTorque, Rangefinder, Camera)
 register(Extension(kinds=(*THINGS, *CHAINS, *FIELDS, *FLOWS, *LAWS, *SENSORS)))
 
