@@ -80,6 +80,16 @@ def motion_of(surfaces: Surfaces, stencil: Stencil) -> Motion:
 
 
 @wp.func
+def radius_of(surfaces: Surfaces, stencil: Stencil, side: int) -> f64:
+    """In m: how far that side's matter reaches beyond its vertices. A tapered segment takes its thick end."""
+    if surfaces.radii.shape[0] == 0:
+        return surfaces.bodies[stencil.bodies[side]].surface_radius
+    first = side * stencil.split
+    last = wp.where(side == 0, stencil.split - 1, 3)
+    return wp.max(surfaces.radii[stencil.vertices[first]], surfaces.radii[stencil.vertices[last]])
+
+
+@wp.func
 def gap_of(surfaces: Surfaces, stencil: Stencil):  # type: ignore[no-untyped-def]
     """The pair's gap, and the least distance that the gap lies beyond, in m.
 
@@ -88,7 +98,7 @@ def gap_of(surfaces: Surfaces, stencil: Stencil):  # type: ignore[no-untyped-def
     first = stencil.bodies[0]
     second = stencil.bodies[1]
     gap = wp.min(surfaces.bodies[first].gap, surfaces.bodies[second].gap)
-    min_distance = surfaces.bodies[first].surface_radius + surfaces.bodies[second].surface_radius
+    min_distance = radius_of(surfaces, stencil, 0) + radius_of(surfaces, stencil, 1)
     if first != second:
         return gap, min_distance
     origin = surfaces.rest[stencil.vertices[0]]

@@ -8,6 +8,7 @@ from mime_warp.kernels.base.rotation import turn_by
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.shapes.table import is_round, material_point
 from mime_warp.kernels.contact.round_sides import reached, round_side
+from mime_warp.kernels.collision.stencils import radius_of
 from mime_warp.kernels.types.clock import Clock
 from mime_warp.kernels.types.contacts import (
     Contact,
@@ -56,7 +57,7 @@ def reading_of(surfaces: Surfaces, particles: Particles, contact: Contact, radia
             second -= weighted
     reading = ContactReading()
     reading.bodies = stencil.bodies
-    reading.position = first - surfaces.bodies[stencil.bodies[0]].surface_radius * contact.normal
+    reading.position = first - radius_of(surfaces, stencil, 0) * contact.normal
     reading.normal = contact.normal
     reading.force = contact.normal_multiplier * contact.normal - contact.friction_multiplier
     reading.distance = wp.dot(contact.normal, first - second) - contact.min_distance

@@ -38,10 +38,13 @@ def gather_elements(
 
 
 @wp.kernel
-def gather_limits(launch: LaunchRange, elements: Elements, particles: Particles) -> None:
+def gather_limits(launch: LaunchRange, elements: Elements, own: wp.array[f64], particles: Particles) -> None:
+    """`own` has the limits that terms give by particle, unless it is empty."""
     for rank in grid_stride(launch, wp.tid()):
         particle = item_at(launch, rank)
         limit = f64(ONE)
+        if own.shape[0] > 0:
+            limit = own[particle]
         for place in range(elements.corner_starts[particle], elements.corner_starts[particle + 1]):
             limit = wp.min(limit, elements.limits[elements.corners[place] // 4])
         particles.step_limit[particle] = limit

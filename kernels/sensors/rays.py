@@ -80,6 +80,22 @@ def round_normal(piece: Piece, point: vec3) -> vec3:
 
 
 @wp.func
+def hit_segment(start: vec3, direction: vec3, edge: vec3, radius: f64) -> Hit:
+    """Where a line enters the capsule about an `edge` from the origin."""
+    axis = wp.normalize(edge)
+    enters, leaves = through_ball(
+        start - wp.dot(start, axis) * axis, direction - wp.dot(direction, axis) * axis, radius
+    )
+    if enters > leaves:
+        return Hit(HUGE, 0, 0, vec3())
+    along = wp.dot(start + enters * direction, axis)
+    centre = wp.clamp(along, ZERO, wp.length(edge)) * axis
+    if along < ZERO or along > wp.length(edge):
+        enters, leaves = through_ball(start - centre, direction, radius)
+    return Hit(enters, 0, 0, start + enters * direction - centre)
+
+
+@wp.func
 def lesser(a: float, b: float) -> float:
     """One instruction. Warp's `min` takes several, since it allows for NaN."""
     return wp.where(a < b, a, b)
@@ -151,6 +167,12 @@ def hit_mesh(
                 triangle = scenery.triangles[index]
                 corner = vertices[first_vertex + triangle[0]]
                 side = vertices[first_vertex + triangle[1]] - corner
+                if triangle[1] == triangle[2]:
+                    entered = hit_segment(start - corner, direction, side, scenery.radii[index])
+                    if entered.distance >= ZERO and entered.distance < hit.distance:
+                        hit = entered
+                        reach = float(hit.distance - skipped)
+                    continue
                 other = vertices[first_vertex + triangle[2]] - corner
                 normal = wp.cross(side, other)
                 facing = -wp.dot(direction, normal)

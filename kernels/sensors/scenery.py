@@ -72,6 +72,7 @@ class Scenery:
     nodes: wp.array[RayNode]
     vertices: wp.array[vec3]
     triangles: wp.array[wp.vec4i]  # three vertices, and a number among its piece's colours
+    radii: wp.array[f64]  # m, by triangle: zero unless it is a rod's segment, whose last two corners are one
 
 
 @wp.func
@@ -116,8 +117,8 @@ def refit(launch: LaunchRange, scenery: Scenery, level: wp.array[wp.vec2i]) -> N
                 for triangle in range(piece.first_triangle + first, piece.first_triangle + end):
                     for k in range(3):
                         corner = scenery.positions[first_vertex + scenery.triangles[triangle][k]]
-                        least = wp.min(least, corner)
-                        most = wp.max(most, corner)
+                        least = wp.min(least, corner - vec3(scenery.radii[triangle]))
+                        most = wp.max(most, corner + vec3(scenery.radii[triangle]))
                 least -= scenery.positions[first_vertex]
                 most -= scenery.positions[first_vertex]
                 padding = vec3(f64(PADDING) * (wp.length(piece.half_size) + wp.length(most)))

@@ -90,7 +90,8 @@ class Surfaces:
     # collisions; bits 6-11 mark them.
     triangles: wp.array[wp.vec4i]
     bvh_nodes: wp.array[BvhNode]  # in each body's frame
-    rest: wp.array[vec3]  # m: each vertex in its body's frame, undeformed
+    rest: wp.array[vec3]  # m: each vertex in its body's frame, undeformed. A rod's are unrolled
+    radii: wp.array[f64]  # m, by vertex, in place of its body's `surface_radius`; empty unless a rod tapers
     paths: wp.array[Path]  # of the first vertices; see `path_of`
     chords: wp.array[Chord]
     roles: wp.array[int]  # of the particles

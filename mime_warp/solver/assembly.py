@@ -8,7 +8,7 @@ import numpy as np
 from mime_warp.arrays import Ints, starts_of
 from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.launcher import Launcher
-from mime_warp.backend.memory import Role, make
+from mime_warp.backend.memory import Array, Role, make
 from mime_warp.kernels.base.algebra import f64, mat33, mat66, vec3, vec6
 from mime_warp.kernels.linear import assembly, elements
 from mime_warp.kernels.types.linear_system import (
@@ -48,6 +48,7 @@ class SystemAssembly:
         self.sums: Any = TermSums()
         self._corners = np.empty((0, 4), np.int64)
         self._has_products = self.has_limits = False
+        self._particle_limits: Array | None = None
 
     @cached_property
     def active_particles(self) -> ActiveList:
@@ -68,6 +69,13 @@ class SystemAssembly:
     def add_products(self) -> None:
         """Make room in `sums` for a term that gives its Hessian as a product."""
         self._has_products = True
+
+    def add_limits(self) -> Array:
+        """For a term with no elements: where it gives each of its particles' safe fraction of a move."""
+        if self._particle_limits is None:
+            ones = np.ones(self._layout.particle_count)
+            self._particle_limits, self.has_limits = self._launch.memory.upload(Role.SCRATCH, ones, f64), True
+        return self._particle_limits
 
     def finish(self) -> None:
         memory, count = self._launch.memory, self._layout.particle_count
@@ -120,7 +128,8 @@ class SystemAssembly:
         """Once the terms have left their limits: give each particle the least of its elements'."""
         if self.has_limits:
             extent = self.active_particles.extent if only_iterating else self.active_particles.whole
-            self._launch(elements.gather_limits, extent, self.elements, self._layout.particles)
+            given = self.elements, self._particle_limits, self._layout.particles
+            self._launch(elements.gather_limits, extent, *given)
 
     def _rows(self) -> tuple[Any, ...]:
         islands = self._island_set.islands
