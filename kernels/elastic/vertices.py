@@ -163,6 +163,13 @@ def elastic_force(particle: int, particles: Particles, solved: Solved) -> vec3:
     return force
 
 
+@wp.func
+def with_force(history: VertexHistory, force: vec3, substep: Substep) -> VertexHistory:
+    """After a substep in which the vertex had this elastic `force`."""
+    earlier = wp.where(is_cold(substep), force, history.last_force)
+    return VertexHistory(history.kick, force, LAST_WEIGHT * force + EARLIER_WEIGHT * earlier)
+
+
 @wp.kernel
 def commit(
     launch: LaunchRange,
@@ -185,10 +192,7 @@ def commit(
             elif solved.sleep[body] == AWAKE:
                 change = mean - last_mean(vertices, row, substep)
                 history.kick = kick_of(particles.extrapolations[body], substep, change, vertices.gravity)
-                force = elastic_force(particle, particles, solved)
-                earlier = wp.where(is_cold(substep), force, history.last_force)
-                history.memory = LAST_WEIGHT * force + EARLIER_WEIGHT * earlier
-                history.last_force = force
+                history = with_force(history, elastic_force(particle, particles, solved), substep)
             vertices.history[row] = history
             vertices.velocity[row] = mean + history.kick
             vertices.position[row] = vertices.position[row] + substep.dt * mean

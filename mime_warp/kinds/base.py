@@ -93,6 +93,10 @@ class Kind(Settings):
         commands = self.mw_commands().items()
         return {name: each for name, each in commands if not isinstance(getattr(self, name), NodeReference)}
 
+    def mw_command_value(self, name: str) -> Any:
+        """What the scene gives for one of its own commands."""
+        return getattr(self, name)
+
     @classmethod
     @cache
     def _per_copy(cls) -> list[str]:
@@ -103,9 +107,9 @@ class Kind(Settings):
         vectors = {name: len(np.atleast_2d(getattr(self, name))) for name in self._per_copy()}
         commands = self.mw_own_commands().items()
         return vectors | {
-            name: len(samples_of(getattr(self, name), each.shape).values)
+            name: len(samples_of(self.mw_command_value(name), each.shape).values)
             for name, each in commands
-            if each.shape != (-1,) and getattr(self, name) is not None
+            if each.shape != (-1,) and self.mw_command_value(name) is not None
         }
 
     def mw_misfits(self, copies: int) -> Iterator[Problem]:

@@ -26,6 +26,8 @@ class Shell(Deformable):
     """A mesh file, a primitive or a mesh: the middle of its thickness, at rest."""
     thickness: Positive = 1e-3
     """In m. Contact keeps other things half of this away."""
+    bending_stiffness: Positive | None = None
+    """In N m. By default, a plate's: `young` `thickness`^3 / 12 (1 - `poisson`^2)."""
     strain_limit: Annotated[float, number_that("a ratio above 1, such as 1.1", lambda x: x > 1.0)] | None = (
         None
     )
@@ -51,7 +53,7 @@ class Shell(Deformable):
             masses=self.density * self.thickness * shares,
             lame=(self._shear_modulus(), self.poisson * plate),
             poisson=self.poisson,
-            bending_stiffness=plate * self.thickness**3 / 12.0,
+            bending_stiffness=self.bending_stiffness or plate * self.thickness**3 / 12.0,
             strain_limit=self.strain_limit,
             notes=notes,
         )

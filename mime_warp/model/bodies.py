@@ -166,6 +166,23 @@ class AffineModel(PosedModel):
         return 4.0 * float(self.masses[-1])
 
 
+class SpringPin(NamedTuple):
+    """A pin that is soft or may let go, and so holds its vertices by springs."""
+
+    command: str  # the name of the one that enables it
+    vertices: Ints  # those that it holds in any copy
+    held: Bools  # (copies, those)
+    stiffness: float | None  # N/m, in all; None if it is firm
+    is_mounted: bool
+
+
+class Plasticity(NamedTuple):
+    """Von Mises's, with linear isotropic hardening."""
+
+    yield_stress: float  # Pa
+    hardening: float  # Pa: what the yield stress gains for each unit of equivalent plastic strain
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ElasticModel(BodyModel):
     """A body whose vertices move one by one. Each is a particle."""
@@ -176,6 +193,8 @@ class ElasticModel(BodyModel):
     damping: float  # s: Rayleigh's coefficient of the stiffness
     pinned: Bools  # (copies, n)
     self_collide: bool
+    spring_pins: tuple[SpringPin, ...] = ()  # their vertices are not among the `pinned`
+    plasticity: Plasticity | None = None
 
     @property
     def effective_mass(self) -> float:
@@ -190,6 +209,7 @@ class ElasticModel(BodyModel):
 class SoftModel(ElasticModel):
     tets: Ints  # (t, 4)
     tet_share: float  # of its shear stiffness; its vertices' patches have the rest. See geometry/smoothing.py
+    stiffening: tuple[float, float] = (0.0, 0.0)  # Pa: Yeoh's C20 and C30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

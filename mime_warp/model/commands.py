@@ -34,12 +34,20 @@ class Command:
 
     shape: tuple[int, ...]
     is_direction: bool = False
+    is_switch: bool = False  # it is on from 0.5 up, and takes true and false too
 
     def parse(self, value: Any) -> Floats | Track:
+        value = self.numeric(value)
         if isinstance(value, Mapping):
             value = Track(**{str(key): item for key, item in value.items()})
         shape, row = ((), "joint") if self.shape == (-1,) else (self.shape, "copy")
-        one = f"{' x '.join(map(str, shape))} numbers" if shape else "a number"
+        one = (
+            "true or false"
+            if self.is_switch
+            else f"{' x '.join(map(str, shape))} numbers"
+            if shape
+            else "a number"
+        )
         if not isinstance(value, Track):
             value = numbers(value, f"{one}, that for each {row}, or a track", shape, (-1, *shape))
         elif shape not in (value.values.shape[1:], value.values.shape[2:]):
@@ -52,7 +60,19 @@ class Command:
     def parse_optional(self, value: Any) -> Floats | Track | None:
         return None if value is None else self.parse(value)
 
+    def numeric(self, value: Any) -> Any:
+        """For a switch: with 1 and 0 in place of true and false."""
+        if not self.is_switch:
+            return value
+        if isinstance(value, Mapping):
+            return {key: self.numeric(item) if key == "values" else item for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.numeric(item) for item in value]
+        return np.asarray(value, float) if np.asarray(value).dtype == bool else value
+
     def check(self, values: Floats) -> None:
+        if self.is_switch and ((values < 0.0) | (values > 1.0)).any():
+            raise invalid("it is neither on nor off.", "Give true or false, or 1 or 0.")
         if self.is_direction:
             not_zero(values)
 
@@ -63,6 +83,8 @@ VectorCommand = Annotated[Floats | Track, PlainValidator(_VECTOR.parse), _VECTOR
 DirectionCommand = Annotated[Floats | Track, PlainValidator(_DIRECTION.parse), _DIRECTION]
 _MATRIX = Command((3, 3))
 MatrixCommand = Annotated[Floats | Track, PlainValidator(_MATRIX.parse), _MATRIX]
+SWITCH = Command((), is_switch=True)
+OptionalSwitchCommand = Annotated[Floats | Track | None, PlainValidator(SWITCH.parse_optional), SWITCH]
 # The next two may be None, and the build then fills in a value.
 _PER_JOINT = Command((-1,))
 PerJointCommand = Annotated[Floats | Track | None, PlainValidator(_PER_JOINT.parse_optional), _PER_JOINT]

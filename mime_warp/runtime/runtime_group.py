@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import warp as wp
 
 from mime_warp.arrays import Ints
 from mime_warp.backend.memory import Array, Parameter, Role
@@ -45,7 +46,7 @@ class RuntimeGroup(Group):
         for name, command in self.first.commands.items():
             buffer = self.buffers[name] = port_table.buffer(key, command.shape, name)
             self.playbacks[name] = Playback(
-                self.launcher, buffer, {n: getattr(self.nodes[n], name) for n in key}
+                self.launcher, buffer, {n: self.nodes[n].mw_command_value(name) for n in key}
             )
         self._arrays: dict[
             Any, Any
@@ -93,6 +94,16 @@ class RuntimeGroup(Group):
         if name not in self.buffers:
             self.buffers[name] = self._filled(self.port_table.buffer(self.key, shape), start)
         return self._own(name)
+
+    def element_state(self, name: str, counts: Mapping[str, int], dtype: Any) -> Array:
+        """State that starts as zeros, with `counts` rows for each copy of each node. `dtype` has only f64."""
+        width, table = wp.types.type_size_in_bytes(dtype) // 8, self.port_table
+        shapes = {
+            node: (table.worlds, table.plan.nodes[node].copies, counts[node], width) for node in self.key
+        }
+        self.buffers[name] = PortBuffer(self.memory, Role.STATE, shapes, (-1, width))
+        rows = self.buffers[name].array
+        return wp.array(ptr=rows.ptr, dtype=dtype, shape=len(rows), device=rows.device)
 
     def next(self, name: str) -> Array:
         buffer = self.buffers[self._known("port or state", name, self.buffers)]

@@ -15,6 +15,7 @@ from mime_warp.graph.ports import Port
 from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.step import pacing
+from mime_warp.model.anchors import anchor_models, anchors_name
 from mime_warp.runtime.loads import HeldLoads, KeptLoads
 from mime_warp.runtime.mechanisms import Mechanisms
 from mime_warp.runtime.plan import Plan
@@ -78,7 +79,10 @@ class Stepper:
         }
         if not any(model.yields for model in models.values()):
             return None
-        layout = SolverLayout(self.memory, models, plan.mechanisms, plan.scales, plan.conditions, self.clock)
+        scales = dict(plan.scales)
+        for name, anchors in anchor_models(models).items():
+            models[anchors_name(name)], scales[anchors_name(name)] = anchors, scales[name]
+        layout = SolverLayout(self.memory, models, plan.mechanisms, scales, plan.conditions, self.clock)
         return OuterLoop(self.launch, layout, self.clock)
 
     def group_of(self, node: str) -> RuntimeGroup:

@@ -34,7 +34,7 @@ def command(engine: Engine, node: str, name: str, value: ArrayLike, worlds: Arra
             "setting.invalid", f"'{node}' has no command '{name}'.", suggest(str(name), commands), node
         )
     chosen = chosen_worlds(worlds, engine.worlds)
-    values = _with(engine, node, name, value, chosen)
+    values = _with(engine, node, name, commands[name].numeric(value), chosen)
     try:
         commands[name].check(values[chosen])
     except SettingsError as error:

@@ -9,6 +9,7 @@ from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Array, Role, make
 from mime_warp.backend.reductions import fold
+from mime_warp.geometry.topology import components
 from mime_warp.kernels.base.reductions import Reduction, Runs
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.step import islands
@@ -53,6 +54,21 @@ class IslandSet:
         """Of items that each belong to the island of one of these `particles`."""
         bodies = self._launch.memory.constant(self._layout.particle_bodies()[particles], int)
         return self.active_list(bodies, are_bodies=True)
+
+    def tie(self, stencils: Ints) -> None:
+        """At build: keep the bodies of each row of particles in one island for good, as siblings. -1 is none."""
+        layout = self._layout
+        table, own = layout.bodies.numpy().copy(), np.arange(layout.body_count)
+        bodies = layout.particle_bodies()[np.where(stencils < 0, stencils[:, :1], stencils)]
+        links = [np.column_stack([bodies[:, 0], other]) for other in bodies.T]
+        labels = components(
+            len(own), np.concatenate([np.column_stack([own, table["first_sibling"]]), *links])
+        )
+        order = np.argsort(labels, kind="stable")
+        table["first_sibling"] = order[np.searchsorted(labels[order], labels)]
+        table["next_sibling"][order[:-1]] = np.where(np.diff(labels[order]) == 0, order[1:], -1)
+        layout.bodies.assign(table)
+        self._committed_labels.assign(np.ascontiguousarray(table["first_sibling"]))
 
     def by_place(self, reduction: Reduction) -> Array:
         """Scratch for a value of each particle, which `fold` can then take."""

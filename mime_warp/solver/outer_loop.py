@@ -93,6 +93,8 @@ class OuterLoop:
         launch.clear(self._rejected)
         given = self._clock, layout.bodies, islands, layout.particles.substeps
         launch(passes.begin_islands, layout.body_count, *given, self._cleared)
+        for term in self.terms:
+            term.prepare(self._sleep.disturb)
         self._sleep.judge(self._clock, self.outcome)
         supported, moving = self.outcome.supported, (layout.particles, layout.surfaces.drifts)
         launch(passes.begin_particles, layout.particle_count, islands, layout.bodies, supported, *moving)

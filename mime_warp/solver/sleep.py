@@ -4,7 +4,7 @@ from typing import Any
 
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Array
-from mime_warp.kernels.step import sleep
+from mime_warp.kernels.step import sleep, waking
 from mime_warp.kernels.types.summaries import REST_SUMMARIES
 from mime_warp.solver.islands import IslandSet
 from mime_warp.solver.layout.layout import SolverLayout
@@ -29,6 +29,9 @@ class Sleep:
         self._island_set.fold(REST_SUMMARIES, self._summaries)
         launch(sleep.fall_asleep, layout.body_count, self._summaries, islands)
         launch(sleep.note_sleepers, layout.body_count, layout.bodies, islands)
+
+    def disturb(self, particles: Array) -> None:
+        self._launch(waking.disturb, len(particles), particles, self._committed)
 
     def commit(self) -> None:
         self._launch.copy(self._current, self._committed)

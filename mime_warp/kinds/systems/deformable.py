@@ -15,6 +15,7 @@ from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.elastic import vertices
 from mime_warp.kernels.types.summaries import MASS_MOMENTS, MassMoment
+from mime_warp.kinds.systems.pins import pin_springs
 from mime_warp.model.bodies import ElasticModel, ShellModel, SoftModel
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.systems import BuiltinSystem
@@ -72,8 +73,11 @@ class DeformableSystem(BuiltinSystem):
             spans=memory.constant(records_from(Span, np.stack([firsts, firsts + sizes], axis=1)), Span),
         )
         self._moments = memory.scratch(self._count, MassMoment)
-        self._bodies = memory.constant(group.bodies(), int)
+        self.bodies, self.imbalances = memory.constant(group.bodies(), int), self._vertices.imbalances
         self._wrenches = group.port(CONTACT_WRENCH.name)
+        self._pins = pin_springs(group)
+        if self._pins:
+            self._solver.terms.append(self._pins)
 
     def advance(self) -> None:
         group, layout = self.group, self._solver.layout
@@ -93,6 +97,8 @@ class DeformableSystem(BuiltinSystem):
         )
         given = group.clock, solver.layout.particles, solved, self._vertices, self._moments
         group.launcher(vertices.commit, self._count, *given)
+        if self._pins:
+            self._pins.commit_with(solved)
 
     def sense(self) -> None:
         fold(
@@ -104,8 +110,8 @@ class DeformableSystem(BuiltinSystem):
             self._solver.layout.worlds,
         )
         solver = self._solver
-        given = self._bodies, solver.layout.bodies, solver.outcome, self._vertices, self._runs, self._moments
-        self.group.launcher(vertices.publish_wrenches, len(self._bodies), *given, self._wrenches)
+        given = self.bodies, solver.layout.bodies, solver.outcome, self._vertices, self._runs, self._moments
+        self.group.launcher(vertices.publish_wrenches, len(self.bodies), *given, self._wrenches)
 
 
 class SoftBodySystem(DeformableSystem):

@@ -19,6 +19,7 @@ from mime_warp.kinds.free_bodies import FreeBody
 from mime_warp.kinds.systems.mounts import lay_out_mounts, pose_ports
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.systems import SensorSystem
+from mime_warp.solver.layout.articulated import pinned_particles
 from mime_warp.solver.layout.pieces import piece_names
 from mime_warp.solver.terms.articulations import MECHANISM_COST
 
@@ -72,9 +73,9 @@ class LoadCellSystem(SensorSystem):
             "loops": side.loops,
             "bodies": list(self._solved_bodies(side)),
             "pins": [
-                _strided(self._placements[body.node].particles[:, body.copy] + vertex)
+                _strided(particles)
                 for body, vertices in side.pins
-                for vertex in vertices[self._placements[body.node].model.masses[vertices] > 0.0]
+                for _, particles in pinned_particles(self._placements, body.node, body.copy, vertices)
             ],
         }
 

@@ -193,7 +193,9 @@ def _differing(first: Variant, second: Variant) -> list[Place]:
 
 def _tracks(plan: Plan) -> dict[Key, Track]:
     commands = {
-        (n, name): getattr(node.settings, name) for n, node in plan.nodes.items() for name in node.commands
+        (n, name): node.settings.mw_command_value(name)
+        for n, node in plan.nodes.items()
+        for name in node.commands
     }
     return {key: value for key, value in commands.items() if isinstance(value, Track)}
 

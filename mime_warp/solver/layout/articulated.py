@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.chains.mechanism import GROUND, Mechanism
+from mime_warp.model.anchors import anchors_name
 from mime_warp.solver.layout.pieces import piece_names
 from mime_warp.solver.layout.placement import Placement
 
@@ -26,9 +27,20 @@ def carried_by(mechanism: Mechanism, placements: Mapping[str, Placement[Any]]) -
             for piece in (placements[each] for each in piece_names(name, placements[name].model)):
                 yield Carried(name, link, piece.bodies[:, copy], piece.particles[:, copy], pose)
     for (name, copy, _), vertices, link in mechanism.pins:
-        placement = placements[name]
-        for vertex in vertices[placement.model.masses[vertices] > 0.0]:
-            yield Carried(name, link, placement.bodies[:, copy], placement.particles[:, copy] + vertex, None)
+        for bodies, particles in pinned_particles(placements, name, copy, vertices):
+            yield Carried(name, link, bodies, particles, None)
+
+
+def pinned_particles(
+    placements: Mapping[str, Placement[Any]], name: str, copy: int, vertices: Ints
+) -> Iterator[tuple[Ints, Ints]]:
+    """For each that has mass, its body and its particle in every world. See `PinnedVertices` for anchors."""
+    count = placements[name].model.pinned.shape[1]
+    for vertex in vertices:
+        own, number = (name, vertex) if vertex < count else (anchors_name(name), vertex - count)
+        placement = placements[own]
+        if placement.model.masses[number] > 0.0:
+            yield placement.bodies[:, copy], placement.particles[:, copy] + number
 
 
 def excluded_pairs(placements: Mapping[str, Placement[Any]]) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """The interface between Newton's method and the terms of the objective. docs/architecture.md has a recipe."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from mime_warp.arrays import Bools
@@ -35,6 +35,12 @@ class Term:
     def active_lists(self) -> Iterable[ActiveList]:
         """Those that it launches over. Newton's method renews them when an island stops iterating."""
         return ()
+
+    def prepare(self, wake: Callable[[Array], None]) -> None:
+        """Before islands fall asleep: take its commands, and `wake` the particles that those disturb.
+
+        That takes an array of their numbers, in which -1 stands for none.
+        """
 
     def begin_substep(self) -> None:
         """Drop what it keeps from one iteration to the next."""
