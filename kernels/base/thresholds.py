@@ -272,6 +272,22 @@ SLIVER_SQUARED_HEIGHT = f64(1e-8)
 # In rad a substep, of an affine body. Near 1, no straight move of its corners has its angular momentum.
 LARGEST_AFFINE_ROTATION = f64(0.4)
 
+# --- Rods ---
+
+# The stretch below which a segment's strain is logarithmic. A linear one would let it collapse.
+SEGMENT_BARRIER_ONSET = f64(0.5)
+KEPT_SEGMENT_LENGTH = f64(0.3)  # as `KEPT_VOLUME`
+REVERSED_SEGMENT = f64(1e-12)  # the squared sum of two directions that are opposite, but for rounding
+# An indefinite Hessian is blended with a definite one by this weight, and then by so many times more. The
+# first is enough for a motion that nothing resists, such as the spin of a straight wire in a bend.
+LEAST_RELIEF = f64(1.0 / 64.0)
+RELIEF_GROWTH = f64(8.0)
+LEAST_BAND_PIVOT = f64(1e-14)  # of its diagonal entry: a smaller one is rounding
+# Of the yield stress: by how much a section's stress may differ from its linear model, once it is solved.
+YIELD_TOLERANCE = f64(0.01)
+YIELD_ROUNDING = f64(1e-10)  # a fibre this near its yield surface is on it
+FIBRE_RETURN_ITERATIONS = wp.constant(8)  # one is exact in pure tension or shear
+
 # --- Rigid bodies and confinement ---
 
 # The implicit midpoint rule converges in this many Newton iterations on pieces of at most that many rad.

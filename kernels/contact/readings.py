@@ -7,8 +7,8 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import turn_by
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.shapes.table import is_round, material_point
-from mime_warp.kernels.contact.round_sides import reached, round_side
 from mime_warp.kernels.collision.stencils import radius_of
+from mime_warp.kernels.contact.round_sides import reached, round_side
 from mime_warp.kernels.types.clock import Clock
 from mime_warp.kernels.types.contacts import (
     Contact,

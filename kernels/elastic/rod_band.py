@@ -210,7 +210,9 @@ def precondition(
     """In place of what block Jacobi has given the rod's vertices, and their norms."""
     for row in range(span.first, span.end):
         own = rods.rows[row]
-        force = wp.where(particles.role[own.particle] == POINT_MASS, linear(system.residual[own.particle]), vec3())
+        force = wp.where(
+            particles.role[own.particle] == POINT_MASS, linear(system.residual[own.particle]), vec3()
+        )
         values = vec4(force[0], force[1], force[2], rods.solves[row].residual)
         entry = own.first_entry - own.first_column
         for column in range(own.first_column, row):
@@ -298,10 +300,14 @@ def resisted(rods: wp.ref[Rods], row: int, velocities: wp.array[vec6], spins: ve
         before = change_of(rods, own.before, velocities, spins[0])
     change = change_of(rods, row, velocities, spins[1])
     after = change_of(rods, own.after, velocities, spins[2])
-    total = rods.blocks[row].back * before + rods.blocks[row].own * change + after * rods.blocks[own.after].back
+    total = (
+        rods.blocks[row].back * before + rods.blocks[row].own * change + after * rods.blocks[own.after].back
+    )
     if rods.relief_weights[own.rod] > ZERO:
         total += rods.relief_weights[own.rod] * (
-            rods.reliefs[row].back * before + rods.reliefs[row].own * change + after * rods.reliefs[own.after].back
+            rods.reliefs[row].back * before
+            + rods.reliefs[row].own * change
+            + after * rods.reliefs[own.after].back
         )
     return total
 

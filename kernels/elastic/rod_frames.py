@@ -57,9 +57,13 @@ def stored_frame(orientation: vec4) -> quat:
 
 
 @wp.func
-def segment_at(rods: wp.ref[Rods], particles: wp.ref[Particles], row: int, velocities: wp.array[vec6], time: f64) -> vec3:
+def segment_at(
+    rods: wp.ref[Rods], particles: wp.ref[Particles], row: int, velocities: wp.array[vec6], time: f64
+) -> vec3:
     """In m: the edge of a row that has one, `time` [s] into a step with these `velocities`."""
-    return edge_of(particles, rods.rows[row].particle, rods.rows[rods.rows[row].after].particle, velocities, time)
+    return edge_of(
+        particles, rods.rows[row].particle, rods.rows[rods.rows[row].after].particle, velocities, time
+    )
 
 
 @wp.func

@@ -5,9 +5,14 @@ The torque about a segment is integrated as the force on a vertex is; see `verti
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, TWO, ZERO, f64, joined, linear, vec3, vec4, vec6
+from mime_warp.kernels.base.algebra import HALF, ONE, TWO, ZERO, f64, vec3, vec4, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
-from mime_warp.kernels.base.thresholds import KEPT_SEGMENT_LENGTH, LARGEST_NEWTON_ROTATION, YIELD_TOLERANCE
+from mime_warp.kernels.base.thresholds import (
+    KEPT_SEGMENT_LENGTH,
+    LARGEST_NEWTON_ROTATION,
+    STILL_SPEED,
+    YIELD_TOLERANCE,
+)
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.edges import edge_change
 from mime_warp.kernels.elastic.rod_band import resisted
@@ -15,8 +20,6 @@ from mime_warp.kernels.elastic.rod_forces import motion_matrix, section_strain, 
 from mime_warp.kernels.elastic.rod_frames import (
     axis_of,
     change_of,
-    field_torque,
-    field_work,
     frame_at,
     handle_lever,
     leading,
@@ -41,11 +44,17 @@ wp.set_module_options(OPTIONS)
 
 @wp.kernel
 def predict(
-    launch: LaunchRange, clock: Clock, bodies: wp.array[Body], particles: Particles, rods: Rods
+    launch: LaunchRange,
+    clock: Clock,
+    bodies: wp.array[Body],
+    particles: Particles,
+    rods: Rods,
+    disturbed: wp.array[int],
 ) -> None:
-    """Once the vertices are placed. Their angular velocities show sleep what spins and fields would do."""
+    """Once the vertices are placed. Sleep sees neither spins nor fields, so they mark a vertex `disturbed`."""
     for row in grid_stride(launch, wp.tid()):
         own = rods.rows[row]
+        disturbed[row] = -1
         substep = clock.substeps[bodies[own.body].world]
         if own.after < 0 or not is_stepping(clock, bodies[own.body].world):
             continue
@@ -69,19 +78,18 @@ def predict(
             across = piece.radii[0] * axis_of(frame, 0)
             particles.position[own.handle] = particles.position[own.particle] + across
             particles.position[own.handle + 1] = particles.position[own.particle] - across
-        spin = f64(own.spins) * rods.spins[row] * axis_of(frame, 2)
-        particles.trial[own.particle] = joined(linear(particles.trial[own.particle]), spin)
+        spin = wp.abs(rods.spins[row])
         if rods.couplings.shape[0] > 0:
-            spin += substep.inertia_dt / piece.inertia * field_torque(field_work(rods.couplings[row], frame))
-        particles.predicted[own.particle] = joined(linear(particles.predicted[own.particle]), spin)
+            change = rods.couplings[row] - rods.last_couplings[row]
+            spin += substep.inertia_dt / piece.inertia * wp.sqrt(wp.ddot(change, change))
+        if spin * piece.radii[0] > STILL_SPEED * bodies[own.body].tolerance:
+            disturbed[row] = own.particle
 
 
 @wp.kernel
 def begin(launch: LaunchRange, particles: Particles, islands: Islands, rods: Rods) -> None:
     for row in grid_stride(launch, wp.tid()):
         own = rods.rows[row]
-        particles.trial[own.particle] = joined(linear(particles.trial[own.particle]), vec3())
-        particles.predicted[own.particle] = joined(linear(particles.predicted[own.particle]), vec3())
         iterate = RodIterate()
         iterate.spin = f64(own.spins * islands.states[islands.label[own.body]].active) * rods.spins[row]
         iterate.safe_frame = rods.iterates[row].safe_frame
@@ -181,7 +189,9 @@ def yielding_errors(rods: wp.ref[Rods], row: int, fraction: f64):  # type: ignor
             missed = reached.stress - model.stress - fraction * (model.tangent * way)
             catching_up = (ONE - fraction) * wp.dot(lag, model.tangent * lag)
             slope += HALF * rods.pieces[segment].length * (wp.dot(missed, way) - catching_up)
-            strains = wp.cw_mul(wp.cw_div(missed, rigidities(material, radius)), vec4(ONE, radius, radius, radius))
+            strains = wp.cw_mul(
+                wp.cw_div(missed, rigidities(material, radius)), vec4(ONE, radius, radius, radius)
+            )
             error = wp.max(error, wp.length(strains) * material.young / material.yield_stress)
         side += 1
     return slope, error
@@ -189,7 +199,11 @@ def yielding_errors(rods: wp.ref[Rods], row: int, fraction: f64):  # type: ignor
 
 @wp.kernel
 def judge_yielding(
-    launch: LaunchRange, bodies: wp.array[Body], islands: Islands, rods: Rods, summaries: wp.array[StepSummary]
+    launch: LaunchRange,
+    bodies: wp.array[Body],
+    islands: Islands,
+    rods: Rods,
+    summaries: wp.array[StepSummary],
 ) -> None:
     """A metal yields within far less than the tolerance, so a small step does not show a right stress."""
     for rank in grid_stride(launch, wp.tid()):
@@ -278,10 +292,14 @@ def commit(
         frame = frame_at(rods, particles, segment, rods.iterates[segment].safe_frame, particles.safe)
         rods.orientations[row] = vec4(frame[3], frame[0], frame[1], frame[2])
         substep = particles.substeps[own.body]
-        torque = rods.pieces[row].inertia * (rods.iterates[row].safe_spin - rods.spins[row]) / substep.inertia_dt
+        torque = (
+            rods.pieces[row].inertia * (rods.iterates[row].safe_spin - rods.spins[row]) / substep.inertia_dt
+        )
         rods.spins[row] = rods.iterates[segment].safe_spin
         if islands.sleep[own.body] != AWAKE:
             continue
+        if rods.couplings.shape[0] > 0:
+            rods.last_couplings[row] = rods.couplings[row]
         torque *= f64(own.spins)
         if particles.role[own.particle] == DEPENDENT:
             untaken = untaken_force(rods, row, step)

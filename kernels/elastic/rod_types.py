@@ -129,6 +129,7 @@ class Rods:
     couplings: wp.array[mat33]  # J: see `mesh.field_coupling`; empty if none is magnetised
     fibres: wp.array[vec3]  # see `rod_sections.py`; empty if they do not yield
     history: wp.array[RodHistory]
+    last_couplings: wp.array[mat33]
     # Scratch
     iterates: wp.array[RodIterate]
     hinges: wp.array[Hinge]

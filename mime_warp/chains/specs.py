@@ -115,7 +115,7 @@ class TendonSpec:
 
 @dataclass(frozen=True)
 class PinnedVertices:
-    """The anchors of a body's mounted springs are numbered on from its vertices. See model/anchors.py."""
+    """The anchors of a body's mounted springs are numbered on from its particles. See model/anchors.py."""
 
     pins: Sequence[tuple[NodeReference | None, Bools]]  # a mount, and (copies, vertices) that it holds
 

@@ -18,6 +18,9 @@ class Visual:
     - "fixed": nothing. `vertices` are in the shape's own frame, placed by `poses`.
     - "rigid": poses (copies, 7). `vertices` are in the body's axes, centred on its centre of mass.
     - "deformable": world positions (copies, len(vertices), 3). `triangles` may leave vertices unused.
+
+    A rod has `radii`. Its vertices are its centreline, in order, and its triangles are its segments, as
+    (a, b, b). `placement.py` gives the triangles and the vertices of its tube.
     """
 
     name: str
@@ -28,6 +31,12 @@ class Visual:
     color: tuple[float, float, float] | None = None  # None: the exporter picks one
     below: tuple[str, ...] = ()  # of a link: the names from its node's down to its own
     shape: str = "mesh"  # the name of its `CollisionShape`. A plane's normal is the +z axis of each pose
+    radii: Floats | None = None  # (n,) m, of a rod
+
+    @property
+    def is_loop(self) -> bool:
+        """For a rod: whether its last vertex is joined to its first."""
+        return len(self.triangles) == len(self.vertices)
 
     @property
     def path(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 from mime_warp.arrays import Floats, Ints
 from mime_warp.exporters.frames import RecordingLayout, Visual
 from mime_warp.geometry.poses import place
+from mime_warp.geometry.tubes import tube_triangles, tube_vertices
 
 
 def drawn_visuals(layout: RecordingLayout) -> tuple[list[Visual], list[Visual]]:
@@ -23,8 +24,18 @@ def plane_poses(layout: RecordingLayout) -> Floats:
 def world_vertices(visual: Visual, moving: Mapping[str, Floats]) -> Floats:
     """(copies, n, 3) in m, given a frame's `moving`. A node that it lacks is where it started."""
     if visual.motion == "deformable" and visual.name in moving:
-        return moving[visual.name]
-    return place(visual.vertices, moving.get(visual.name, visual.poses))
+        points = moving[visual.name]
+    else:
+        points = place(visual.vertices, moving.get(visual.name, visual.poses))
+    return points if visual.radii is None else tube_vertices(points, visual.radii, visual.is_loop)
+
+
+def drawn_mesh(visual: Visual) -> tuple[int, Ints]:
+    """The number of one copy's `world_vertices`, and its triangles. Those of a rod are its tube's."""
+    if visual.radii is None:
+        return len(visual.vertices), visual.triangles
+    triangles = tube_triangles(len(visual.vertices), visual.is_loop)
+    return int(triangles.max()) + 1, triangles
 
 
 def box_corners(boxes: Floats) -> Floats:
@@ -40,5 +51,6 @@ def bounds(points: Floats) -> Floats:
 
 def merged_triangles(visual: Visual) -> Ints:
     """(copies * m, 3) triangles of all copies, whose vertices are listed copy after copy."""
-    firsts = len(visual.vertices) * np.arange(len(visual.poses))
-    return (visual.triangles + firsts[:, None, None]).reshape(-1, 3)
+    count, triangles = drawn_mesh(visual)
+    firsts = count * np.arange(len(visual.poses))
+    return (triangles + firsts[:, None, None]).reshape(-1, 3)

@@ -21,6 +21,7 @@ class NodeReference:
     joint: str | None = None
     item: int | None = field(default=None, compare=False)  # the row of that frame or joint, once it is found
     is_mesh: bool = field(default=False, compare=False)  # whether the node takes loads by vertex
+    is_rod: bool = field(default=False, compare=False)
 
     @property
     def rows(self) -> slice:

@@ -1,6 +1,7 @@
 """Finds the frames and joints that settings name."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mime_warp.core.errors import suggest
@@ -29,8 +30,8 @@ class Resolver:
     """Finds what references name.
 
     `nodes` are all that exist. `names` has the frames and joints of each segment that was not `refused`.
-    `meshes` are the nodes that take loads by vertex. `welds` are joints that may be named although they have
-    no single row: the fixed ones, and those with several axes.
+    `meshes` says of each node that takes loads by vertex whether it is a rod. `welds` are joints that may be
+    named although they have no single row: the fixed ones, and those with several axes.
     """
 
     def __init__(
@@ -38,11 +39,11 @@ class Resolver:
         nodes: Collection[str],
         names: Mapping[str, Names],
         refused: Collection[str],
-        meshes: Collection[str],
+        meshes: Mapping[str, bool],
         welds: Mapping[str, Collection[str]],
     ) -> None:
         self._nodes, self._names, self._refused, self._meshes = nodes, names, refused, meshes
-        self._welds = welds
+        self._welds, self._marked = welds, 0
         self.problems: list[Problem] = []
         self.found: list[tuple[Place, NodeReference]] = []
 
@@ -51,13 +52,16 @@ class Resolver:
         if isinstance(value, Unresolved):
             self.found.append((place, found := self._find(value, place)))
             return found
+        if isinstance(value, NodeReference) and self._meshes.get(value.node):
+            self._marked += 1
+            return replace(value, is_mesh=True, is_rod=True)
         if isinstance(value, tuple) and value and isinstance(value[0], Settings | Unresolved):
             return tuple(self.resolved(item, (*place, index)) for index, item in enumerate(value))
         if not isinstance(value, Settings):
             return value
-        before = len(self.found)
+        before = len(self.found), self._marked
         fields = {name: self.resolved(item, (*place, name)) for name, item in value}
-        return value if len(self.found) == before else value.model_copy(update=fields)
+        return value if (len(self.found), self._marked) == before else value.model_copy(update=fields)
 
     def _find(self, given: Unresolved, place: Place) -> NodeReference:
         node, what = given.node, given.member
@@ -83,7 +87,9 @@ class Resolver:
             elif known and what == "frame":
                 fix = f"Name one of them, as in '{node}.{known[-1]}'."
                 self.problems.append(Problem(place, f"'{node}' has {len(known)} frames.", fix))
-        return NodeReference(node, given.copy, is_mesh=node in self._meshes)
+        return NodeReference(
+            node, given.copy, is_mesh=node in self._meshes, is_rod=self._meshes.get(node, False)
+        )
 
     def _paths(self, what: str) -> list[str]:
         return [

@@ -163,6 +163,8 @@ class _Reader(SectionReader):
         for key in values.keys() & kind.mw_file_settings:
             if isinstance(given := values[key], str):
                 values = values | {key: self._beside(given)}
+            elif isinstance(given, dict) and isinstance(given.get("file"), str):
+                values = values | {key: given | {"file": self._beside(given["file"])}}
             elif isinstance(given, list):
                 values = values | {key: [self._beside(v) if isinstance(v, str) else v for v in given]}
         shape = values.get("shape")

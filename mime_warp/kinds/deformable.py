@@ -152,7 +152,12 @@ class Deformable(ShapedThing):
         return self.young / (2.0 * (1.0 + self.poisson))
 
     def _deformable_model(
-        self, model_class: type[M], given: AnyShape, shape: MeshShape, notes: tuple[str, ...], **rest: Any
+        self,
+        model_class: type[M],
+        given: AnyShape | None,
+        shape: MeshShape,
+        notes: tuple[str, ...],
+        **rest: Any,
     ) -> M:
         surface = shape.surface
         self._check_elements(len(surface.vertices), "vertices")

@@ -7,6 +7,7 @@ from pydantic import PlainValidator, TypeAdapter, model_validator
 from mime_warp.arrays import Floats
 from mime_warp.core.settings import NonNegative, Positive, constant, invalid, numbers
 from mime_warp.fluids.blobs import traction_of
+from mime_warp.fluids.slender import drag_coefficients
 from mime_warp.graph.ports import (
     BACKGROUND_LOAD,
     FLOW_GRADIENT,
@@ -18,6 +19,7 @@ from mime_warp.graph.ports import (
     POSE,
     POSITIONS,
     RESISTANCE,
+    VELOCITIES,
     Link,
     Port,
     Ports,
@@ -30,6 +32,8 @@ from mime_warp.kinds.draft import draft_of
 from mime_warp.kinds.immersed import Immersed, immersed_copies
 from mime_warp.kinds.reynolds import check_reynolds
 from mime_warp.model.commands import Command, Track
+from mime_warp.model.rods import RodModel
+from mime_warp.runtime.systems import System
 
 UNIFORM_FLOW = Command((3,))
 MOST_EXTRAPOLATION = 0.06  # past this fraction, the sample points were too far apart for the shape
@@ -71,8 +75,16 @@ class Resisted(NamedTuple):
     copies: tuple[Immersed, ...] = ()  # none if the resistance is to stay as it is
 
 
+class Slender(NamedTuple):
+    """The drag on a rod."""
+
+    radii: Floats  # (n,) m
+    coefficients: Floats  # (n, 2) Pa s: along it and across it
+    density: float  # kg/m^3
+
+
 class Drag(Kind):
-    """The drag of a fluid on a rigid body, a link, a soft body or a shell, integrated implicitly."""
+    """The drag of a fluid on a rigid body, a link, a soft body, a shell or a rod, integrated implicitly."""
 
     kind = "drag"
     system = "mime_warp.kinds.systems.fluids:DragSystem"
@@ -101,19 +113,23 @@ class Drag(Kind):
                 )
         return self
 
+    def mw_system_name(self) -> type[System] | str:
+        return "mime_warp.kinds.systems.rods:RodDragSystem" if self.on.is_rod else super().mw_system_name()
+
     def mw_group_key(self) -> tuple[Any, ...]:
-        return ports_on(self.on), isinstance(self.flow, NodeReference)
+        return ports_on(self.on), isinstance(self.flow, NodeReference), self.on.is_rod
 
     def ports(self) -> Ports:
         place, *delivered = ports_on(self.on)
         reads = [Link(place, self.on, "on")]
+        reads += [Link(VELOCITIES, self.on, "on")] * self.on.is_rod
         if isinstance(self.flow, NodeReference):
             reads += [Link(port, self.flow, "flow", at=reads[0]) for port in (FLOW_VELOCITY, FLOW_GRADIENT)]
         return Ports(
             reads=reads, delivers=[Link(port, self.on, "on", terms=RESISTANCE) for port in delivered]
         )
 
-    def prepare(self, context: Context) -> Resisted:
+    def prepare(self, context: Context) -> Resisted | Slender:
         if self.viscosity is None:
             if self.on.is_mesh or self.on.frame:
                 raise invalid(
@@ -121,6 +137,8 @@ class Drag(Kind):
                 )
             return Resisted(0.0, np.array(self.resistance))
         draft = draft_of(context)
+        if isinstance(rod := draft.models.get(self.on.node), RodModel):
+            return self._on_rod(context, rod, self.viscosity)
         copies = tuple(immersed_copies(draft, self.on))
         if (
             change := max(0.0 if each.sphere else each.stokes.extrapolation for each in copies)
@@ -143,6 +161,14 @@ class Drag(Kind):
             flow = np.zeros(3) if isinstance(self.flow, NodeReference) else self.flow
             check_reynolds(context, self.on, self.viscosity, copies[0], flow)
         return Resisted(0.0, self.viscosity * copies[0].resistance, density, copies)
+
+    def _on_rod(self, context: Context, rod: RodModel, viscosity: float) -> Slender:
+        if (first := next(draft_of(context).laws_on(self.on, Drag))[0]) != context.name:
+            raise invalid(f"{self.on} is in the fluid of '{first}' already.", "Give it one drag.", "on")
+        if self.roughness:
+            raise invalid("a rod has no film, since its drag feels no walls.", "Remove it.", "roughness")
+        coefficients = viscosity * drag_coefficients(float(rod.lengths.sum()), rod.radii)
+        return Slender(rod.radii, coefficients, self._density(context))
 
     def _density(self, context: Context) -> float:
         if self.fluid_density is not None:

@@ -20,6 +20,7 @@ from mime_warp.graph.references import NodeReference
 from mime_warp.kinds.draft import Draft
 from mime_warp.kinds.part import Part
 from mime_warp.model.bodies import BodyModel, LinkFrame, PosedModel, ShellModel
+from mime_warp.model.rods import RodModel
 
 ROUGHNESS_OF_RADIUS = 1e-3
 # A shell peels off a wall at a front that is much finer than its cells. On a thinner film, it never would.
@@ -41,6 +42,8 @@ class Piece(NamedTuple):
         """The volume of fluid that it displaces, in m^3, and its centre. A shell is as if flooded."""
         surface, center = self.model.surface, getattr(self.model, "centroid", ORIGIN[:3])
         volume = self.model.thickness * surface.area if isinstance(self.model, ShellModel) else surface.volume
+        if isinstance(self.model, RodModel):
+            volume = float(self.model.volumes.sum())
         if len(hull := self.triangles) < len(surface.triangles):
             volume, center, _ = enclosed_by(surface.vertices, hull)
         elif self.model.link and volume:

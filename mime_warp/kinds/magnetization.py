@@ -6,15 +6,27 @@ from pydantic import PlainValidator
 from mime_warp.arrays import Floats, Ints
 from mime_warp.core.limits import HALVINGS, PHASE, RELAXATION
 from mime_warp.core.settings import invalid, numbers
-from mime_warp.geometry.poses import unit
+from mime_warp.geometry.poses import inverse, pose_of, turned, unit
 from mime_warp.geometry.topology import area_vectors, tet_volumes
-from mime_warp.graph.ports import FLUX_DENSITY, GRADIENT, MOMENT, NODAL_FORCE, POSITIONS, Link, Ports
+from mime_warp.graph.ports import (
+    FIELD_COUPLING,
+    FLUX_DENSITY,
+    GRADIENT,
+    MOMENT,
+    NODAL_FORCE,
+    ORIENTATIONS,
+    POSITIONS,
+    Link,
+    Ports,
+)
 from mime_warp.graph.references import Reference, References
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.context import Context
 from mime_warp.kinds.draft import draft_of
 from mime_warp.kinds.drag import Drag
 from mime_warp.model.bodies import ElasticModel, ShellModel, SoftModel
+from mime_warp.model.rods import RodModel
+from mime_warp.runtime.systems import System
 
 
 class Magnetised(NamedTuple):
@@ -25,21 +37,28 @@ class Magnetised(NamedTuple):
 
 
 def _vectors(value: object) -> Floats:
-    return numbers(value, "3 numbers, or a row of 3 for each tet or triangle", (3,), (-1, 3))
+    return numbers(value, "3 numbers, or a row of 3 for each tet, triangle or segment", (3,), (-1, 3))
 
 
 class Magnetization(Kind):
-    """Magnetism that is fixed in a soft body or a shell, and turns with its material."""
+    """Magnetism that is fixed in a soft body, a shell or a rod, and turns with its material."""
 
     kind = "magnetization"
     system = "mime_warp.kinds.systems.magnetic:MagnetizationSystem"
 
     on: Reference
-    """The soft body or shell, or `{ node, copy }` for one copy."""
+    """The soft body, shell or rod, or `{ node, copy }` for one copy."""
     magnetization: Annotated[Floats, PlainValidator(_vectors)]
-    """In A/m, in the axes of its shape at rest: one vector, or one for each tet or triangle."""
+    """In A/m, in the axes of its shape at rest: one vector, or one for each tet, triangle or segment."""
     field: References
     """The field that it feels, or a list of them."""
+
+    def mw_system_name(self) -> type[System] | str:
+        return (
+            "mime_warp.kinds.systems.rods:RodMagnetizationSystem"
+            if self.on.is_rod
+            else super().mw_system_name()
+        )
 
     def ports(self) -> Ports:
         points = Link(POSITIONS, self.on, "on")
@@ -47,22 +66,29 @@ class Magnetization(Kind):
             Link(port, each, "field", at=points) for each in self.field for port in (FLUX_DENSITY, GRADIENT)
         ]
         known = [Link(MOMENT, each, "field", at=points, optional=True) for each in self.field]
+        if self.on.is_rod:
+            felt.append(Link(ORIENTATIONS, self.on, "on"))
+            known.append(Link(FIELD_COUPLING, self.on, "on"))
         return Ports(reads=felt, delivers=[Link(NODAL_FORCE, self.on, "on"), *known])
 
-    def prepare(self, context: Context) -> Magnetised:
+    def prepare(self, context: Context) -> Magnetised | Floats:
+        """For a rod, the moment of the segment that starts at each vertex: in A m^2, in that segment's axes."""
         model = draft_of(context).models.get(self.on.node)
+        if isinstance(model, RodModel):
+            self._check_rows(len(model.segments), "segments")
+            moments = turned(
+                inverse(pose_of(orientation=model.frames)), model.volumes[:, None] * self.magnetization
+            )
+            return np.pad(moments, ((0, int(not model.closed)), (0, 0)))
         if not isinstance(model, SoftModel | ShellModel):
-            raise invalid(f"'{self.on.node}' has no tets or triangles.", "Name a soft body or a shell.", "on")
+            raise invalid(
+                f"'{self.on.node}' has no tets or triangles.", "Name a soft body, a shell or a rod.", "on"
+            )
         vertices, cells = (
             model.surface.vertices,
             model.tets if isinstance(model, SoftModel) else model.surface.triangles,
         )
-        if self.magnetization.ndim == 2 and len(self.magnetization) not in (1, len(cells)):
-            what = "triangles" if isinstance(model, ShellModel) else "tets"
-            message = f"it has {len(self.magnetization)} rows for {len(cells)} {what}."
-            raise invalid(
-                message, "Give one vector, or one for each, in the order of its mesh.", "magnetization"
-            )
+        self._check_rows(len(cells), "triangles" if isinstance(model, ShellModel) else "tets")
         edges = vertices[cells[:, 1:]] - vertices[cells[:, :1]]
         if isinstance(model, ShellModel):
             normals = area_vectors(vertices, cells)
@@ -75,6 +101,13 @@ class Magnetization(Kind):
             volumes *= model.surface.volume / volumes.sum()
         moments = volumes[:, None] * self.magnetization
         return Magnetised(cells, edges, moments, self._strongest_fluxes(context, model, moments))
+
+    def _check_rows(self, count: int, what: str) -> None:
+        if self.magnetization.ndim == 2 and len(self.magnetization) not in (1, count):
+            message = f"it has {len(self.magnetization)} rows for {count} {what}."
+            raise invalid(
+                message, "Give one vector, or one for each, in the order of its mesh.", "magnetization"
+            )
 
     def _strongest_fluxes(self, context: Context, model: ElasticModel, moments: Floats) -> Floats:
         """The torque is explicit, so it must not turn the body, or any bending wave, too far in a substep."""

@@ -8,6 +8,7 @@ import numpy as np
 from mime_warp.arrays import Floats
 from mime_warp.graph.tables import ContactTable, SubsceneTable
 from mime_warp.model.bodies import BodyModel, ElasticModel, ShellModel
+from mime_warp.model.rods import RodModel
 
 STANDARD_GRAVITY = 9.81  # m/s^2
 GAP_OF_SIZE = 3e-3
@@ -19,6 +20,7 @@ STICK_OF_TOLERANCE = 0.01
 BARRIER_OF_STIFFNESS = 2.0
 CRUSH_OF_BARRIER = 1e4  # at this many times the barrier's force scale, a contact is at 1/15 of its gap
 CRUSH_OF_MODULUS = 30.0
+USUAL_ROD_STRAIN = 2e-3  # a taut thread resists a push by its tension, which no build knows
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ def crushing_force(models: Mapping[str, BodyModel], scales: Mapping[str, Scales]
 def _shear_force(model: ElasticModel) -> float:
     """In N, for all its copies: the shear modulus times about the area that bears a load."""
     area = model.thickness * model.size if isinstance(model, ShellModel) else model.surface.area
+    if isinstance(model, RodModel):
+        area = np.pi * model.shape.radius**2
     return len(model.poses) * model.lame[0] * area
 
 
@@ -91,6 +95,10 @@ def _contact_stiffness(model: BodyModel, dt: float) -> float:
     """In N/m: about what a push on one vertex meets within a step. An affine body counts as rigid."""
     if not isinstance(model, ElasticModel):
         return 0.0
+    if isinstance(model, RodModel):
+        length, radius = float(model.lengths.mean()), float(model.radii.mean())
+        share = min(3.0 * (radius / length) ** 2 + USUAL_ROD_STRAIN, 1.0)  # the first is 12 E I / l^3
+        return share * model.young * np.pi * radius**2 / length * (1.0 + model.damping / dt)
     depth = model.thickness if isinstance(model, ShellModel) else 3.0 * model.surface.edge_length
     return model.lame[0] * depth * (1.0 + model.damping / dt)
 
@@ -99,6 +107,8 @@ def default_gap(model: BodyModel) -> float:
     """In m: a fraction of its size, and at most a fraction of its thickness if it has one."""
     if isinstance(model, ShellModel):
         most = max(model.thickness, GAP_OF_EDGE_LENGTH * model.surface.edge_length)
+    elif isinstance(model, RodModel):
+        most = max(GAP_OF_THICKNESS * 2.0 * model.radii.min(), GAP_OF_EDGE_LENGTH * model.lengths.mean())
     else:
         most = GAP_OF_THICKNESS * (model.surface.thickness + 2.0 * model.shape.radius)
     return min(GAP_OF_SIZE * model.size, most or np.inf)

@@ -14,6 +14,7 @@ from mime_warp.core.limits import COPIES, ELEMENTS, check_limit
 from mime_warp.core.settings import Problem, node_path, refusals_of
 from mime_warp.graph.ports import (
     DRIVE_EFFORT,
+    FIELD_COUPLING,
     FRAME_PORTS,
     JOINT_PORTS,
     JOINT_POSITIONS,
@@ -140,7 +141,8 @@ def _resolved(
         name: {*tree.welds, *(joint.within.joint for joint in tree.joints if joint.within)}
         for name, tree in trees.items()
     }
-    meshes = {name for name, node in nodes.items() if NODAL_FORCE in node.ports().accepts}
+    accepted = {name: node.ports().accepts for name, node in nodes.items()}
+    meshes = {name: FIELD_COUPLING in ports for name, ports in accepted.items() if NODAL_FORCE in ports}
     resolved, attachments = {}, []
     for name, node in nodes.items():
         resolver = Resolver(known, names, refused, meshes, welds if node.mw_accepts_welds else {})

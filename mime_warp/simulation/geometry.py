@@ -8,6 +8,7 @@ import numpy as np
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.geometry.poses import place
+from mime_warp.geometry.tubes import tube_triangles, tube_vertices
 from mime_warp.graph.ports import (
     CONTACT_WRENCH,
     DRIVE_EFFORT,
@@ -21,6 +22,8 @@ from mime_warp.graph.ports import (
     Ports,
 )
 from mime_warp.model.bodies import BodyModel
+from mime_warp.model.rods import RodModel
+from mime_warp.model.shapes import Surface
 from mime_warp.runtime.plan import Plan
 
 PLACING_PORTS = {"rigid": POSE.name, "deformable": POSITIONS.name}  # by motion
@@ -74,6 +77,9 @@ def collision_surface(models: Mapping[str, BodyModel], moving: Mapping[str, Floa
             if model.motion == "deformable"
             else place(surface.vertices, moving.get(name, model.poses))
         )
+        if isinstance(model, RodModel):
+            points = tube_vertices(points, model.radii, model.closed)
+            surface = Surface(points[0], tube_triangles(len(model.radii), model.closed))
         firsts = sum(map(len, vertices)) + len(surface.used) * copies
         vertices.append(points[:, surface.used].reshape(-1, 3))
         triangles.append(

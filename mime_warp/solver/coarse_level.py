@@ -14,6 +14,7 @@ from mime_warp.kernels.linear import coarse_matrix, coarse_solve
 from mime_warp.kernels.types.aggregates import Aggregate, Aggregates
 from mime_warp.kernels.types.particles import POINT_MASS
 from mime_warp.model.bodies import ElasticModel, SoftModel
+from mime_warp.model.rods import RodModel
 from mime_warp.solver.layout.layout import SolverLayout
 from mime_warp.solver.terms.solids import stiffness_over_tets
 from mime_warp.solver.terms.term import SolverContext, Term
@@ -111,14 +112,15 @@ def _grouped(points: Floats, may_grow: bool) -> Ints:
 
 
 def _aggregate_numbers(layout: SolverLayout, may_grow: bool) -> Ints:
-    """By particle, or -1. They are numbered world by world."""
+    """By particle, or -1. They are numbered world by world. A rod has a direct solve instead."""
     of, total = np.full(layout.particle_count, -1), 0
     is_free = layout.particles.role.numpy() == POINT_MASS
     for each in layout.placements.values():
-        if isinstance(each.model, ElasticModel):
+        if isinstance(each.model, ElasticModel) and not isinstance(each.model, RodModel):
             numbers = _grouped(each.model.surface.vertices, may_grow)
             copies = total + (numbers.max() + 1) * np.arange(len(each.model.poses))
             of[each.particles[..., None] + np.arange(len(numbers))] = copies[:, None] + numbers
             total = copies[-1] + numbers.max() + 1
+    is_free &= of >= 0
     of[is_free] = np.unique((of + total * layout.particle_worlds())[is_free], return_inverse=True)[1]
     return np.where(is_free, of, -1)

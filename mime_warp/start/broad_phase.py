@@ -10,6 +10,7 @@ from mime_warp.arrays import Floats, Ints
 from mime_warp.core.limits import CONTACTS, check_limit
 from mime_warp.geometry.bvh import build_bvh, overlapping
 from mime_warp.model.bodies import BodyModel
+from mime_warp.model.rods import RodModel
 from mime_warp.model.shapes import CollisionShape, MeshShape, Surface
 
 PROBES = 16  # bodies that are sampled to estimate the number of pairs
@@ -46,6 +47,8 @@ def batches_of(
     """One for each shape of a body that is not deformed: of all its copies at `poses`, or of one `copy`."""
     copies = np.arange(len(model.poses)) if copy is None else np.array([copy])
     poses = (model.poses if poses is None else poses)[copies]
+    if isinstance(model, RodModel):
+        return [Batch(name, model, shape, poses, copies, gap) for shape in model.even_parts(model.surface)]
     return [Batch(name, own, shape, poses, copies, gap) for shape, own in model.by_piece()]
 
 
@@ -64,6 +67,8 @@ def near_pairs(batches: Sequence[Batch], may_touch: MayTouch, margins: Sequence[
         first, second, rows = batches[pairs.first], batches[pairs.second], pairs.rows
         if first.model.pieces and first.model.pieces is second.model.pieces:
             continue
+        if first.model is second.model and isinstance(first.model, RodModel):
+            rows = rows[first.copies[rows[:, 0]] != second.copies[rows[:, 1]]]
         if first.model.excluded or first.model.driven or second.model.driven:
             copies = zip(first.copies[rows[:, 0]].tolist(), second.copies[rows[:, 1]].tolist(), strict=True)
             rows = rows[[_can_collide(first, own, second, other) for own, other in copies]]

@@ -14,6 +14,7 @@ import numpy as np
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.core.errors import Refusal
 from mime_warp.model.bodies import ShellModel
+from mime_warp.model.rods import RodModel
 from mime_warp.model.shapes import RoundShape
 from mime_warp.start.broad_phase import Batch, Pairs
 from mime_warp.start.intersections import TOUCHING, overlap_refusal
@@ -86,9 +87,11 @@ def is_too_close(batches: Sequence[Batch], pairs: Pairs) -> bool:
 def deepest_overlap(first: Batch, second: Batch) -> float:
     """In m: the most that is eased apart.
 
-    Users often put a shell's middle on its support, and a round shape by the facets that they see.
+    Users often put the middle of a shell or a rod on its support, and a round shape by the facets that they see.
     """
-    halves = sum(each.shape.radius for each in (first, second) if isinstance(each.model, ShellModel))
+    halves = sum(
+        each.shape.radius for each in (first, second) if isinstance(each.model, ShellModel | RodModel)
+    )
     return min(first.gap, second.gap) + halves + first.model.sagitta + second.model.sagitta
 
 

@@ -10,7 +10,7 @@ from mime_warp.arrays import Floats
 from mime_warp.exporters.camera import Camera
 from mime_warp.exporters.frames import Visual
 from mime_warp.exporters.palette import Color, copy_shades
-from mime_warp.exporters.placement import merged_triangles, world_vertices
+from mime_warp.exporters.placement import drawn_mesh, merged_triangles, world_vertices
 from mime_warp.kernels.picture.surface import FAR, Surface, find_hidden, measure_faces, smooth_normals
 
 
@@ -28,9 +28,11 @@ class PictureMesh:
         self._device = device
         if not visuals:
             return
-        firsts = np.cumsum([0] + [len(visual.poses) * len(visual.vertices) for visual in visuals])
+        firsts = np.cumsum([0] + [len(visual.poses) * drawn_mesh(visual)[0] for visual in visuals])
         corners = np.concatenate([merged_triangles(v).ravel() + firsts[i] for i, v in enumerate(visuals)])
-        shades = [copy_shades(colors[v.name], len(v.poses)).repeat(len(v.triangles), axis=0) for v in visuals]
+        shades = [
+            copy_shades(colors[v.name], len(v.poses)).repeat(len(drawn_mesh(v)[1]), axis=0) for v in visuals
+        ]
         fan_sizes = np.bincount(corners, minlength=firsts[-1])
         self._corners = self._upload(corners, wp.int32)
         self._fans = self._upload(np.argsort(corners, kind="stable"), wp.int32)

@@ -62,6 +62,27 @@ class Deformable:
         return [vec3_array(points - self._origin), vec3_array(box - self._origin)], box
 
 
+class Curves:
+    """A rod: linear curves of sampled points, one for each copy."""
+
+    def __init__(self, stage: Usd.Stage, path: Sdf.Path, visual: Visual, radii: Floats, color: Color) -> None:
+        curves, tokens = UsdGeom.BasisCurves.Define(stage, path), UsdGeom.Tokens
+        curves.CreateTypeAttr(tokens.linear)
+        curves.CreateWrapAttr(tokens.periodic if visual.is_loop else tokens.nonperiodic)
+        curves.CreateCurveVertexCountsAttr(_integers(np.full(len(visual.poses), len(radii))))
+        widths = np.tile(2.0 * radii, len(visual.poses)).astype(np.float32)
+        curves.CreateWidthsAttr(Vt.FloatArray.FromNumpy(widths))
+        curves.SetWidthsInterpolation(tokens.vertex)
+        curves.CreateDisplayColorAttr(vec3_array(np.array([color])))
+        self._origin, self._radius = local_origin(curves, _start_bounds(visual)), float(radii.max())
+        self.attributes = [curves.CreatePointsAttr(), curves.CreateExtentAttr()]
+
+    def sample(self, state: Floats) -> tuple[list[Any], Floats]:
+        points = state.reshape(-1, 3)
+        box = bounds(points) + np.array([[-self._radius], [self._radius]])
+        return [vec3_array(points - self._origin), vec3_array(box - self._origin)], box
+
+
 class Planes:
     """A half-space: one plane, or a group of them if it has copies."""
 
@@ -90,6 +111,8 @@ class Planes:
 
 def define_prims(stage: Usd.Stage, path: Sdf.Path, visual: Visual, color: Color) -> SampledPrim:
     """The prims of any visual but a plane."""
+    if visual.radii is not None:
+        return Curves(stage, path, visual, visual.radii, color)
     if visual.motion == "deformable":
         return Deformable(stage, path, visual, color)
     if len(visual.poses) == 1:

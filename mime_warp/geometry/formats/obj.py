@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
+from mime_warp.arrays import Floats
 from mime_warp.geometry.formats.contents import Contents
 from mime_warp.geometry.formats.stream import text_of
 from mime_warp.geometry.polygons import cut_polygons
@@ -41,10 +43,26 @@ def read_obj(data: bytes) -> Contents:
     return Contents(vertices, triangles, notes=notes)
 
 
+def read_lines(data: bytes) -> tuple[Floats, list[tuple[int, int]]]:
+    """Its vertices, and the segments of its polylines."""
+    vertices = read_obj(data).vertices
+    segments: list[tuple[int, int]] = []
+    count = 0
+    for number, words in _statements(text_of(UNREAD.sub(b"", data))):
+        count += words[0] == "v"
+        if words[0] == "l":
+            given = [int(k) if re.fullmatch(r"-?\d+", k) else 0 for k in (w.split("/")[0] for w in words[1:])]
+            indices = [i - 1 if i >= 0 else count + i for i in given]
+            if len(indices) < 2 or min(indices) < 0 or max(indices) >= len(vertices):
+                raise ValueError(f"line {number} does not name two or more of the {len(vertices)} vertices")
+            segments += pairwise(indices)
+    return vertices, segments
+
+
 def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
     carried = ""
     for number, line in enumerate(text.split("\n"), start=1):
         line = carried + line.split("#")[0].rstrip()
-        carried = line[:-1] + " " if line.endswith("\\") and line[:2] in ("v ", "f ") else ""
+        carried = line[:-1] + " " if line.endswith("\\") and line[:2] in ("v ", "f ", "l ") else ""
         if not carried and (words := line.split()):
             yield number, words

@@ -15,7 +15,7 @@ from mime_warp.chains.mechanism import Solid
 from mime_warp.geometry.poses import compose
 from mime_warp.graph.ports import FRAME_POSES, POSE, POSITIONS, Port
 from mime_warp.graph.references import NodeReference
-from mime_warp.kernels.base.algebra import vec3
+from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.sensors import scenery
 from mime_warp.kinds.sensors import Mounting
 from mime_warp.kinds.systems.mounts import POSE_PORTS, as_transforms, pose_ports, whole_port
@@ -39,6 +39,7 @@ class Scenery:
         carriers = dict.fromkeys(each for mounting in mountings for each in mounting.carriers)
         self._welds = {solid: number for number, solids in enumerate(carriers) for solid in solids}
         self._triangles, self._vertices = [np.empty((0, 4), np.int64)], [np.empty((0, 3))]
+        self._radii = [np.empty(0)]
         self._nodes = [records(scenery.RayNode, 0)]
         self._laid_out: dict[RayMesh, dict[str, int]] = {}
         self._levels: dict[int, list[Ints]] = defaultdict(list)
@@ -56,9 +57,10 @@ class Scenery:
             nodes=memory.upload(Role.PARAMETER, np.concatenate(self._nodes), scenery.RayNode),
             vertices=memory.constant(np.concatenate(self._vertices), vec3),
             triangles=memory.constant(np.concatenate(self._triangles), wp.vec4i),
+            radii=memory.constant(np.concatenate(self._radii), f64),
         )
         self._refits = [memory.constant(np.concatenate(each), wp.vec2i) for each in self._levels.values()]
-        del self._nodes, self._vertices, self._triangles
+        del self._nodes, self._vertices, self._triangles, self._radii
 
     def welds(self, mounting: Mounting) -> list[int]:
         """For each copy of a sensor: the `weld` of the pieces that carry it."""
@@ -95,9 +97,13 @@ class Scenery:
             self._laid_out[mesh] = {
                 "root": _append(self._nodes, mesh.nodes),
                 "first_vertex": _append(self._vertices, mesh.vertices),
-                "first_triangle": _append(self._triangles, mesh.triangles),
+                "first_triangle": self._add_triangles(mesh),
             }
         return self._laid_out[mesh]
+
+    def _add_triangles(self, mesh: RayMesh) -> int:
+        self._radii.append(mesh.radii)
+        return _append(self._triangles, mesh.triangles)
 
     def _add_deforming(self, pieces: NDArray[Any], node: str, mesh: RayMesh) -> None:
         """Each copy in each world has its own boxes."""
@@ -107,7 +113,7 @@ class Scenery:
             first + len(mesh.nodes) * copies,
             len(mesh.nodes) * len(copies),
         )
-        pieces["first_triangle"] = _append(self._triangles, mesh.triangles)
+        pieces["first_triangle"] = self._add_triangles(mesh)
         pieces["first_vertex"], pieces["vertex_stride"] = self._rows(POSITIONS, NodeReference(node))
         for depth, nodes in enumerate(mesh.levels):
             entries = np.broadcast_arrays(self._count + copies[:, None], nodes)

@@ -12,6 +12,7 @@ from mime_warp.kernels.sensors import scenery
 from mime_warp.kinds.sensors import Meshes
 from mime_warp.kinds.systems.ray_meshes import RayMesh, ray_mesh
 from mime_warp.model.bodies import BodyModel
+from mime_warp.model.rods import RodModel
 from mime_warp.model.roundness import shape_and_facets
 from mime_warp.model.shapes import FAR, CollisionShape, RoundShape, Surface
 from mime_warp.robots.trees import LinkMesh, Tree
@@ -64,7 +65,8 @@ def _body_form(model: BodyModel) -> Form:
         return Form(scenery.PLANE, ORIGIN, np.full(3, FAR), [model.color])
     if exact := _round_form(model.shape, model.color):
         return exact
-    form = _mesh_form([LinkMesh(model.surface.vertices, model.surface.triangles, color=model.color)])
+    radii = model.radii[model.segments].max(axis=1) if isinstance(model, RodModel) else 0.0
+    form = _mesh_form([LinkMesh(model.surface.vertices, model.surface.triangles, color=model.color)], radii)
     return form._replace(shape=scenery.DEFORMING) if model.motion == "deformable" else form
 
 
@@ -88,6 +90,6 @@ def _round_form(shape: CollisionShape, color: Color | None) -> Form | None:
     return Form(kind, shape.pose, shape.extents(np.array([0.0, 0.0, 1.0])), [color])
 
 
-def _mesh_form(parts: Sequence[LinkMesh]) -> Form:
-    mesh = ray_mesh([(part.vertices, part.triangles) for part in parts])
+def _mesh_form(parts: Sequence[LinkMesh], radii: Floats | float = 0.0) -> Form:
+    mesh = ray_mesh([(part.vertices, part.triangles) for part in parts], radii)
     return Form(scenery.MESH, pose_of(mesh.center), mesh.half_size, [part.color for part in parts], mesh)

@@ -15,6 +15,7 @@ from mime_warp.core.errors import refuse
 from mime_warp.core.settings import same
 from mime_warp.model.bodies import ShellModel
 from mime_warp.model.commands import Track
+from mime_warp.model.rods import RodModel
 from mime_warp.model.shapes import MeshShape
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.stepper import Key, Stepper
@@ -232,6 +233,6 @@ def _geometry_of(plan: Plan, built: Plan) -> Plan:
     """The plan that `sim.write` checks against for a variant. It shares the meshes of the `built` one."""
     models = dict(built.models)
     for name, shell in plan.models.items():
-        if isinstance(shell, ShellModel):  # only a shell has settings that these checks depend on
+        if isinstance(shell, ShellModel | RodModel):  # only these have settings that the checks depend on
             models[name] = replace(shell, shape=MeshShape(models[name].surface, shell.shape.radius))
     return replace(built, models=models, mechanisms=plan.mechanisms, scales=plan.scales)

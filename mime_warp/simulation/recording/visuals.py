@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from mime_warp.arrays import Floats
 from mime_warp.chains.surfaces import merged
 from mime_warp.exporters.frames import Visual
+from mime_warp.model.rods import RodModel
 from mime_warp.robots.trees import LinkMesh
 from mime_warp.runtime.plan import Plan
 
@@ -21,6 +22,7 @@ def visuals_of(plan: Plan) -> Iterator[Visual]:
                 model.poses,
                 model.color,
                 shape=model.shape.name,
+                radii=model.radii if isinstance(model, RodModel) else None,
             )
     for key, name, index, path, link_meshes in _link_meshes(plan):
         surface, color = (

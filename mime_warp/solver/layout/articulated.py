@@ -34,12 +34,12 @@ def carried_by(mechanism: Mechanism, placements: Mapping[str, Placement[Any]]) -
 def pinned_particles(
     placements: Mapping[str, Placement[Any]], name: str, copy: int, vertices: Ints
 ) -> Iterator[tuple[Ints, Ints]]:
-    """For each that has mass, its body and its particle in every world. See `PinnedVertices` for anchors."""
-    count = placements[name].model.pinned.shape[1]
+    """For each that has mass or is a rod's handle: its body and its particle in every world."""
+    count = placements[name].particle_count
     for vertex in vertices:
         own, number = (name, vertex) if vertex < count else (anchors_name(name), vertex - count)
         placement = placements[own]
-        if placement.model.masses[number] > 0.0:
+        if number >= len(masses := placement.model.masses) or masses[number] > 0.0:
             yield placement.bodies[:, copy], placement.particles[:, copy] + number
 
 

@@ -35,12 +35,13 @@ from mime_warp.kernels.types.particles import (
 )
 from mime_warp.kernels.types.surfaces import BvhNode, Chord, FrameMotion, Path, Round, Surfaces, Tables
 from mime_warp.model.bodies import AffineModel, BodyModel, ElasticModel, RigidModel
+from mime_warp.model.rods import RodModel
 from mime_warp.model.scales import Conditions, Scales, crushing_force
 from mime_warp.model.shapes import RoundShape, Surface
 from mime_warp.solver.layout.articulated import carried_by, excluded_pairs
 from mime_warp.solver.layout.hulls import Hull, hull_of, round_columns
 from mime_warp.solver.layout.pieces import in_pieces, piece_names
-from mime_warp.solver.layout.placement import Placement
+from mime_warp.solver.layout.placement import Placement, particle_masses
 from mime_warp.solver.layout.queries import lay_out_queries
 
 MOTIONS = {"fixed": FIXED, "rigid": RIGID, "deformable": DEFORMABLE}
@@ -131,7 +132,7 @@ class SolverLayout:
             placements[name] = Placement(
                 model,
                 bodies.take(shape[1:], 1) + self.bodies_per_world * np.arange(self.worlds)[:, None],
-                particles.take(shape, len(model.masses)),
+                particles.take(shape, len(particle_masses(model))),
                 np.broadcast_to(firsts[name], shape),
                 np.broadcast_to(bvh_nodes.take(own_bvhs, len(hull.bvh.skips) if hull.bvh else 0), shape),
                 hull,
@@ -192,7 +193,7 @@ class SolverLayout:
                 "driven": np.isin(np.arange(len(model.poses)), list(model.driven)) | (not model.moves),
                 "half_size": 0.5 * model.size,
                 "surface_radius": placement.hull.radius,
-                "edge_length": surface.edge_length if model.moves else 0.0,
+                "edge_length": _edge_length(model, surface),
                 "bounding_radius": model.bounding_radius if isinstance(model, RigidModel) else 0.0,
                 **vars(scales[name]),
             }
@@ -215,12 +216,12 @@ class SolverLayout:
         for placement in self.placements.values():
             model = placement.model
             own = placement.particles[..., None] + np.arange(placement.particle_count)
-            body[own], mass[own] = placement.bodies[..., None], model.masses
+            body[own], mass[own] = placement.bodies[..., None], particle_masses(model)
             if isinstance(model, AffineModel):
                 role[own] = DEPENDENT
             elif isinstance(model, ElasticModel):
                 is_held = (model.masses == 0.0) | model.pinned
-                role[own] = np.where(is_held, IMMOVABLE, POINT_MASS)
+                role[own[..., : len(model.masses)]] = np.where(is_held, IMMOVABLE, POINT_MASS)
             else:
                 role[own] = ORIENTED if model.moves else IMMOVABLE
                 poses[placement.particles], mass[own] = model.poses, model.effective_mass
@@ -260,12 +261,16 @@ class SolverLayout:
     def _surfaces(self, finest_gap: float) -> Any:
         memory = self._memory
         rest, fixed = np.zeros((self._vertex_count, 3)), np.zeros((self._path_count, 3))
+        radii, tapers = np.zeros(self._vertex_count), False
         bvh_nodes = records(BvhNode, self._bvh_node_count)
         triangles, marked = [], cache(partial(_marked_triangles, finest_gap=finest_gap))
         for placement in self.placements.values():
             model, points, bvh = placement.model, placement.hull.points, placement.hull.bvh
             vertices = np.unique(placement.vertices)[:, None] + np.arange(len(points))
-            rest[vertices] = points
+            # Contact lets parts of one body come nearer if they are near at rest. In a rod, that is along it.
+            rest[vertices] = model.unrolled() if isinstance(model, RodModel) else points
+            radii[vertices] = model.radii if isinstance(model, RodModel) else placement.hull.radius
+            tapers |= isinstance(model, RodModel) and bool(np.ptp(model.radii))
             if not model.moves:
                 fixed[vertices] = place(points, compose(model.poses, placement.hull.pose))
             triangles.append(marked(placement.hull.surface, isinstance(model, ElasticModel)))
@@ -280,6 +285,7 @@ class SolverLayout:
             frame_motions=memory.scratch(self.body_count, FrameMotion),
             triangles=memory.constant(np.concatenate(triangles), wp.vec4i),
             rest=memory.constant(rest, vec3),
+            radii=memory.constant(radii if tapers else [], f64),
             # Each pass writes the entries of the bodies that move. The others keep their first values.
             bvh_nodes=memory.upload(Role.SCRATCH, bvh_nodes, BvhNode),
             paths=memory.upload(Role.SCRATCH, records(Path, len(fixed), first=fixed, last=fixed), Path),
@@ -299,6 +305,12 @@ class SolverLayout:
                 for column, values in round_columns(shape, placement.hull).items():
                     table[column][placement.bodies] = values
         return self._memory.constant(table, Round)
+
+
+def _edge_length(model: BodyModel, surface: Surface) -> float:
+    if isinstance(model, RodModel):
+        return float(model.lengths.mean())
+    return surface.edge_length if model.moves else 0.0
 
 
 def _stores_paths(model: BodyModel, hull: Hull) -> bool:

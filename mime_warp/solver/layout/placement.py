@@ -3,11 +3,21 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from mime_warp.arrays import Ints
+import numpy as np
+
+from mime_warp.arrays import Floats, Ints
 from mime_warp.model.bodies import BodyModel
+from mime_warp.model.rods import RodModel
 from mime_warp.solver.layout.hulls import Hull
 
 M = TypeVar("M", bound=BodyModel)
+
+
+def particle_masses(model: BodyModel) -> Floats:
+    """In kg, of one copy. A rod's handles have none."""
+    return (
+        np.pad(model.masses, (0, 2 * model.has_handle.sum())) if isinstance(model, RodModel) else model.masses
+    )
 
 
 @dataclass(frozen=True)
@@ -23,7 +33,7 @@ class Placement(Generic[M]):
 
     @property
     def particle_count(self) -> int:
-        return len(self.model.masses)
+        return len(particle_masses(self.model))
 
     def stencils(self, corners: Ints) -> Ints:
         """The particles of every copy's elements, from `corners` (elements, k) within one copy."""
