@@ -4,17 +4,20 @@ import numpy as np
 
 import mime_warp as mw
 
-RADIUS, SEGMENTS, PULL, GRIP_MASS = 3e-3, 100, 5.0, 0.2  # m, a count, N and kg
+RADIUS, PULL, GRIP_MASS = 3e-3, 5.0, 0.2  # m, N and kg
+SEGMENTS, FRICTION = 80, 0.3
 
-# A trefoil that is cut open, with ends that run out along x. Its points are then spaced evenly.
-t = np.linspace(-2.6, 2.6, 500)
-loop = 0.02 * np.column_stack([np.sin(t) - 2 * np.sin(2 * t), np.cos(t) + 2 * np.cos(2 * t), np.sin(3 * t)])
-curve = np.vstack([loop[0] - (0.08, 0, 0), loop, loop[-1] + (0.08, 0, 0)])
+# A trefoil that is cut open, with its ends drawn out along x. Its points are then spaced evenly.
+t = np.linspace(-np.pi, np.pi, 500)
+tails = 10 * np.sign(t) * np.maximum(np.abs(t) - 2.3, 0) ** 2
+curve = 0.015 * np.column_stack(
+    [tails - np.sin(t) - 2 * np.sin(2 * t), np.cos(t) - 2 * np.cos(2 * t), np.sin(3 * t)]
+)
 along = np.append(0, np.cumsum(np.linalg.norm(np.diff(curve, axis=0), axis=1)))
 points = np.column_stack([np.interp(np.linspace(0, along[-1], SEGMENTS + 1), along, c) for c in curve.T])
 
 scene = mw.Scene(dt=2e-3, duration=1.0, gravity=(0, 0, 0), record_every=10)
-scene.contact_tabular().default_model(0.3)
+scene.contact_tabular().default_model(FRICTION)
 for name, end, sign in (("left", 0, -1), ("right", SEGMENTS, 1)):
     ball = {"type": "sphere", "radius": 3 * RADIUS}
     scene.add(name, mw.RigidInertial(shape=ball, mass=GRIP_MASS, position=points[end], collide=False))
@@ -23,11 +26,17 @@ for name, end, sign in (("left", 0, -1), ("right", SEGMENTS, 1)):
 pins = [{"vertices": [0], "mount": "left"}, {"vertices": [SEGMENTS], "mount": "right"}]
 scene.add("rope", mw.Rod(points=points, radius=RADIUS, young=5e6, damping=5e-3, pins=pins))
 
+
+def taken_up(rope):
+    """How much of the rope is in the knot, in diameters."""
+    length = np.linalg.norm(np.diff(rope, axis=0), axis=1).sum()
+    return (length - np.linalg.norm(rope[-1] - rope[0])) / (2 * RADIUS)
+
+
 if __name__ == "__main__":
     sim = scene.build()
     with sim.record(usd="knot.usdc", preview="knot.gif"):
         for _ in range(5):
             sim.run(0.2)
-            rope = sim.read("rope", "mesh.positions")[0, 0]
-            taken = np.linalg.norm(np.diff(rope, axis=0), axis=1).sum() - np.linalg.norm(rope[-1] - rope[0])
-            print(f"{sim.time[0]:.1f} s: the knot takes up {taken / (2 * RADIUS):.1f} diameters of rope")
+            taken = taken_up(sim.read("rope", "mesh.positions")[0, 0])
+            print(f"{sim.time[0]:.1f} s: the knot takes up {taken:.1f} diameters of rope")

@@ -291,7 +291,7 @@ def update_solution(
 
 @wp.func
 def resisted(rods: wp.ref[Rods], row: int, velocities: wp.array[vec6], spins: vec3) -> vec4:
-    """A segment's row of the Hessian, times the changes. `spins` are of the row before, itself and the next."""
+    """A segment's row of the Hessian, times the changes. `spins` are its own between its neighbours'."""
     own = rods.rows[row]
     if own.after < 0:
         return vec4()

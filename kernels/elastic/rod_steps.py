@@ -51,7 +51,7 @@ def predict(
     rods: Rods,
     disturbed: wp.array[int],
 ) -> None:
-    """Once the vertices are placed. Sleep sees neither spins nor fields, so they mark a vertex `disturbed`."""
+    """Once the vertices are placed. Sleep sees no spin or field, so those mark a vertex `disturbed`."""
     for row in grid_stride(launch, wp.tid()):
         own = rods.rows[row]
         disturbed[row] = -1
@@ -282,7 +282,7 @@ def commit(
     step: wp.array[vec6],
     rods: Rods,
 ) -> None:
-    """Before the vertices commit. Forces on mounts are corrected by the last `step`, as in `elastic_force`."""
+    """Before the vertices commit. The last `step` corrects forces on mounts, as in `elastic_force`."""
     for row in grid_stride(launch, wp.tid()):
         own = rods.rows[row]
         world = bodies[own.body].world

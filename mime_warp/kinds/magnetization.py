@@ -72,7 +72,7 @@ class Magnetization(Kind):
         return Ports(reads=felt, delivers=[Link(NODAL_FORCE, self.on, "on"), *known])
 
     def prepare(self, context: Context) -> Magnetised | Floats:
-        """For a rod, the moment of the segment that starts at each vertex: in A m^2, in that segment's axes."""
+        """For a rod, the moment of the segment after each vertex, in A m^2 and in its own axes."""
         model = draft_of(context).models.get(self.on.node)
         if isinstance(model, RodModel):
             self._check_rows(len(model.segments), "segments")

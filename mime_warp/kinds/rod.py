@@ -41,7 +41,7 @@ class Rod(Deformable):
     mw_file_settings = ("points",)
 
     points: Polyline
-    """Its centreline at rest, in m: a row for each point; or an OBJ file of a polyline, or `{ file, scale }`."""
+    """Its centreline at rest, in m: a row for each point; or an OBJ polyline's file, or `{ file, scale }`."""
     radius: Annotated[Floats, PlainValidator(_radii)] = constant(1e-3).reshape(())
     """In m: one, or one for each point. Contact keeps other things this far away."""
     closed: Flag = False

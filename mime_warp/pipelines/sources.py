@@ -53,7 +53,8 @@ class SceneSources:
     def _files_of(self, node: Kind) -> FileCache:
         shape = getattr(node, "shape", None)
         mesh = shape.file if isinstance(shape, MeshFile) else None
-        key = mesh, *(getattr(node, name, None) for name in (*node.mw_file_settings, "collide"))
+        named = (tuple(named_files(getattr(node, name))) for name in node.mw_file_settings)
+        key = mesh, *named, getattr(node, "collide", None)
         if key not in self._of_nodes:
             with caching_reads(self._cache) as files:
                 read_files(node)

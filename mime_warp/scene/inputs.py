@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from mime_warp.core.errors import SceneError
 from mime_warp.core.files import paths_in, tracking_reads
 from mime_warp.geometry.files import read_contents
+from mime_warp.geometry.polylines import PolylineFile, read_polyline
 from mime_warp.geometry.shapes import MeshFile
 from mime_warp.kinds.base import Kind
 
@@ -35,6 +36,8 @@ def read_files(node: Kind) -> None:
         node.mw_tree()
         if isinstance(shape := getattr(node, "shape", None), MeshFile):
             read_contents(shape.file)
+        if isinstance(points := getattr(node, "points", None), PolylineFile):
+            read_polyline(points)
 
 
 def files_of(nodes: Iterable[Kind]) -> set[Path]:

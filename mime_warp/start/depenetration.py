@@ -87,7 +87,7 @@ def is_too_close(batches: Sequence[Batch], pairs: Pairs) -> bool:
 def deepest_overlap(first: Batch, second: Batch) -> float:
     """In m: the most that is eased apart.
 
-    Users often put the middle of a shell or a rod on its support, and a round shape by the facets that they see.
+    Users often put a shell's or a rod's middle on its support, and a round shape by its facets.
     """
     halves = sum(
         each.shape.radius for each in (first, second) if isinstance(each.model, ShellModel | RodModel)
