@@ -1,4 +1,4 @@
-"""Times the knot beside the same rod in MuJoCo's IPC, and a swinging rod of 2,000 segments beside one of 200."""
+"""Times the knot beside the same rod in MuJoCo's IPC, and a wire of 2,000 segments beside one of 200."""
 
 import time
 
@@ -62,7 +62,9 @@ def knot_row():
     surface = sim.surface()
     require_sound(surface.vertices, surface.triangles, floor=-np.inf)
     taken = (knot.taken_up(each) for each in (sim.read("rope", "mesh.positions")[0, 0], data.flexvert_xpos))
-    remarks = f"{unconverged(sim)}; the knots take up {' and '.join(f'{each:.1f}' for each in taken)} diameters"
+    remarks = (
+        f"{unconverged(sim)}; the knots take up {' and '.join(f'{each:.1f}' for each in taken)} diameters"
+    )
     return Row(f"`knot`, {knot.SEGMENTS} segments", "MuJoCo's IPC", *seconds, 2, remarks=remarks)
 
 
@@ -79,7 +81,10 @@ def swinging(segments):
 def rows():
     sims = swinging(2000), swinging(200)
     seconds = in_turn([sim.step for sim in sims], 200)
-    return [knot_row(), Row("a wire of 2,000 segments", "one of 200", *seconds, most=12, remarks=unconverged(*sims))]
+    return [
+        knot_row(),
+        Row("a wire of 2,000 segments", "one of 200", *seconds, most=12, remarks=unconverged(*sims)),
+    ]
 
 
 if __name__ == "__main__":

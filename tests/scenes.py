@@ -33,6 +33,11 @@ def sheet(length, width, *cells):
     return {"type": "sheet", "size": (length, width), "cells": cells}
 
 
+def line(length, segments):
+    """The points of a rod along x."""
+    return np.outer(np.linspace(0, length, segments + 1), (1, 0, 0))
+
+
 def scene_of(nodes, **settings):
     scene = mw.Scene(**settings)
     for name, node in nodes.items():

@@ -20,7 +20,9 @@ STICK_OF_TOLERANCE = 0.01
 BARRIER_OF_STIFFNESS = 2.0
 CRUSH_OF_BARRIER = 1e4  # at this many times the barrier's force scale, a contact is at 1/15 of its gap
 CRUSH_OF_MODULUS = 30.0
-USUAL_ROD_STRAIN = 2e-3  # a taut thread resists a push by its tension, which no build knows
+# A push bends about this many segments of a rod. With fewer, contacts are stiffer and take more iterations.
+BENT_SEGMENTS = 4.0
+USUAL_ROD_STRAIN = 5e-5  # a taut thread resists a push by its tension, which no build knows
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ def _contact_stiffness(model: BodyModel, dt: float) -> float:
         return 0.0
     if isinstance(model, RodModel):
         length, radius = float(model.lengths.mean()), float(model.radii.mean())
-        share = min(3.0 * (radius / length) ** 2 + USUAL_ROD_STRAIN, 1.0)  # the first is 12 E I / l^3
+        bending = 3.0 * (radius / length) ** 2 / BENT_SEGMENTS**3  # 12 E I over their cubed length
+        share = min(bending + USUAL_ROD_STRAIN, 1.0)  # of a segment's stiffness along it
         return share * model.young * np.pi * radius**2 / length * (1.0 + model.damping / dt)
     depth = model.thickness if isinstance(model, ShellModel) else 3.0 * model.surface.edge_length
     return model.lame[0] * depth * (1.0 + model.damping / dt)
