@@ -24,8 +24,9 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.thresholds import LEAST_BAND_PIVOT, LEAST_RELIEF, RELIEF_GROWTH
-from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.elastic.rod_forces import bordered, on_vertex
+from mime_warp.kernels.base.warp_internals import SIMD_OPTIONS
+from mime_warp.kernels.elastic.rod_blocks import bordered, combined, plus, scaled, times
+from mime_warp.kernels.elastic.rod_forces import on_vertex
 from mime_warp.kernels.elastic.rod_frames import change_of, handle_lever, leading
 from mime_warp.kernels.elastic.rod_types import BandRow, Rods, SegmentBlocks, SpinSolve, mat44
 from mime_warp.kernels.types.contacts import ContactWorkspace
@@ -33,16 +34,11 @@ from mime_warp.kernels.types.islands import Island, Islands
 from mime_warp.kernels.types.linear_system import LinearSystem
 from mime_warp.kernels.types.particles import POINT_MASS, Body, Particles
 
-wp.set_module_options(OPTIONS)
+wp.set_module_options(SIMD_OPTIONS)
 
 # What a row's unknowns add to the change of its own segment, and to that of the one before.
 TO_OWN = vec4(-1.0, -1.0, -1.0, 1.0)
 TO_LAST = vec4(1.0, 1.0, 1.0, 0.0)
-
-
-@wp.func
-def scaled(left: vec4, block: mat44, right: vec4) -> mat44:
-    return wp.cw_mul(wp.outer(left, right), block)
 
 
 @wp.func
@@ -127,14 +123,25 @@ def assemble_band(
 
 
 @wp.func
-def coupling_to(rods: wp.ref[Rods], row: int, column: int, relief: f64) -> mat44:
-    """The block of a `column` that is one or two before `row` along the rod; otherwise zero."""
-    before = rods.rows[row].before
-    if before == column:
-        return rods.band[row].back + relief * rods.band_reliefs[row].back
-    if before >= 0:
-        if rods.rows[before].before == column:
-            return rods.band[row].far_back + relief * rods.band_reliefs[row].far_back
+def relieved_row(rods: wp.ref[Rods], row: int, relief: f64) -> BandRow:
+    if relief == ZERO:
+        return rods.band[row]
+    return BandRow(
+        plus(rods.band[row].own, relief, rods.band_reliefs[row].own),
+        plus(rods.band[row].back, relief, rods.band_reliefs[row].back),
+        plus(rods.band[row].far_back, relief, rods.band_reliefs[row].far_back),
+    )
+
+
+@wp.func
+def seam_block(rods: wp.ref[Rods], row: int, column: int, relief: f64) -> mat44:
+    """Of a `column` that follows one of a loop's last rows across the seam, by that `row`; otherwise zero."""
+    after = rods.rows[row].after
+    if after == column:
+        return relieved_row(rods, column, relief).back
+    if after >= 0:
+        if rods.rows[after].after == column:
+            return relieved_row(rods, column, relief).far_back
     return mat44()
 
 
@@ -157,34 +164,34 @@ def backward(pivot: mat44, values: vec4) -> vec4:
 
 
 @wp.func
-def times_transposed(first: mat44, second: mat44) -> mat44:
-    return wp.matrix_from_rows(second * first[0], second * first[1], second * first[2], second * first[3])
-
-
-@wp.func
 def factorised(rods: wp.ref[Rods], span: Span, relief: f64) -> bool:
     """Whether it is positive definite. With the whole `relief` it is, and a small pivot is only rounding."""
     for row in range(span.first, span.end):
         first = rods.rows[row].first_column
         own = rods.rows[row].first_entry - first
-        rest = rods.band[row].own + relief * rods.band_reliefs[row].own
+        given = relieved_row(rods, row, relief)
+        rest = given.own
         least = LEAST_BAND_PIVOT * wp.abs(wp.get_diag(rest))
         for column in range(first, row):
-            block = coupling_to(rods, row, column, relief)
+            # Its transpose, whose rows the substitution then takes whole.
+            block = mat44()
+            if column == row - 1:
+                block = wp.transpose(given.back)
+            elif column == row - 2:
+                block = wp.transpose(given.far_back)
             if row >= span.end - 2:
-                block += wp.transpose(coupling_to(rods, column, row, relief))
+                block += seam_block(rods, row, column, relief)
             other = rods.rows[column].first_entry - rods.rows[column].first_column
             for k in range(wp.max(first, rods.rows[column].first_column), column):
-                block -= times_transposed(rods.factors[own + k], rods.factors[other + k])
+                block = plus(block, -ONE, times(wp.transpose(rods.factors[other + k]), rods.factors[own + k]))
             pivot = rods.factors[other + column]
-            block = wp.matrix_from_rows(
-                forward(pivot, block[0]),
-                forward(pivot, block[1]),
-                forward(pivot, block[2]),
-                forward(pivot, block[3]),
-            )
+            a = pivot[0, 0] * block[0]
+            b = pivot[1, 1] * (block[1] - pivot[1, 0] * a)
+            c = pivot[2, 2] * (block[2] - pivot[2, 0] * a - pivot[2, 1] * b)
+            d = pivot[3, 3] * (block[3] - pivot[3, 0] * a - pivot[3, 1] * b - pivot[3, 2] * c)
+            block = wp.matrix_from_rows(a, b, c, d)
             rods.factors[own + column] = block
-            rest -= times_transposed(block, block)
+            rest = plus(rest, -ONE, times(wp.transpose(block), block))
         factor = mat44()
         for j in range(4):
             if not rest[j, j] > least[j] and relief < ONE:
@@ -216,7 +223,7 @@ def precondition(
         values = vec4(force[0], force[1], force[2], rods.solves[row].residual)
         entry = own.first_entry - own.first_column
         for column in range(own.first_column, row):
-            values -= rods.factors[entry + column] * rods.work[column]
+            values = values - combined(rods.work[column], rods.factors[entry + column])
         rods.work[row] = forward(rods.factors[entry + row], values)
     index = rods.rows[span.first].body
     by_torque = particles.substeps[index].inertia_dt / body.tolerance
@@ -225,7 +232,7 @@ def precondition(
         entry = own.first_entry - own.first_column
         values = backward(rods.factors[entry + row], rods.work[row])
         for column in range(own.first_column, row):
-            rods.work[column] = rods.work[column] - values * rods.factors[entry + column]
+            rods.work[column] = rods.work[column] - rods.factors[entry + column] * values
         place = islands.places[index] + own.particle - body.first_particle
         norms = system.norms[place]
         if particles.role[own.particle] == POINT_MASS:
@@ -301,13 +308,15 @@ def resisted(rods: wp.ref[Rods], row: int, velocities: wp.array[vec6], spins: ve
     change = change_of(rods, row, velocities, spins[1])
     after = change_of(rods, own.after, velocities, spins[2])
     total = (
-        rods.blocks[row].back * before + rods.blocks[row].own * change + after * rods.blocks[own.after].back
+        rods.blocks[row].back * before
+        + combined(change, rods.blocks[row].own)
+        + combined(after, rods.blocks[own.after].back)
     )
     if rods.relief_weights[own.rod] > ZERO:
         total += rods.relief_weights[own.rod] * (
             rods.reliefs[row].back * before
-            + rods.reliefs[row].own * change
-            + after * rods.reliefs[own.after].back
+            + combined(change, rods.reliefs[row].own)
+            + combined(after, rods.reliefs[own.after].back)
         )
     return total
 

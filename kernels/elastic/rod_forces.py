@@ -23,7 +23,8 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.spectral import positive_part
-from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.base.warp_internals import SIMD_OPTIONS
+from mime_warp.kernels.elastic.rod_blocks import bordered, combined, three_by_three, times
 from mime_warp.kernels.elastic.rod_frames import (
     axis_of,
     field_torque,
@@ -44,7 +45,7 @@ from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.linear_system import TermSums
 from mime_warp.kernels.types.particles import DEPENDENT, Particles
 
-wp.set_module_options(OPTIONS)
+wp.set_module_options(SIMD_OPTIONS)
 
 
 @wp.func
@@ -60,27 +61,6 @@ def segment_beside(rods: wp.ref[Rods], row: int, side: int) -> int:
 @wp.func
 def section_strain(of_segment: vec4, of_hinge: vec4) -> vec4:
     return vec4(of_segment[0], of_hinge[1], of_hinge[2], of_hinge[3])
-
-
-@wp.func
-def bordered(block: mat33, column: vec3, row: vec3, corner: f64) -> mat44:
-    result = mat44()
-    for i in range(3):
-        for j in range(3):
-            result[i, j] = block[i, j]
-        result[i, 3] = column[i]
-        result[3, i] = row[i]
-    result[3, 3] = corner
-    return result
-
-
-@wp.func
-def three_by_three(block: mat44, first: int) -> mat33:
-    result = mat33()
-    for i in range(3):
-        for j in range(3):
-            result[i, j] = block[first + i, first + j]
-    return result
 
 
 @wp.func
@@ -199,7 +179,7 @@ def linearise_segments(launch: LaunchRange, particles: Particles, islands: Islan
         scale = weight * particles.substeps[own.body].dt
         motion = motion_matrix(rods, row)
         pull = -slope * (start.tensions[1] + end.tensions[0])
-        force = weight * (vec4(torque[0], torque[1], torque[2], pull) * motion)
+        force = weight * combined(vec4(torque[0], torque[1], torque[2], pull), motion)
         rods.forces[row] = force + vec4(ZERO, ZERO, ZERO, rods.history[row].memory)
         back_motion = scale * wp.transpose(motion)
         coupling = slope * (start.after_coupling - end.before_coupling) + shearing
@@ -207,15 +187,17 @@ def linearise_segments(launch: LaunchRange, particles: Particles, islands: Islan
         blocks = SegmentBlocks()
         reliefs = SegmentBlocks()
         exact = bordered(start.bending + end.bending + geometric, coupling, coupling, modulus)
-        blocks.own = back_motion * exact * motion
-        reliefs.own = back_motion * bordered(stand_in - geometric, -shearing, -shearing, ZERO) * motion
+        blocks.own = times(times(back_motion, exact), motion)
+        reliefs.own = times(
+            times(back_motion, bordered(stand_in - geometric, -shearing, -shearing, ZERO)), motion
+        )
         if own.before >= 0:
             motion = motion_matrix(rods, own.before)
             twisting = start.curving + HALF * wp.skew(start.intended_moment)
             column = rods.hinges[own.before].stretch_slope * start.before_coupling
             exact = bordered(-start.bending - twisting, column, -slope * start.after_coupling, ZERO)
-            blocks.back = back_motion * exact * motion
-            reliefs.back = back_motion * bordered(twisting, vec3(), vec3(), ZERO) * motion
+            blocks.back = times(times(back_motion, exact), motion)
+            reliefs.back = times(times(back_motion, bordered(twisting, vec3(), vec3(), ZERO)), motion)
         rods.blocks[row] = blocks
         rods.reliefs[row] = reliefs
 

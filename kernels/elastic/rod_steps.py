@@ -16,7 +16,7 @@ from mime_warp.kernels.base.thresholds import (
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.edges import edge_change
 from mime_warp.kernels.elastic.rod_band import resisted
-from mime_warp.kernels.elastic.rod_forces import motion_matrix, section_strain, segment_beside
+from mime_warp.kernels.elastic.rod_forces import section_strain, segment_beside
 from mime_warp.kernels.elastic.rod_frames import (
     axis_of,
     change_of,
@@ -127,7 +127,10 @@ def limit_segments(
 @wp.func
 def motion_along(rods: wp.ref[Rods], row: int, step: wp.array[vec6]) -> vec4:
     """A segment's angular velocity and the rate of its length, in a Newton `step`."""
-    return motion_matrix(rods, row) * change_of(rods, row, step, rods.solves[row].solution)
+    change = change_of(rods, row, step, rods.solves[row].solution)
+    tangent = axis_of(rods.hinges[row].frame, 2)
+    spin = wp.cross(tangent, leading(change)) / rods.hinges[row].length + change[3] * tangent
+    return vec4(spin[0], spin[1], spin[2], wp.dot(tangent, leading(change)))
 
 
 @wp.kernel

@@ -140,5 +140,5 @@ class Rods:
     solves: wp.array[SpinSolve]
     band: wp.array[BandRow]  # of the whole system
     band_reliefs: wp.array[BandRow]
-    factors: wp.array[mat44]  # by entry of the band
+    factors: wp.array[mat44]  # of Cholesky, by entry of the band. Those off the diagonal are transposed
     work: wp.array[vec4]

@@ -5,7 +5,7 @@ A segment is a triangle whose last two corners are one vertex, and a point is on
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import FOUR, HALF, f64, mat33, vec3
+from mime_warp.kernels.base.algebra import FOUR, HALF, TWO, ZERO, f64, mat33, vec3
 from mime_warp.kernels.base.thresholds import CONTACT_REACH, PATH_OVERSHOOT
 from mime_warp.kernels.collision.culling import Moving, features_of, live_parts, without_joined
 from mime_warp.kernels.types.particles import RIGID
@@ -39,6 +39,30 @@ def swept_bounds(surfaces: Surfaces, index: int):  # type: ignore[no-untyped-def
 
 
 @wp.func
+def stay_in_line(
+    surfaces: Surfaces,
+    body: int,
+    own: Moving,
+    corners: wp.vec4i,
+    theirs: Moving,
+    others: wp.vec4i,
+    reach: f64,
+) -> bool:
+    """Whether two segments of one rod stay out of reach. That of near neighbours is less: see `gap_of`."""
+    axis = wp.normalize(theirs.last[0] + theirs.last[1] - own.last[0] - own.last[1])
+    full = TWO * surfaces.bodies[body].surface_radius + surfaces.bodies[body].gap
+    first = surfaces.bodies[body].first_vertex
+    for i in range(2):
+        for j in range(2):
+            at_rest = wp.length(surfaces.rest[first + others[j]] - surfaces.rest[first + corners[i]])
+            early = wp.dot(axis, theirs.first[j] - own.first[i])
+            late = wp.dot(axis, theirs.last[j] - own.last[i])
+            if corners[i] != others[j] and wp.min(early, late) <= reach - wp.max(full - HALF * at_rest, ZERO):
+                return False
+    return True
+
+
+@wp.func
 def near_features(
     surfaces: Surfaces, own: Moving, corners: wp.vec4i, other: int, triangle: int, reach: f64, same: bool
 ) -> int:
@@ -59,6 +83,9 @@ def near_features(
     theirs = Moving()
     theirs.first = early
     theirs.last = late
+    if same and corners[1] == corners[2]:
+        if stay_in_line(surfaces, other, own, corners, theirs, other_corners, reach):
+            return 0
     own_parts = live_parts(own, theirs, own_parts, reach)
     if own_parts < 0:
         return 0
