@@ -21,7 +21,7 @@ class RandomScene:
     nothing is fixed, and `momenta` holds a function for each part of its momentum.
     """
 
-    def __init__(self, seed):
+    def __init__(self, seed, with_rods=False):
         self.random = random = np.random.default_rng(seed)
         self.is_free = random.random() < 0.25
         self.has_arm = random.random() < 0.15 and not self.is_free
@@ -46,6 +46,10 @@ class RandomScene:
             maker(f"{maker.__name__} {index}", place)
         if self.has_arm:
             self.arm()
+        if with_rods:  # they are drawn last, so the rest of a seed's scene is the same without them
+            free = [cell for cell in np.ndindex(2, 2, 2) if not (cells == cell).all(axis=1).any()]
+            for index, cell in enumerate(random.permutation(free)[:2]):
+                self.rod(f"rod {index}", self.size * (2.2 * cell + (-1.1, -1.1, 1.1)))
 
     def scene(self):
         scene = mw.Scene(dt=self.dt, gravity=(0, 0, -self.gravity))
@@ -129,9 +133,9 @@ class RandomScene:
         mass = density * sides.prod()
         self.count_rigid(name, mass, mass * (sides @ sides - sides**2) / 12)
 
-    def deformable(self, name, place, kind, **settings):
+    def deformable(self, name, place, kind, stiffer=1, **settings):
         density, random = self.density(), self.random
-        young = density * G * self.size * 10 ** random.uniform(1, 4.5)
+        young = stiffer * density * G * self.size * 10 ** random.uniform(1, 4.5)
         start = self.thrown(place, spins=False)
         if random.random() < 0.2 and not self.is_free:
             start |= {"pins": [{"vertices": [0]}], "velocity": (0, 0, 0)}
@@ -167,6 +171,24 @@ class RandomScene:
         limit = {"strain_limit": 1.1} if self.random.random() < 0.3 else {}
         thickness = self.size * 10 ** self.random.uniform(-2.5, -1.5)
         return self.deformable(name, place, mw.Shell, shape=shape, thickness=thickness, **limit)
+
+    def rod(self, name, place):
+        """An arc, a coil or a ring; even or tapered; and some of them yield."""
+        random = self.random
+        closed, count = random.random() < 0.3, random.integers(8, 20)
+        turns = 1 if closed else random.uniform(0.1, 1.5)
+        angles = 2 * np.pi * turns * np.arange(count) / count
+        rise = 0 * angles if closed else np.linspace(-0.5, 0.5, count)
+        points = 0.7 * self.size * np.column_stack([np.cos(angles), np.sin(angles), rise])
+        radius = self.size * 10 ** random.uniform(-2.3, -1.3) * np.linspace(1, random.choice([1, 0.5]), count)
+        settings = {"points": points, "radius": radius, "closed": closed}
+        density = self.deformable(name, place, mw.Rod, stiffer=100, **settings)
+        if random.random() < 0.3:
+            young = self.nodes[name].young
+            self.nodes[name] = mw.Rod(
+                **self.nodes[name].given(), yield_stress=3e-3 * young, hardening=0.01 * young
+            )
+        return density
 
     def static(self, name, place):
         shape = sheet(1.3 * self.size, self.size, 2, 2) if self.random.random() < 0.3 else self.solid()

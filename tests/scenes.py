@@ -140,6 +140,24 @@ class Referee:
         return self.sim
 
 
+def rod_scene():
+    """Rings fall on a tapered wire that a motor twists until it yields, in a fluid and a field."""
+    angles = np.linspace(0, 2 * np.pi, 9)[:-1]
+    ring = 0.02 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    pins = [{"vertices": [0, 1], "mount": "motor.rotor"}, {"vertices": [7, 8]}]
+    metal = {"young": 1e10, "yield_stress": 2e7, "hardening": 1e8, "radius": np.linspace(2e-3, 1e-3, 9)}
+    places = [(0.03, 0.005, 0.008), (0.06, -0.004, 0.014)]
+    return on_floor(
+        {"dt": 5e-3},
+        motor=mw.Motor(axis=(1, 0, 0), inertia=1e-5, speed=30, position=(0, 0, 0.004)),
+        wire=mw.Rod(points=line(0.1, 8), position=(0, 0, 0.004), pins=pins, **metal),
+        rings=mw.Rod(points=ring, closed=True, twist=2, young=1e7, position=places, velocity=(0, 0, -0.5)),
+        field=mw.UniformField(flux_density=(0, 0, 0.01)),
+        law=mw.Magnetization(on="rings", magnetization=(1e4, 0, 0), field="field"),
+        drag=mw.Drag(on="rings", viscosity=0.01, fluid_density=500),
+    )
+
+
 def mixed_scene():
     """Every kind, all touching within a few steps."""
     return on_floor(

@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import ipctk
 import numpy as np
 import pytest
 from scenes import Referee, axes_of, first
@@ -70,6 +71,33 @@ def test_the_coils_steer_the_screw_into_either_branch(capsys):
     x, y = np.array([words[1:3] for words in printed_by("branch", capsys)], float).T
     assert (x > 3).all()
     assert np.arctan2(y, x) == pytest.approx([0.6, -0.6], abs=0.25)
+
+
+def test_the_guidewire_is_steered_into_either_branch_in_whole_steps():
+    assert main(["example", "guidewire"]) == 0
+    found = runpy.run_path("guidewire.py", run_name="__main__")
+    sim, fork = found["sim"], found["FORK"]
+    x, y, _ = sim.read("wire", "mesh.positions")[:, 0, -1].T
+    assert (x > 0.015).all()
+    assert np.arctan2(y, x) == pytest.approx([fork, -fork], abs=0.1)
+    assert (found["scene"].dt, sim.report()["substeps"], sim.report()["unconverged_steps"]) == (5e-3, 0, 0)
+
+
+def test_the_knot_is_pulled_tight_and_never_passes_through_itself():
+    assert main(["example", "knot"]) == 0
+    found = runpy.run_path("knot.py")
+    sim, count = found["scene"].build(), found["SEGMENTS"]
+    one, other = np.triu_indices(count, 3)
+    stencils, last = np.column_stack([one, one + 1, other, other + 1]), found["points"]
+    for _ in range(500):
+        sim.step()
+        rope = first(sim, "rope", "mesh.positions")
+        middles = (rope[1:] + rope[:-1]) / 2
+        for near in stencils[np.linalg.norm(middles[one] - middles[other], axis=1) < 0.012]:
+            assert ipctk.edge_edge_distance(*rope[near]) > (2 * found["RADIUS"]) ** 2
+        assert np.linalg.norm(rope - last, axis=1).max() < 2 * found["RADIUS"]  # so none has jumped another
+        last = rope
+    assert 10 < found["taken_up"](rope) < 17  # the ideal overhand knot takes 10.1 diameters
 
 
 def test_the_crate_slips(capsys):

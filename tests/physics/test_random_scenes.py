@@ -8,9 +8,9 @@ from scenes import Referee, box
 import mime_warp as mw
 
 
-def measures(seed):
+def measures(seed, with_rods=False):
     """The referee holds each frame to be finite, with no intersection and no inverted tet."""
-    case = RandomScene(seed)
+    case = RandomScene(seed, with_rods)
     referee = Referee(case.scene(), case.together, threads=1)
     sim = referee.sim
     energy, momentum = case.energy(sim), case.momentum(sim)
@@ -30,7 +30,7 @@ def measures(seed):
 
 
 def test_a_random_scene_stays_sound_and_keeps_its_laws(scene_seed, record_property):
-    found = measures(scene_seed)
+    found = measures(scene_seed, with_rods=scene_seed % 2 == 1)
     for name, value in found.items():
         record_property(name, value)
     assert found["unconverged_steps"] == 0
