@@ -1,7 +1,8 @@
 """The rods' part in conjugate gradients: their products, and a direct solve along each as its preconditioner.
 
 A rod's block of the system is banded, with 4x4 blocks. It holds the rod's inertia, drag and contacts too, so
-the solve is exact unless the rod touches something that moves. The last two rows of a closed rod are dense.
+the solve is exact unless it touches something else that moves. The factor is stored as a skyline. Its rows
+reach further back where a loop closes, and where the rod touches itself, as long as there is room.
 
 The exact Hessian is needed, or a curved wire would hardly spin. Where it is indefinite, as in buckling, the
 factorisation fails, and is repeated with more of the reliefs.
@@ -28,7 +29,7 @@ from mime_warp.kernels.base.warp_internals import SIMD_OPTIONS
 from mime_warp.kernels.elastic.rod_blocks import bordered, combined, plus, scaled, times
 from mime_warp.kernels.elastic.rod_forces import on_vertex
 from mime_warp.kernels.elastic.rod_frames import change_of, handle_lever, leading
-from mime_warp.kernels.elastic.rod_types import BandRow, Rods, SegmentBlocks, SpinSolve, mat44
+from mime_warp.kernels.elastic.rod_types import BandRow, Rods, SegmentBlocks, Skyline, SpinSolve, mat44
 from mime_warp.kernels.types.contacts import ContactWorkspace
 from mime_warp.kernels.types.islands import Island, Islands
 from mime_warp.kernels.types.linear_system import LinearSystem
@@ -164,11 +165,74 @@ def backward(pivot: mat44, values: vec4) -> vec4:
 
 
 @wp.func
-def factorised(rods: wp.ref[Rods], span: Span, relief: f64) -> bool:
-    """Whether it is positive definite. With the whole `relief` it is, and a small pivot is only rounding."""
+def touched_row(
+    rods: wp.ref[Rods],
+    particles: wp.ref[Particles],
+    workspace: wp.ref[ContactWorkspace],
+    span: Span,
+    row: int,
+    member: int,
+    slot: int,
+) -> int:
+    """The earlier row of its rod that a contact of this `row` has in that `slot` on its far side; or -1."""
+    contact = workspace.entries[member].contact
+    other = workspace.jacobians[contact].particles[slot]
+    column = row + other - rods.rows[row].particle
+    is_across = workspace.entries[member].weight * workspace.jacobians[contact].weights[slot] < ZERO
+    if other >= 0 and column >= span.first and column < row and is_across:
+        if particles.role[other] == POINT_MASS:
+            return column
+    return -1
+
+
+@wp.func
+def contacts_of(
+    particles: wp.ref[Particles], workspace: wp.ref[ContactWorkspace], particle: int, wanted: bool
+) -> Span:
+    """Its entries in the `workspace`, if they are `wanted` and it is free."""
+    if wanted and particles.role[particle] == POINT_MASS:
+        return Span(workspace.starts[particle], workspace.ends[particle])
+    return Span(0, 0)
+
+
+@wp.func
+def laid_out(
+    rods: wp.ref[Rods],
+    particles: wp.ref[Particles],
+    workspace: wp.ref[ContactWorkspace],
+    rod: int,
+    with_touches: bool,
+) -> bool:
+    """Find the rod's skyline. Returns whether that fits in its room, as it does without its touches."""
+    span = rods.spans[rod]
+    end = rods.rooms[rod].first
     for row in range(span.first, span.end):
         first = rods.rows[row].first_column
-        own = rods.rows[row].first_entry - first
+        members = contacts_of(particles, workspace, rods.rows[row].particle, with_touches)
+        for member in range(members.first, members.end):
+            for slot in range(workspace.slots):
+                column = touched_row(rods, particles, workspace, span, row, member, slot)
+                first = wp.where(column >= 0, wp.min(first, column), first)
+        rods.skylines[row] = Skyline(first, end - first)
+        end += row + 1 - first
+        if end > rods.rooms[rod].end:
+            return False
+    return True
+
+
+@wp.func
+def factorised(
+    rods: wp.ref[Rods],
+    particles: wp.ref[Particles],
+    workspace: wp.ref[ContactWorkspace],
+    span: Span,
+    relief: f64,
+    with_touches: bool,
+) -> bool:
+    """Whether it is positive definite. With the whole `relief` it is, and a small pivot is only rounding."""
+    for row in range(span.first, span.end):
+        first = rods.skylines[row].first_column
+        own = rods.skylines[row].offset
         given = relieved_row(rods, row, relief)
         rest = given.own
         least = LEAST_BAND_PIVOT * wp.abs(wp.get_diag(rest))
@@ -181,8 +245,20 @@ def factorised(rods: wp.ref[Rods], span: Span, relief: f64) -> bool:
                 block = wp.transpose(given.far_back)
             if row >= span.end - 2:
                 block += seam_block(rods, row, column, relief)
-            other = rods.rows[column].first_entry - rods.rows[column].first_column
-            for k in range(wp.max(first, rods.rows[column].first_column), column):
+            rods.factors[own + column] = block
+        members = contacts_of(particles, workspace, rods.rows[row].particle, with_touches)
+        for member in range(members.first, members.end):
+            for slot in range(workspace.slots):
+                touched = touched_row(rods, particles, workspace, span, row, member, slot)
+                if touched >= 0:
+                    entry = workspace.entries[member]
+                    weight = entry.weight * workspace.jacobians[entry.contact].weights[slot]
+                    matrix = bordered(workspace.linearised[entry.contact].matrix, vec3(), vec3(), ZERO)
+                    rods.factors[own + touched] = plus(rods.factors[own + touched], weight, matrix)
+        for column in range(first, row):
+            block = rods.factors[own + column]
+            other = rods.skylines[column].offset
+            for k in range(wp.max(first, rods.skylines[column].first_column), column):
                 block = plus(block, -ONE, times(wp.transpose(rods.factors[other + k]), rods.factors[own + k]))
             pivot = rods.factors[other + column]
             a = pivot[0, 0] * block[0]
@@ -221,17 +297,17 @@ def precondition(
             particles.role[own.particle] == POINT_MASS, linear(system.residual[own.particle]), vec3()
         )
         values = vec4(force[0], force[1], force[2], rods.solves[row].residual)
-        entry = own.first_entry - own.first_column
-        for column in range(own.first_column, row):
+        entry = rods.skylines[row].offset
+        for column in range(rods.skylines[row].first_column, row):
             values = values - combined(rods.work[column], rods.factors[entry + column])
         rods.work[row] = forward(rods.factors[entry + row], values)
     index = rods.rows[span.first].body
     by_torque = particles.substeps[index].inertia_dt / body.tolerance
     for row in range(span.end - 1, span.first - 1, -1):
         own = rods.rows[row]
-        entry = own.first_entry - own.first_column
+        entry = rods.skylines[row].offset
         values = backward(rods.factors[entry + row], rods.work[row])
-        for column in range(own.first_column, row):
+        for column in range(rods.skylines[row].first_column, row):
             rods.work[column] = rods.work[column] - rods.factors[entry + column] * values
         place = islands.places[index] + own.particle - body.first_particle
         norms = system.norms[place]
@@ -255,6 +331,7 @@ def factorise(
     islands: Islands,
     system: LinearSystem,
     rods: Rods,
+    workspace: ContactWorkspace,
 ) -> None:
     """And give conjugate gradients their first direction."""
     for rod in grid_stride(launch, wp.tid()):
@@ -262,8 +339,11 @@ def factorise(
         body = rods.rows[span.first].body
         if islands.states[islands.label[body]].iterating == 0:
             continue
+        with_touches = bool(True)
+        while not laid_out(rods, particles, workspace, rod, with_touches):
+            with_touches = False
         relief = f64(ZERO)
-        while not factorised(rods, span, relief):
+        while not factorised(rods, particles, workspace, span, relief, with_touches):
             relief = wp.clamp(RELIEF_GROWTH * relief, LEAST_RELIEF, ONE)
         rods.relief_weights[rod] = relief
         precondition(rods, span, bodies[body], particles, islands, system)

@@ -24,8 +24,15 @@ class RodRow:
     # Of a segment that is clamped to a mount: the first of two particles beside it, which the mount carries.
     # They measure its spin and bear its torque. Otherwise -1.
     handle: int
-    first_column: int  # of the band: the first row that it may be coupled to
-    first_entry: int
+    first_column: int  # the first row that elasticity couples it to
+
+
+@wp.struct
+class Skyline:
+    """Where a row of the Cholesky factor is."""
+
+    first_column: int
+    offset: int  # in `Rods.factors`, of where its column 0 would be
 
 
 @wp.struct
@@ -119,6 +126,7 @@ class SpinSolve:
 @wp.struct
 class Rods:
     spans: wp.array[Span]  # by rod: its rows
+    rooms: wp.array[Span]  # by rod: its part of `factors`
     # By rod: how much of `reliefs` its Hessian needs, to be positive definite
     relief_weights: wp.array[f64]
     rows: wp.array[RodRow]
@@ -140,5 +148,6 @@ class Rods:
     solves: wp.array[SpinSolve]
     band: wp.array[BandRow]  # of the whole system
     band_reliefs: wp.array[BandRow]
-    factors: wp.array[mat44]  # of Cholesky, by entry of the band. Those off the diagonal are transposed
+    skylines: wp.array[Skyline]
+    factors: wp.array[mat44]  # of Cholesky, in blocks. Those off the diagonal are transposed
     work: wp.array[vec4]

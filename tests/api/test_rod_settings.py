@@ -89,7 +89,10 @@ def test_a_written_move_carries_the_frames_and_keeps_the_twist():
 def test_twist_and_yielding_are_state(tmp_path, monkeypatch):
     def state():
         return np.concatenate(
-            [sim._engine.stepper.read("wire", port).ravel() for port in (POSITIONS, FRAMES, "plastic strains")]
+            [
+                sim._engine.stepper.read("wire", port).ravel()
+                for port in (POSITIONS, FRAMES, "plastic strains")
+            ]
         )
 
     sim = rod_scene().build()

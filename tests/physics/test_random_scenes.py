@@ -29,8 +29,9 @@ def measures(seed, with_rods=False):
     return {"gain": gain, "linear_drift": drift[0], "angular_drift": drift[1], **counts}
 
 
-def test_a_random_scene_stays_sound_and_keeps_its_laws(scene_seed, record_property):
-    found = measures(scene_seed, with_rods=scene_seed % 2 == 1)
+@pytest.mark.parametrize("with_rods", [False, True])
+def test_a_random_scene_stays_sound_and_keeps_its_laws(scene_seed, with_rods, record_property):
+    found = measures(scene_seed, with_rods)
     for name, value in found.items():
         record_property(name, value)
     assert found["unconverged_steps"] == 0

@@ -16,6 +16,8 @@ from mime_warp.solver.layout.placement import Placement
 from mime_warp.solver.terms.term import ReducedCoordinates, SolverContext
 
 ROW_COST, YIELDING_COST = 8, 32  # see `Launcher`
+# Of the factor, for each row: room for a few knots. A heap is quicker left to conjugate gradients.
+SPARE_BLOCKS = 6
 
 
 class RodElasticity(ReducedCoordinates):
@@ -33,8 +35,7 @@ class RodElasticity(ReducedCoordinates):
         rows["rod"], firsts = np.arange(len(sizes)).repeat(sizes), np.cumsum(sizes) - sizes
         for name in ("before", "after", "first_column"):
             rows[name] = np.where(rows[name] < 0, -1, rows[name] + firsts.repeat(sizes))
-        widths = np.arange(len(rows)) - rows["first_column"] + 1
-        rows["first_entry"] = np.cumsum(widths) - widths
+        rooms = np.add.reduceat(np.arange(len(rows)) - rows["first_column"] + 1 + SPARE_BLOCKS, firsts)
         self._count, self._rod_cost = len(rows), ROW_COST * int(sizes.mean())
         self._yields, particles = "fibres" in state, rows["particle"].copy()
         self._active = self.island_set.active_list_at(particles)
@@ -42,6 +43,7 @@ class RodElasticity(ReducedCoordinates):
         scratch = {
             "iterates": rod_types.RodIterate,
             "hinges": rod_types.Hinge,
+            "skylines": rod_types.Skyline,
             "solves": rod_types.SpinSolve,
             **dict.fromkeys(("forces", "products", "work"), vec4),
             **dict.fromkeys(("blocks", "reliefs"), rod_types.SegmentBlocks),
@@ -51,6 +53,9 @@ class RodElasticity(ReducedCoordinates):
         self.rods: Any = make(
             rod_types.Rods,
             spans=memory.constant(records(Span, len(sizes), first=firsts, end=firsts + sizes), Span),
+            rooms=memory.constant(
+                records(Span, len(sizes), first=np.cumsum(rooms) - rooms, end=np.cumsum(rooms)), Span
+            ),
             relief_weights=memory.scratch(len(sizes), f64),
             rows=memory.constant(rows, rod_types.RodRow),
             pieces=memory.parameter(
@@ -58,7 +63,7 @@ class RodElasticity(ReducedCoordinates):
             ),
             history=memory.warm_start(f"history of {name}", len(rows), rod_types.RodHistory),
             last_couplings=memory.warm_start(f"fields of {name}", len(rows) * ("couplings" in state), mat33),
-            factors=memory.scratch(int(widths.sum()), rod_types.mat44),
+            factors=memory.scratch(int(rooms.sum()), rod_types.mat44),
             **{name: memory.scratch(len(rows), dtype) for name, dtype in scratch.items()},
             **state,
         )
@@ -69,9 +74,9 @@ class RodElasticity(ReducedCoordinates):
     def _by_row(self, kernel: Any, *arguments: Any, cost: int = ROW_COST) -> None:
         self.launch(kernel, self._active.extent, *arguments, cost=cost)
 
-    def _by_rod(self, kernel: Any) -> None:
+    def _by_rod(self, kernel: Any, *more: Any) -> None:
         given = self.layout.bodies, self.particles, self.islands, self.assembly.system, self.rods
-        self.launch(kernel, len(self.rods.spans), *given, cost=self._rod_cost, uneven=True)
+        self.launch(kernel, len(self.rods.spans), *given, *more, cost=self._rod_cost, uneven=True)
 
     def predict(self) -> None:
         """Once the vertices have their positions, and before mechanisms move the handles."""
@@ -93,7 +98,7 @@ class RodElasticity(ReducedCoordinates):
     def reduce_rows(self) -> None:
         given = self.particles, self.islands, self._workspace, self.assembly.system, self.rods
         self._by_row(rod_band.assemble_band, *given)
-        self._by_rod(rod_band.factorise)
+        self._by_rod(rod_band.factorise, self._workspace)
 
     def multiply(self, direction: Array) -> None:
         self._by_row(rod_band.multiply_segments, self.islands, direction, self.rods, cost=2)
