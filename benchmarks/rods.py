@@ -47,25 +47,36 @@ def in_turn(steppers, steps):
     return seconds / steps
 
 
-def knot_row():
-    sim, model = knot.scene.build("cpu", threads=1), peer_model(knot.scene)
-    data, ends = mujoco.MjData(model), model.flex_vertbodyid[[0, -1]]
+class Peer:
+    def __init__(self, dt):
+        self.model = peer_model(knot.scene)
+        self.model.opt.timestep, self.data = dt, mujoco.MjData(self.model)
+
+    def step(self, steps):
+        """So many of the scene's steps."""
+        data, ends = self.data, self.model.flex_vertbodyid[[0, -1]]
+        for _ in range(round(steps * knot.scene.dt / self.model.opt.timestep)):
+            data.xfrc_applied[ends, 0] = np.array([-1, 1]) * knot.PULL * data.time / knot.scene.duration
+            mujoco.mj_step(self.model, data)
+
+
+def knot_rows():
+    """At the scene's step MuJoCo's rope gains energy and flies slack, so it also runs at half of that."""
+    sim, dt = knot.scene.build("cpu", threads=1), knot.scene.dt
     sim.step()
     sim.reset()
-
-    def theirs(steps):
-        for _ in range(steps):
-            data.xfrc_applied[ends, 0] = np.array([-1, 1]) * knot.PULL * data.time / knot.scene.duration
-            mujoco.mj_step(model, data)
-
-    seconds = in_turn([sim.step, theirs], round(knot.scene.duration / knot.scene.dt))
+    peers = Peer(dt), Peer(dt / 2)
+    ours, *theirs = in_turn([each.step for each in (sim, *peers)], round(knot.scene.duration / dt))
     surface = sim.surface()
     require_sound(surface.vertices, surface.triangles, floor=-np.inf)
-    taken = (knot.taken_up(each) for each in (sim.read("rope", "mesh.positions")[0, 0], data.flexvert_xpos))
-    remarks = (
-        f"{unconverged(sim)}; the knots take up {' and '.join(f'{each:.1f}' for each in taken)} diameters"
-    )
-    return Row(f"`knot`, {knot.SEGMENTS} segments", "MuJoCo's IPC", *seconds, 2, remarks=remarks)
+    taken = knot.taken_up(sim.read("rope", "mesh.positions")[0, 0])
+    for peer, seconds in zip(peers, theirs, strict=True):
+        remarks = (
+            f"{unconverged(sim)}; the knots end {taken:.1f} and "
+            f"{knot.taken_up(peer.data.flexvert_xpos):.1f} diameters long"
+        )
+        against = f"MuJoCo's IPC at {1e3 * peer.model.opt.timestep:g} ms"
+        yield Row(f"`knot`, {1e3 * dt:g} ms of it", against, ours, seconds, 2, remarks=remarks)
 
 
 def swinging(segments):
@@ -82,7 +93,7 @@ def rows():
     sims = swinging(2000), swinging(200)
     seconds = in_turn([sim.step for sim in sims], 200)
     return [
-        knot_row(),
+        *knot_rows(),
         Row("a wire of 2,000 segments", "one of 200", *seconds, most=12, remarks=unconverged(*sims)),
     ]
 

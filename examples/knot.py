@@ -4,7 +4,7 @@ import numpy as np
 
 import mime_warp as mw
 
-RADIUS, PULL, GRIP_MASS = 3e-3, 5.0, 0.2  # m, N and kg
+RADIUS, PULL, GRIP_MASS = 3e-3, 20.0, 0.2  # m, N and kg
 SEGMENTS, FRICTION = 80, 0.3
 
 # A trefoil that is cut open, with its ends drawn out along x. Its points are then spaced evenly.

@@ -20,8 +20,8 @@ STICK_OF_TOLERANCE = 0.01
 BARRIER_OF_STIFFNESS = 2.0
 CRUSH_OF_BARRIER = 1e4  # at this many times the barrier's force scale, a contact is at 1/15 of its gap
 CRUSH_OF_MODULUS = 30.0
-# A push bends about this many segments of a rod. With fewer, contacts are stiffer and take more iterations.
-BENT_SEGMENTS = 4.0
+# A push bends about this many segments of a rod. Fewer cost iterations, and more let loads crush the gap.
+BENT_SEGMENTS = 2.5
 USUAL_ROD_STRAIN = 5e-5  # a taut thread resists a push by its tension, which no build knows
 
 

@@ -97,7 +97,7 @@ def test_the_knot_is_pulled_tight_and_never_passes_through_itself():
             assert ipctk.edge_edge_distance(*rope[near]) > (2 * found["RADIUS"]) ** 2
         assert np.linalg.norm(rope - last, axis=1).max() < 2 * found["RADIUS"]  # so none has jumped another
         last = rope
-    assert 10 < found["taken_up"](rope) < 17  # the ideal overhand knot takes 10.1 diameters
+    assert 10 < found["taken_up"](rope) < 14  # the ideal overhand knot takes 10.1 diameters
 
 
 def test_the_crate_slips(capsys):
