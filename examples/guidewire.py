@@ -53,7 +53,7 @@ if __name__ == "__main__":
     sim = scene.build(worlds=len(SIDES))
     headings = 1.5 * FORK * SIDES[:, None]
     sim.command("coils", "flux_density", FLUX * np.dstack([np.cos(headings), np.sin(headings), 0 * headings]))
-    with sim.record(usd="guidewire.usdc"):
+    with sim.record(usd="guidewire.usdc", preview="guidewire.png"):
         sim.run(2.0)
     for side, end in zip(("left", "right"), 1e3 * sim.read("wire", "mesh.positions")[:, 0, -1], strict=True):
         print(f"{side}: the tip is at {end[0]:.1f} {end[1]:.1f} {end[2]:.1f} mm")

@@ -81,6 +81,12 @@ def limit_crushing(chains: wp.ref[Chains], each: Coordinate, world: int) -> None
             chains.rows[world, each.rows.first] = row
 
 
+@wp.func
+def is_handle(particles: wp.ref[Particles], particle: int) -> bool:
+    """Of a rod's clamp. It shows its link's rotation only up to half a turn."""
+    return particles.role[particle] != ARTICULATED and particles.mass[particle] == ZERO
+
+
 @wp.kernel
 def begin(
     launch: LaunchRange,
@@ -96,9 +102,11 @@ def begin(
         if own.body.first < 0 or not is_stepping(clock, world):
             continue
         is_supported = bool(False)
+        twists_rod = bool(False)
         for index in range(own.attached.first, own.attached.end):
             particle = row_in(chains.attached[world, index].particle, world)
             is_supported = is_supported or supported[particles.body[particle]] == 1
+            twists_rod = twists_rod or is_handle(particles, particle)
             if particles.role[particle] == ARTICULATED:
                 pose = (
                     chains.start_poses[world, chains.attached[world, index].link]
@@ -114,14 +122,16 @@ def begin(
         copy_vector(own, world, chains.zeros, unknowns.safe)
         copy_vector(own, world, chains.zeros, unknowns.proximal_center)
         copy_vector(own, world, chains.predicted, unknowns.trial)
-        if is_supported:
+        if is_supported or twists_rod:
             spread_twists(chains, own, world, chains.last)
             for index in range(own.attached.first, own.attached.end):
-                if supported[particles.body[row_in(chains.attached[world, index].particle, world)]] == 1:
+                particle = row_in(chains.attached[world, index].particle, world)
+                if supported[particles.body[particle]] == 1 or is_handle(particles, particle):
                     spin = angular(chains.twists[world, chains.attached[world, index].link])
                     limit_substep(
                         clock, world, clock.substeps[world].dt * wp.length(spin) / LARGEST_LINK_ROTATION
                     )
+        if is_supported:
             warm_start(chains, own, world, unknowns)
         move_attached(chains, own, world, unknowns.trial, particles)
 

@@ -11,6 +11,7 @@ from mime_warp.exporters.placement import bounds, box_corners, world_vertices
 from mime_warp.geometry.poses import rotations
 
 MOST_COPIES = 2000  # of one node that are considered in the framing
+ROD_PARTS = 8  # a rod counts as so many bodies, since the centre of its whole box may be far from it
 # A body is a stray if it goes further from the rest than both of these allow.
 STRAY_REACHES = 2.5  # times as far as the median body goes
 STRAY_SIZES = 12.0  # times the size of the largest body
@@ -33,7 +34,9 @@ def body_boxes(visuals: Sequence[Visual], moving: Mapping[str, Floats]) -> Float
         count = len(visual.poses)
         copies = np.linspace(0, count - 1, min(count, MOST_COPIES)).astype(int)
         state = {visual.name: moving[visual.name][copies]} if visual.name in moving else {}
-        boxes.append(bounds(world_vertices(replace(visual, poses=visual.poses[copies]), state)))
+        points = world_vertices(replace(visual, poses=visual.poses[copies]), state)
+        parts = np.array_split(points, 1 if visual.radii is None else ROD_PARTS, axis=1)
+        boxes += map(bounds, parts)
     return np.concatenate(boxes)
 
 

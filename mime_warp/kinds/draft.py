@@ -70,7 +70,7 @@ class Draft:
 
     @cached_property
     def elastic(self) -> list[str]:
-        """The soft bodies and shells."""
+        """The soft bodies, shells and rods."""
         return [name for name, model in self.models.items() if isinstance(model, ElasticModel)]
 
     def least_damping(self, body: NodeReference) -> float:

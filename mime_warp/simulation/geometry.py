@@ -32,7 +32,7 @@ WORKED_OUT = (CONTACT_WRENCH, FRAME_WRENCHES, FRAME_POSES, FRAME_SPINS, DRIVE_EF
 
 @dataclass(frozen=True)
 class CollisionSurface:
-    """The triangles of all bodies that collide, in the world frame. A half-space has none."""
+    """The triangles of all bodies that collide, in the world. A rod has a tube, and a half-space none."""
 
     vertices: Floats  # (n, 3) m
     triangles: Ints  # (m, 3)

@@ -124,6 +124,24 @@ def test_a_motor_twists_a_rod_and_feels_its_torque():
     assert start @ across(sim)[10] == pytest.approx(np.cos(7 * 8.5 / 18), abs=0.01)
 
 
+def test_a_rod_follows_a_motor_that_turns_more_than_once_in_a_step():
+    nodes = {
+        "motor": mw.Motor(axis=(1, 0, 0), inertia=1e-3, speed=1000),
+        "rod": mw.Rod(points=line(0.1, 10), pins=[{"vertices": [0, 1], "mount": "motor.rotor"}], **STEEL),
+    }
+    sim = scene_of(nodes).build()
+    sim.step(5)
+    assert first(sim, "rod", "mesh.spins")[-1] == pytest.approx(1000, rel=1e-3)
+
+
+def test_a_rod_that_hits_the_floor_end_on_turns_no_segment_inside_out():
+    upright = {"points": line(0.1, 10)[:, ::-1], "position": (0, 0, 0.01), "self_collide": False}
+    sim = on_floor(rod=mw.Rod(radius=0.005, young=1e4, velocity=(0, 0, -20), **upright)).build()
+    for _ in range(3):
+        sim.step()
+        assert (np.diff(first(sim, "rod", POSITIONS)[:, 2]) > 0).all()
+
+
 def test_a_straight_wire_passes_a_turn_round_a_bend():
     """Nothing resists that spin. It takes the exact Hessian to see so."""
     points = 0.05 * np.column_stack([np.sin(a := np.linspace(0, np.pi, 31)), 1 - np.cos(a), 0 * a])
