@@ -15,7 +15,7 @@ from mime_warp.kernels.elastic.membrane import MembraneHessian
 @wp.func
 def viscous_moduli(moduli: Moduli, damping: f64, dt: f64) -> Moduli:
     """The stress for each change of strain within a step. `damping` and `dt` are in s."""
-    return Moduli(moduli.mu * damping / dt, moduli.lam * damping / dt)
+    return Moduli(moduli.mu * damping / dt, moduli.lam * damping / dt, vec3())
 
 
 @wp.func

@@ -6,7 +6,7 @@ small volumes, which keeps a tet from inverting.
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ZERO, f64, is_positive, mat33, vec2, vec3
+from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, f64, is_positive, mat33, vec2, vec3
 from mime_warp.kernels.base.barrier import barrier, barrier_response
 from mime_warp.kernels.base.spectral import positive_part
 from mime_warp.kernels.base.thresholds import EQUAL_STRETCHES, LEAST_STRETCH, VOLUME_BARRIER_ONSET
@@ -18,6 +18,7 @@ class Moduli:
 
     mu: f64
     lam: f64
+    further: vec3  # Pa: a material's own. Tets and patches share them as they do mu
 
 
 @wp.struct
@@ -63,6 +64,12 @@ def cofactor_matrix(deformation: mat33) -> mat33:
     b = deformation[1]
     c = deformation[2]
     return wp.matrix_from_rows(wp.cross(b, c), wp.cross(c, a), wp.cross(a, b))
+
+
+@wp.func
+def volume_dilation(deformation: mat33):  # type: ignore[no-untyped-def]
+    """The true change of volume, and its gradient by F."""
+    return wp.determinant(deformation) - ONE, cofactor_matrix(deformation)
 
 
 @wp.func

@@ -244,7 +244,7 @@ def isotropic_material(
             if islands.states[island].iterating == 0 or not bears_load(patch):
                 continue
             dt = particles.substeps[island].dt
-            start, deformation = mean_deformations(particles, patches, index, dt)
+            start, deformation = mean_deformations(particles, patches, index, particles.trial, dt)
             tension = patch.lam * mean_of(patches, index, dilations.values)
             whole = whole_stress(deformation, start, patch.material, dt)
             patches.loads[index] = Load(patch.volume * whole, patch.volume * tension)
@@ -278,7 +278,7 @@ def isotropic_material(
             change = load_change(patches, index, rate, dilation_rate, dt)
             model = Load(load.stress + length * change.stress, load.tension + length * change.tension)
             modelled = wp.ddot(model.stress, rate) + model.tension * dilation_rate
-            start, deformation = mean_deformations(particles, patches, index, dt)
+            start, deformation = mean_deformations(particles, patches, index, particles.trial, dt)
             if islands.states[island].stiffness_ratio > STIFF_RATIO:
                 pressure = model.tension * cofactor_matrix(deformation + length * dt * rate)
                 patches.modelled_stresses[index] = (model.stress + pressure) / patch.volume

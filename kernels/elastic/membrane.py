@@ -2,11 +2,12 @@
 
 Lame's lambda is the reduced one of plane stress.
 The limit is a barrier on each stretch, as in C-IPC (Li et al. 2021).
+If it can yield, its `further` moduli are the `law` of `return_map`.
 """
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, TINY, TWO, ZERO, f64, mat33, vec2, vec3
+from mime_warp.kernels.base.algebra import HALF, ONE, THREE, TINY, TWO, ZERO, f64, mat33, vec2, vec3
 from mime_warp.kernels.base.barrier import barrier, barrier_response
 from mime_warp.kernels.base.thresholds import (
     EQUAL_STRETCHES,
@@ -17,6 +18,7 @@ from mime_warp.kernels.base.thresholds import (
     STRAIN_BARRIER_ONSET,
 )
 from mime_warp.kernels.elastic.isotropic import Moduli
+from mime_warp.kernels.elastic.plasticity import Flow, return_map
 
 
 @wp.struct
@@ -60,12 +62,35 @@ def stretch_of(first: vec3, second: vec3) -> Stretch:
 
 
 @wp.func
+def root_moduli(moduli: Moduli) -> vec2:
+    """Times the sum and the difference of the principal strains, these give those of `return_map`."""
+    return vec2(wp.sqrt(moduli.mu + moduli.lam), wp.sqrt(moduli.mu))
+
+
+@wp.func
+def plane_flow(values: vec2, moduli: Moduli) -> Flow:
+    roots = root_moduli(moduli)
+    trial = vec3(roots[0] * (values[0] + values[1] - TWO), roots[1] * (values[0] - values[1]), ZERO)
+    gauges = vec3(moduli.mu + moduli.lam, THREE * moduli.mu, ZERO)
+    return return_map(trial, gauges, moduli.further)
+
+
+@wp.func
+def strains_of(elastic: vec3, moduli: Moduli) -> vec2:
+    """The principal ones, from those of a `plane_flow`."""
+    halves = HALF * wp.cw_div(vec2(elastic[0], elastic[1]), root_moduli(moduli))
+    return vec2(halves[0] + halves[1], halves[0] - halves[1])
+
+
+@wp.func
 def energy_density(values: vec2, material: MembraneMaterial) -> f64:
     """In J/m^3."""
     strains = values - vec2(ONE)
     dilation = strains[0] + strains[1]
     margin = STRAIN_BARRIER_ONSET * (material.limit - ONE)
     energy = material.moduli.mu * wp.length_sq(strains) + HALF * material.moduli.lam * dilation * dilation
+    if material.moduli.further[0] > ZERO:
+        energy = plane_flow(values, material.moduli).energy
     for k in range(2):
         energy += material.strength * margin * barrier((material.limit - values[k]) / margin)
     return energy
@@ -73,12 +98,23 @@ def energy_density(values: vec2, material: MembraneMaterial) -> f64:
 
 @wp.func
 def response(values: vec2, material: MembraneMaterial):  # type: ignore[no-untyped-def]
-    """The energy density's gradient by the two stretches, and the diagonal of its Hessian, in Pa."""
+    """The energy density's gradient by the two stretches, and its Hessian as `stretching` has it, in Pa."""
     margin = STRAIN_BARRIER_ONSET * (material.limit - ONE)
     stresses = TWO * material.moduli.mu * (values - vec2(ONE)) + vec2(
         material.moduli.lam * (values[0] + values[1] - TWO)
     )
-    moduli = vec2(TWO * material.moduli.mu + material.moduli.lam)
+    normal = TWO * material.moduli.mu + material.moduli.lam
+    moduli = vec3(normal, normal, material.moduli.lam)
+    if material.moduli.further[0] > ZERO:
+        flow = plane_flow(values, material.moduli)
+        roots = root_moduli(material.moduli)
+        first = vec3(roots[0], roots[1], ZERO)
+        second = vec3(roots[0], -roots[1], ZERO)
+        stresses = vec2(wp.dot(first, flow.elastic), wp.dot(second, flow.elastic))
+        by_second = flow.tangent * second
+        moduli = vec3(
+            wp.dot(first, flow.tangent * first), wp.dot(second, by_second), wp.dot(first, by_second)
+        )
     for k in range(2):
         force, stiffness = barrier_response(
             wp.max((material.limit - values[k]) / margin, LEAST_STRAIN_MARGIN)
@@ -109,15 +145,13 @@ def tilting_of(values: vec2, stresses: vec2) -> vec2:
 
 
 @wp.func
-def projected_hessian(
-    values: vec2, stresses: vec2, moduli: vec2, material: MembraneMaterial
-) -> MembraneHessian:
-    flip = moduli[0] - material.moduli.lam
+def projected_hessian(values: vec2, stresses: vec2, moduli: vec3) -> MembraneHessian:
+    flip = moduli[0] - moduli[2]
     if values[0] - values[1] > EQUAL_STRETCHES:
         flip = (stresses[0] - stresses[1]) / (values[0] - values[1])
     twist = wp.max((stresses[0] + stresses[1]) / (values[0] + values[1]), ZERO)
     hessian = MembraneHessian()
-    hessian.stretching = vec3(moduli[0], moduli[1], material.moduli.lam)
+    hessian.stretching = moduli
     hessian.shearing = HALF * vec3(flip + twist, flip + twist, flip - twist)
     hessian.tilting = tilting_of(values, stresses)
     return hessian

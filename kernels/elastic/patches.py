@@ -68,16 +68,18 @@ def bears_load(patch: Patch) -> bool:
 
 
 @wp.func
-def mean_deformations(particles: Particles, patches: Patches, index: int, dt: f64):  # type: ignore[no-untyped-def]
-    """The mean F at the step's start, and at its end with the trial velocities."""
+def mean_deformations(
+    particles: Particles, patches: Patches, index: int, velocities: wp.array[vec6], dt: f64
+):  # type: ignore[no-untyped-def]
+    """The mean F at the step's start, and at its end with these `velocities`."""
     origin = particles.position[patches.items[index].particle]
-    velocity = linear(particles.trial[patches.items[index].particle])
+    velocity = linear(velocities[patches.items[index].particle])
     start = mat33()
     rate = mat33()
     for place in range(patches.member_starts[index], patches.member_starts[index + 1]):
         member = patches.members[place]
         start += wp.outer(particles.position[member.particle] - origin, member.gradient)
-        rate += wp.outer(linear(particles.trial[member.particle]) - velocity, member.gradient)
+        rate += wp.outer(linear(velocities[member.particle]) - velocity, member.gradient)
     return start, start + dt * rate
 
 

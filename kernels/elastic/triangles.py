@@ -104,7 +104,7 @@ def linearise_triangles(
             triangle, second, edge_of(particles, corners[0], corners[2], particles.trial, time)
         )
         stresses, moduli = response(stretch.values, triangle.material)
-        hessian = projected_hessian(stretch.values, stresses, moduli, triangle.material)
+        hessian = projected_hessian(stretch.values, stresses, moduli)
         intended = stretch.values
         if islands.states[island].stiffness_ratio > STIFF_RATIO:
             intended = intended_stretches(stretch, normals[index])

@@ -16,6 +16,8 @@ class Bending(NamedTuple):
     hinges: Ints  # (k, 4) bending stencils: the two ends of an edge, and the two vertices opposite it
     angles: Floats  # (k,) rad at rest
     form: Any  # (k, k), sparse, for a bending stiffness of 1 N m
+    sides: Ints  # (m, 3): the stencil at each side of each triangle, or -1
+    moments: Floats  # (m, 3, 3): those across a triangle's sides for its angles, times the root of its area
 
 
 def bending_of(vertices: Floats, triangles: Ints, poisson: float, pinned: Bools) -> Bending:
@@ -43,10 +45,13 @@ def bending_of(vertices: Floats, triangles: Ints, poisson: float, pinned: Bools)
         free = blocks[loose := ~is_joined[side::3]]
         blocks[loose] = free - free[:, :, side, None] * free[:, None, side] / free[:, side, side, None, None]
     weights = (signs * fractions).reshape(-1, 3) * lengths / np.sqrt(areas)[:, None]
+    moments, at_sides = blocks * weights[:, None], np.full(len(ends), -1)
+    at_sides[is_joined] = numbers
     blocks = blocks * weights[:, :, None] * weights[:, None]
     spread = sparse.csr_array((np.ones(len(numbers)), (own[is_joined], numbers)), (len(ends), len(kept)))
     diagonal = sparse.bsr_array((blocks, np.arange(len(areas)), np.arange(len(areas) + 1)))
-    return Bending(stencils, _angles(vertices, stencils), sparse.csr_array(spread.T @ diagonal @ spread))
+    form = sparse.csr_array(spread.T @ diagonal @ spread)
+    return Bending(stencils, _angles(vertices, stencils), form, at_sides.reshape(-1, 3), moments)
 
 
 def _partners(triangles: Ints) -> Ints:

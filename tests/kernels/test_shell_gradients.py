@@ -19,7 +19,7 @@ COLUMNS = np.eye(9)[:6].reshape(6, 3, 3)  # a matrix's first two rows are the co
 @wp.func
 def a_fabric():
     fabric = membrane.MembraneMaterial()
-    fabric.moduli = Moduli(f64(2.0), f64(3.0))
+    fabric.moduli = Moduli(f64(2.0), f64(3.0), vec3())
     fabric.limit = f64(1.5)
     fabric.strength = f64(4.0)
     return fabric
@@ -48,7 +48,7 @@ def membrane_curvature(given: wp.array[mat33], out: wp.array[mat33]):
     """Each deformation comes four times, once for each pair of columns."""
     stretch = membrane.stretch_of(given[wp.tid()][0], given[wp.tid()][1])
     stresses, moduli = membrane.response(stretch.values, a_fabric())
-    curvature = membrane.projected_hessian(stretch.values, stresses, moduli, a_fabric())
+    curvature = membrane.projected_hessian(stretch.values, stresses, moduli)
     axes = wp.identity(2, dtype=f64)
     a = membrane.in_axes(stretch, axes[wp.tid() % 4 // 2])
     out[wp.tid()] = membrane.hessian_block(

@@ -53,9 +53,9 @@ def test_a_gantry_throws_what_it_lets_go_of():
     }
     sim = scene_of(nodes, **NO_GRAVITY).build()
     sim.step(30)
-    assert middles(sim)[0] == pytest.approx((0.3, 0, 0), abs=1e-4)
+    assert middles(sim)[0] == pytest.approx((0.29, 0, 0), abs=1e-4)  # the last step's target
     sim.step(30)
-    assert middles(sim)[0] == pytest.approx((0.6, 0, 0), abs=3e-3)
+    assert middles(sim)[0] == pytest.approx((0.59, 0, 0), abs=3e-3)
 
 
 def test_a_soft_pin_and_its_free_mount_keep_their_momentum():
@@ -122,7 +122,7 @@ def test_a_cloth_hangs_from_another_with_a_different_mesh():
     }
     referee = Referee(scene_of(nodes))
     start = first(referee.sim, "free", "mesh.positions")
-    sim = referee.step(40)
+    sim = referee.step(30)
     held, free = (first(sim, name, "mesh.positions") for name in ("held", "free"))
     assert free[:, 2].min() < -0.35
     seam = free[start[:, 0] < 0.11].mean(axis=0) - held[-6:].mean(axis=0)

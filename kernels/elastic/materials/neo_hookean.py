@@ -6,7 +6,13 @@ With the volume ratio J, the energy is mu (|F|^2 - 3) / 2 - mu (J - 1) + (mu + l
 import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ONE, THREE, f64, identity, mat33, vec3
-from mime_warp.kernels.elastic.isotropic import Moduli, cofactor_matrix, cofactors_of, volume_hessian
+from mime_warp.kernels.elastic.isotropic import (
+    Moduli,
+    cofactor_matrix,
+    cofactors_of,
+    volume_dilation,
+    volume_hessian,
+)
 from mime_warp.kernels.elastic.material import isotropic_material
 
 
@@ -42,9 +48,4 @@ def stress(deformation: mat33, moduli: Moduli) -> mat33:
     )
 
 
-@wp.func
-def dilation(deformation: mat33):  # type: ignore[no-untyped-def]
-    return wp.determinant(deformation) - ONE, cofactor_matrix(deformation)
-
-
-MATERIAL = isotropic_material(__name__, energy, gradient, hessian, dilation, stress)
+MATERIAL = isotropic_material(__name__, energy, gradient, hessian, volume_dilation, stress)

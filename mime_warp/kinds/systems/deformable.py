@@ -20,8 +20,11 @@ from mime_warp.model.bodies import ElasticModel, ShellModel, SoftModel
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.systems import BuiltinSystem
 from mime_warp.solver.terms.bending import ShellBending, bendings_of
-from mime_warp.solver.terms.membranes import MembraneElasticity
+from mime_warp.solver.terms.membranes import MembraneElasticity, StrainLimits
+from mime_warp.solver.terms.plastic_shells import BendingPlasticity, MembranePlasticity
+from mime_warp.solver.terms.plastic_solids import SolidPlasticity
 from mime_warp.solver.terms.solids import SolidElasticity
+from mime_warp.solver.terms.yielding import FallingGuess
 
 
 class DeformableSystem(BuiltinSystem):
@@ -75,6 +78,8 @@ class DeformableSystem(BuiltinSystem):
         self._moments = memory.scratch(self._count, MassMoment)
         self.bodies, self.imbalances = memory.constant(group.bodies(), int), self._vertices.imbalances
         self._wrenches = group.port(CONTACT_WRENCH.name)
+        if group.first.settings.yield_stress:
+            self._solver.terms.append(FallingGuess(self._solver.context, self._vertices.particle))
         self._pins = pin_springs(group)
         if self._pins:
             self._solver.terms.append(self._pins)
@@ -117,8 +122,11 @@ class DeformableSystem(BuiltinSystem):
 class SoftBodySystem(DeformableSystem):
     def __init__(self, group: RuntimeGroup) -> None:
         super().__init__(group)
-        by_material = defaultdict(list)
-        for name, each in group.placements(SoftModel).items():
+        bodies, by_material = group.placements(SoftModel), defaultdict(list)
+        if group.first.settings.yield_stress:
+            self._solver.terms.append(SolidPlasticity(self._solver.context, bodies, group.element_state))
+            return
+        for name, each in bodies.items():
             by_material[group.nodes[name].material].append(each)
         self._solver.terms += [SolidElasticity(self._solver.context, *each) for each in by_material.items()]
 
@@ -126,7 +134,15 @@ class SoftBodySystem(DeformableSystem):
 class ShellSystem(DeformableSystem):
     def __init__(self, group: RuntimeGroup) -> None:
         super().__init__(group)
-        shells = list(group.placements(ShellModel).values())
-        self._solver.terms.append(MembraneElasticity(self._solver.context, shells))
-        if bendings := bendings_of(shells):
-            self._solver.terms.append(ShellBending(self._solver.context, bendings))
+        shells, context, terms = group.placements(ShellModel), self._solver.context, self._solver.terms
+        bendings = bendings_of(shells.values())
+        if not group.first.settings.yield_stress:
+            terms.append(MembraneElasticity(context, list(shells.values())))
+            if bendings:
+                terms.append(ShellBending(context, bendings))
+            return
+        terms.append(MembranePlasticity(context, shells, group.element_state))
+        if limited := [each for each in shells.values() if each.model.strain_limit]:
+            terms.append(StrainLimits(context, limited))
+        if bendings:
+            terms.append(BendingPlasticity(context, bendings, shells, group.element_state))

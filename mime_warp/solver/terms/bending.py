@@ -16,15 +16,16 @@ from mime_warp.solver.layout.placement import Placement
 from mime_warp.solver.terms.term import SolverContext, Term
 
 
-class DampedBending(NamedTuple):
+class CopyBending(NamedTuple):
     """Of one copy of a shell."""
 
     bending: Bending
-    damping: float  # s
+    model: ShellModel
+    first_triangle: int  # among those of all copies
 
 
 class ShellBending(Term):
-    def __init__(self, context: SolverContext, copies: Sequence[DampedBending]) -> None:
+    def __init__(self, context: SolverContext, copies: Sequence[CopyBending]) -> None:
         from scipy import sparse
 
         super().__init__(context)
@@ -52,7 +53,7 @@ class ShellBending(Term):
             ),
             damping=memory.parameter(
                 "bending damping",
-                np.repeat([each.damping for each in copies], [len(each.hinges) for each in bendings]),
+                np.repeat([each.model.damping for each in copies], [len(each.hinges) for each in bendings]),
                 f64,
                 worlds=lambda: self.layout.particle_worlds()[firsts],
             ),
@@ -92,9 +93,9 @@ class ShellBending(Term):
         self._by_particle(bending.gather_slope_errors)
 
 
-def bendings_of(shells: Iterable[Placement[ShellModel]]) -> list[DampedBending]:
+def bendings_of(shells: Iterable[Placement[ShellModel]]) -> list[CopyBending]:
     """Of every copy that can bend, with the solver's numbers for its particles."""
-    bendings = []
+    bendings, triangle = [], 0
     for placement in shells:
         model, surface = placement.model, placement.model.surface
         patterns, pattern_of = np.unique(model.pinned, axis=0, return_inverse=True)
@@ -102,7 +103,8 @@ def bendings_of(shells: Iterable[Placement[ShellModel]]) -> list[DampedBending]:
         own = [each._replace(form=model.bending_stiffness * each.form) for each in own]
         for (_, copy), first in np.ndenumerate(placement.particles):
             if len((each := own[pattern_of[copy]]).hinges):
-                bendings.append(DampedBending(each._replace(hinges=each.hinges + first), model.damping))
+                bendings.append(CopyBending(each._replace(hinges=each.hinges + first), model, triangle))
+            triangle += len(surface.triangles)
     return bendings
 
 

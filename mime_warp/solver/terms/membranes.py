@@ -44,6 +44,7 @@ class MembraneElasticity(Term):
             area_vectors(surface.vertices, surface.triangles), axis=1
         )
         table["material"]["moduli"]["mu"], table["material"]["moduli"]["lam"] = model.lame
+        table["material"]["moduli"]["further"][:, :2] = model.plasticity or (0.0, 0.0)
         table["material"]["damping"] = model.damping
         table["material"]["limit"] = model.strain_limit or 1e100
         if model.strain_limit:
@@ -73,3 +74,12 @@ class MembraneElasticity(Term):
             self.launch(
                 triangles.limit_triangles, self._active.whole if step is None else self._active.extent, *given
             )
+
+
+class StrainLimits(MembraneElasticity):
+    """The barrier alone, for shells whose stretching is another term's."""
+
+    def _table(self, placement: Placement[ShellModel]) -> NDArray[Any]:
+        table = super()._table(placement)
+        table["material"]["moduli"] = 0
+        return table

@@ -89,9 +89,20 @@ class SharedModuli(NamedTuple):
 
 def _shared_moduli(model: SoftModel) -> SharedModuli:
     (mu, lam), share = model.lame, model.tet_share
+    if model.plasticity:
+        # Plastic flow keeps the volume, and meets far less than mu. Only a bulk modulus as small will not lock.
+        bulk, of_shear = lam + 2.0 / 3.0 * mu, -2.0 / 3.0 * mu
+        kept = share * min(sum(model.plasticity), bulk, -of_shear)
+        of_patches = (1.0 - share) * mu, (1.0 - share) * of_shear
+        return SharedModuli((share * mu, share * of_shear + kept), of_patches, bulk - kept)
     in_tets = share * min(lam, LOCKING_LAMBDA * share * mu)
     in_patches = (1.0 - share) * min(lam, 0.0)
     return SharedModuli((share * mu, in_tets), ((1.0 - share) * mu, in_patches), max(lam - in_tets, 0.0))
+
+
+def _further_moduli(model: SoftModel, share: float) -> tuple[float, float]:
+    first, second = model.plasticity or model.stiffening
+    return share * first, share * second
 
 
 def stiffness_over_tets(model: SoftModel) -> float:
@@ -103,7 +114,10 @@ def stiffness_over_tets(model: SoftModel) -> float:
 def _tets_of(body: Placement[SoftModel]) -> TetMeshAtRest:
     model = body.model
     points, moduli = model.surface.vertices[model.tets], _shared_moduli(model).of_tets
-    return TetMeshAtRest(body, model.tets, points, moduli, barrier=sum(model.lame), damping=model.damping)
+    further = _further_moduli(model, model.tet_share)
+    return TetMeshAtRest(
+        body, model.tets, points, moduli, barrier=sum(model.lame), damping=model.damping, further=further
+    )
 
 
 class PatchLayout(NamedTuple):
@@ -143,6 +157,7 @@ def _layout_of(model: SoftModel, pinned: Bools) -> PatchLayout:
     items["volume"] = np.bincount(corners.ravel(), volumes.repeat(4) / 4.0)
     material = items["material"]
     material["moduli"]["mu"], material["moduli"]["lam"] = moduli.of_patches
+    material["moduli"]["further"][:, :2] = _further_moduli(model, 1.0 - model.tet_share)
     material["damping"] = model.damping
     # Each pair of a tet's corners makes the second a member of the first one's patch.
     pairs, places = np.unique(corners[:, :, None] * count + corners[:, None], return_inverse=True)

@@ -13,7 +13,7 @@ from mime_warp.backend.memory import Array, make, records
 from mime_warp.geometry.smoothing import shape_gradients
 from mime_warp.kernels.base.algebra import mat33
 from mime_warp.kernels.elastic import tets
-from mime_warp.model.materials import MATERIALS
+from mime_warp.model.materials import MODULES
 from mime_warp.solver.layout.placement import Placement
 from mime_warp.solver.terms.term import SolverContext, Term
 
@@ -28,6 +28,7 @@ class TetMeshAtRest(NamedTuple):
     volume: float | None = None  # m^3 that each stands for, if not its own
     barrier: float | None = None  # Pa: the scale of the barrier on small volumes, if not mu + lambda
     damping: float = 0.0  # s
+    further: tuple[float, float] = (0.0, 0.0)  # Pa: see `Moduli`
 
     def table(self) -> NDArray[Any]:
         """For every copy."""
@@ -35,6 +36,7 @@ class TetMeshAtRest(NamedTuple):
         one = records(tets.Tet, len(volumes), gradients=gradients[:, 1:], volume=self.volume or volumes)
         material = one["material"]
         material["moduli"]["mu"], material["moduli"]["lam"] = self.moduli
+        material["moduli"]["further"][:, :2] = self.further
         material["barrier"], material["damping"] = self.barrier or sum(self.moduli), self.damping
         table = np.tile(one, self.placement.particles.size)
         table["particles"] = self.placement.stencils(self.corners)
@@ -46,7 +48,7 @@ class TetElasticity(Term):
         self, context: SolverContext, material: str, meshes: Sequence[TetMeshAtRest], are_cages: bool = False
     ) -> None:
         super().__init__(context)
-        self._material = import_module(MATERIALS[material]).MATERIAL
+        self._material = import_module(MODULES[material]).MATERIAL
         table = np.concatenate([each.table() for each in meshes])
         firsts = table["particles"][:, 0].copy()
         self._active = self.island_set.active_list_at(firsts)
