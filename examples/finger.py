@@ -47,6 +47,4 @@ if __name__ == "__main__":
             x, _, z = sim.read("finger", "mesh.positions")[0, 0, -25::5].mean(axis=0) - BAR
             force = np.linalg.norm(sim.read("bar", "contact.wrench")[0, 0, :3])
             angle = np.degrees(np.arctan2(x, z)) % 360
-            print(
-                f"{sim.time[0]:.1f} s: its tip is {angle:.0f} degrees round the bar, which bears {force:.2f} N"
-            )
+            print(f"{sim.time[0]:.1f} s: {angle:.0f} degrees round the bar, which bears {force:.2f} N")

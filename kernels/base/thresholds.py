@@ -269,7 +269,7 @@ LEAST_STRAIN_MARGIN = f64(1e-6)
 LEAST_TILT_SQUARED_COSINE = f64(0.01)
 # The square of a triangle's height over its edge, below which its normal is too uncertain to bend by.
 SLIVER_SQUARED_HEIGHT = f64(1e-8)
-# Of the yield stress: what a Newton step may still change in an element that can yield, once it has converged.
+# Of the yield stress: what a Newton step may still change in an element that can yield, at convergence.
 YIELD_TOLERANCE = f64(0.02)
 # The return mapping ends this near the yield stress, which takes it about four iterations.
 RETURN_ERROR = f64(1e-12)

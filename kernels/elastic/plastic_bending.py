@@ -114,7 +114,7 @@ def layer_flow(plate: Plate, earlier: BendingSet, angles: vec3, layer: int) -> F
 
 @wp.func
 def moments_of(plate: Plate, earlier: BendingSet, angles: vec3, starts: vec3, dt: f64):  # type: ignore[no-untyped-def]
-    """The moments at its sides, and their derivatives by the `angles`, in a substep that began at `starts`."""
+    """The moments at its sides, and their derivatives by the `angles`, in a substep from `starts`."""
     heights = HEIGHTS
     shares = SHARES
     viscous = plate.damping / (f64(3.0) * dt)

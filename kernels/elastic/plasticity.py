@@ -27,7 +27,7 @@ class Flow:
 
 @wp.func
 def return_map(trial: vec3, gauges: vec3, law: vec3) -> Flow:
-    """`law` has the yield stress so far and the hardening, in Pa; and 1 for a secant in place of the tangent."""
+    """`law` has the yield stress so far and the hardening, in Pa; then 1 for a secant, or 0 for a tangent."""
     strength = law[0]
     hardening = law[1]
     stress = wp.sqrt(wp.dot(trial, wp.cw_mul(gauges, trial)))

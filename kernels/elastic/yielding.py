@@ -48,7 +48,7 @@ def hardened(moduli: Moduli, strain: f64) -> Moduli:
 def with_slope(moduli: Moduli, stress: f64) -> Moduli:
     """For an element that begins a substep at this von Mises `stress`: below the yield, it takes the secant.
 
-    A straight Newton step stretches what it rotates, in steel far past the yield. The tangent there is next to
+    A straight Newton step stretches what it rotates, in steel far past the yield. The tangent there is near
     zero, and would overshoot without bound. The secant leads back.
     """
     is_below = stress < (ONE - YIELD_TOLERANCE) * moduli.further[0]

@@ -56,7 +56,7 @@ class IslandSet:
         return self.active_list(bodies, are_bodies=True)
 
     def tie(self, stencils: Ints) -> None:
-        """At build: keep the bodies of each row of particles in one island for good, as siblings. -1 is none."""
+        """At build: keep the bodies of each row of particles in one island, as siblings. -1 is none."""
         layout = self._layout
         table, own = layout.bodies.numpy().copy(), np.arange(layout.body_count)
         bodies = layout.particle_bodies()[np.where(stencils < 0, stencils[:, :1], stencils)]

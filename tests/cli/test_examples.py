@@ -42,6 +42,25 @@ def test_a_scene_of_contact(name):
     assert main(["example", name, "my folder"]) == 2
 
 
+def test_the_finger_curls_round_the_bar(capsys):
+    angles, forces = np.array([(words[2], words[-2]) for words in printed_by("finger", capsys)], float).T
+    assert angles[0] < 90 and angles[-1] > 180 and forces[-1] > 0.1
+
+
+def test_the_press_leaves_a_crease_with_straight_flanks():
+    assert main(["example", "crease"]) == 0
+    referee = Referee(mw.load("crease.toml"))
+
+    def turning(steps):
+        line = first(referee.step(steps), "sheet", "mesh.positions").reshape(41, 4, 3).mean(axis=1)
+        edges = np.diff(line, axis=0)
+        return np.degrees(np.diff(np.unwrap(np.arctan2(edges[:, 2], edges[:, 0]))))
+
+    pressed, left = turning(51), turning(29)
+    assert 70 < left.sum() < pressed.sum() - 1 < 100
+    assert left[14:25].sum() > 0.95 * left.sum()
+
+
 def test_the_screw_swims_round_the_bend_touching_the_wall():
     assert main(["example", "screw"]) == 0
     referee, touching = Referee(mw.load("screw.toml")), []

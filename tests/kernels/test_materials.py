@@ -10,25 +10,28 @@ import warp as wp
 from differences import evaluate, slope
 from scipy.spatial.transform import Rotation
 
-from mime_warp.kernels.base.algebra import f64, mat33
+from mime_warp.kernels.base.algebra import f64, mat33, vec3
 from mime_warp.kernels.elastic.isotropic import Moduli, SolidMaterial, hessian_block, hessian_product
-from mime_warp.model.materials import MATERIALS
+from mime_warp.model.materials import MODULES, PLASTIC
 
 MU, LAMBDA = 2.0, 5.0
+# Yeoh's C20 and C30; and a yield stress, which about half of the deformations pass, with a hardening.
+FURTHER = {"yeoh": (-0.1, 0.05, 0.0), PLASTIC: (2.0, 0.7, 0.0)}
 START = mat33(1.2, 0.1, 0.0, -0.3, 0.9, 0.2, 0.1, 0.0, 0.7)
 UNITS = np.eye(9).reshape(9, 3, 3)
-pytestmark = pytest.mark.parametrize("name", MATERIALS)
+pytestmark = pytest.mark.parametrize("name", MODULES)
 
 
 @cache
 def kernels_of(name, damping=0.0, lam=LAMBDA):
     """With `damping`, a step of 1 s starts from `START`."""
-    material = import_module(MATERIALS[name]).MATERIAL
+    material = import_module(MODULES[name]).MATERIAL
+    further = vec3(*FURTHER.get(name, (0.0, 0.0, 0.0)))
     kernel = wp.kernel(module="unique", enable_backward=False)
 
     @wp.func
     def solid():
-        return SolidMaterial(Moduli(f64(MU), f64(lam)), f64(MU + LAMBDA), f64(damping))
+        return SolidMaterial(Moduli(f64(MU), f64(lam), further), f64(MU + LAMBDA), f64(damping))
 
     @wp.func
     def projected_at(deformation: mat33):

@@ -33,7 +33,7 @@ class TensileTest:
     def strains_at(self, stress):
         """The logarithmic strain in each world, once the force over the first area has gone to `stress`."""
         for each in (
-            np.interp(np.cos(np.linspace(0, np.pi, 25)), (-1, 1), (stress, self._stress)).tolist()
+            np.interp(np.cos(np.linspace(0, np.pi, 50)), (-1, 1), (stress, self._stress)).tolist()
             + [stress] * 5
         ):
             forces = np.outer(1e-4 * each * self._shares, (1, 0, 0))

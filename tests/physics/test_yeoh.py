@@ -7,7 +7,7 @@ import mime_warp as mw
 
 @pytest.mark.parametrize("coefficients", [(1.1e5, 2e4), (1.7e4, -2e2, 2.3e1), (1e5, -1e3, 5e3)])
 def test_a_bar_follows_the_closed_form_to_twice_its_length(coefficients, record_property):
-    """The force over the first area is 2 (s - 1 / s^2) (C10 + 2 C20 x + 3 C30 x^2), for x = s^2 + 2 / s - 3."""
+    """The nominal stress is 2 (s - 1 / s^2) (C10 + 2 C20 x + 3 C30 x^2), for x = s^2 + 2 / s - 3."""
     ends = [
         {"box": [(-1, -1, -1), (-0.0999, 1, 1)], "mount": "grip"},
         {"box": [(0.0999, -1, -1), (1, 1, 1)], "mount": "pull.carriage"},

@@ -120,8 +120,8 @@ class BendingPlasticity(ShellBending):
 def _plates_of(model: ShellModel, bent: Bending) -> NDArray[Any]:
     """Of one copy: the triangles that have a neighbour.
 
-    A triangle's curvature is a sum of three, each across one of its sides. Its energy and its von Mises stress
-    are quadratic forms in those, and the coordinates of `return_map` make both diagonal.
+    A triangle's curvature is a sum of three, each across one of its sides. Its energy and its von Mises
+    stress are quadratic forms in those, and the coordinates of `return_map` make both diagonal.
     """
     assert model.plasticity
     rows, poisson = np.flatnonzero(bent.sides.max(axis=1) >= 0), model.poisson

@@ -90,7 +90,7 @@ class SharedModuli(NamedTuple):
 def _shared_moduli(model: SoftModel) -> SharedModuli:
     (mu, lam), share = model.lame, model.tet_share
     if model.plasticity:
-        # Plastic flow keeps the volume, and meets far less than mu. Only a bulk modulus as small will not lock.
+        # Plastic flow keeps the volume, and meets far less than mu. A greater bulk modulus would lock.
         bulk, of_shear = lam + 2.0 / 3.0 * mu, -2.0 / 3.0 * mu
         kept = share * min(sum(model.plasticity), bulk, -of_shear)
         of_patches = (1.0 - share) * mu, (1.0 - share) * of_shear
