@@ -6,12 +6,12 @@ import numpy as np
 
 import mime_warp as mw
 
-CHAMBERS = 8
+CHAMBERS = 5
 # The sizes of the cells, in m. Along the finger, a chamber is a wall, a hollow, a wall and a slit.
-ALONG = np.tile([1.5e-3, 6e-3, 1.5e-3, 1e-3], CHAMBERS)[:-1]
-ACROSS = np.array([1.5e-3, 6e-3, 6e-3, 1.5e-3])
-UP = np.array([2e-3, 5e-3, 5e-3, 1.5e-3])
-BAR, RADIUS = np.array([0.022, 0.0, -0.0165]), 0.014
+ALONG = np.tile([2.5e-3, 8e-3, 2.5e-3, 1e-3], CHAMBERS)[:-1]
+ACROSS = np.array([2.5e-3, 7e-3, 7e-3, 2.5e-3])
+UP = np.array([2.5e-3, 7e-3, 7e-3, 2.5e-3])
+BAR, RADIUS = np.array([0.012, 0.0, -0.0145]), 0.013
 
 
 def finger() -> mw.TetMesh:
@@ -31,20 +31,20 @@ def finger() -> mw.TetMesh:
     return mw.TetMesh(vertices, np.where(is_inverted[:, None], tets[:, [0, 2, 1, 3]], tets))
 
 
-scene = mw.Scene(dt=0.02, duration=0.6)
+scene = mw.Scene(dt=0.005, duration=0.2, gravity=(0, 0, 0))
 root = [{"box": [(-1, -1, -1), (0, 1, 1)]}]
-silicone = {"material": "yeoh", "coefficients": (1.1e5, 2e4, 0), "density": 1130, "damping": 0.01}
+silicone = {"material": "yeoh", "coefficients": (1.1e5, 2e4, 0), "poisson": 0.45, "damping": 0.005}
 scene.add("finger", mw.SoftBody(shape=finger(), pins=root, color=(0.93, 0.45, 0.25), **silicone))
-scene.add("air", mw.Pressure(on="finger", pressure={"times": [0, 0.5], "values": [0, 6e4]}))
+scene.add("air", mw.Pressure(on="finger", pressure={"times": [0, 0.18], "values": [0, 6e4]}))
 bar = {"type": "cylinder", "radius": RADIUS, "height": 0.03, "axis": (0, 1, 0)}
 scene.add("bar", mw.Static(shape=bar, position=BAR))
 
 if __name__ == "__main__":
     sim = scene.build()
     with sim.record(usd="finger.usdc", preview="finger.gif"):
-        for _ in range(6):
-            sim.run(0.1)
+        for _ in range(5):
+            sim.run(0.04)
             x, _, z = sim.read("finger", "mesh.positions")[0, 0, -25::5].mean(axis=0) - BAR
             force = np.linalg.norm(sim.read("bar", "contact.wrench")[0, 0, :3])
             angle = np.degrees(np.arctan2(x, z)) % 360
-            print(f"{sim.time[0]:.1f} s: {angle:.0f} degrees round the bar, which bears {force:.2f} N")
+            print(f"{sim.time[0]:.2f} s: {angle:.0f} degrees round the bar, which bears {force:.2f} N")

@@ -10,15 +10,12 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import TAU, ZERO, f64, identity, mat33, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
-from mime_warp.kernels.base.thresholds import YIELD_TOLERANCE
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.bending import (
-    COUPLED,
     BendingStencils,
     Coupling,
     coupled_numbers,
     dihedral_angle,
-    linear_rate,
 )
 from mime_warp.kernels.elastic.edges import edges_of
 from mime_warp.kernels.elastic.plasticity import Flow, return_map
@@ -26,7 +23,6 @@ from mime_warp.kernels.elastic.yielding import Commit, has_moved
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.linear_system import TermSums
 from mime_warp.kernels.types.particles import Particles
-from mime_warp.kernels.types.summaries import StepSummary
 
 wp.set_module_options(OPTIONS)
 
@@ -61,16 +57,10 @@ class BendingSet:
 
 
 @wp.struct
-class Hinge:
-    sides: wp.vec2i  # the two that share a stencil, each as 3 times its plate plus its number; or -1
-    moment: f64  # N m: about that at which it yields
-
-
-@wp.struct
 class Plates:
     items: wp.array[Plate]
     sets: wp.array[BendingSet]
-    hinges: wp.array[Hinge]  # by stencil
+    sides: wp.array[wp.vec2i]  # by stencil: the two on it, each as 3 times its plate plus its number; or -1
     starts: wp.array[f64]  # rad from rest, by stencil, as the substep begins
     moments: wp.array[vec3]  # N m, by side, at the trial velocities
     tangents: wp.array[mat33]  # N m/rad
@@ -167,7 +157,7 @@ def gather_couplings(
         weights = coupling.weights
         moment = f64(ZERO)
         for k in range(2):
-            side = plates.hinges[index].sides[k]
+            side = plates.sides[index][k]
             if side >= 0:
                 row = plates.tangents[side // 3][side % 3]
                 moment += plates.moments[side // 3][side % 3]
@@ -212,7 +202,7 @@ def evaluate_plates(
 @wp.func
 def counted_plate(plates: Plates, stencil: int, k: int) -> int:
     """That on one side of a stencil, or -1. Each plate is counted at the greatest of its stencils alone."""
-    side = plates.hinges[stencil].sides[k]
+    side = plates.sides[stencil][k]
     if side < 0:
         return -1
     return wp.where(wp.max(plates.items[side // 3].stencils) == stencil, side // 3, -1)
@@ -239,35 +229,6 @@ def gather_plate_errors(
                     if plate >= 0:
                         error += plates.slope_errors[plate]
         sums.slope_error[particle] = sums.slope_error[particle] + error
-
-
-@wp.kernel
-def judge_moments(
-    launch: LaunchRange,
-    particles: Particles,
-    islands: Islands,
-    step: wp.array[vec6],
-    stencils: BendingStencils,
-    plates: Plates,
-    summaries: wp.array[StepSummary],
-) -> None:
-    """As `judge_stresses`. Each stencil counts at its first corner."""
-    for rank in grid_stride(launch, wp.tid()):
-        place = item_at(launch, rank)
-        island = islands.runs.of[place]
-        if islands.states[island].iterating == 0:
-            continue
-        particle = islands.particles[place]
-        error = f64(ZERO)
-        for entry in range(stencils.corner_starts[particle], stencils.corner_starts[particle + 1]):
-            if stencils.corners[entry] & 3 == 0:
-                coupling = stencils.couplings[stencils.corners[entry] >> 2]
-                rate = f64(ZERO)
-                for k in range(COUPLED):
-                    rate += coupling.weights[k] * linear_rate(stencils, coupling.others[k], step)
-                error = wp.max(error, wp.abs(rate) / plates.hinges[stencils.corners[entry] >> 2].moment)
-        error *= particles.substeps[island].dt / YIELD_TOLERANCE
-        summaries[place].error = wp.max(summaries[place].error, error)
 
 
 @wp.kernel

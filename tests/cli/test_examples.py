@@ -52,7 +52,7 @@ def test_the_press_leaves_a_crease_with_straight_flanks():
     referee = Referee(mw.load("crease.toml"))
 
     def turning(steps):
-        line = first(referee.step(steps), "sheet", "mesh.positions").reshape(41, 4, 3).mean(axis=1)
+        line = first(referee.step(steps), "sheet", "mesh.positions").reshape(41, 3, 3).mean(axis=1)
         edges = np.diff(line, axis=0)
         return np.degrees(np.diff(np.unwrap(np.arctan2(edges[:, 2], edges[:, 0]))))
 

@@ -5,8 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import warp as wp
 from numpy.typing import NDArray
 
+from mime_warp.arrays import Floats, Ints
+from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.memory import Array, make, records
 from mime_warp.geometry.bending import Bending
 from mime_warp.geometry.poses import unit
@@ -18,12 +21,11 @@ from mime_warp.solver.layout.placement import Placement
 from mime_warp.solver.terms.bending import CopyBending, ShellBending
 from mime_warp.solver.terms.membranes import MembraneElasticity
 from mime_warp.solver.terms.term import SolverContext
-from mime_warp.solver.terms.yielding import StateMaker, StressCheck, commit_of
+from mime_warp.solver.terms.yielding import StateMaker, commit_of
 
 Shells = Mapping[str, Placement[ShellModel]]
 
 RANK_ROUNDING = 1e-10  # of the greatest singular value: below it, one is only rounding
-TINY = 1e-100  # a clamped triangle has no strain
 
 
 def _triangle_counts(shells: Shells) -> dict[str, int]:
@@ -37,21 +39,15 @@ class MembranePlasticity(MembraneElasticity):
         super().__init__(
             context, [replace(each, model=replace(each.model, strain_limit=None)) for each in shells.values()]
         )
-        self._rest, table = self._triangles, self._triangles.numpy()
-        self._triangles = self.launch.memory.scratch(len(table), self._rest.dtype)
+        self._rest = self._triangles
+        self._triangles = self.launch.memory.scratch(len(self._rest), self._rest.dtype)
         counts = _triangle_counts(shells)
         self._sets = state("plastic strains of triangles", counts, plastic_membranes.MembraneSet)
-        areas = table["volume"] * np.linalg.norm(table["gradients"].reshape(-1, 2, 2), axis=2).max(axis=1)
-        forces = areas * table["material"]["moduli"]["further"][:, 0]
-        self._check = StressCheck(self, int(table["element"][0]), table["particles"], forces)
         self._commit = commit_of(self)
 
     def begin_substep(self) -> None:
         given = self.particles, self._rest, self._sets, self._triangles
         self.launch(plastic_membranes.set_triangles, len(self._rest), *given)
-
-    def judge_step(self, summaries: Array) -> None:
-        self._check.judge(summaries)
 
     def commit(self, outcome: Any) -> None:
         given = self._commit, self.particles, self._triangles, self._sets
@@ -75,9 +71,7 @@ class BendingPlasticity(ShellBending):
             plastic_bending.Plates,
             items=memory.parameter("plates", plates, plastic_bending.Plate, worlds=lambda: worlds()[corners]),
             sets=state("plastic angles", _triangle_counts(shells), plastic_bending.BendingSet),
-            hinges=memory.parameter(
-                "hinges", _hinges_of(plates), plastic_bending.Hinge, worlds=lambda: worlds()[firsts]
-            ),
+            sides=memory.constant(_sides_by_stencil(plates["stencils"].ravel()), wp.vec2i),
             starts=memory.scratch(len(stencils), f64),
             moments=memory.scratch(len(plates), vec3),
             tangents=memory.scratch(len(plates), mat33),
@@ -85,7 +79,7 @@ class BendingPlasticity(ShellBending):
         )
         self._commit = commit_of(self)
 
-    def active_lists(self) -> list[Any]:
+    def active_lists(self) -> list[ActiveList]:
         return [*super().active_lists(), self._active_plates]
 
     def _by_plate(self, kernel: Any) -> None:
@@ -101,10 +95,6 @@ class BendingPlasticity(ShellBending):
         self._by_plate(plastic_bending.linearise_plates)
         self._by_stencil(plastic_bending.gather_couplings, self.islands, self._plates)
         self._by_particle(bending.gather_forces)
-
-    def judge_step(self, summaries: Array) -> None:
-        given = self.particles, self.islands, self.assembly.system.solution, self._stencils, self._plates
-        self.launch(plastic_bending.judge_moments, self.island_set.active_places.extent, *given, summaries)
 
     def evaluate(self, step: Array) -> None:
         self._by_stencil(bending.try_angles, self.particles, self.islands, step)
@@ -150,7 +140,7 @@ def _plates_of(model: ShellModel, bent: Bending) -> NDArray[Any]:
     )
 
 
-def _within(spans: Any, forms: Any) -> tuple[Any, Any]:
+def _within(spans: Floats, forms: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues and axes of quadratic `forms` (k, 3, 3), restricted to the columns of `spans`.
 
     A free side bears no moment, and so takes a dimension from the strains that its triangle can have.
@@ -172,14 +162,10 @@ def _joined(copies: Sequence[CopyBending]) -> NDArray[Any]:
     return np.concatenate(tables, dtype=tables[0].dtype)
 
 
-def _hinges_of(plates: NDArray[Any]) -> NDArray[Any]:
-    stencils = plates["stencils"].ravel()
+def _sides_by_stencil(stencils: Ints) -> Ints:
+    """As `Plates.sides`, from the stencil at each side."""
     sides = np.flatnonzero(stencils >= 0)
     sides = sides[np.argsort(stencils[sides], kind="stable")]
-    hinges = records(plastic_bending.Hinge, int(stencils.max()) + 1, sides=-1)
-    hinges["sides"][stencils[sides], np.append(0, np.diff(stencils[sides]) == 0)] = sides
-    # That of a plate whose surface has the strain of the yield, by the angle at this side alone.
-    strains = plates["yield_stress"] / np.sqrt(plates["gauges"].max(axis=1) + TINY)
-    moments = (plates["volume"] * strains / 3.0)[:, None] * np.linalg.norm(plates["straining"], axis=1)
-    hinges["moment"] = np.bincount(stencils[sides], moments.ravel()[sides]) + TINY
-    return hinges
+    table = np.full((stencils.max() + 1, 2), -1)
+    table[stencils[sides], np.append(0, np.diff(stencils[sides]) == 0)] = sides
+    return table
