@@ -269,8 +269,8 @@ LEAST_STRAIN_MARGIN = f64(1e-6)
 LEAST_TILT_SQUARED_COSINE = f64(0.01)
 # The square of a triangle's height over its edge, below which its normal is too uncertain to bend by.
 SLIVER_SQUARED_HEIGHT = f64(1e-8)
-# Of its yield stress: an element that begins a substep this near is taken to go on flowing.
-AT_YIELD = f64(0.98)
+# Of the yield stress: what a Newton step may still change in an element that can yield, at convergence.
+YIELD_TOLERANCE = f64(0.02)
 # The return mapping ends this near the yield stress, which takes it about four iterations.
 RETURN_ERROR = f64(1e-12)
 MOST_RETURN_ITERATIONS = wp.constant(20)

@@ -54,7 +54,8 @@ def test_a_bar_follows_the_bilinear_law_and_keeps_its_set(kind, material, harden
     # The last load is past the first yield stress, and short of the hardened one.
     for load in (0.8, 0, 1.3, 1.6, 0, 1.5):
         [strain] = test.strains_at(load * limit)
-        true_stress = load * limit * np.exp(strain)
+        # The bar thins as it stretches. A shell's stress is over the area that it would keep if unloaded.
+        true_stress = load * limit * np.exp(strain - (kind == "shell") * load * limit / young)
         plastic = max(plastic, (true_stress - limit) / hardening)
         wanted = true_stress / young + plastic
         errors.append((strain - wanted) / max(wanted, limit / young))

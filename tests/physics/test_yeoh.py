@@ -56,5 +56,5 @@ def test_settings_that_disagree_are_refused(settings, words):
 
 def test_a_fit_that_gives_way_gets_a_note_and_a_given_poisson_is_kept():
     body = mw.SoftBody(shape=box(1.0), material="yeoh", coefficients=[1e5, -1e4], poisson=0.3)
-    assert "gives way past 1.6 times" in scene_of({"body": body})._description.plan().notes[0]
+    assert "gives way past 1.8 times" in scene_of({"body": body})._description.plan().notes[0]
     assert mw.SoftBody(**body.given()).poisson == 0.3

@@ -21,7 +21,7 @@ from mime_warp.solver.layout.placement import Placement
 from mime_warp.solver.terms.bending import CopyBending, ShellBending
 from mime_warp.solver.terms.membranes import MembraneElasticity
 from mime_warp.solver.terms.term import SolverContext
-from mime_warp.solver.terms.yielding import StateMaker, commit_of
+from mime_warp.solver.terms.yielding import StateMaker, StressCheck, commit_of
 
 Shells = Mapping[str, Placement[ShellModel]]
 
@@ -43,11 +43,18 @@ class MembranePlasticity(MembraneElasticity):
         self._triangles = self.launch.memory.scratch(len(self._rest), self._rest.dtype)
         counts = _triangle_counts(shells)
         self._sets = state("plastic strains of triangles", counts, plastic_membranes.MembraneSet)
+        table = self._rest.numpy()
+        areas = table["volume"] * np.linalg.norm(table["gradients"].reshape(-1, 2, 2), axis=2).max(axis=1)
+        forces = areas * table["material"]["moduli"]["further"][:, 0]
+        self._check = StressCheck(self, int(table["element"][0]), table["particles"], forces)
         self._commit = commit_of(self)
 
     def begin_substep(self) -> None:
         given = self.particles, self._rest, self._sets, self._triangles
         self.launch(plastic_membranes.set_triangles, len(self._rest), *given)
+
+    def judge_step(self, summaries: Array) -> None:
+        self._check.judge(summaries)
 
     def commit(self, outcome: Any) -> None:
         given = self._commit, self.particles, self._triangles, self._sets

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from mime_warp.backend.memory import Array
 from mime_warp.kernels.elastic import plastic_solids
 from mime_warp.model.bodies import SoftModel
 from mime_warp.model.materials import PLASTIC
 from mime_warp.solver.layout.placement import Placement
 from mime_warp.solver.terms.solids import SolidElasticity
 from mime_warp.solver.terms.term import SolverContext
-from mime_warp.solver.terms.yielding import StateMaker, commit_of
+from mime_warp.solver.terms.yielding import StateMaker, StressCheck, commit_of
 
 
 class SolidPlasticity(SolidElasticity):
@@ -32,6 +33,10 @@ class SolidPlasticity(SolidElasticity):
         rows = np.zeros(self.layout.particle_count, np.int64)
         rows[np.concatenate(vertices).ravel()] = np.arange(len(self._patch_sets))
         self._patch_rows = memory.constant(rows[self._rest_patches[0].numpy()["particle"]], int)
+        table = self._rest_tets.numpy()
+        areas = table["volume"] * np.linalg.norm(table["gradients"], axis=2).max(axis=1)
+        forces = areas * table["material"]["moduli"]["further"][:, 0]
+        self._check = StressCheck(self, tets.first_element, table["particles"], forces)
         self._commit = commit_of(self)
 
     def begin_substep(self) -> None:
@@ -43,6 +48,9 @@ class SolidPlasticity(SolidElasticity):
     def linearise(self) -> None:
         self.launch.clear(self._tets.linearised)  # a tet's Hessian jumps as it yields, so none is kept
         super().linearise()
+
+    def judge_step(self, summaries: Array) -> None:
+        self._check.judge(summaries)
 
     def commit(self, outcome: Any) -> None:
         given, tets, patches = (self._commit, self.particles), self._tets.items, self._patches
