@@ -1,4 +1,4 @@
-"""Drags the published dolphin through its funnel, lets go of it, and measures how it recovers.
+"""Drags the published dolphin through its funnel, lets go of it, and measures how it recovers. It is slow.
 
 python benchmarks/dolphin.py
 """
@@ -6,11 +6,12 @@ python benchmarks/dolphin.py
 from pathlib import Path
 
 import numpy as np
+from results import SCENES
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 
-FILE = Path(__file__).resolve().parents[2] / "shared/scenes/published/dolphin_funnel.toml"
+FILE = SCENES / "published" / "dolphin_funnel.toml"
 DAMPING = 0.5  # s, once it is let go: the scene has none, so it would go on swinging
 
 
@@ -29,7 +30,7 @@ def main(file: Path = FILE) -> None:
         if name == "dolphin":
             node = mw.SoftBody(**node.given() | {"pins": [node.pins[0].given() | {"enabled": True}]})
         scene.add(name, node)
-    sim = scene.build(threads=1)
+    sim = scene.build()
     rest, surface = sim.read("dolphin", "mesh.positions")[0, 0], sim.surface()
     outlet = surface.vertices[surface.triangles[surface.owner == surface.owners.index("funnel")], 0].max()
 
