@@ -30,9 +30,10 @@ def array(engine: Engine, node: str, name: str) -> Any:
 def command(engine: Engine, node: str, name: str, value: ArrayLike, worlds: ArrayLike | None = None) -> None:
     commands = engine.node(node).commands
     if name not in commands:
-        raise refuse(
-            "setting.invalid", f"'{node}' has no command '{name}'.", suggest(str(name), commands), node
-        )
+        fix = suggest(str(name), commands)
+        if "enabled" in str(name) and getattr(engine.node(node).settings, "pins", ()):
+            fix = f"Only a pin that is built with `enabled` or `stiffness` has one. {fix if commands else ''}"
+        raise refuse("setting.invalid", f"'{node}' has no command '{name}'.", fix.strip(), node)
     chosen = chosen_worlds(worlds, engine.worlds)
     values = _with(engine, node, name, commands[name].numeric(value), chosen)
     try:

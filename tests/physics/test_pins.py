@@ -143,6 +143,11 @@ def test_a_stitch_that_joins_nothing_is_refused(settings, words):
     assert words in refusal_of(nodes).message
 
 
+def test_a_plain_pin_has_no_command():
+    with pytest.raises(mw.SceneError, match="built with `enabled`"):
+        scene_of({"block": block(pins=[{"box": TOP}])}).build().command("block", "pins[0].enabled", False)
+
+
 @pytest.mark.parametrize("pin", [{"enabled": 2}, {"enabled": "no"}, {"stiffness": 0}])
 def test_a_bad_pin_is_refused(pin):
     with pytest.raises(mw.SceneError, match=rf"pins\[0\].{next(iter(pin))}"):

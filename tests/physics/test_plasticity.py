@@ -159,6 +159,20 @@ def test_a_strain_limit_bounds_the_whole_stretch():
     assert np.log(1.05) < test.strains_at(6e4)[0] < np.log(1.1)
 
 
+@pytest.mark.parametrize("yield_stress", [None, 1e9])
+def test_a_shell_bends_by_its_own_bending_stiffness(yield_stress):
+    """A cantilever sags by w L^4 / 8 D."""
+    pins = [{"box": [(-1, -1, -1), (-0.0499, 1, 1)]}]
+    own = {"poisson": 0, "young": 1e7, "damping": 0.03, "yield_stress": yield_stress}
+    sim = scene_of(
+        {"strip": mw.Shell(shape=sheet(0.11, 0.02, 22, 2), pins=pins, bending_stiffness=0.05, **own)}
+    ).build()
+    sim.step(30)
+    assert -first(sim, "strip", "mesh.positions")[:, 2].min() == pytest.approx(
+        9.81 * 0.105**4 / 0.4, rel=0.03
+    )
+
+
 def test_hardening_needs_a_yield_stress():
     with pytest.raises(mw.SceneError, match="hardening: what never yields"):
         bar("shell", hardening=1e3)
