@@ -3,6 +3,7 @@
 import numpy as np
 
 import mime_warp as mw
+from mime_warp.arrays import Floats
 
 RADIUS, PULL, GRIP_MASS = 3e-3, 20.0, 0.2  # m, N and kg
 SEGMENTS, FRICTION = 80, 0.3
@@ -27,10 +28,10 @@ pins = [{"vertices": [0], "mount": "left"}, {"vertices": [SEGMENTS], "mount": "r
 scene.add("rope", mw.Rod(points=points, radius=RADIUS, young=5e6, damping=5e-3, pins=pins))
 
 
-def taken_up(rope):
+def taken_up(rope: Floats) -> float:
     """How much of the rope is in the knot, in diameters."""
     length = np.linalg.norm(np.diff(rope, axis=0), axis=1).sum()
-    return (length - np.linalg.norm(rope[-1] - rope[0])) / (2 * RADIUS)
+    return float(length - np.linalg.norm(rope[-1] - rope[0])) / (2 * RADIUS)
 
 
 if __name__ == "__main__":
