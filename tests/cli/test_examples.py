@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import ipctk
 import numpy as np
 import pytest
 from scenes import Referee, axes_of, first
@@ -42,6 +43,25 @@ def test_a_scene_of_contact(name):
     assert main(["example", name, "my folder"]) == 2
 
 
+def test_the_finger_curls_round_the_bar(capsys):
+    angles, forces = np.array([(words[2], words[-2]) for words in printed_by("finger", capsys)], float).T
+    assert angles[0] < 90 and angles[-1] > 180 and forces[-1] > 0.1
+
+
+def test_the_press_leaves_a_crease_with_straight_flanks():
+    assert main(["example", "crease"]) == 0
+    referee = Referee(mw.load("crease.toml"))
+
+    def turning(steps):
+        line = first(referee.step(steps), "sheet", "mesh.positions").reshape(41, 3, 3).mean(axis=1)
+        edges = np.diff(line, axis=0)
+        return np.degrees(np.diff(np.unwrap(np.arctan2(edges[:, 2], edges[:, 0]))))
+
+    pressed, left = turning(51), turning(29)
+    assert 70 < left.sum() < pressed.sum() - 1 < 100
+    assert left[14:25].sum() > 0.95 * left.sum()
+
+
 def test_the_screw_swims_round_the_bend_touching_the_wall():
     assert main(["example", "screw"]) == 0
     referee, touching = Referee(mw.load("screw.toml")), []
@@ -70,6 +90,33 @@ def test_the_coils_steer_the_screw_into_either_branch(capsys):
     x, y = np.array([words[1:3] for words in printed_by("branch", capsys)], float).T
     assert (x > 3).all()
     assert np.arctan2(y, x) == pytest.approx([0.6, -0.6], abs=0.25)
+
+
+def test_the_guidewire_is_steered_into_either_branch_in_whole_steps():
+    assert main(["example", "guidewire"]) == 0
+    found = runpy.run_path("guidewire.py", run_name="__main__")
+    sim, fork = found["sim"], found["FORK"]
+    x, y, _ = sim.read("wire", "mesh.positions")[:, 0, -1].T
+    assert (x > 0.015).all()
+    assert np.arctan2(y, x) == pytest.approx([fork, -fork], abs=0.1)
+    assert (found["scene"].dt, sim.report()["substeps"], sim.report()["unconverged_steps"]) == (5e-3, 0, 0)
+
+
+def test_the_knot_is_pulled_tight_and_never_passes_through_itself():
+    assert main(["example", "knot"]) == 0
+    found = runpy.run_path("knot.py")
+    sim, count = found["scene"].build(), found["SEGMENTS"]
+    one, other = np.triu_indices(count, 3)
+    stencils, last = np.column_stack([one, one + 1, other, other + 1]), found["points"]
+    for _ in range(500):
+        sim.step()
+        rope = first(sim, "rope", "mesh.positions")
+        middles = (rope[1:] + rope[:-1]) / 2
+        for near in stencils[np.linalg.norm(middles[one] - middles[other], axis=1) < 0.012]:
+            assert ipctk.edge_edge_distance(*rope[near]) > (2 * found["RADIUS"]) ** 2
+        assert np.linalg.norm(rope - last, axis=1).max() < 2 * found["RADIUS"]  # so none has jumped another
+        last = rope
+    assert 10 < found["taken_up"](rope) < 14  # the ideal overhand knot takes 10.1 diameters
 
 
 def test_the_crate_slips(capsys):

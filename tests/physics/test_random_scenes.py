@@ -8,9 +8,9 @@ from scenes import Referee, box
 import mime_warp as mw
 
 
-def measures(seed):
+def measures(seed, with_rods=False):
     """The referee holds each frame to be finite, with no intersection and no inverted tet."""
-    case = RandomScene(seed)
+    case = RandomScene(seed, with_rods)
     referee = Referee(case.scene(), case.together, threads=1)
     sim = referee.sim
     energy, momentum = case.energy(sim), case.momentum(sim)
@@ -29,8 +29,9 @@ def measures(seed):
     return {"gain": gain, "linear_drift": drift[0], "angular_drift": drift[1], **counts}
 
 
-def test_a_random_scene_stays_sound_and_keeps_its_laws(scene_seed, record_property):
-    found = measures(scene_seed)
+@pytest.mark.parametrize("with_rods", [False, True])
+def test_a_random_scene_stays_sound_and_keeps_its_laws(scene_seed, with_rods, record_property):
+    found = measures(scene_seed, with_rods)
     for name, value in found.items():
         record_property(name, value)
     assert found["unconverged_steps"] == 0
