@@ -35,7 +35,7 @@ def test_its_derivatives():
 def test_its_energy_is_the_least_over_all_flows():
     def energy(flow, trial):
         plastic = np.sqrt(flow**2 @ (1 / np.array(GAUGES)))
-        return np.sum((trial - flow) ** 2) / 2 + LAW[0] * plastic + LAW[1] * plastic**2 / 2
+        return np.sum((trial - flow) ** 2) / 2 + float(LAW[0]) * plastic + float(LAW[1]) * plastic**2 / 2
 
     least = [minimize(energy, trial / 2, args=(trial,)).fun for trial in TRIALS]
     assert evaluate(energy_and_strain, TRIALS)[:, 0, 0] == pytest.approx(least, rel=1e-5, abs=1e-5)
