@@ -31,7 +31,7 @@ def command(engine: Engine, node: str, name: str, value: ArrayLike, worlds: Arra
     commands = engine.node(node).commands
     if name not in commands:
         fix = suggest(str(name), commands)
-        if "enabled" in str(name) and getattr(engine.node(node).settings, "pins", ()):
+        if "enabled" in str(name) and hasattr(engine.node(node).settings, "pins"):
             fix = f"Only a pin that is built with `enabled` or `stiffness` has one. {fix if commands else ''}"
         raise refuse("setting.invalid", f"'{node}' has no command '{name}'.", fix.strip(), node)
     chosen = chosen_worlds(worlds, engine.worlds)

@@ -23,7 +23,8 @@ FIRMNESS = 100.0
 def pin_springs(group: RuntimeGroup) -> PinSprings | None:
     """The nodes of a group all have the same commands, and so the same numbers of such pins."""
     assert group.solver
-    tables, bodies, counts, chosen = [], [], {}, defaultdict(list)
+    tables: list[NDArray[Any]] = []
+    bodies, counts, chosen = [], {}, defaultdict(list)
     for name, placement in group.placements(ElasticModel).items():
         model, rows = placement.model, group.port_table.own_rows(name).reshape(-1, 1)
         if not model.spring_pins:
