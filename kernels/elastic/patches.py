@@ -68,9 +68,9 @@ def bears_load(patch: Patch) -> bool:
 
 
 @wp.func
-def mean_deformations(
+def mean_deformations(  # type: ignore[no-untyped-def]
     particles: Particles, patches: Patches, index: int, velocities: wp.array[vec6], dt: f64
-):  # type: ignore[no-untyped-def]
+):
     """The mean F at the step's start, and at its end with these `velocities`."""
     origin = particles.position[patches.items[index].particle]
     velocity = linear(velocities[patches.items[index].particle])

@@ -179,7 +179,9 @@ class Deformable(ShapedThing):
             plasticity=Plasticity(self.yield_stress, self.hardening) if self.yield_stress else None,
             **rest,
         )
-        return replace(model, spring_pins=self._springs(positions, model.masses[: len(surface.vertices)] > 0.0))
+        return replace(
+            model, spring_pins=self._springs(positions, model.masses[: len(surface.vertices)] > 0.0)
+        )
 
     def _springs(self, positions: Floats, has_mass: Bools) -> tuple[SpringPin, ...]:
         springs = []
