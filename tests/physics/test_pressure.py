@@ -72,6 +72,16 @@ def test_the_walls_of_a_cavity_swell_as_betti_says(cavity, count):
     assert grown == pytest.approx(1e3 * count * 1e-6 / 1e6, rel=0.02)
 
 
+def test_a_balloon_past_its_greatest_pressure_does_not_pass_for_converged():
+    """That is 2,143 Pa. With so little mass, the step has no solution beyond it."""
+    shell = mw.Shell(shape=ball(0.1, 8), young=3e5, density=1, collide=False)
+    air = mw.Pressure(on="ball", pressure={"times": [0, 0.05], "values": [0, 2600]})
+    sim = scene_of({"ball": shell, "air": air}, **NO_GRAVITY).build()
+    with pytest.raises(mw.SimulationError):
+        sim.step(8)
+    assert radii(sim).max() < 0.2
+
+
 def test_a_slack_bag_fills_at_once():
     bag = mw.Shell(shape=box(0.2, 0.2, 0.02, cells=(6, 6, 1)), thickness=1e-4, young=1e8, damping=0.01)
     sim = scene_of({"bag": bag, "air": mw.Pressure(on="bag", pressure=3e3)}, **NO_GRAVITY).build()
