@@ -14,6 +14,7 @@ import mjcf
 import pile
 import randomising
 import robots
+import rods
 import scaling
 import screw
 import sheets
@@ -35,6 +36,7 @@ PEERS = {
         mjcf,
         cameras,
         randomising,
+        rods,
         viewer,
         screw,
         small_gap,

@@ -20,7 +20,7 @@ NAMES = {
         RigSimActuator RigidInertial Scene SceneError ShearFlow Shell Simulation SimulationError SoftBody
         Static TetMesh ToyAnchoredBody ToyBody ToyCouple ToyField ToyHold ToyPush ToyRelaxation ToyTwist
         TriMesh UniformField UniformRotating Wrench load load_mesh Camera ForceTorque Imu Rangefinder
-        Actuators BoxDrag Tendon""",
+        Actuators BoxDrag Tendon Rod Stitch Pressure""",
     extend: """Boundary Context Direction Extension Frame FrameJoint FrameReference Group JointReference Kind
         Link Members NonNegative Number Points Port Ports Positive Reference References ScalarCommand Segment
         System Tree VectorCommand Vectors angular invalid joined linear orientation_of pose7 position_of

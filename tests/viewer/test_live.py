@@ -4,6 +4,7 @@ import math
 import signal
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from mime_warp.geometry.poses import place
 from mime_warp.viewer import player
 from mime_warp.viewer.live import filming
 from mime_warp.viewer.live import run as live
+from mime_warp.viewer.page.bodies import Body
 from mime_warp.viewer.page.meshes import creased
 from mime_warp.viewer.replay import is_recording, read_recording
 from mime_warp.viewer.saving import save_frames
@@ -286,3 +288,20 @@ def test_quantities():
         "2e-06 m^2",
         "0 T",
     ]
+
+
+def test_a_rod_is_pulled_and_drawn_as_a_tube_live_and_recorded(tmp_path):
+    points = np.linspace((0, 0, 0), (0.3, 0, 0), 8)
+    rope = mw.Rod(points=points, radius=0.01, young=1e6, position=[(0, 0, 0), (0, 1, 0)])
+    sim = scene_of(gravity=(0, 0, 0), rope=rope).build()
+    session = watched(sim)
+    pull(sim, session, ("rope", 1), (0.3, 1, 0), (0.1, 0, 0))
+    sim.step(100)
+    assert sim.read("rope", "mesh.positions")[0, :, -1, 0] == pytest.approx([0.3, 0.4], abs=0.005)
+    present(sim)
+    for source in (session.source, read_recording(save_frames(session.source, tmp_path))):
+        body = Body(scene := Mock(), "rope", source.visuals[0], (1, 1, 1), source.viewport)
+        body.move(*source.history.frames[-1].moving().values())
+        assert scene.add_mesh_simple.call_args.args[2].max() + 1 == len(body.handle.vertices)
+        size = np.ptp(body.handle.vertices, axis=0) / source.viewport.scale
+        assert size == pytest.approx([0.42, 1.02, 0.02], abs=0.005)
