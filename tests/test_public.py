@@ -58,7 +58,7 @@ MEMBERS = {
 # These are for mime_warp's own modules. They are in no manual, and may change.
 HOOKS = """mw_accepts_welds mw_as_table mw_body mw_own_commands mw_commands mw_dependent_state
     mw_file_settings mw_group_key mw_misfits mw_piece mw_row_counts mw_start_twists mw_system_class
-    mw_system_name mw_tree mw_port_lengths"""
+    mw_system_name mw_tree mw_port_lengths mw_command_value"""
 INTERNAL = {
     mw.TriMesh: "mass_properties",
     mw.TetMesh: "mass_properties",

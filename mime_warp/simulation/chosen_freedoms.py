@@ -27,7 +27,7 @@ class Choice(NamedTuple):
 
 def choose_frame(plan: Plan, frame: Any) -> tuple[Choice, Solid]:
     """`frame` is named as a `mount` is."""
-    resolver = Resolver(plan.nodes, {name: node.names for name, node in plan.nodes.items()}, (), (), {})
+    resolver = Resolver(plan.nodes, {name: node.names for name, node in plan.nodes.items()}, (), {}, {})
     try:
         named, problems = resolver.resolved(_Query(frame=frame)).frame, resolver.problems
     except SettingsError as error:
