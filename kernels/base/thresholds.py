@@ -269,8 +269,8 @@ LEAST_STRAIN_MARGIN = f64(1e-6)
 LEAST_TILT_SQUARED_COSINE = f64(0.01)
 # The square of a triangle's height over its edge, below which its normal is too uncertain to bend by.
 SLIVER_SQUARED_HEIGHT = f64(1e-8)
-# Of the yield stress: what a Newton step may still change in an element that can yield, at convergence.
-YIELD_TOLERANCE = f64(0.02)
+# Of the yield stress: the error that may be left in an element that can yield, at convergence.
+YIELD_TOLERANCE = f64(0.01)
 # The return mapping ends this near the yield stress, which takes it about four iterations.
 RETURN_ERROR = f64(1e-12)
 MOST_RETURN_ITERATIONS = wp.constant(20)
@@ -288,8 +288,6 @@ REVERSED_SEGMENT = f64(1e-12)  # the squared sum of two directions that are oppo
 LEAST_RELIEF = f64(1.0 / 64.0)
 RELIEF_GROWTH = f64(8.0)
 LEAST_BAND_PIVOT = f64(1e-14)  # of its diagonal entry: a smaller one is rounding
-# Of the yield stress: by how much a section's stress may differ from its linear model, once it is solved.
-YIELD_TOLERANCE = f64(0.01)
 YIELD_ROUNDING = f64(1e-10)  # a fibre this near its yield surface is on it
 FIBRE_RETURN_ITERATIONS = wp.constant(8)  # one is exact in pure tension or shear
 

@@ -60,7 +60,7 @@ def _renderer(env: "SceneEnv | SceneVectorEnv", camera: str | None, period: floa
 class SceneEnv(Env):
     """One world. An episode lasts `max_episode_steps` actions, or by default the scene's `duration`."""
 
-    metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
 
     def __init__(
         self,
