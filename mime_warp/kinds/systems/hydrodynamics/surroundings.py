@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mime_warp.geometry.boundaries import Plane, Sphere
 from mime_warp.graph.ports import APPLIED_WRENCH, CONFINEMENT, LINK_WRENCH, RESISTANCE, Link
 from mime_warp.graph.references import NodeReference
-from mime_warp.kinds.drag import Drag
+from mime_warp.kinds.drag import Resisted
 from mime_warp.kinds.immersed import Immersed
 from mime_warp.kinds.part import Part
 from mime_warp.model.bodies import BodyModel, Copy, ElasticModel
@@ -86,7 +86,7 @@ def walls_of(swimmers: Iterable[Swimmer]) -> list[Wall]:
 
 def with_wall_loads(plan: Plan) -> Plan:
     """The plan, in which each drag also delivers to the carriers of its walls."""
-    drags = [name for name, node in plan.nodes.items() if isinstance(node.settings, Drag)]
+    drags = [name for name, node in plan.nodes.items() if isinstance(node.prepared, Resisted)]
     by_law: dict[str, list[Swimmer]] = {}
     for each in swimmers_of(plan, drags) if drags else ():
         by_law.setdefault(each.law, []).append(each)
