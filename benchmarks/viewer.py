@@ -39,7 +39,7 @@ def pile(browser, threads, clock):
             page.evaluate(COUNT_UPDATES)
             turns.append((clock(sim.step, steps), alone, page.evaluate("window.updates")))
     viewed, alone, updates = np.median(turns, axis=0)
-    work = f"`pile.toml` with a browser, on {sim.report()['threads']} of {usable_cores()} cores"
+    work = f"`pile.toml` with a browser, on {threads} of {usable_cores()} cores"
     remarks = f"the page drew {updates / viewed:.0f} frames a second"
     return Row(work, "no viewer", viewed / steps, alone / steps, most=1.1, remarks=remarks)
 
