@@ -69,7 +69,7 @@ def learn(iterations, directions=16, seconds=4.0, seed=0):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--iterations", type=int, default=100)
+    parser.add_argument("--iterations", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--plot", type=Path, help="a picture of the curve")
     options = parser.parse_args()
