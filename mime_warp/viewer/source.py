@@ -57,6 +57,7 @@ class Slider(NamedTuple):
     units: str
     low: float
     high: float
+    is_switch: bool = False
 
 
 class NodeFacts(NamedTuple):

@@ -6,6 +6,7 @@ import re
 import signal
 import threading
 from contextlib import contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -181,6 +182,31 @@ def test_the_mouse_selects_a_body_and_pulls_it(browser):
         until(lambda: session.source.history.frames[-1].ports["ball", "body.pose"][0, 1] > 6 + 5e-5)
         page.mouse.up()
         until(lambda: not session.drag)
+
+
+def test_a_checkbox_lets_a_pin_go(browser):
+    scene = mw.Scene(dt=0.01)
+    pins = [{"vertices": [0], "enabled": True}]
+    scene.add("rope", mw.Rod(points=np.linspace((0, 0, 0), (0, 0, -0.3), 4), radius=0.01, pins=pins))
+    with stepping(scene.build()) as viewer, page_at(browser, viewer.url) as page:
+        expect(switch := page.get_by_label("pins[0].enabled")).to_be_checked()
+        switch.dispatch_event("click")
+        source = viewer._session.source
+        until(lambda: source.history.frames[-1].ports["rope", "mesh.positions"][0, 0, 2] < -0.1)
+        viewer._session.reset()
+        expect(switch).to_be_checked()
+
+
+def test_the_camera_backs_off_when_the_view_narrows(browser):
+    scene = mw.Scene()
+    scene.add("ball", mw.RigidInertial(shape={"type": "sphere", "radius": 1}))
+    with scene.build().view(port=0) as viewer, page_at(browser, viewer.url, 1000, 400) as page:
+        distance = partial(page.evaluate, "window.__viserMutable.camera.position.length()")
+        viewport = viewer._session.source.viewport
+        wide = np.linalg.norm(viewport.scaled(viewport.eye))
+        until(lambda: viewer._session.pages and distance() == pytest.approx(wide, rel=0.01))
+        page.set_viewport_size({"width": 780, "height": 800})
+        until(lambda: distance() == pytest.approx(2 * wide, rel=0.05))
 
 
 class Blank(BaseHTTPRequestHandler):

@@ -168,6 +168,23 @@ def test_sliders_have_names_units_and_ranges_and_set_the_shown_world():
     assert np.linalg.norm(field.vectors, axis=1) == pytest.approx(2e-3)
 
 
+def test_an_actuators_slider_has_its_name_or_its_joints_and_reaches_its_limits(tmp_path):
+    (tmp_path / "lever.xml").write_text("""<mujoco>
+        <worldbody><body name="lever"><joint name="hip"/><geom size="0.1"/></body></worldbody>
+        <actuator>
+            <position name="servo" joint="hip" kp="5" ctrlrange="-0.5 2"/>
+            <motor joint="hip" gear="3" ctrlrange="-1 1"/>
+            <general name="winch" joint="hip" gainprm="-2" forcerange="-20 0"/>
+        </actuator>
+    </mujoco>""")
+    sliders = watched(mw.load(tmp_path / "lever.xml").build()).source.sliders
+    assert [(each.label, each.units, each.low, each.high) for each in sliders] == [
+        ("servo", "rad", -0.5, 2),
+        ("lever.hip", "", -1, 1),
+        ("winch", "", 0, 10),
+    ]
+
+
 def test_a_users_loop_waits_while_paused_and_steps_one_by_one():
     sim = scene_of(cube=mw.RigidInertial(shape=CUBE, collide=False)).build()
     session = watched(sim, playing=False)

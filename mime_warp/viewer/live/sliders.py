@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from mime_warp.arrays import Floats
-from mime_warp.chains.mechanism import Coordinate
+from mime_warp.chains.mechanism import Coordinate, Servo
 from mime_warp.core.settings import LARGEST
 from mime_warp.model.commands import Track
 from mime_warp.runtime.plan import Plan, PlannedNode
@@ -18,6 +18,7 @@ _UNIT = r"(?:kg|m|s|N|A|T|Hz|Pa|rad|V|W|J|K)(?:\^-?\d)?(?!\w)"
 # As a setting's docstring gives them: "In N m, in the world's axes."
 UNITS = re.compile(rf"\b[Ii]n ((?:1/)?{_UNIT}(?:[ /]{_UNIT})*)")
 JOINT_UNITS = {"position": ("m", "rad"), "velocity": ("m/s", "rad/s"), "effort": ("N", "N m")}
+UNNAMED = re.compile(r"actuator_\d+")  # as one is called that an MJCF file gives no name
 HEADROOM = 2.0  # a slider reaches this many times the most that the scene gives its command
 TYPICAL_FLUX = 0.01  # T
 
@@ -30,7 +31,10 @@ def sliders_of(plan: Plan, now: Mapping[Key, Floats], size: float, duration: flo
     driven = {(j.servo.node, j.servo.command, j.servo.item): j for j in joints if j.servo}
     for name, node in plan.nodes.items():
         for command, mark in node.commands.items():
-            values, given = now[name, command], getattr(node.settings, command)
+            if mark.is_switch:
+                yield Slider(name, command, (), command, "", 0.0, 1.0, is_switch=True)
+                continue
+            values, given = now[name, command], node.settings.mw_command_value(command)
             peak = float(np.abs(given.values if isinstance(given, Track) else values).max(initial=0.0))
             found = UNITS.search(type(node.settings).model_fields[command].description or "")
             units = found[1] if found else ""
@@ -72,8 +76,10 @@ def _of_joint(slider: Slider, joint: Coordinate, peak: float, size: float, gravi
     """Its range is the joint's or the drive's, where they have one. `peak` is the target's size now."""
     assert joint.servo
     servo, name = joint.servo, joint.label[1:-1]
+    if UNNAMED.fullmatch(name) and len(terms := joint.summed or ()) == 1:
+        name = terms[0][1].label[1:-1]
     mode, moved, scale = _as_drive(joint) if servo.mode == "affine" else (servo.mode, joint, servo.scale)
-    low, high = servo.control_range
+    low, high = _control_range(servo)
     if not mode:
         units, reach = "", HEADROOM * (peak or 0.5)
     else:
@@ -88,6 +94,15 @@ def _of_joint(slider: Slider, joint: Coordinate, peak: float, size: float, gravi
     low, high = (each if abs(each) < 1e-3 * LARGEST else math.copysign(reach, each) for each in (low, high))
     label = name if slider.command in ("target", "control") else slider.label
     return slider._replace(label=label, units=units, low=min(low, high - 1e-3 * reach), high=high)
+
+
+def _control_range(servo: Servo) -> tuple[float, float]:
+    """A plain motor that has none spans the controls that give its least and its most force."""
+    is_plain = servo.scale and not (servo.stiffness or servo.damping or any(servo.gain_slopes))
+    if servo.control_range[1] < LARGEST or not is_plain or max(map(abs, servo.force_range)) >= LARGEST:
+        return servo.control_range
+    low, high = sorted((force - servo.bias) / servo.scale for force in servo.force_range)
+    return low, high
 
 
 def _as_drive(actuator: Coordinate) -> tuple[str | None, Coordinate, float]:

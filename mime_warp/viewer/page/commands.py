@@ -1,4 +1,4 @@
-"""A slider for each number of each command."""
+"""A slider for each number of each command, and a checkbox for each switch."""
 
 import math
 import time
@@ -21,14 +21,16 @@ class Knob:
     """It shows the command of the first copy, and sets that of all."""
 
     def __init__(self, gui: viser.GuiApi, session: Session, slider: Slider) -> None:
-        self._session, self._slider = session, slider
+        self._session, self._slider, self._factor = session, slider, 1.0
+        self._handle: Any = on_input(self._add(gui, slider), self._set)
+        self._touched = -math.inf
+
+    def _add(self, gui: viser.GuiApi, slider: Slider) -> Any:
         self._factor, units = scaled_units(max(-slider.low, slider.high), slider.units)
         low, high = slider.low / self._factor, slider.high / self._factor
         self._decimals = -math.floor(math.log10((high - low) / NOTCHES))
         low, high, label = self._rounded(low), self._rounded(high), labelled(slider.label, units)
-        self._handle: Any = gui.add_slider(label, low, high, float(f"1e{-self._decimals}"), low, marks=())
-        on_input(self._handle, self._set)
-        self._touched = -math.inf
+        return gui.add_slider(label, low, high, float(f"1e{-self._decimals}"), low, marks=())
 
     def _rounded(self, value: float) -> float:
         return float(round(value, self._decimals)) + 0.0
@@ -42,11 +44,22 @@ class Knob:
         """Returns whether it shows the frame's value now."""
         if time.monotonic() < self._touched + HANDS_OFF:
             return False
-        slider, handle = self._slider, self._handle
-        value = self._rounded(frame.ports[slider.node, slider.command][(0, *slider.place)] / self._factor)
+        slider = self._slider
+        self._put(frame.ports[slider.node, slider.command][(0, *slider.place)])
+        return True
+
+    def _put(self, command: float) -> None:
+        handle, value = self._handle, self._rounded(command / self._factor)
         if math.isfinite(value):
             handle.min, handle.max, handle.value = min(handle.min, value), max(handle.max, value), value
-        return True
+
+
+class Switch(Knob):
+    def _add(self, gui: viser.GuiApi, slider: Slider) -> Any:
+        return gui.add_checkbox(slider.label, False)
+
+    def _put(self, command: float) -> None:
+        self._handle.value = bool(command >= 0.5)
 
 
 class Commands:
@@ -81,4 +94,6 @@ class Commands:
                 self._gui.add_folder(f"{node}, all {copies} copies" if copies > 1 else node) as folder,
             ):
                 self._folders.append(folder)
-                self._knobs += [Knob(self._gui, self._session, slider) for slider in own]
+                self._knobs += [
+                    (Switch if each.is_switch else Knob)(self._gui, self._session, each) for each in own
+                ]

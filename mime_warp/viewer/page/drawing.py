@@ -47,6 +47,7 @@ class Drawing:
         self._frame = source.history.frames[-1]
         self._shift = np.zeros(3)  # m that the camera has followed
         self._grip: Grip | None = None
+        self._aimed: tuple[Floats, Floats, float] | None = None  # the eye, the target, and the narrowness
 
     def remove(self) -> None:
         self.let_go()
@@ -117,9 +118,24 @@ class Drawing:
         eye, target = (
             self._to_page(each + (not is_anew) * self._shift) for each in (viewport.eye, viewport.target)
         )
+        self._back_off(eye, target, 1.0)
+
+    def refit(self) -> None:
+        """The view changes shape as the panel docks, which a page tells late. A camera that was moved stays."""
+        if self._aimed and self._aimed[2] != self._narrowness():
+            camera = self._client.camera
+            if np.allclose([camera.position, camera.look_at], self._aimed[:2], atol=1e-3):
+                self._back_off(*self._aimed)
+
+    def _narrowness(self) -> float:
         camera = self._client.camera
-        narrowness = min(max(ASPECT * camera.image_height / max(camera.image_width, 1), 1.0), 3.0)
-        self.look(target + narrowness * (eye - target), target)
+        return min(max(ASPECT * camera.image_height / max(camera.image_width, 1), 1.0), 3.0)
+
+    def _back_off(self, eye: Floats, target: Floats, suited: float) -> None:
+        """As far as this view needs, from an `eye` that `suited` a view of that narrowness."""
+        narrowness = self._narrowness()
+        self._aimed = target + narrowness / suited * (eye - target), target, narrowness
+        self.look(*self._aimed[:2])
 
     def look(self, eye: Floats, target: Floats) -> None:
         """In the page's coordinates."""

@@ -86,6 +86,7 @@ class Page:
         if source is not self._source:
             self._lay_out(source)
         assert self._drawing
+        self._drawing.refit()
         history, cursor = source.history, session.cursor
         index = min(len(history.frames) - 1, len(history.frames) if cursor is None else cursor)
         state, now = (history.frames[index], changes), time.monotonic()
