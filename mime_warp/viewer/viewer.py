@@ -58,6 +58,7 @@ class Viewer:
             server = Server(self._listener)
             self._closing.callback(server.stop)
         self._session, pages = session, Pages(server, session)
+        self._closing.callback(pages.close)
 
         def say_farewell() -> None:
             ended = Message("The viewer has closed", "This is the last that it showed.", is_problem=False)

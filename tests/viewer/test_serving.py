@@ -203,3 +203,15 @@ def test_a_run_with_no_viewer_imports_none_of_it():
     code = "import sys, mime_warp.cli.main, mime_warp.cli.running, mime_warp.simulation.simulation\n"
     code += "print([name for name in sys.modules if 'viewer' in name or 'viser' in name])"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_pages_stop_drawing_before_the_server_stops(monkeypatch):
+    stop, drawing = Server.stop, []
+    monkeypatch.setattr(Server, "stop", lambda server: (drawing.append(session.pages), stop(server)))
+    with falling().view(port=0) as viewer, stand_in(viewer) as page:
+        session = viewer._session
+        page.update()
+        page.acknowledge()
+        until(lambda: session.pages)
+        viewer.close()
+    assert drawing == [0]

@@ -121,7 +121,7 @@ class Drawing:
         self._back_off(eye, target, 1.0)
 
     def refit(self) -> None:
-        """The view changes shape as the panel docks, which a page tells late. A camera that was moved stays."""
+        """A page tells late that its panel has narrowed the view. A camera that was moved stays."""
         if self._aimed and self._aimed[2] != self._narrowness():
             camera = self._client.camera
             if np.allclose([camera.position, camera.look_at], self._aimed[:2], atol=1e-3):

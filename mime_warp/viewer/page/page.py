@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 import traceback
+from concurrent.futures import wait
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -20,7 +21,7 @@ from mime_warp.viewer.viser_internals import Receipts, Server
 IN_FLIGHT = 2  # updates that a page may have yet to draw. It misses the frames that come meanwhile
 DRAW_SECONDS, PANEL_SECONDS = 1 / 40, 0.2  # between updates, at the least
 BUSY_SHARE, IDLE_SHARE = 0.03, 0.5  # of the time that pages may take, if the run is behind and if it is not
-LONGEST_PAUSE = 0.5  # s
+LONGEST_PAUSE, LONGEST_CLOSE = 0.5, 5.0  # s
 PANEL_WIDTH = 380  # pixels
 
 
@@ -129,6 +130,7 @@ class Pages:
     def __init__(self, server: Server, session: Session) -> None:
         self._pages: dict[int, Page] = {}
         self._camera: Any = None
+        self._loop = server.get_event_loop()
         server.gui.configure_theme(show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
         server.gui.main_panel.set_width(PANEL_WIDTH)
@@ -143,6 +145,15 @@ class Pages:
         async def close_page(client: viser.ClientHandle) -> None:
             if page := self._pages.pop(client.client_id, None):
                 self._camera = await page.close()
+
+    def close(self) -> None:
+        """From another thread, before the server stops: viser warns of what a page sends after that."""
+
+        async def close_all() -> None:
+            while self._pages:
+                await self._pages.popitem()[1].close()
+
+        wait([asyncio.run_coroutine_threadsafe(close_all(), self._loop)], LONGEST_CLOSE)
 
     def are_up_to_date(self) -> bool:
         return all(page.is_up_to_date for page in list(self._pages.values()))
