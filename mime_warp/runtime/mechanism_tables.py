@@ -104,7 +104,7 @@ class MechanismTables:
         self._records["attached"] += [
             {
                 "link": self._link(each.link),
-                "particle": _strided(each.particles),
+                "particle": strided(each.particles),
                 "pose": _transform(each.pose),
             }
             for each in carried
@@ -135,7 +135,7 @@ class MechanismTables:
                 "has_rotors": has_rotors,
                 "is_anchored": _is_anchored(mechanism) or is_resisted,
                 "size": mechanism.size,
-                "body": min((_strided(each.bodies) for each in carried), default=NOWHERE),
+                "body": min((strided(each.bodies) for each in carried), default=NOWHERE),
                 "tolerance": min((scales[each.model].tolerance for each in carried), default=0.0),
             }
         )
@@ -275,7 +275,7 @@ def _is_anchored(mechanism: Mechanism) -> bool:
     return is_jointed or any(GROUND in loop.links for loop in loops)
 
 
-def _strided(numbers: Any) -> tuple[int, int]:
+def strided(numbers: Any) -> tuple[int, int]:
     """The `WorldIndex` of evenly spaced `numbers`, one for each world."""
     return int(numbers[0]), int(numbers[1] - numbers[0]) if len(numbers) > 1 else 0
 

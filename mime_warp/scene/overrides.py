@@ -9,6 +9,7 @@ import numpy as np
 from mime_warp.core.errors import SceneError, refuse, suggest, unknown_node
 from mime_warp.core.settings import PER_COPY, Settings, SettingsError, keys_of, node_path
 from mime_warp.graph.tables import DEFAULT
+from mime_warp.kinds.actuators import COEFFICIENTS
 from mime_warp.kinds.base import Kind
 from mime_warp.kinds.joint import BY_AXIS, Joint
 from mime_warp.model.commands import Track
@@ -29,7 +30,7 @@ FIXED = ("kind", "shape", "color")  # of a node
 RIVALS = {"mass": "density", "density": "mass", "viscosity": "resistance", "resistance": "viscosity"}
 BY_JOINT = ("joint_positions", "joint_velocities", "armature")  # of an arm
 DRIVE_SETTINGS = ("target", "effort", "max_speed", "stiffness", "damping")
-ACTUATOR_SETTINGS = ("control", "gain", "bias", "stiffness", "damping")
+ACTUATOR_SETTINGS = ("control", *COEFFICIENTS)
 
 
 def shown(keys: Keys) -> str:

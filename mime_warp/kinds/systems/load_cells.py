@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from mime_warp.arrays import Ints
 from mime_warp.backend.memory import Array, make, records
 from mime_warp.graph.ports import SENSED_WRENCH
 from mime_warp.kernels.base.algebra import vec3
@@ -17,6 +16,7 @@ from mime_warp.kernels.sensors import load_cells, pins
 from mime_warp.kernels.sensors.motions import Mass
 from mime_warp.kinds.free_bodies import FreeBody
 from mime_warp.kinds.systems.mounts import lay_out_mounts, pose_ports
+from mime_warp.runtime.mechanism_tables import strided
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.systems import SensorSystem
 from mime_warp.solver.layout.articulated import pinned_particles
@@ -73,7 +73,7 @@ class LoadCellSystem(SensorSystem):
             "loops": side.loops,
             "bodies": list(self._solved_bodies(side)),
             "pins": [
-                _strided(particles)
+                strided(particles)
                 for body, vertices in side.pins
                 for _, particles in pinned_particles(self._placements, body.node, body.copy, vertices)
             ],
@@ -84,7 +84,7 @@ class LoadCellSystem(SensorSystem):
         for name, copy in (surfaces[solid] for solid in side.solids if solid in surfaces):
             for piece in piece_names(name, self._placements[name].model) if name in self._placements else ():
                 placement = self._placements[piece]
-                yield _strided(placement.bodies[:, copy]), _strided(placement.particles[:, copy])
+                yield strided(placement.bodies[:, copy]), strided(placement.particles[:, copy])
 
     def _table(self, struct: Any, rows: list[Any]) -> Array:
         return self.group.memory.constant(np.array(rows, records(struct, 0).dtype), struct)
@@ -109,8 +109,3 @@ class LoadCellSystem(SensorSystem):
     def measure(self, chosen: Any, chains: Any, motions: Any) -> None:
         given = self.group.clock, chosen, chains, self._cells, motions
         self.group.launcher(load_cells.measure, self.group.rows, *given, cost=MECHANISM_COST)
-
-
-def _strided(numbers: Ints) -> Strided:
-    """For evenly spaced `numbers`, one for each world."""
-    return int(numbers[0]), int(np.ptp(numbers[:2]))

@@ -36,9 +36,9 @@ def _compiled(files: Files) -> "Model":
     return Model(Path(files[0][0]), *compile_files(files))
 
 
-def distinct(name: str, taken: Iterable[str], suffix: str = "_") -> str:
+def distinct(name: str, taken: Iterable[str]) -> str:
     while name in taken:
-        name += suffix
+        name += "_"
     return name
 
 
