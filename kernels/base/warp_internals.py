@@ -8,6 +8,7 @@ import ctypes
 import os
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import warp as wp
@@ -66,14 +67,33 @@ def _member(owner: Any, name: str) -> Any:
         ) from None
 
 
-def _options(preamble: str) -> dict[str, Any]:
-    whole = INDEXING % (CHECKED if IS_CHECKED else DENSE) + preamble
-    build = _member(wp, "ModuleBuildOptions")(extra_cpu_preamble=whole)
+def _options(on_cpu: str, everywhere: str = "", is_ours: bool = True) -> dict[str, Any]:
+    whole = INDEXING % (CHECKED if IS_CHECKED else DENSE) * is_ours + on_cpu + everywhere
+    build = _member(wp, "ModuleBuildOptions")(extra_cpu_preamble=whole, extra_cuda_preamble=everywhere)
     return {"enable_backward": False, "extra_build_options": build}
 
 
 # What each module of the step's kernels passes to `wp.set_module_options`.
 OPTIONS, SIMD_OPTIONS = _options(""), _options(SIMD)
+
+
+def _header(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def trace_options() -> dict[str, Any]:
+    """For the module whose kernels work on the trace itself."""
+    return _options("", _header("trace.h"))
+
+
+@cache
+def traced(kernel: Any, is_ours: bool) -> Any:
+    """The same kernel, compiled with a float64 that traces its arithmetic. A user's keeps Warp's indexing."""
+    options = _options("", _header("trace.h") + _header("traced_number.h"), is_ours)
+    name = f"{_member(module_of(kernel), 'name').rpartition('.')[2]}_{_member(kernel, 'key')}"
+    options["optimization_level"] = 1  # its time goes in calls, which more would not shorten
+    make = wp.kernel(name=f"traced_{name}", module="unique", module_options=options)
+    return make(python_function_of(kernel))
 
 
 def scalar_type(dtype: Any) -> Any:

@@ -21,6 +21,7 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import LARGEST_WOBBLE
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.rigid.free_motion import Coasting, RigidBodies, Stride, is_jointed
 from mime_warp.kernels.types.clock import Clock, limit_substep
@@ -105,7 +106,7 @@ def leave(launch: LaunchRange, particles: Particles, outcome: Outcome, rigid: Ri
             stride = rigid.strides[row]
             stride.momentum = stride.momentum + coasting.inertia * angular(twist - stride.twist)
             stride.twist = twist
-            if twist == vec6():  # it sleeps
+            if twist == vec6() and not is_traced():  # it sleeps
                 stride = Stride()
             elif outcome.supported[body] == 1:
                 trend = particles.extrapolations[body]

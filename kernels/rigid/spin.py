@@ -11,6 +11,7 @@ from mime_warp.kernels.base.thresholds import (
     MOST_SPIN_PIECES,
     STEADY_SPIN,
 )
+from mime_warp.kernels.base.tracing import is_traced
 
 
 @wp.func
@@ -40,7 +41,8 @@ def mean_spin(inertia: mat33, spin: vec3, dt: f64) -> vec3:
     """
     momentum = inertia * spin
     squares = wp.length_sq(spin) * wp.length_sq(momentum)
-    if not wp.length_sq(wp.cross(spin, momentum)) > STEADY_SPIN * squares:
+    is_steady = not wp.length_sq(wp.cross(spin, momentum)) > STEADY_SPIN * squares
+    if is_steady and not (is_traced() and squares > ZERO):
         return spin
     angle = dt * wp.length(spin)
     pieces = int(wp.min(angle / LARGEST_SPIN_PIECE + ONE, MOST_SPIN_PIECES))

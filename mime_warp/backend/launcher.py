@@ -63,6 +63,7 @@ class Launcher:
     shuffled = 0.0  # if not 0, they then run in another order: about this fraction of them apart
     fuses = False  # it then also runs the kernels that a GPU fuses, in blocks that Warp emulates
     least_shared, workload = LEAST_SHARED, WORKLOAD
+    is_tracing = False  # see `TracingLauncher`
 
     def __init__(self, device: str, timed: bool = False) -> None:
         self.device = wp.get_device(device)

@@ -27,6 +27,8 @@ class Role(Enum):
     """Follows from the scene. All worlds share it, unless it is made by `Memory.parameter`."""
     SCRATCH = auto()
     """No step depends on what an earlier step has left in it."""
+    GRADIENT = auto()
+    """Belongs to the backward pass, and outlasts each step that this goes back through."""
 
 
 class Effect(Enum):
@@ -70,6 +72,7 @@ class Memory:
         self.parameters: list[Parameter] = []
         self._arrays: WeakValueDictionary[tuple[Role, int], Array] = WeakValueDictionary()
         self._numbers = count()
+        self._untraced: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
     def zeros(self, role: Role, shape: Shape, dtype: Any, name: str = "") -> Array:
         """A warm start needs a `name`. It takes the place of an earlier one of that name."""
@@ -113,14 +116,21 @@ class Memory:
         self._arrays[role, next(self._numbers)] = array
         return array
 
+    def leave_untraced(self, *arrays: Array) -> None:
+        """No derivative passes through these: they are neither inputs of the trace, nor written by it."""
+        self._untraced |= {id(each): each for each in arrays}
+
+    def is_traced(self, array: Array) -> bool:
+        return id(array) not in self._untraced
+
     def arrays(self, *roles: Role) -> Iterator[Array]:
         """In the order in which they were made."""
         return (array for (role, _), array in list(self._arrays.items()) if role in roles)
 
     def holds(self, array: Array) -> bool:
         """Whether it is an array that has a role, or a view of one."""
-        first, end = _span_of(array)
-        spans = (_span_of(each) for each in self._arrays.values() if each.size)
+        first, end = span_of(array)
+        spans = (span_of(each) for each in self._arrays.values() if each.size)
         return any(low <= first and end <= high for low, high in spans)
 
     def _check_unlocked(self) -> None:
@@ -159,11 +169,11 @@ def repeated(row: Array, times: int, length: int) -> Array:
 
 def words_of(array: Array) -> Array:
     """The memory of a contiguous array, which the caller keeps alive, as 32-bit integers."""
-    first, end = _span_of(array)
+    first, end = span_of(array)
     return wp.array(ptr=first, dtype=int, shape=(end - first) // 4, device=array.device)
 
 
-def _span_of(array: Array) -> tuple[int, int]:
+def span_of(array: Array) -> tuple[int, int]:
     """The addresses of its first byte, and of the one after its last."""
     last = sum((length - 1) * stride for length, stride in zip(array.shape, array.strides, strict=True))
     return array.ptr, array.ptr + last + wp.types.type_size_in_bytes(array.dtype)

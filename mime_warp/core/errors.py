@@ -53,6 +53,10 @@ def refuse(code: str, message: str, fix: str, node: str | None = None) -> SceneE
     return SceneError([Refusal(code, node, message, fix)])
 
 
+def not_differentiated(what: str, fix: str, node: str | None = None) -> SceneError:
+    return refuse("setting.invalid", f"There is no gradient through {what}.", fix, node)
+
+
 def require_extra(extra: str, module: str, purpose: str) -> None:
     """Refuse unless `module`, which comes with an optional `extra`, is installed."""
     if find_spec(module) is None:

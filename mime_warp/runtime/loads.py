@@ -62,7 +62,11 @@ class KeptLoads:
         self._launch, self._clock, memory = table.launch, clock, table.launch.memory
         delivered = {each.port.name for each in table.deliveries if each.port.kind != "registration"}
         self._rows = [
-            (memory.constant(each.worlds(each.rows), int), memory.scratch(each.array.shape, f64), each.array)
+            (
+                memory.constant(each.worlds(each.rows), int),
+                memory.warm_start(f"kept {name}", each.array.shape, f64),
+                each.array,
+            )
             for name, each in table.ports.items()
             if name in delivered and table.worlds > 1
         ]

@@ -47,9 +47,11 @@ class Playback:
             times=upload(np.concatenate(times), f64),
             values=upload(np.concatenate(values), f64),
         )
+        launch.memory.leave_untraced(self._tracks.periods, self._tracks.times, self._tracks.values)
 
     def follow(self, clock: Any) -> None:
-        rows = len(self._worlds) if self._written.any() else 0
+        """On the trace, a command is an input, whether or not a track has given it."""
+        rows = len(self._worlds) if self._written.any() and not self._launch.is_tracing else 0
         self._launch(follow_tracks, rows, clock, self._tracks, self._buffer.array)
 
     def stop(self, node: str, worlds: Bools) -> None:

@@ -38,10 +38,10 @@ Key = tuple[str, str]  # a node, and one of its ports, commands or states
 
 class Stepper:
     def __init__(
-        self, plan: Plan, device: str, worlds: int, threads: int | None = 1, timed: bool = False
+        self, plan: Plan, device: str | Launcher, worlds: int, threads: int | None = 1, timed: bool = False
     ) -> None:
         self._plan, self.worlds, self.most_threads = plan, worlds, threads
-        self.launch = launch = Launcher(device, timed)
+        self.launch = launch = device if isinstance(device, Launcher) else Launcher(device, timed)
         self.memory = launch.memory
         self.timekeeper = Timekeeper(launch, plan.conditions.dt, worlds)
         self.clock: Any = self.timekeeper.clock
@@ -131,8 +131,19 @@ class Stepper:
         elif type(self.systems[key]) is not System:  # which does nothing
             self.launch.alone(stage)
 
+    @property
+    def _builtin(self) -> list[BuiltinSystem]:
+        return [system for system in self.systems.values() if isinstance(system, BuiltinSystem)]
+
     def _substep(self) -> None:
-        builtin = [system for system in self.systems.values() if isinstance(system, BuiltinSystem)]
+        self.predict()
+        if self.solver:
+            self.solver.solve()
+        self.commit()
+        self.timekeeper.tick()
+
+    def predict(self) -> None:
+        """All of a substep that comes before the coupled solve."""
         self.launch.stage("laws")
         for key in self.groups:
             self._deliver(key)
@@ -143,7 +154,7 @@ class Stepper:
         _carry(self.port_table.sums)
         for extra in self._extra_loads.values():
             extra.add()
-        for each in builtin:
+        for each in self._builtin:
             each.couple()
         self._held.correct()
         self.launch.stage("free motion")
@@ -152,20 +163,21 @@ class Stepper:
             self.groups[key].judge_proposals()
         if self.mechanisms:
             self.mechanisms.predict()
-        if self.solver:
-            self.solver.solve()
+
+    def commit(self) -> None:
+        """And all that comes after it, but for the clock."""
         self.launch.stage("commit")
         if self._sensing:
             self._sensing.before_commit()
         if self.mechanisms:
             self.mechanisms.commit()
-        for each in builtin:
+        for each in self._builtin:
             each.commit()
         for group in self.groups.values():
             group.commit_proposals()
         if self.solver:
             self.solver.contacts.read(self.clock)
-        for each in builtin:
+        for each in self._builtin:
             each.sense()
         if self._sensing:
             self._sensing.after_commit()
@@ -173,7 +185,6 @@ class Stepper:
         for extra in self._extra_loads.values():
             extra.restore()
         self._kept.keep()
-        self.timekeeper.tick()
 
     def run(self) -> None:
         """What is captured: as many steps as the host has asked for."""

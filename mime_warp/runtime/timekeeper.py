@@ -35,6 +35,7 @@ class Timekeeper:
             halted=self._status[pacing.HALTED : pacing.HALTED + 1],
             is_split=memory.scratch(1, int),
         )
+        memory.leave_untraced(self.clock.paces, self.clock.substeps)
         self._tallies = make(
             pacing.Tallies,
             substeps=memory.zeros(Role.STATE, worlds, wp.int64),

@@ -44,6 +44,8 @@ def command(engine: Engine, node: str, name: str, value: ArrayLike, worlds: Arra
     engine.stepper.group_of(node).playbacks[name].stop(node, engine.mask(chosen))
     if engine.stepper.mechanisms:
         engine.stepper.mechanisms.commanded(node, engine.mask(chosen))
+    if engine.taping:
+        engine.taping.commanded((node, name), engine.mask(chosen))
 
 
 @guarded("evaluating a field")
@@ -57,6 +59,7 @@ def field(engine: Engine, node: str, port: str, points: ArrayLike) -> Floats:
 
 @guarded("writing the state", changes=True)
 def write(engine: Engine, values: Mapping[str, ArrayLike], worlds: ArrayLike | None = None) -> None:
+    engine.refuse_on_tape("write")
     chosen = chosen_worlds(worlds, engine.worlds)
     state = {}
     for path, value in values.items():

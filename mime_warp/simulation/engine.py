@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.backend.devices import choose_device
-from mime_warp.core.errors import SimulationError, refuse, suggest, unknown_node
+from mime_warp.core.errors import SimulationError, not_differentiated, refuse, suggest, unknown_node
 from mime_warp.core.faults import guarded, refusing_excess
 from mime_warp.core.files import paths_in
 from mime_warp.core.interrupts import uninterrupted
@@ -24,6 +24,9 @@ from mime_warp.simulation.arguments import check_threads, check_worlds, chosen_w
 from mime_warp.simulation.geometry import moving_bodies
 from mime_warp.simulation.parameters.array_settings import ArraySettings
 from mime_warp.simulation.parameters.variants import Variants
+
+if TYPE_CHECKING:
+    from mime_warp.runtime.backward import Backward
 
 
 class Watcher(Protocol):
@@ -43,6 +46,19 @@ class Pacer(Protocol):
         """Wait until a launch is due, and return its steps: from 1 to `most`, of the call's `left`."""
 
     def close(self) -> None: ...
+
+
+class Taping(Protocol):
+    """The tape that steps are being put on. It is among the watchers too."""
+
+    @property
+    def steps(self) -> int: ...
+
+    def commanded(self, key: Key, worlds: Bools) -> None: ...
+
+    def launching(self) -> None: ...
+
+    def failed(self) -> None: ...
 
 
 def build_engine(
@@ -94,6 +110,15 @@ class Engine:
         self.steps_per_launch = 1
         self.watchers: list[Watcher] = []
         self.pacer: Pacer | None = None  # it is among the watchers too
+        self.taping: Taping | None = None
+        self.backward: Backward | None = None  # None until a gradient is taken
+
+    def refuse_on_tape(self, method: str) -> None:
+        """For what would cut the path from a tape's start to its end."""
+        if self.taping and self.taping.steps:
+            raise not_differentiated(
+                f"`sim.{method}` on a tape", "Call it before the tape's first step, or after its block."
+            )
 
     @property
     @guarded("reading the clocks")
@@ -108,6 +133,7 @@ class Engine:
 
     @guarded("resetting", changes=True)
     def reset(self, worlds: ArrayLike | None = None) -> None:
+        self.refuse_on_tape("reset")
         chosen = chosen_worlds(worlds, self.worlds)
         if self.variants:
             self.variants.restart(chosen)

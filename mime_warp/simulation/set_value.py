@@ -19,6 +19,7 @@ from mime_warp.simulation.parameters.admission import as_array, is_root_center
 
 @guarded("changing a setting", changes=True)
 def set_value(engine: Engine, path: str, value: Any, worlds: ArrayLike | None) -> None:
+    engine.refuse_on_tape("set")
     with engine.timing("build"), caching_reads(engine.files):
         _set(engine, path, value, chosen_worlds(worlds, engine.worlds))
 
@@ -35,7 +36,7 @@ def _set(engine: Engine, path: str, value: Any, chosen: Ints) -> None:
     variants = engine.ensure_variants()
     if array is not None and taken.all() and not moves_start:
         return variants.arrays.put(keys, array, chosen)
-    at_start = engine.mask(chosen) & _at_start(engine)
+    at_start = engine.mask(chosen) & worlds_at_start(engine)
     taken &= at_start[chosen] | (not moves_start)
     rest = [value for value, is_taken in zip(values, taken, strict=True) if not is_taken]
     proposed, folded = variants.proposed(keys, rest, chosen[~taken], at_start)
@@ -51,7 +52,7 @@ def _set(engine: Engine, path: str, value: Any, chosen: Ints) -> None:
             command(engine, keys[1], keys[2], start[chosen], chosen)
 
 
-def _at_start(engine: Engine) -> Bools:
+def worlds_at_start(engine: Engine) -> Bools:
     """The worlds that have been neither stepped nor written to."""
     marks: Bools = engine.stepper.clock.steps.numpy() == 0
     for (node, name), start in engine.start.items():

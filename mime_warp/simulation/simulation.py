@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from mime_warp.simulation.report import report
 from mime_warp.simulation.set_value import set_value
 
 if TYPE_CHECKING:
+    from mime_warp.simulation.gradients.tape import Tape
     from mime_warp.viewer.viewer import Viewer
 
 
@@ -148,6 +149,12 @@ class Simulation:
         start = float(self.time[self._engine.settings.record_world])
         with Recording(self._engine, outputs, start).running():
             yield
+
+    def tape(self) -> "AbstractContextManager[Tape]":
+        """Keep the steps taken within a `with` block, for the gradient of a loss on them."""
+        from mime_warp.simulation.gradients.tape import taping
+
+        return taping(self._engine)
 
     def view(
         self,

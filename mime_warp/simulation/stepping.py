@@ -70,6 +70,8 @@ def _advance(engine: Engine, count: int) -> bool:
         raise ended_by(engine.fault)
     if engine.variants:
         engine.settle()
+    if engine.taping:
+        engine.taping.launching()
     started = time.perf_counter()
     try:
         any_failed = engine.stepper.advance(count)
@@ -113,6 +115,8 @@ def _count(engine: Engine, steps: int) -> None:
 def _raise_failure(engine: Engine) -> None:
     worlds = np.flatnonzero(engine.stepper.failed())
     engine.stepper.forgive()
+    if engine.taping:
+        engine.taping.failed()
     raise SimulationError(
         f"After t = {engine.time[worlds[0]]:g} s, world {worlds[0]} {WORLD_FAILURE} "
         f"({len(worlds)} of {engine.worlds} worlds did). It keeps "

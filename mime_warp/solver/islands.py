@@ -122,6 +122,9 @@ class IslandSet:
         """Go back to the islands of the last whole step, but for the worlds that `forgotten` marks."""
         given = self._layout.bodies, forgotten, self._committed_sleep, self._committed_labels
         self._launch(islands.forget, self._layout.body_count, *given)
+        self.rewind()
+
+    def rewind(self) -> None:
         self._launch.copy(self._committed_sleep, self.islands.sleep)
         self._launch.copy(self._committed_labels, self.islands.label)
         self._order_particles()

@@ -1,6 +1,6 @@
 """Minimises the objective by an inexact, projected Newton's method. It knows its terms only as `Term`s."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -48,7 +48,7 @@ class Newton:
         launch = self._launch
         launch.stage("forces and matrices")
         if isinstance(self._island_set.active_islands.extent, Used):
-            launch.when(self._lists_are_stale, self._renew_lists)
+            launch.when(self._lists_are_stale, self.renew_lists)
         self.linearise()
         launch.stage("linear solves")
         self._solve_linear()
@@ -58,7 +58,7 @@ class Newton:
         self._take_step()
         launch(control.count, 1, NEWTON_ITERATIONS, self._counters)
 
-    def _renew_lists(self) -> None:
+    def renew_lists(self) -> None:
         island_set = self._island_set
         self._launch.clear(self._lists_are_stale)
         self._launch(newton.clear_step_lengths, island_set.active_islands.extent, self._islands)
@@ -74,23 +74,43 @@ class Newton:
     def _over_places(self, kernel: Any, *arguments: Any) -> None:
         self._launch(kernel, self._island_set.active_places.extent, *arguments)
 
-    def linearise(self) -> None:
-        """Assemble the linear system at the trial velocities."""
+    def linearise(self, amend: Callable[[], None] = lambda: None) -> None:
+        """Assemble the linear system at the trial velocities. `amend` may change what the terms give."""
         if self._may_be_local:
             given = self._layout.particles, self._islands, self._workspace, self._system
             self._over_places(local_solve.leave_out_converged, *given)
         for term in self._terms:
             term.linearise()
+        amend()
         self._assembly.assemble()
         for each in self._reduced:
             each.reduce_rows()
 
+    def prepare_linear(self) -> None:
+        if self._coarse:
+            self._coarse.prepare()
+
     def _solve_linear(self) -> None:
+        self.prepare_linear()
+        self._launch.clear(self._any_solving)
+        self._island_set.total(RESIDUAL_NORMS, self._system.norms, cg.begin_solving, self._any_solving)
+        self._run_cg()
+
+    def solve_anew(self, begin: Callable[[Array], None]) -> None:
+        """With the same matrix, for the residuals that the caller has set in the islands that are `solving`.
+
+        Their `cg_alpha` and `cg_beta` must be zero. `begin` is as `cg.begin_solving`, and gets its flag.
+        """
+        self._update_solution(None)
+        if self._coarse:
+            self._launch.when(self._coarse.any_used, self._coarse.correct)
+        self._launch.clear(self._any_solving)
+        begin(self._any_solving)
+        self._over_places(cg.update_direction, self._islands, self._system)
+        self._run_cg()
+
+    def _run_cg(self) -> None:
         launch, coarse, going = self._launch, self._coarse, self._any_solving
-        if coarse:
-            coarse.prepare()
-        launch.clear(going)
-        self._island_set.total(RESIDUAL_NORMS, self._system.norms, cg.begin_solving, going)
         if coarse:  # it has a loop of its own, which spares each iteration a branch
             launch.when(coarse.any_used, partial(launch.repeat, going, partial(self._cg_iteration, coarse)))
         launch.repeat(going, self._cg_iteration)
@@ -103,13 +123,16 @@ class Newton:
         for each in self._reduced:
             each.reduce_product()
         total(SUM, system.curvatures, cg.choose_alpha, self._any_solving, self._counters)
-        self._over_places(cg.update_solution, self._layout.particles, self._islands, system)
+        self._update_solution(coarse)
+        total(RESIDUAL_NORMS, system.norms, cg.choose_beta, self._any_solving)
+        self._over_places(cg.update_direction, self._islands, system)
+
+    def _update_solution(self, coarse: CoarseLevel | None) -> None:
+        self._over_places(cg.update_solution, self._layout.particles, self._islands, self._system)
         for each in self._reduced:
             each.update_solution()
         if coarse:
             coarse.correct()
-        total(RESIDUAL_NORMS, system.norms, cg.choose_beta, self._any_solving)
-        self._over_places(cg.update_direction, self._islands, system)
 
     def limit(self, step: Array | None = None) -> None:
         """Set each particle's `step_limit` for a Newton `step`, or else for the move from safe to trial."""

@@ -78,9 +78,15 @@ class OuterLoop:
 
     def solve(self) -> None:
         """Leaves the result in `particles.safe` and `outcome`, unless the clock is halted."""
+        self.converge()
+        self.conclude()
+
+    def converge(self) -> None:
         self.begin()
         self._minimise()
         self._launch.repeat(self._going, self._pass)
+
+    def conclude(self) -> None:
         self.contacts.archive.choose(self._clock)
         self._launch.when(self.contacts.archive.any_archiving, self._count_archived)
         self._launch(control.unless_halted, 1, self._clock, self._going)
@@ -196,16 +202,23 @@ class OuterLoop:
 
     def _commit(self) -> None:
         self._launch.stage("commit")
-        self.contacts.sum_wrenches(self._clock)
-        self._launch.when(self.contacts.workspace.any_restitution, self._find_rebounds)
+        self.find_outcome()
         self._launch.when(self._rejected[self.layout.worlds :], lambda: self.contacts.release(self._rejected))
-        self.contacts.commit(self._clock)
+        self.contacts.commit()
         self.island_set.commit()
         self._sleep.commit()
+        self.keep_history()
+        self._launch(control.add_counters, 1, self._counters, self.contacts.needed, self.totals)
+
+    def find_outcome(self) -> None:
+        self.contacts.sum_wrenches(self._clock)
+        self._launch.when(self.contacts.workspace.any_restitution, self._find_rebounds)
+
+    def keep_history(self) -> None:
+        self.contacts.keep_spokes(self._clock)
         self._extrapolator.judge(self.outcome)
         for term in self.terms:
             term.commit(self.outcome)
-        self._launch(control.add_counters, 1, self._counters, self.contacts.needed, self.totals)
 
     def _find_rebounds(self) -> None:
         for each in self._reduced:
@@ -229,6 +242,15 @@ class OuterLoop:
     def wake(self, worlds: Bools) -> None:
         self._forgotten.assign(worlds.astype(np.int32))
         self._sleep.wake(self._forgotten)
+
+    def rewind_awake(self, every_world: Array) -> None:
+        """Within a capture: go back to the start of a substep that has converged, with nothing asleep.
+
+        `every_world` (worlds,) holds ones.
+        """
+        self._sleep.wake(every_world)
+        self.island_set.rewind()
+        self.contacts.rewind()
 
     def resume(self, forget: Bools | None = None) -> None:
         """Go back to the last whole step. The worlds that `forget` marks lose their contacts and friction."""

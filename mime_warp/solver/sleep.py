@@ -16,6 +16,7 @@ class Sleep:
     def __init__(self, launch: Launcher, layout: SolverLayout, island_set: IslandSet) -> None:
         self._launch, self._layout, self._island_set = launch, layout, island_set
         self._committed = launch.memory.warm_start("rest", layout.particle_count, sleep.RestState)
+        launch.memory.leave_untraced(self._committed)
         self._current = launch.memory.scratch(layout.particle_count, sleep.RestState)
         self._summaries = island_set.by_place(REST_SUMMARIES)
 

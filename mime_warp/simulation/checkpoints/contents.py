@@ -113,6 +113,7 @@ class Saved:
 @guarded("restoring a checkpoint", changes=True)
 def restore(engine: Engine, path: OutputPath) -> None:
     """The file is read and checked before anything changes."""
+    engine.refuse_on_tape("restore")
     with caching_reads(engine.files), open_checkpoint(path) as file:
         check_scene(engine, file)
         file.verify()

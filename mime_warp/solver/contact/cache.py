@@ -35,6 +35,8 @@ class ContactBuffer:
     def resize(self, capacity: int, keep: bool = False) -> None:
         for field, dtype in self._types.items():
             array = self._zeros(field, capacity, dtype)
+            if self._name:  # `ContactHistory` takes its place
+                self._launch.memory.leave_untraced(array)
             if keep:
                 wp.copy(array, getattr(self.cache, field))
             setattr(self.cache, field, array)

@@ -65,7 +65,7 @@ class ContactSet:
             ContactBuffer(launch, layout),
             ContactBuffer(launch, layout, "contact"),
         )
-        self.cache, self.needed = self._live.cache, self._live.count
+        self.cache, self.needed, self.committed = self._live.cache, self._live.count, self._committed.cache
         likely = self.first_capacity * (4 * bodies + queries) // 4
         capacity = self.least_capacity + min(likely, 2 * AMPLE_CAPACITY)
         self.archive = ContactArchive(launch, layout, self._islands, max(1, min(capacity, AMPLE_CAPACITY)))
@@ -85,6 +85,7 @@ class ContactSet:
             **{name: memory.scratch(bodies, int) for name in ("foreign", "rebounded", "fresh")},
             closest=memory.upload(Role.STATE, np.full(bodies, np.inf), f64),
         )
+        memory.leave_untraced(self.outcome.closest)
         self._readings: Any = None
         self.reserve(capacity, keep=False)
 
@@ -195,10 +196,10 @@ class ContactSet:
         self._launch(linearising.linearise_distances, self.used, clock, *given, self.cache)
         compared = layout.surfaces, self._islands, self._candidates, self.workspace, self.cache
         self._launch(comparing.compare_contacts, layout.body_count, *compared, cost=4, uneven=True)
-        self._find_jacobians()
+        self.find_jacobians()
 
     def begin_step(self, clock: Any) -> None:
-        self._find_jacobians()
+        self.find_jacobians()
         given = clock, self._layout.surfaces, self._layout.particles, self.workspace, self.cache
         self._launch(beginning.begin_contacts, self.used, *given)
         self._launch(beginning.limit_known_impacts, self.used, *given)
@@ -208,14 +209,14 @@ class ContactSet:
         given = self._layout.particles, self.workspace, self.cache, self._layout.surfaces
         self._launch(restitution.find_margins, self._layout.body_count, *given)
 
-    def _find_jacobians(self, of_all: int = 0) -> None:
+    def find_jacobians(self, of_all: int = 0) -> None:
         given = of_all, self._layout.surfaces, self._layout.particles, self._islands, self.cache
         self._launch(jacobians.find_jacobians, self.used, *given, self.workspace)
 
     def sum_wrenches(self, clock: Any) -> None:
         """Fill `outcome`, once a substep is solved."""
         launch, layout, runs, summaries = self._launch, self._layout, self._runs, self._summaries
-        self._find_jacobians(of_all=1)
+        self.find_jacobians(of_all=1)
         members = Used(len(summaries), self.workspace.starts[layout.particle_count :])
         launch(wrenches.span_members, layout.body_count, layout.bodies, self.workspace, runs)
         launch(
@@ -240,11 +241,12 @@ class ContactSet:
     def release(self, worlds: Array) -> None:
         self._launch(cache.release_contacts, self.used, self._layout.bodies, worlds, self.cache)
 
-    def commit(self, clock: Any) -> None:
-        launch, layout = self._launch, self._layout
-        if layout.has_round:
-            launch(placement.keep_spokes, layout.body_count, clock, layout.particles, layout.surfaces)
-        launch.when(self.archive.any_archiving, self._archive)
+    def keep_spokes(self, clock: Any) -> None:
+        if (layout := self._layout).has_round:
+            self._launch(placement.keep_spokes, layout.body_count, clock, layout.particles, layout.surfaces)
+
+    def commit(self) -> None:
+        self._launch.when(self.archive.any_archiving, self._archive)
         self._live.copy_to(self._committed)
 
     def count_archived(self) -> None:
@@ -300,7 +302,10 @@ class ContactSet:
         if layout.has_round:
             launch(placement.forget_spokes, layout.body_count, forgotten, layout.surfaces)
         self.archive.resume()
-        self._committed.copy_to(self._live)
-        self._list_members()
+        self.rewind()
         if self._readings is not None:
             self._fit_readings()
+
+    def rewind(self) -> None:
+        self._committed.copy_to(self._live)
+        self._list_members()

@@ -281,7 +281,7 @@ class SolverLayout:
                 places = roots + np.arange(len(bvh.skips))
                 bvh_nodes["low"][places], bvh_nodes["high"][places] = bvh.lows, bvh.highs
                 bvh_nodes["skip"][places], bvh_nodes["item"][places] = roots + bvh.skips, bvh.items
-        return make(
+        surfaces = make(
             Surfaces,
             bodies=self.bodies,
             frame_motions=memory.scratch(self.body_count, FrameMotion),
@@ -299,6 +299,8 @@ class SolverLayout:
             rounds=self._rounds(),
             spokes=memory.warm_start("spokes", self.body_count * self.has_round, vec3),
         )
+        memory.leave_untraced(surfaces.bvh_nodes, surfaces.paths, surfaces.chords)
+        return surfaces
 
     def _rounds(self) -> Array:
         table = records(Round, self.body_count * self.has_round)

@@ -1,6 +1,9 @@
 """Confinement: a unilateral constraint on where a rigid body's centre may be."""
 
-from mime_warp.backend.memory import Array
+from functools import cached_property
+
+from mime_warp.backend.memory import Array, Role
+from mime_warp.kernels.adjoint.confinement import constrain
 from mime_warp.kernels.step import confinement
 from mime_warp.kernels.types.confinements import Confinement
 from mime_warp.solver.terms.term import SolverContext, Term
@@ -22,6 +25,20 @@ class ConfinementConstraint(Term):
 
     def accept_step(self) -> None:
         self._project(after_step=1)
+
+    @cached_property
+    def _solved(self) -> Array:
+        return self.launch.memory.zeros(Role.GRADIENT, self.layout.particle_count, Confinement)
+
+    def reopen(self) -> None:
+        self.launch.copy(self.particles.confinements, self._solved)
+
+    def balance(self) -> None:
+        """It has no energy."""
+
+    def reduce_balance(self) -> None:
+        given = self._solved, self.particles, self.assembly.system
+        self.launch(constrain, self.layout.particle_count, *given)
 
     def _project(self, after_step: int) -> None:
         given = after_step, self.layout.bodies, self.islands, self.particles

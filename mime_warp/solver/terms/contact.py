@@ -37,6 +37,9 @@ class ContactTerm(Term):
         given = self.particles, self._turns, self.assembly.system.idle, *own
         self.launch(forces.linearise_forces, self._contacts.active.extent, *given, cost=4, uneven=True)
 
+    def balance(self) -> None:
+        """`ContactAdjoint` finds its forces."""
+
     def multiply(self, direction: Array) -> None:
         contacts = self._contacts
         self.launch(

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from mime_warp.arrays import Bools
+from mime_warp.arrays import Bools, Ints
 from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Array
+from mime_warp.core.errors import not_differentiated
 from mime_warp.solver.assembly import SystemAssembly
 from mime_warp.solver.islands import IslandSet
 from mime_warp.solver.layout.layout import SolverLayout
@@ -20,6 +21,16 @@ class SolverContext(NamedTuple):
     layout: SolverLayout
     island_set: IslandSet
     assembly: SystemAssembly
+
+
+class Unknowns(NamedTuple):
+    """Some of the solve's, for its adjoint. All have one shape, and all but the first hold addresses."""
+
+    particles: Ints  # any of its island
+    velocities: Ints  # where the solve leaves it, as in `particles.safe`
+    residuals: Ints  # of its force: in conjugate gradients, and after `reduce_balance`
+    solutions: Ints  # of conjugate gradients
+    inertias: Ints  # of a number that is about its mass or its inertia, to weigh its residual by
 
 
 class Term:
@@ -77,6 +88,25 @@ class Term:
 
     def forget(self, worlds: Bools) -> None:
         """On the host: drop its warm start in the marked `worlds`, whose state was set from outside."""
+
+    # For gradients. See docs/architecture.md#gradients.
+
+    def unknowns(self) -> Iterable[Unknowns]:
+        """Any of its own."""
+        return ()
+
+    def reopen(self) -> None:
+        """With the memory as the solve left it: make ready what `balance` and `linearise` need there."""
+
+    def follow(self) -> None:
+        """Traced: find the `safe` velocities of the particles that follow its unknowns."""
+
+    def balance(self) -> None:
+        """Traced: give the assembly its force at the trial velocities, as `linearise` does."""
+        raise not_differentiated(f"the term {type(self).__name__}", "Leave out the node that adds it.")
+
+    def reduce_balance(self) -> None:
+        """Traced, once `system.residual` has each particle's whole force: find those on its unknowns."""
 
 
 class ReducedCoordinates(Term):

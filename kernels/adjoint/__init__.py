@@ -1,0 +1,1 @@
+"""The backward pass: the trace, images of memory, and the transposed solve."""
