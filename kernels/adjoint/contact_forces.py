@@ -52,9 +52,8 @@ def normal_force_of(contact: Contact, separation: f64, opening: f64, dt: f64, in
         given = ContactParameters()
         given.force_scale = scale
         rebound = with_rebound(given, contact.impact, opening, inertia_dt)
-        force = rebound.rebound_limit
-        if contact.normal_multiplier - borne < (ONE - BARRIER_TOLERANCE) * force:
-            force = rebound.rebound_force
+        force = wp.clamp(rebound.rebound_force, ZERO, rebound.rebound_limit)
+        if rebound.rebound_force > ZERO and rebound.rebound_force < rebound.rebound_limit:
             stiffness = frozen(rebound.rebound_stiffness)
     slope = scale * barrier_stiffness_at(borne / scale)
     force += borne / scale * contact.force_scale - slope * separation
@@ -74,7 +73,8 @@ def friction_of(contact: Contact, load: f64, slip: vec3, stick_speed: f64, penal
     secant, tangent = friction_response(wp.length(sliding), limit, stick_speed)
     across = identity() - wp.outer(normal, normal)
     matrix = frozen(secant) * across + (frozen(tangent) - frozen(secant)) * wp.outer(heading, heading)
-    return revalued(secant * sliding, contact.friction_multiplier), matrix
+    force = secant * (sliding - wp.dot(sliding, contact.normal) * contact.normal)
+    return revalued(force, contact.friction_multiplier), matrix
 
 
 @wp.kernel

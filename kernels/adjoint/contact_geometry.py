@@ -311,6 +311,8 @@ def follow_geometry(
                 contact = with_geometry(surfaces, contact, pair, motion.start, nearest)
             else:
                 contact.normal = revalued(nearest.normal, contact.normal)
+        # A normal that lags must still turn square to itself. Friction that sticks would magnify any error.
+        contact.normal = revalued(wp.normalize(contact.normal), contact.normal)
         contact.weights = revalued(weights, contact.weights)
         if cache.radials.shape[0] > 0:
             cache.radials[index] = revalued(radials, cache.radials[index])
@@ -325,5 +327,5 @@ def follow_geometry(
                 )
             widest = widest_gap_after(contact.full_gap, width, particles.substeps[stencil.bodies[0]].dt)
         contact.widest_gap = agreed(widest, contact.widest_gap)
-        contact.gap = agreed(own_gap(contact), contact.gap)
+        contact.gap = agreed(wp.where(is_kept, history.gap, own_gap(contact)), contact.gap)
         cache.items[index] = with_model(surfaces, tables, contact)

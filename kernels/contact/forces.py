@@ -20,6 +20,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.thresholds import (
     CARRIED_STIFFNESS,
     FRICTION_PENALTY,
+    LEAST_CURVING,
     LEAST_LOAD_FRACTION,
     LEAST_LOAD_RELAXATION,
     LOAD_STIFFNESS,
@@ -79,7 +80,8 @@ def lag_arms(
     opening = wp.dot(normal, relative_velocity(workspace, index, particles.trial))
     lag = f64(ZERO)
     if curving > ZERO and opening > ZERO:
-        lag = wp.min(opening / curving, ONE)
+        turning = wp.length(first_spin) * wp.length(first) + wp.length(second_spin) * wp.length(second)
+        lag = wp.min(opening, curving) / wp.max(curving, LEAST_CURVING * turning)
     lag = wp.lerp(cache.items[index].arm_lag, lag, relaxation)
     cache.items[index].arm_lag = lag
     workspace.linearised[index].first_arm = workspace.linearised[index].first_arm - lag * first

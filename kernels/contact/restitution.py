@@ -3,6 +3,10 @@
 A rebound returns the square of the restitution times the work that the impact took, as in Stronge (1990).
 The mass that the impact has shown turns that into an impulse and a speed. The contact exceeds neither, so
 it gives no more energy even if that mass has changed, and it can do so even if its body is wedged.
+
+An impact ends with a substep, wherever in one it began. A rebound that left then would make the motion a
+sawtooth in the time of impact, with no derivative by it. So it waits for part of a substep, which makes every
+rebound equally late, and takes its full speed in the next.
 """
 
 import warp as wp
@@ -116,7 +120,7 @@ def aimed_at(impact: Impact, speed: f64, speeds: Speeds) -> Impact:
 
 
 @wp.func
-def after_impact(contact: Contact, impulse: f64, speeds: Speeds, tolerance: f64) -> Impact:
+def after_impact(contact: Contact, impulse: f64, speeds: Speeds, tolerance: f64, dt: f64) -> Impact:
     impact = contact.impact
     impact.speed = wp.max(impact.speed, -speeds.free)
     if impact.change < ZERO:  # others have driven the pair together, which says nothing of its mass
@@ -126,26 +130,50 @@ def after_impact(contact: Contact, impulse: f64, speeds: Speeds, tolerance: f64)
     impact.change = impact.change + speeds.after - speeds.free
     impact.work = impact.work - HALF * impulse * (speeds.before + speeds.after)
     if contact.restitution * impact.speed > tolerance:
+        impact.age = impact.age + dt * (ONE + wp.min(speeds.after, ZERO) / impact.speed)
         if speeds.after < -UNSPENT_IMPACT * impact.speed or impact.change <= ZERO:
             return impact
         speed = rebound_speed(impact, contact.restitution, speeds.ahead, speeds.gain)
-        if speed > wp.max(speeds.ahead, ZERO):
-            return aimed_at(impact, speed, speeds)
-    return Impact(LASTING, ZERO, ZERO, ZERO, ZERO, ZERO)
+        opening = wp.max(speeds.ahead, ZERO)
+        if speed > opening:
+            early = (
+                TWO - UNSPENT_IMPACT - impact.age / dt
+            )  # in substeps, before the oldest that a hard impact gets
+            impact.wait = early - wp.floor(early)
+            leaving = speed + HALF * impact.wait * speeds.gain
+            return aimed_at(impact, wp.lerp(leaving, opening, impact.wait), speeds)
+    ended = Impact()
+    ended.speed = LASTING
+    return ended
 
 
 @wp.func
 def after_rebound(contact: Contact, impulse: f64, speeds: Speeds) -> Impact:
-    """If the rebound has met another mass than the impact, a second one gives what is still owed."""
+    """If the rebound has waited, or met another mass than the impact, a further one gives what is owed."""
     impact = contact.impact
-    impact.impulse = impulse
-    impact.change = speeds.after - speeds.free
-    if impact.work > ZERO and impact.change > ZERO:
-        wanted = rebound_speed(impact, contact.restitution, speeds.before, speeds.gain)
-        if speeds.after > ZERO and wanted > REBOUND_SHORTFALL * speeds.after:
-            impact.work = ZERO
-            square = speeds.ahead * speeds.ahead + wanted * wanted - speeds.after * speeds.after
-            return aimed_at(impact, wp.sqrt(square) - speeds.gain, speeds)
+    has_waited = impact.wait > ZERO
+    if not has_waited or impulse > (ONE - UNSPENT_IMPACT) * impact.impulse:  # or it would not show a mass
+        impact.impulse = impulse
+        impact.change = speeds.after - speeds.free
+    if impact.work <= ZERO or impact.change <= ZERO:
+        return Impact()
+    mass = impact.impulse / impact.change
+    wanted = rebound_speed(impact, contact.restitution, speeds.before, speeds.gain)
+    owed = wanted * wanted - speeds.after * speeds.after  # m^2/s^2
+    if impact.wait < ZERO:
+        reached = speeds.after - impact.wait * speeds.gain
+        owed = TWO * impact.work / mass + speeds.before * speeds.before - reached * reached
+    speed = wp.sqrt(speeds.ahead * speeds.ahead + wp.max(owed, ZERO))
+    if has_waited and owed > ZERO:
+        impact.work = HALF * mass * owed
+        impact.wait = impact.wait - ONE
+        return aimed_at(impact, speed + impact.wait * speeds.gain, speeds)
+    if (
+        speeds.after > ZERO
+        and owed > (REBOUND_SHORTFALL * REBOUND_SHORTFALL - ONE) * speeds.after * speeds.after
+    ):
+        impact.work = ZERO
+        return aimed_at(impact, speed - speeds.gain, speeds)
     return Impact()
 
 
@@ -168,7 +196,7 @@ def find_rebounds(
         if not may_commit(clock, bodies[pair[0]].world):
             continue
         impulse = contact.normal_multiplier * particles.substeps[pair[0]].inertia_dt
-        if impulse == ZERO:
+        if impulse == ZERO and contact.impact.wait <= ZERO:
             cache.items[index].impact = Impact()
         elif contact.impact.rebound > ZERO:
             speeds = speeds_of(workspace, particles, contact, index)
@@ -176,9 +204,12 @@ def find_rebounds(
         elif contact.impact.speed != LASTING:
             speeds = speeds_of(workspace, particles, contact, index)
             tolerance = wp.min(bodies[pair[0]].tolerance, bodies[pair[1]].tolerance)
-            cache.items[index].impact = after_impact(contact, impulse, speeds, tolerance)
+            dt = particles.substeps[pair[0]].dt
+            cache.items[index].impact = after_impact(contact, impulse, speeds, tolerance, dt)
             if cache.items[index].impact.rebound > ZERO:  # the barrier would else add a push of its own
                 cache.items[index].gap = wp.clamp(contact.distance, LEAST_GAP * contact.full_gap, contact.gap)
+        if cache.items[index].impact.rebound > ZERO:  # it is reckoned for a substep as long as this one
+            clock.verdicts[bodies[pair[0]].world].stays = 1
 
 
 @wp.kernel

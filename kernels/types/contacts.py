@@ -52,7 +52,9 @@ class Impact:
     speed: f64  # m/s: at which it began, while it is under way; zero before, and then `LASTING`
     impulse: f64  # N s: that it has given
     change: f64  # m/s: what that has added to the opening speed
-    work: f64  # J: that it has taken
+    work: f64  # J: that it has taken; or once `wait` is negative, that its rebound still owes
+    age: f64  # s: since the pair would have met, had nothing slowed it before
+    wait: f64  # in substeps: from this one's start until its rebound leaves; negative once it has
     rebound: f64  # N s: the impulse that is due in this substep
     rebound_speed: f64  # m/s: the opening speed that this should give
 
