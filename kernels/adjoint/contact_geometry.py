@@ -6,10 +6,10 @@ Each keeps the value that the solve had, which may lag, and takes its derivative
 import warp as wp
 
 from mime_warp.kernels.adjoint.contact_history import ContactHistory, matters, place_among
+from mime_warp.kernels.adjoint.rims import smooth_nearest
 from mime_warp.kernels.base.algebra import (
     HALF,
     ONE,
-    TINY,
     ZERO,
     angular,
     f64,
@@ -17,6 +17,7 @@ from mime_warp.kernels.base.algebra import (
     linear,
     mat33,
     vec3,
+    vec4,
     vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
@@ -36,7 +37,6 @@ from mime_warp.kernels.collision.shapes.table import (
     has_disc,
     is_round,
     material_point,
-    nearest_at,
 )
 from mime_warp.kernels.collision.stencils import axis_at, gap_of
 from mime_warp.kernels.contact.gaps import own_gap, sharpness_of, widest_gap_after
@@ -47,7 +47,7 @@ from mime_warp.kernels.contact.mollifiers import (
     round_mollifier,
 )
 from mime_warp.kernels.contact.round_sides import radial_of_vertices
-from mime_warp.kernels.types.clock import Clock, may_commit
+from mime_warp.kernels.types.clock import Clock, waits
 from mime_warp.kernels.types.contacts import Contact, ContactCache, ContactWorkspace, Stencil
 from mime_warp.kernels.types.particles import (
     DEFORMABLE,
@@ -60,8 +60,8 @@ from mime_warp.kernels.types.surfaces import FrameMotion, Surfaces, Tables, part
 
 wp.set_module_options(OPTIONS)
 
-MOST_IMPACT_ITERATIONS = wp.constant(8)  # Newton's method on a convex distance, for the time of impact
-AGREEMENT = f64(1e-3)  # a gap further than this from its rule's was set by another rule
+MOST_IMPACT_ITERATIONS = wp.constant(20)  # Newton's method on a convex distance, for the time of impact
+AGREEMENT = f64(1e-3)  # a number that differs more from what a rule gives was set by another rule
 
 
 @wp.kernel
@@ -157,48 +157,72 @@ def unhindered_move(particles: Particles, particle: int) -> vec6:
 
 
 @wp.func
+def swing_of(surfaces: Surfaces, particles: Particles, body: int) -> vec3:
+    """In rad: how that move turns a round body's hull, which does not follow the spin about its axis."""
+    if not is_round(surfaces.bodies[body].shape):
+        return vec3()
+    particle = surfaces.bodies[body].first_particle
+    axis = wp.quat_rotate(particles.orientation[particle], surfaces.rounds[body].axis)
+    return wp.cross(axis, wp.cross(angular(unhindered_move(particles, particle)), axis))
+
+
+@wp.func
 def travel_of(surfaces: Surfaces, particles: Particles, body: int, vertex: int) -> vec3:
     particle = particle_of(surfaces, body, vertex)
     move = unhindered_move(particles, particle)
     if surfaces.bodies[body].motion != RIGID:
         return linear(move)
     arm = wp.quat_rotate(particles.orientation[particle], material_point(surfaces, body, vertex))
-    return linear(move) + wp.cross(angular(move), arm)
+    radial = vertex_at(surfaces, particles, body, vertex, ZERO) - particles.position[particle] - arm
+    return linear(move) + wp.cross(angular(move), arm) + wp.cross(swing_of(surfaces, particles, body), radial)
+
+
+@wp.func
+def radials_of(surfaces: Surfaces, stencil: Stencil, weights: vec4, time: f64) -> vec6:
+    first = radial_of_vertices(surfaces, stencil, 0, weights, time)
+    return joined(first, radial_of_vertices(surfaces, stencil, 1, weights, time))
 
 
 @wp.func
 def nearest_at_impact(
     surfaces: Surfaces, particles: Particles, contact: Contact, start: Motion, given: PairType
 ) -> Nearest:
-    """Where the pair would have met, had it gone on from the `start`. The time of that is traced too."""
+    """Where the pair would have met, had it gone on from the `start`. The time of that is traced too.
+
+    It may be after this substep, if a longer one has been given up.
+    """
     stencil = contact.stencil
     own = travel_of(surfaces, particles, stencil.bodies[0], stencil.vertices[0])
     rate = mat33()
     for k in range(3):
         rate[k] = travel_of(surfaces, particles, body_at(stencil, k + 1), stencil.vertices[k + 1]) - own
     motion = Motion(start.start, rate, mat33(), start.split)
-    first = wp.cross(
-        angular(unhindered_move(particles, particle_of(surfaces, stencil.bodies[0], stencil.vertices[0]))),
-        given.first_pole[0],
-    )
-    second = wp.cross(
-        angular(unhindered_move(particles, particle_of(surfaces, stencil.bodies[1], stencil.vertices[3]))),
-        given.second_pole[0],
-    )
+    first = swing_of(surfaces, particles, stencil.bodies[0])
+    second = swing_of(surfaces, particles, stencil.bodies[1])
     pair = given
-    pair.first_pole = wp.matrix_from_rows(given.first_pole[0], first, vec3())
-    pair.second_pole = wp.matrix_from_rows(given.second_pole[0], second, vec3())
+    pair.first_pole = wp.matrix_from_rows(given.first_pole[0], wp.cross(first, given.first_pole[0]), vec3())
+    pair.second_pole = wp.matrix_from_rows(
+        given.second_pole[0], wp.cross(second, given.second_pole[0]), vec3()
+    )
     meeting = contact.min_distance + HALF * CCD_CLEARANCE * contact.full_gap
     time = f64(ZERO)
     nearest = Nearest()
     for _ in range(MOST_IMPACT_ITERATIONS):
         time = frozen(time)
-        nearest = nearest_at(pair, motion, time)
-        closing = -wp.dot(
-            nearest.normal, vec3(nearest.weights[1], nearest.weights[2], nearest.weights[3]) * rate
-        )
-        time = wp.clamp(time + (nearest.distance - meeting) / wp.max(frozen(closing), TINY), ZERO, ONE)
-    return nearest_at(pair, motion, time)
+        nearest = smooth_nearest(pair, motion, time)
+        opening = vec3(nearest.weights[1], nearest.weights[2], nearest.weights[3]) * rate
+        opening += wp.cross(first, linear(nearest.radials)) - wp.cross(second, angular(nearest.radials))
+        closing = -frozen(wp.dot(nearest.normal, opening))
+        if closing <= ZERO:
+            break
+        time = wp.max(time + (nearest.distance - meeting) / closing, ZERO)
+        if wp.abs(nearest.distance - meeting) < AGREEMENT * contact.full_gap:
+            break
+    nearest = smooth_nearest(pair, motion, time)
+    radials = radials_of(surfaces, stencil, nearest.weights, ZERO)
+    radials += time * joined(wp.cross(first, linear(radials)), wp.cross(second, angular(radials)))
+    nearest.radials = nearest.radials + radials
+    return nearest
 
 
 @wp.func
@@ -276,14 +300,13 @@ def follow_geometry(
         stencil = contact.stencil
         place = place_among(committed.starts, committed.keys, cache, index)
         history = ContactHistory()
-        is_kept = not may_commit(clock, surfaces.bodies[stencil.bodies[0]].world)
+        is_kept = waits(clock, surfaces.bodies[stencil.bodies[0]].world)
         if place >= 0:
             history = histories[place]
             contact.impact = history.impact
-        # A normal that is still the last substep's was not traced there, unless its contact mattered.
         is_old = contact.normal_frozen != 0 and history.normal == contact.normal
-        if is_old:
-            is_kept = is_kept or matters(committed.items[place])
+        if is_old:  # if the last substep has not frozen it, this one has, as it began
+            is_kept = is_kept or committed.items[place].normal_frozen != 0
         full_gap, min_distance = gap_of(surfaces, stencil)
         contact.full_gap = agreed(full_gap, contact.full_gap)
         contact.min_distance = agreed(min_distance, contact.min_distance)
@@ -296,15 +319,12 @@ def follow_geometry(
             time = wp.where(contact.normal_frozen == 0, ONE, ZERO)
             motion = motion_at(surfaces, particles, stencil, time)
             pair = pair_at(surfaces, stencil, time)
-            if contact.normal_frozen == 0 or is_old:
-                nearest = nearest_at(pair, motion, ZERO)
-            else:
-                nearest = nearest_at_impact(surfaces, particles, contact, motion, pair)
+            nearest = smooth_nearest(pair, motion, ZERO)
             if cache.radials.shape[0] > 0:
-                nearest.radials = nearest.radials + joined(
-                    radial_of_vertices(surfaces, stencil, 0, nearest.weights, time),
-                    radial_of_vertices(surfaces, stencil, 1, nearest.weights, time),
-                )
+                nearest.radials = nearest.radials + radials_of(surfaces, stencil, nearest.weights, time)
+            is_of_start = is_old and wp.length(nearest.normal - contact.normal) < AGREEMENT
+            if contact.normal_frozen != 0 and not is_of_start:
+                nearest = nearest_at_impact(surfaces, particles, contact, motion, pair)
             radials = nearest.radials
             weights = nearest.weights
             if contact.normal_frozen == 0:
@@ -323,9 +343,10 @@ def follow_geometry(
             if place < 0 or width > history.gap:
                 start = motion_at(surfaces, particles, stencil, ZERO)
                 width = (
-                    nearest_at(pair_at(surfaces, stencil, ZERO), start, ZERO).distance - contact.min_distance
+                    smooth_nearest(pair_at(surfaces, stencil, ZERO), start, ZERO).distance
+                    - contact.min_distance
                 )
             widest = widest_gap_after(contact.full_gap, width, particles.substeps[stencil.bodies[0]].dt)
         contact.widest_gap = agreed(widest, contact.widest_gap)
-        contact.gap = agreed(wp.where(is_kept, history.gap, own_gap(contact)), contact.gap)
+        contact.gap = agreed(wp.where(is_kept or is_old, history.gap, own_gap(contact)), contact.gap)
         cache.items[index] = with_model(surfaces, tables, contact)
