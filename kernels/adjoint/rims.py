@@ -16,7 +16,7 @@ TOLERANCE = f64(1e-7)  # in rad
 
 @wp.func
 def nearest_along(offsets: mat33, split: int, first: vec3, second: vec3, normal: vec3) -> Nearest:
-    """With each disc replaced by its support point. It gives the same `normal` back if that is the true one."""
+    """With each disc replaced by its support point. It gives `normal` back if that is the true one."""
     radials = joined(rim_point(first, -normal), rim_point(second, normal))
     shift = angular(radials) - linear(radials)
     nearest = nearest_points(
