@@ -3,7 +3,7 @@
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.geometry.centrelines import frames_along, tangents_of
+from mime_warp.geometry.centrelines import frames_along, tangents_of, transported
 from mime_warp.geometry.poses import pose_of, turned
 
 SIDES = 12
@@ -28,12 +28,11 @@ def tube_triangles(count: int, closed: bool) -> Ints:
 def tube_vertices(points: Floats, radii: Floats, closed: bool) -> Floats:
     """(..., k, 3) m: a ring about each of `points` (..., n, 3), and round ends unless it is `closed`."""
     tangents = tangents_of(points, closed)
-    if closed:
-        axes = tangents + np.roll(tangents, 1, axis=-2)
-    else:
-        padded = np.concatenate([tangents[..., :1, :], tangents, tangents[..., -1:, :]], axis=-2)
-        axes = padded[..., 1:, :] + padded[..., :-1, :]
-    frames = pose_of(orientation=frames_along(axes, 0.0, closed))
+    own = np.minimum(np.arange(len(radii)), tangents.shape[-2] - 1)
+    before = np.roll(own, 1) if closed else np.append(0, own[:-1])
+    # Each ring is a segment's, tilted halfway. From ring to ring instead, the tube would twist beside a kink.
+    frames = frames_along(tangents, 0.0, closed)[..., own, :]
+    frames = pose_of(orientation=transported(frames, tangents[..., own, :] + tangents[..., before, :]))
     angles = 2.0 * np.pi / SIDES * np.arange(SIDES)
     circle = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(SIDES)])
     spokes = radii[:, None, None] * turned(frames[..., None, :], circle)

@@ -8,6 +8,7 @@ from scenes import NO_GRAVITY, first, line, on_floor, rod_scene, scene_of
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
+from mime_warp.geometry.tubes import tube_triangles, tube_vertices
 
 POSITIONS, FRAMES = "mesh.positions", "mesh.orientations"
 SQUARE = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]
@@ -170,6 +171,15 @@ def test_its_surface_is_a_closed_tube(closed):
     mesh = ipctk.CollisionMesh(surface.vertices, ipctk.edges(surface.triangles), surface.triangles)
     assert 3 * len(surface.triangles) == 2 * mesh.num_edges
     assert not ipctk.has_intersections(mesh, surface.vertices)
+
+
+def test_the_tube_of_a_kinked_loop_does_not_fold():
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        points = np.cumsum(random.normal(size=(8, 3)), axis=0)
+        vertices, triangles = tube_vertices(points, np.full(8, 1e-3), True), tube_triangles(8, True)
+        mesh = ipctk.CollisionMesh(vertices, ipctk.edges(triangles), triangles)
+        assert not ipctk.has_intersections(mesh, vertices)
 
 
 def test_it_goes_to_usd_as_curves(tmp_path):
