@@ -11,11 +11,13 @@ import numpy as np
 from mime_warp.core.errors import WORLD_FAILURE, SimulationError
 from mime_warp.core.faults import ended_by, guarded, raise_explained
 from mime_warp.core.interrupts import uninterrupted
+from mime_warp.kernels.base.thresholds import LARGEST_SQUARED_SPEED
 from mime_warp.simulation.arguments import step_count
 from mime_warp.simulation.engine import Engine
 from mime_warp.simulation.report import UNCONVERGED, unconverged_steps
 
 CHECK_EVERY = 64  # steps between checks of convergence, in scenes where a check costs more than a step
+MOST_NAMED = 5
 LAUNCH_SECONDS = 0.05  # a launch cannot be interrupted, so each takes about this long
 
 
@@ -116,6 +118,30 @@ def _raise_failure(engine: Engine) -> None:
     raise SimulationError(
         f"After t = {engine.time[worlds[0]]:g} s, world {worlds[0]} {WORLD_FAILURE} "
         f"({len(worlds)} of {engine.worlds} worlds did). It keeps "
-        "its last good state. Check the commands and the state that you gave it.",
+        f"its last good state.{_runaways(engine, worlds[0])} Check the commands and the state that you gave it.",
         worlds.tolist(),
     )
+
+
+def _runaways(engine: Engine, world: int) -> str:
+    """A sentence that names the bodies whose solve diverged, and the nodes that act on them; or nothing."""
+    if not (solver := engine.stepper.solver):
+        return ""
+    steps = solver.context.assembly.system.solution.numpy()
+    has_diverged = ~(np.abs(steps).sum(axis=1) < np.sqrt(float(LARGEST_SQUARED_SPEED)))
+    bodies = [
+        name
+        for name, each in solver.layout.placements.items()
+        if name in engine.plan.nodes
+        and has_diverged[each.particles[world, :, None] + np.arange(each.particle_count)].any()
+    ]
+    laws = [
+        name
+        for name, node in engine.plan.nodes.items()
+        if any(
+            link.setting == "on" and link.other.node in bodies
+            for link in (*node.ports.reads, *node.ports.delivers)
+        )
+    ]
+    named, acting = (", ".join(f"'{name}'" for name in names[:MOST_NAMED]) for names in (bodies, laws))
+    return f" The motion of {named} grew without bound{acting and f' under {acting}'}." if bodies else ""

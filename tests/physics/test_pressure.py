@@ -77,7 +77,7 @@ def test_a_balloon_past_its_greatest_pressure_does_not_pass_for_converged():
     shell = mw.Shell(shape=ball(0.1, 8), young=3e5, density=1, collide=False)
     air = mw.Pressure(on="ball", pressure={"times": [0, 0.05], "values": [0, 2600]})
     sim = scene_of({"ball": shell, "air": air}, **NO_GRAVITY).build()
-    with pytest.raises(mw.SimulationError):
+    with pytest.raises(mw.SimulationError, match="'ball' grew without bound under 'air'"):
         sim.step(8)
     assert radii(sim).max() < 0.2
 
