@@ -3,6 +3,8 @@
 The load is implicit in the carrier's twist, with the swimmers' answers eliminated, so it is stable at any
 mass. A free carrier's substep is solved for here, and the swimmers feel that. What a held one will do is not
 known, so they feel its last substep. It then pays in advance for what they will take in the next.
+What they take beyond that, as when a film has just formed, moves a wall that only contact holds as if it were
+free. Otherwise it would drive them at no cost.
 """
 
 import warp as wp
@@ -12,7 +14,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.ties import Ties, free_motion
 from mime_warp.kernels.fluids.types import LINK, FluidPorts, Solids, Swimmers, inertia_of
-from mime_warp.kernels.types.clock import Clock, is_cold
+from mime_warp.kernels.types.clock import Clock, is_cold, may_commit
 
 wp.set_module_options(OPTIONS)
 
@@ -42,6 +44,9 @@ class Carriers:
     items: wp.array[Carrier]
     last_twists: wp.array[vec6]  # the means of the last substep
     kept: wp.array[Burden]  # what its ports held before, as `resistance` and `load`
+    # What it pays in advance, and has paid, with the `load` at no twist
+    advances: wp.array[Burden]
+    last_advances: wp.array[Burden]
 
 
 @wp.func
@@ -69,6 +74,25 @@ def is_free(clock: Clock, solids: Solids, supported: wp.array[int], carrier: Car
     if carrier.body < 0 or is_cold(clock.substeps[solids.items[carrier.solid].world]):
         return False
     return supported[carrier.body] == 0
+
+
+@wp.func
+def unpaid_burden(
+    clock: Clock,
+    swimmers: Swimmers,
+    solids: Solids,
+    ties: Ties,
+    carriers: Carriers,
+    index: int,
+    is_held: bool,
+) -> Burden:
+    """That of the substep at hand, less what a carrier that `is_held` has paid for it."""
+    solid = carriers.items[index].solid
+    burden = burden_of(swimmers, solids, ties, solid, False)
+    if is_held and not is_cold(clock.substeps[solids.items[solid].world]):
+        paid = carriers.last_advances[index]
+        burden.load = burden.load - paid.load + paid.resistance * carriers.last_twists[index]
+    return burden
 
 
 @wp.func
@@ -107,15 +131,15 @@ def move_carriers(
     ties: Ties,
     carriers: Carriers,
 ) -> None:
-    """Give the twist of this substep to each that is free, or that has had no substep to pay in."""
+    """Give the twist of this substep to each that is free, or that may not have paid for it."""
     for index in grid_stride(launch, wp.tid()):
         carrier = carriers.items[index]
         last = solids.frames[carrier.solid].twist
         carriers.last_twists[index] = last
         is_loaded = is_free(clock, solids, supported, carrier)
         is_unpaid = is_cold(clock.substeps[solids.items[carrier.solid].world]) and carrier.mass > ZERO
-        if is_loaded or is_unpaid:
-            burden = burden_of(swimmers, solids, ties, carrier.solid, False)
+        if carrier.body >= 0 or is_unpaid:
+            burden = unpaid_burden(clock, swimmers, solids, ties, carriers, index, not is_loaded)
             change = free_change(clock, ports, solids, swimmers.gravity, carrier, last, burden, is_loaded)
             solids.frames[carrier.solid].twist = last + change
 
@@ -136,12 +160,17 @@ def load_carriers(
         substep = clock.substeps[solids.items[carrier.solid].world]
         is_loaded = is_free(clock, solids, supported, carrier)
         burden = Burden()
-        if is_loaded or is_cold(substep):
-            burden = burden_of(swimmers, solids, ties, carrier.solid, False)
+        advance = Burden()
+        if carrier.body >= 0 or is_cold(substep):
+            burden = unpaid_burden(clock, swimmers, solids, ties, carriers, index, not is_loaded)
         if carrier.body < 0 or not (is_loaded or is_cold(substep)):
             later = burden_of(swimmers, solids, ties, carrier.solid, True)
             burden.load = burden.load + substep.dt / substep.inertia_dt * later.load
             burden.resistance = substep.dt / substep.inertia_dt * later.resistance
+            advance = Burden(
+                later.resistance, later.load + later.resistance * solids.frames[carrier.solid].twist
+            )
+        carriers.advances[index] = advance
         background = burden.load + burden.resistance * solids.frames[carrier.solid].twist
         kept = Burden()
         if solids.items[carrier.solid].motion == LINK:
@@ -163,10 +192,14 @@ def load_carriers(
 
 
 @wp.kernel
-def unload_carriers(launch: LaunchRange, ports: FluidPorts, solids: Solids, carriers: Carriers) -> None:
+def unload_carriers(
+    launch: LaunchRange, clock: Clock, ports: FluidPorts, solids: Solids, carriers: Carriers
+) -> None:
     """No node may deliver to those ports, and then nothing else would set them anew."""
     for index in grid_stride(launch, wp.tid()):
         carrier = carriers.items[index]
+        if may_commit(clock, solids.items[carrier.solid].world):
+            carriers.last_advances[index] = carriers.advances[index]
         kept = carriers.kept[index]
         if solids.items[carrier.solid].motion == LINK:
             ports.frame_wrenches[carrier.applied_row] = kept.load

@@ -65,6 +65,10 @@ def test_a_dry_body_gives_a_wet_one_no_energy(seed):
     assert measures(seed)["gain"] < 0.01
 
 
+def test_a_wall_that_a_rod_holds_pays_for_a_film_that_has_just_formed():
+    assert measures(158, with_rods=True)["gain"] < 0.01
+
+
 def test_an_impact_is_halved_again_if_half_a_step_is_still_too_long():
     assert measures(273)["angular_drift"] < 0.05
 

@@ -37,6 +37,8 @@ class YieldingWalls:
             items=memory.parameter("carriers", self._records(), yielding.Carrier, affects_contact=False),
             last_twists=memory.scratch(self._count, vec6),
             kept=memory.scratch(self._count, yielding.Burden),
+            advances=memory.scratch(self._count, yielding.Burden),
+            last_advances=memory.warm_start("advances of carriers", self._count, yielding.Burden),
         )
 
     def _records(self) -> Any:
@@ -91,7 +93,8 @@ class YieldingWalls:
         """Once every body has committed its substep."""
         layout = self._layout
         self._launch(ties.keep_drags, layout.count, self._clock, layout.swimmers, self._ties)
-        self._launch(yielding.unload_carriers, self._count, layout.ports, layout.solids, self._carriers)
+        given = self._clock, layout.ports, layout.solids, self._carriers
+        self._launch(yielding.unload_carriers, self._count, *given)
 
     def _on_carriers(self, kernel: Any) -> None:
         layout = self._layout
