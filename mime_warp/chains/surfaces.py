@@ -16,6 +16,7 @@ from mime_warp.core.batched import Batched, unless_zero
 from mime_warp.geometry.poses import compose
 from mime_warp.geometry.topology import compact
 from mime_warp.model.bodies import BodyModel, Copy, LinkFrame, RigidModel
+from mime_warp.model.rods import RodModel
 from mime_warp.model.roundness import Facets, shape_and_facets
 from mime_warp.model.shapes import CollisionShape, MeshShape, Surface
 from mime_warp.robots.trees import LinkMesh
@@ -89,9 +90,14 @@ class JoinedBodies:
         shaped = [solid for solid, (key, _) in self.copies.items() if self.models[key].collides]
         collision_filter = CollisionFilter(builder.specs, builder.skeleton.edges, shaped, fixed)
         pairs: list[Pair] = list(collision_filter.pairs(builder.mechanisms))
+        self.tethers: list[tuple[Copy, Copy]] = []  # rods and their mounts, which touch if they start apart
         for body, _, mount in builder.pinned:
             self.copies[body] = body.node, body.copy
-            pairs += [(body, other) for other in collision_filter.with_solid(mount)]
+            others = collision_filter.with_solid(mount)
+            if isinstance(self.models[body.node], RodModel):
+                self.tethers += [(self.copies[body], self.copies[other]) for other in others]
+            else:
+                pairs += [(body, other) for other in others]
         self.exclude([(self.copies[a], self.copies[b]) for a, b in pairs])
         self.stacks: dict[Hashable, list[Copy]] = defaultdict(list)  # of what is mounted on one another
         for solid in shaped:

@@ -108,10 +108,10 @@ def _units(joined: JoinedBodies) -> tuple[dict[str, Ints], Bools, dict[int, Mech
 def _exclude_overlaps(
     joined: JoinedBodies, scales: Mapping[str, Scales], may_touch: MayTouch
 ) -> Iterator[str]:
-    """Links and parts that overlap at the start were drawn so, and cannot move apart. They never collide."""
+    """Links, parts and their rods that overlap at the start were drawn so, and cannot move apart."""
     labels: dict[str, list[str]] = defaultdict(list)
     excluded: set[tuple[Copy, Copy]] = set()
-    for stack in joined.stacks.values():
+    for stack in (*joined.stacks.values(), *joined.tethers):
         batches = [
             batch
             for name, copy in stack

@@ -188,6 +188,25 @@ def test_a_rope_on_a_post_holds_by_the_capstan_equation():
     assert abs(holds) < 1e-4 and slips > 1e-3
 
 
+@pytest.mark.parametrize(("reach", "is_wound"), [(0.0225, True), (0.02, False)])
+def test_a_winch_winds_up_a_rope_that_starts_clear_of_its_drum(reach, is_wound):
+    points = (reach, 0, 0) - line(0.15, 30)[:, ::-1]
+    pins = [{"vertices": [0], "mount": "motor.rotor"}, {"vertices": [30], "mount": "weight"}]
+    drum = {"type": "cylinder", "radius": 0.02, "height": 0.05, "axis": (0, 1, 0)}
+    nodes = {
+        "motor": mw.Motor(axis=(0, 1, 0), inertia=1e-3),
+        "drum": mw.Part(mount="motor.rotor", shape=drum),
+        "drive": mw.Drive(joint="motor.shaft", target=ramp(0.4, -4.0)),
+        "weight": mw.RigidInertial(shape=ball(0.01), mass=0.5, position=points[-1], collide=False),
+        "rope": mw.Rod(points=points, radius=0.002, young=1e8, damping=1e-3, pins=pins),
+    }
+    sim = scene_of(nodes, dt=5e-3).build()
+    sim.step(100)
+    risen = first(sim, "weight", "body.pose")[2] + 0.15
+    assert (risen == pytest.approx(4 * reach, rel=0.06)) == is_wound
+    assert ("'rope' with 'drum'" in str(sim.report()["notes"])) != is_wound
+
+
 def test_a_bar_follows_the_bilinear_law_and_keeps_its_set():
     young, limit, hardening, area = 2e11, 2.5e8, 1e10, np.pi * 1e-6
     metal = {"yield_stress": limit, "hardening": hardening, **STEEL}
