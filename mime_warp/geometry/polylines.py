@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import PlainValidator
 
 from mime_warp.arrays import Floats
@@ -46,18 +47,25 @@ def read_polyline(given: PolylineFile) -> tuple[Floats, bool]:
     if not segments:
         fix = "Export the curve as `l` statements: convert it to a mesh of edges first."
         raise unreadable(path, "it holds no polyline", fix)
+    # Exporters repeat a vertex for each segment that has it, or to close a loop.
+    _, firsts, places = np.unique(vertices + 0.0, axis=0, return_index=True, return_inverse=True)
     neighbours: dict[int, list[int]] = defaultdict(list)
-    for a, b in segments:
+    for a, b in firsts[places][np.array(segments)].tolist():
         if a != b and b not in neighbours[a]:
             neighbours[a].append(b)
             neighbours[b].append(a)
+    if not neighbours:
+        raise unreadable(path, "its polyline has no length", "Export the curve again.")
     fix = "Give each piece a file and a rod of its own. A `stitch` can join them."
     for vertex in (each for each, others in neighbours.items() if len(others) > 2):
         raise unreadable(path, f"its polyline branches at vertex {vertex + 1}", fix)
     ends = [each for each, others in neighbours.items() if len(others) == 1]
-    order = {(last := ends[0] if ends else segments[0][0]): None}
+    order = {(last := ends[0] if ends else next(iter(neighbours))): None}
     while onward := [each for each in neighbours[last] if each not in order]:
         order[last := onward[0]] = None
     if len(order) < len(neighbours):
         raise unreadable(path, "it holds several polylines", fix)
-    return vertices[list(order)] * given.scale, not ends
+    along = list(order)
+    if ends and along == sorted(along, reverse=True) and all(a < b for a, b in segments):
+        along.reverse()  # only the statements are out of order
+    return vertices[along] * given.scale, not ends

@@ -3,11 +3,12 @@
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.geometry.centrelines import frames_along, tangents_of, transported
+from mime_warp.geometry.centrelines import edges_along, frames_along, tangents_of, transported
 from mime_warp.geometry.poses import pose_of, turned
 
 SIDES = 12
 CAP_ANGLES = np.radians([30.0, 60.0])  # of the rings in a round end, from its equator
+MITRE_REACH = 0.4  # of a segment, so that the mitres at its two ends stay apart
 
 
 def tube_triangles(count: int, closed: bool) -> Ints:
@@ -36,7 +37,9 @@ def tube_vertices(points: Floats, radii: Floats, closed: bool) -> Floats:
     angles = 2.0 * np.pi / SIDES * np.arange(SIDES)
     circle = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(SIDES)])
     spokes = radii[:, None, None] * turned(frames[..., None, :], circle)
-    rings = points[..., None, :] + spokes
+    lengths = np.linalg.norm(edges_along(points, closed), axis=-1)
+    room = MITRE_REACH * np.minimum(lengths[..., own], lengths[..., before]) / radii
+    rings = points[..., None, :] + _mitred(spokes, tangents[..., own, :] - tangents[..., before, :], room)
     if closed:
         return np.asarray(rings.reshape(*points.shape[:-2], -1, 3))
     caps, poles = [], []
@@ -47,3 +50,15 @@ def tube_vertices(points: Floats, radii: Floats, closed: bool) -> Floats:
     return np.concatenate(
         [*caps[0][::-1], rings.reshape(*points.shape[:-2], -1, 3), *caps[1], *poles], axis=-2
     )
+
+
+def _mitred(spokes: Floats, bends: Floats, room: Floats) -> Floats:
+    """Lengthened on the inside of each bend, or a kink would flatten both its segments.
+
+    `bends` are the changes of the tangent, and `room` is how many radii a mitre may reach along a segment.
+    """
+    squared_sines = np.clip(0.25 * np.vecdot(bends, bends), 1e-12, 1.0 - 1e-12)  # of half the angle
+    stretches = np.maximum(np.minimum(1.0 / np.sqrt(1.0 - squared_sines), room / np.sqrt(squared_sines)), 1.0)
+    inward = (0.5 * bends / np.sqrt(squared_sines)[..., None])[..., None, :]
+    depths = np.maximum(np.vecdot(spokes, inward), 0.0) * (stretches[..., None] - 1.0)
+    return np.asarray(spokes + depths[..., None] * inward)

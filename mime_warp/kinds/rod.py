@@ -84,6 +84,8 @@ class Rod(Deformable):
         )
         if self.collide and self.self_collide and (overlap := first_overlap(model, points)):
             fix = "Move them apart, give a smaller `radius`, or set self_collide = false."
+            if not closed and np.linalg.norm(points[-1] - points[0]) <= SHORTEST * lengths.max():
+                fix = "Its ends coincide. For a loop, leave out the last point and set closed = true."
             raise refuse("start.intersecting", f"It overlaps itself: {overlap}.", fix)
         self._check_twist(model)
         return model

@@ -25,6 +25,9 @@ def built(**settings):
         ("l 1 2 3 4", [0, 1, 2, 3], False),
         ("l 4 1\nl -2 -3\nl 2 1", [3, 0, 1, 2], False),
         ("l 1 2 3 4 1", [0, 1, 2, 3], True),
+        ("l 3 4\nl 2 3\nl 1 2", [0, 1, 2, 3], False),
+        (CORNERS + "l 1 2\nl 6 3 7\nl 7 8", [0, 1, 2, 3], False),
+        (CORNERS + "l 1 2 3 4 5", [0, 1, 2, 3], True),
     ],
 )
 def test_a_polyline_loads_from_beside_its_scene(lines, order, closed, tmp_path):
@@ -46,6 +49,7 @@ def test_a_polyline_loads_from_beside_its_scene(lines, order, closed, tmp_path):
         ("l 1 2 3\nl 2 4", "branches at vertex 2"),
         ("l 1 2\nl 3 4", "several"),
         ("l 1 9", "line 5"),
+        ("l 1 1", "no length"),
     ],
 )
 def test_a_file_that_is_no_single_polyline_is_refused(lines, said, tmp_path):
@@ -60,6 +64,7 @@ def test_a_file_that_is_no_single_polyline_is_refused(lines, said, tmp_path):
         ({"points": [(0, 0, 0)]}, "points: it has only 1"),
         ({"points": [(0, 0), (1, 0)]}, "a row of 3 numbers"),
         ({"points": [*SQUARE, SQUARE[0]], "closed": True}, "points 4 and 0 coincide"),
+        ({"points": [*SQUARE, SQUARE[0]]}, "set closed = true"),
         ({"points": [(0, 0, 0), (2, 0, 0), (1, 0, 0)]}, "doubles back at point 1"),
         ({"points": SQUARE, "radius": [1e-3, 2e-3]}, "radius: it has 2 numbers for 4 points"),
         ({"points": SQUARE, "radius": 0}, "not above zero"),
@@ -171,6 +176,12 @@ def test_its_surface_is_a_closed_tube(closed):
     mesh = ipctk.CollisionMesh(surface.vertices, ipctk.edges(surface.triangles), surface.triangles)
     assert 3 * len(surface.triangles) == 2 * mesh.num_edges
     assert not ipctk.has_intersections(mesh, surface.vertices)
+
+
+def test_a_kink_leaves_the_tube_over_half_of_its_thickness():
+    vertices = tube_vertices(np.array([(1, 0, 0), (0, 0, 0), (1, 0.2, 0)], float), np.full(3, 1e-3), False)
+    kink = vertices[vertices[:, 0] < 0.5]
+    assert kink[:, 1].max() == pytest.approx(1e-3) and kink[:, 1].min() < 0
 
 
 def test_the_tube_of_a_kinked_loop_does_not_fold():
