@@ -28,7 +28,7 @@ class Pressure(Kind):
     """A point within the one cavity that it fills, in m, in the shape's own coordinates. By default, all."""
 
     def ports(self) -> Ports:
-        return Ports(reads=(Link(POSITIONS, self.on, "on"),))
+        return Ports(reads=(Link(POSITIONS, self.on, "on", optional=True),))
 
     def prepare(self, context: Context) -> Ints:
         """The triangles of the walls, which face away from the gas."""

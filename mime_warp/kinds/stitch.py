@@ -41,7 +41,9 @@ class Stitch(Kind):
     """In N/m, of all its threads together. By default they are far stiffer than what they join."""
 
     def ports(self) -> Ports:
-        return Ports(reads=(Link(POSITIONS, self.a, "a"), Link(POSITIONS, self.b, "b")))
+        return Ports(
+            reads=(Link(POSITIONS, self.a, "a", optional=True), Link(POSITIONS, self.b, "b", optional=True))
+        )
 
     def prepare(self, context: Context) -> list[Seam]:
         """One for each copy."""

@@ -134,13 +134,15 @@ def test_a_cloth_hangs_from_another_with_a_different_mesh():
     [
         ({"b": "block"}, "nodes.seam.b: it would stitch 'block' to itself"),
         ({"b": "cage"}, "nodes.seam.b: the vertices of 'cage' do not move one by one"),
+        ({"b": "stone"}, "A pin's `mount` holds one to anything else"),
         ({"b": "far", "within": 0.5}, "nodes.seam.within: no vertex of 'block' starts within 0.5 m of 'far'"),
     ],
 )
 def test_a_stitch_that_joins_nothing_is_refused(settings, words):
     cage, far = mw.AffineBody(shape=box(0.1), position=(1, 0, 0)), block(position=(2, 0, 0))
     nodes = {"block": block(), "cage": cage, "far": far, "seam": mw.Stitch(a="block", **settings)}
-    assert words in refusal_of(nodes).message
+    nodes["stone"] = mw.RigidInertial(shape=box(0.1), position=(3, 0, 0))
+    assert words in str(refusal_of(nodes))
 
 
 def test_a_plain_pin_has_no_command():

@@ -97,6 +97,7 @@ def test_a_slack_bag_fills_at_once():
         (mw.Shell(shape=sheet(1, 1, 2, 2)), None, "nodes.air.on: 'body' is open along 8 edges"),
         (mw.SoftBody(shape=box(1.0, cells=(1, 1, 1))), None, "nodes.air.on: 'body' has no cavity"),
         (mw.AffineBody(shape=box(1.0)), None, "nodes.air.on: 'body' has no walls"),
+        (mw.RigidInertial(shape=box(1.0)), None, "nodes.air.on: 'body' has no walls"),
         (mw.Shell(shape=ball(1.0)), (2, 0, 0), "nodes.air.cavity: it lies in no cavity"),
     ],
 )
