@@ -23,6 +23,7 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.spectral import positive_part
+from mime_warp.kernels.base.thresholds import SEGMENT_BARRIER_ONSET
 from mime_warp.kernels.base.warp_internals import SIMD_OPTIONS
 from mime_warp.kernels.elastic.rod_blocks import bordered, combined, three_by_three, times
 from mime_warp.kernels.elastic.rod_frames import (
@@ -184,6 +185,8 @@ def linearise_segments(launch: LaunchRange, particles: Particles, islands: Islan
         back_motion = scale * wp.transpose(motion)
         coupling = slope * (start.after_coupling - end.before_coupling) + shearing
         modulus = slope * slope * (start.moduli[1] + end.moduli[0])
+        if start.length < SEGMENT_BARRIER_ONSET * rods.pieces[row].length:  # the logarithm's own curvature
+            modulus += wp.max(-tension, ZERO) / start.length
         blocks = SegmentBlocks()
         reliefs = SegmentBlocks()
         exact = bordered(start.bending + end.bending + geometric, coupling, coupling, modulus)

@@ -140,6 +140,7 @@ def test_a_rod_that_hits_the_floor_end_on_turns_no_segment_inside_out():
     for _ in range(3):
         sim.step()
         assert (np.diff(first(sim, "rod", POSITIONS)[:, 2]) > 0).all()
+    assert sim.report()["unconverged_steps"] == 0
 
 
 def test_a_straight_wire_passes_a_turn_round_a_bend():
