@@ -125,6 +125,20 @@ def name_of(kernel: Any) -> str:
     return f"{_member(module_of(kernel), 'name')}.{_member(kernel, 'key')}"
 
 
+def native_call(recorded: Any) -> tuple[int, Any, Any]:
+    """Of a launch that was recorded on the CPU: its function's address, and the two structs that takes."""
+    bounds, *arguments = _member(recorded, "params")
+    function = _member(_member(recorded, "hooks"), "forward")
+    packed = _struct_of(tuple(map(type, arguments)))(*arguments)
+    return ctypes.cast(function, ctypes.c_void_p).value or 0, bounds, packed
+
+
+@cache
+def _struct_of(types: tuple[Any, ...]) -> Any:
+    fields = [(f"argument_{place}", each) for place, each in enumerate(types)]
+    return type("Arguments", (ctypes.Structure,), {"_fields_": fields})
+
+
 def launches_of(work: Callable[[], None]) -> list[tuple[Any, Any, list[Any]]]:
     """Run `work`. Returns the kernel, the size and the arguments of each `wp.launch` that it made."""
     with wp.Tape() as tape:

@@ -10,6 +10,7 @@ from mime_warp.backend.fusing import FusedKernel
 from mime_warp.backend.launcher import Launch, Launcher
 from mime_warp.backend.programs import MOST_PARAMETERS, Branch, Fused, Program, fuse, launches_in
 from mime_warp.backend.thread_pool import usable_cores
+from mime_warp.kernels.base.call_lists import call_in_turn
 from mime_warp.kernels.base.thread_barrier import spin_barrier
 from mime_warp.kernels.base.warp_internals import module_of, name_of, parameter_bytes
 
@@ -27,7 +28,7 @@ def compile_work(launch: Launcher, work: Work) -> Compiled:
     largest = max((each.cost for each in launches), default=0)
     workers = 1 if launch.is_for_gpu else max(1, largest // launch.workload)
     kernels = [(each.kernel, launch.block_of(each.block)) for each in launches if _is_direct(launch, each)]
-    kernels += [(spin_barrier, 1)] * (workers > 1)
+    kernels += [(spin_barrier, 1)] * (workers > 1) + [(call_in_turn, 1)] * launch.may_batch
     work = _counting(launch, work)
     if launch.is_fusing:
         work = _replay(launch, fuse(launch.outline(work)), kernels)

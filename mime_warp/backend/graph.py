@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import warp as wp
@@ -23,12 +24,13 @@ class CapturedGraph:
         self._by_worker: list[Any] = []
 
     def capture(self) -> None:
+        capture = partial(self._launch.capture, self._work, batched=self._launch.may_batch)
         if self._pool and not self._pool.is_backing_off:
             self._by_worker = self._by_worker or [
-                self._launch.capture(self._work, self._pool, worker) for worker in range(self.threads)
+                capture(self._pool, worker) for worker in range(self.threads)
             ]
         else:
-            self._alone = self._alone or self._launch.capture(self._work)
+            self._alone = self._alone or capture()
 
     def run(self) -> None:
         if self._pool:

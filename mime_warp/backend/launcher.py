@@ -1,12 +1,14 @@
 """The one way in which the step reaches the device, so that one captured graph serves the CPU and CUDA."""
 
 import math
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import warp as wp
 
+from mime_warp.backend.batches import Batch
 from mime_warp.backend.fusing import FusedKernel
 from mime_warp.backend.memory import Array, Memory, Role, make, repeated, words_of
 from mime_warp.backend.programs import (
@@ -72,6 +74,7 @@ class Launcher:
         self._launches: Iterator[int] | None = None  # while in `counted`
         self._thread_scratch: list[tuple[Any, str, list[Array]]] = []
         self._pool: ThreadPool | None = None  # while capturing for one of its workers
+        self._batch: Batch | None = None  # while capturing in batches
         self._worker = 0
         self._since_barrier = ""  # "shared" or "alone": the work that has been done since the last one
         self.stopwatch = Stopwatch(self.memory) if timed else None
@@ -83,6 +86,10 @@ class Launcher:
     @property
     def is_fusing(self) -> bool:
         return bool(self.device.is_cuda or self.fuses)
+
+    @property
+    def may_batch(self) -> bool:
+        return not (self.is_for_gpu or self.is_fusing)
 
     def by_world(self, role: Role, worlds: int, count: int, dtype: Any, name: str = "") -> Array:
         """Zeros (worlds, count), for kernels with a thread to a world. On CUDA, worlds lie side by side."""
@@ -150,7 +157,14 @@ class Launcher:
         self._launch(kernel, indices.width, [indices, *arguments], call.block)
 
     def _launch(self, kernel: Any, threads: int, arguments: Sequence[Any], block: int = PLAIN_BLOCK) -> None:
+        if self._batch:
+            return self._batch.launch(kernel, threads, arguments)
         wp.launch(kernel, threads, arguments, device=self.device, block_dim=self.block_of(block))
+
+    def _flush(self) -> None:
+        """Before anything is captured that is no part of a batch."""
+        if self._batch:
+            self._batch.flush()
 
     def block_of(self, block: int) -> int:
         return block if self.device.is_cuda else 1
@@ -185,11 +199,12 @@ class Launcher:
         elif self._program is not None:
             self._note(partial(self.alone, work), launches=len(self._rehearsed(partial(self.alone, work))))
         elif self._leads():
-            pool, self._pool = self._pool, None
+            self._flush()
+            outer, self._pool, self._batch = (self._pool, self._batch), None, None
             try:
                 work()
             finally:
-                self._pool = pool
+                self._pool, self._batch = outer
 
     def plain(self, kernel: Any, threads: int, *arguments: Any) -> None:
         """Launch an ordinary kernel, with a thread for each index."""
@@ -227,9 +242,12 @@ class Launcher:
         def once() -> None:
             counted()
             self._wait(condition if repeats else None)
+            self._flush()
 
+        verdict = self._wait(condition)
+        self._flush()
         with wp.ScopedDevice(self.device):
-            (wp.capture_while if repeats else wp.capture_if)(self._wait(condition), once)
+            (wp.capture_while if repeats else wp.capture_if)(verdict, once)
 
     def _count(self, launches: int) -> None:
         if self.stopwatch and launches:
@@ -239,13 +257,13 @@ class Launcher:
         if self._program is not None:
             self._note(array.zero_, self._by_words(blocks.clear_words, array))
         elif self._leads():
-            array.zero_()
+            self._batch.clear(array) if self._batch else array.zero_()
 
     def copy(self, source: Array, target: Array) -> None:
         if self._program is not None:
             self._note(partial(wp.copy, target, source), self._by_words(blocks.copy_words, source, target))
         elif self._leads():
-            wp.copy(target, source)
+            self._batch.copy(source, target) if self._batch else wp.copy(target, source)
 
     def _by_words(self, kernel: Any, *arrays: Array) -> list[Call]:
         if not all(each.size and each.is_contiguous and self.memory.holds(each) for each in arrays):
@@ -258,6 +276,7 @@ class Launcher:
         if count > 1 and self._program is not None:
             self._note(partial(self.sort, keys, values, count, largest_key))
         elif count > 1 and self._leads():
+            self._flush()
             wp.utils.radix_sort_pairs(keys, values, count, end_bit=max(1, largest_key.bit_length()))
 
     def scan(self, counts: Array, starts: Array, scratch: Array) -> None:
@@ -269,6 +288,7 @@ class Launcher:
             ]
             self._note(partial(self.scan, counts, starts, scratch), calls)
         elif self._leads():
+            self._flush()
             wp.utils.array_scan(counts, starts, inclusive=False, temp_storage=scratch)
 
     def scan_scratch(self, count: int) -> Array:
@@ -314,15 +334,21 @@ class Launcher:
         work()
         self._launches = None
 
-    def capture(self, work: Callable[[], None], pool: ThreadPool | None = None, worker: int = 0) -> Any:
+    def capture(
+        self, work: Callable[[], None], pool: ThreadPool | None = None, worker: int = 0, batched: bool = False
+    ) -> Any:
+        batch = self._batch = Batch(self.device) if batched else None
         self._use_scratch_of(worker)
         self.memory.is_locked, self._pool, self._worker, self._since_barrier = True, pool, worker, ""
         try:
             with wp.ScopedCapture(self.device, force_module_load=False) as capture:
                 work()
+                self._flush()
         finally:
-            self.memory.is_locked, self._pool, self._worker = False, None, 0
+            self.memory.is_locked, self._pool, self._worker, self._batch = False, None, 0, None
             self._use_scratch_of(0)
+        if batch:
+            weakref.finalize(capture.graph, batch.kept.clear).atexit = False
         return capture.graph
 
     def _use_scratch_of(self, worker: int) -> None:

@@ -11,6 +11,7 @@ from scenes import box, codes, magnetic_scene, matter_scene, mixed_scene, on_flo
 import mime_warp as mw
 from mime_warp.backend import thread_pool
 from mime_warp.backend.active_lists import ActiveList
+from mime_warp.backend.launcher import Launcher
 from mime_warp.cli.main import main
 from mime_warp.solver.contact.contact_set import ContactSet
 
@@ -51,6 +52,12 @@ def test_listing_the_busy_islands_changes_nothing(make, steps, monkeypatch):
     unlisted = stepped(make, steps)
     monkeypatch.setattr(ActiveList, "few_bodies", 0)
     assert np.array_equal(all_of(stepped(make, steps)), all_of(unlisted))
+
+
+def test_batches_change_nothing(monkeypatch):
+    batched = stepped(mixed_scene, 12)
+    monkeypatch.setattr(Launcher, "may_batch", False)
+    assert np.array_equal(all_of(stepped(mixed_scene, 12)), all_of(batched))
 
 
 def test_each_thread_replays_a_graph_until_the_cores_are_found_taken(shared_out, monkeypatch):
