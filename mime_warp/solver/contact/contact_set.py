@@ -45,7 +45,7 @@ from mime_warp.solver.islands import IslandSet
 from mime_warp.solver.layout.layout import SolverLayout
 
 AMPLE_CAPACITY = 10_000  # contacts whose memory is worth less than the time to capture the step anew
-LEAST_TIER = 256
+LEAST_TIER, LEAST_CPU_TIER = 256, 32  # a branch costs a GPU more than a small sort does
 SEARCH_COST = 4  # see `Launcher`
 
 
@@ -101,7 +101,8 @@ class ContactSet:
         self.capacity = capacity
         # A sort's length is fixed at capture, so there are several, and each pass takes the least that fits.
         smaller = (capacity // 3**power for power in range(1, 6))
-        self._tiers = [capacity, *(each for each in smaller if each >= LEAST_TIER)]
+        least = LEAST_TIER if self._launch.is_for_gpu else LEAST_CPU_TIER
+        self._tiers = [capacity, *(each for each in smaller if each >= least)]
         self._tier_sizes = memory.constant([*self._tiers, 0], int)
         self._chosen_tier = memory.scratch(len(self._tiers), int)
         self._candidates = memory.scratch(capacity, Candidate)
