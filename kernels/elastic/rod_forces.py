@@ -41,7 +41,7 @@ from mime_warp.kernels.elastic.rod_frames import (
     turn_jacobian,
 )
 from mime_warp.kernels.elastic.rod_sections import rigidities, section_response
-from mime_warp.kernels.elastic.rod_types import Hinge, Rods, SegmentBlocks, mat44
+from mime_warp.kernels.elastic.rod_types import Hinge, PlacedSegment, Rods, SegmentBlocks, mat44
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.linear_system import TermSums
 from mime_warp.kernels.types.particles import DEPENDENT, Particles
@@ -72,6 +72,18 @@ def motion_matrix(rods: wp.ref[Rods], row: int) -> mat44:
 
 
 @wp.kernel
+def place_segments(launch: LaunchRange, particles: Particles, islands: Islands, rods: Rods) -> None:
+    for rank in grid_stride(launch, wp.tid()):
+        row = item_at(launch, rank)
+        own = rods.rows[row]
+        if islands.states[islands.label[own.body]].iterating == 1 and own.after >= 0:
+            dt = particles.substeps[own.body].dt
+            length = wp.max(wp.length(segment_at(rods, particles, row, particles.trial, dt)), TINY)
+            frame = frame_at(rods, particles, row, rods.iterates[row].frame, particles.trial)
+            rods.segments[row] = PlacedSegment(frame, length, stretch_strain(length, rods.pieces[row].length))
+
+
+@wp.kernel
 def linearise_hinges(launch: LaunchRange, particles: Particles, islands: Islands, rods: Rods) -> None:
     for rank in grid_stride(launch, wp.tid()):
         row = item_at(launch, rank)
@@ -82,24 +94,22 @@ def linearise_hinges(launch: LaunchRange, particles: Particles, islands: Islands
         hinge = Hinge()
         stretches = vec2()
         if own.before >= 0:
-            length = wp.length(segment_at(rods, particles, own.before, particles.trial, dt))
-            stretches[0] = stretch_strain(length, rods.pieces[own.before].length)[0]
+            stretches[0] = rods.segments[own.before].stretch[0]
         if own.after >= 0:
-            hinge.frame = frame_at(rods, particles, row, rods.iterates[row].frame, particles.trial)
-            hinge.length = wp.max(wp.length(segment_at(rods, particles, row, particles.trial, dt)), TINY)
-            stretch = stretch_strain(hinge.length, rods.pieces[row].length)
-            stretches[1] = stretch[0]
-            hinge.stretch_slope = stretch[1]
+            hinge.frame = rods.segments[row].frame
+            hinge.length = rods.segments[row].length
+            stretches[1] = rods.segments[row].stretch[0]
+            hinge.stretch_slope = rods.segments[row].stretch[1]
         span = rods.pieces[row].span
         turn = vec3()
         curvatures = vec3()
         axes = mat33()
         if span > ZERO:
-            earlier = frame_at(rods, particles, own.before, rods.iterates[own.before].frame, particles.trial)
+            earlier = rods.segments[own.before].frame
             turn = turn_between(earlier, hinge.frame)
-            curvatures = (turn - rods.pieces[row].turn) / span
+            curvatures = (ONE / span) * (turn - rods.pieces[row].turn)
             axes = wp.quat_to_matrix(earlier)
-            hinge.jacobian = turn_jacobian(turn) * wp.transpose(axes) / span
+            hinge.jacobian = turn_jacobian(turn) * wp.transpose((ONE / span) * axes)
         hinge.strain = vec4(stretches[1], curvatures[0], curvatures[1], curvatures[2])
 
         stress = vec3()
@@ -140,7 +150,7 @@ def linearise_hinges(launch: LaunchRange, particles: Particles, islands: Islands
         hinge.after_coupling = couplings[1]
         hinge.bending = wp.transpose(hinge.jacobian) * stiffness * hinge.jacobian
         if span > ZERO:
-            hinge.curving = axes * turn_curvature(turn, intended_stress / span) * wp.transpose(axes)
+            hinge.curving = axes * turn_curvature(turn, (ONE / span) * intended_stress) * wp.transpose(axes)
         rods.hinges[row] = hinge
 
 

@@ -137,8 +137,9 @@ def quadratic_factor(square: f64) -> f64:
 @wp.func
 def turn_jacobian(turn: vec3) -> mat33:
     """Of a rotation vector, by a small further rotation."""
-    cross = wp.skew(turn)
-    return identity() - HALF * cross + quadratic_factor(wp.length_sq(turn)) * cross * cross
+    square = wp.length_sq(turn)
+    factor = quadratic_factor(square)
+    return wp.diag(vec3(ONE - factor * square)) - wp.skew(HALF * turn) + wp.outer(factor * turn, turn)
 
 
 @wp.func

@@ -74,6 +74,15 @@ class RodIterate:
 
 
 @wp.struct
+class PlacedSegment:
+    """At the trial velocities."""
+
+    frame: quat
+    length: f64  # m
+    stretch: vec2  # see `stretch_strain`
+
+
+@wp.struct
 class Hinge:
     """A row at the trial velocities. Pairs are of the half segments before and after its vertex."""
 
@@ -140,6 +149,7 @@ class Rods:
     last_couplings: wp.array[mat33]
     # Scratch
     iterates: wp.array[RodIterate]
+    segments: wp.array[PlacedSegment]
     hinges: wp.array[Hinge]
     forces: wp.array[vec4]  # N and N m: on the segment's end and about its axis. They include the weight
     blocks: wp.array[SegmentBlocks]  # exact

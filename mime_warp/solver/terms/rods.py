@@ -42,6 +42,7 @@ class RodElasticity(ReducedCoordinates):
         self._disturbed = memory.scratch(len(rows), int)
         scratch = {
             "iterates": rod_types.RodIterate,
+            "segments": rod_types.PlacedSegment,
             "hinges": rod_types.Hinge,
             "skylines": rod_types.Skyline,
             "solves": rod_types.SpinSolve,
@@ -91,6 +92,7 @@ class RodElasticity(ReducedCoordinates):
 
     def linearise(self) -> None:
         given = self.particles, self.islands, self.rods
+        self._by_row(rod_forces.place_segments, *given, cost=2)
         self._by_row(rod_forces.linearise_hinges, *given, cost=YIELDING_COST if self._yields else ROW_COST)
         self._by_row(rod_forces.linearise_segments, *given)
         self._by_row(rod_forces.gather_forces, *given, self.assembly.sums, cost=1)
