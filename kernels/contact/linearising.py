@@ -20,6 +20,7 @@ from mime_warp.kernels.base.thresholds import (
     DEEP_IMPACT,
     FACE_SINE,
     FIRST_RELAXATION_FACTOR,
+    HALVING_PASSES,
     IMPACT_DEPTH,
     LARGEST_BARRIER_FORCE,
     LEAST_MOLLIFIER,
@@ -207,6 +208,9 @@ def linearise_distances(
         is_familiar = candidates[index].earlier >= 0 and wp.dot(contact.normal, nearest.normal) > ZERO
         if is_familiar and not starts_anew:
             most = relaxation_after(islands.states[island].solves) * following_of(surfaces, stencil.bodies)
+            # A substep that cannot be halved is so short that any shift of a pinched contact exceeds the
+            # tolerance. So its lags must die out before its passes do.
+            most *= relaxation_after(RELAXATION_SOLVES + islands.states[island].solves - HALVING_PASSES)
             most = wp.where(is_blocked, ONE, most)
             contact, radials = relaxed_toward(contact, radials, nearest, mollifier, sharpness, most)
         else:

@@ -69,6 +69,10 @@ def test_a_wall_that_a_rod_holds_pays_for_a_film_that_has_just_formed():
     assert measures(158, with_rods=True)["gain"] < 0.01
 
 
+def test_a_rod_that_is_pinched_between_heavy_bodies_converges():
+    assert measures(153, with_rods=True)["unconverged_steps"] == 0
+
+
 def test_an_impact_is_halved_again_if_half_a_step_is_still_too_long():
     assert measures(273)["angular_drift"] < 0.05
 
