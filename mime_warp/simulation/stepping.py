@@ -117,8 +117,8 @@ def _raise_failure(engine: Engine) -> None:
     engine.stepper.forgive()
     raise SimulationError(
         f"After t = {engine.time[worlds[0]]:g} s, world {worlds[0]} {WORLD_FAILURE} "
-        f"({len(worlds)} of {engine.worlds} worlds did). It keeps "
-        f"its last good state.{_runaways(engine, worlds[0])} Check the commands and the state that you gave it.",
+        f"({len(worlds)} of {engine.worlds} worlds did). It keeps its last good state."
+        f"{_runaways(engine, worlds[0])} Check the commands and the state that you gave it.",
         worlds.tolist(),
     )
 
