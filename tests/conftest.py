@@ -47,6 +47,13 @@ def device(request):
 def pytest_addoption(parser):
     parser.addoption("--device", default="auto", help="cpu, cuda or cuda:N")
     parser.addoption("--scenes", type=int, default=12, help="how many random scenes to run")
+    parser.addoption("--long", action="store_true", help="also run the tests that are marked long")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("long"):
+        config.hook.pytest_deselected(items=[each for each in items if each.get_closest_marker("long")])
+        items[:] = [each for each in items if not each.get_closest_marker("long")]
 
 
 def pytest_generate_tests(metafunc):

@@ -108,6 +108,10 @@ def record_dtype(struct: Any) -> Any:
     return _member(struct, "numpy_dtype")()
 
 
+def field_names(struct: Any) -> list[str]:
+    return list(_member(struct, "vars"))
+
+
 def leaves_of(argument: Any) -> Iterator[Any]:
     """The arrays and numbers that a kernel's argument holds: itself, or all fields of a struct."""
     if not wp.types.is_struct(argument):

@@ -11,7 +11,12 @@ from mime_warp.kernels.base.thresholds import (
     MOST_SPIN_PIECES,
     STEADY_SPIN,
 )
-from mime_warp.kernels.base.tracing import is_traced
+from mime_warp.kernels.base.tracing import frozen, is_traced, revalued
+
+
+@wp.func
+def midpoint_residual(inertia: mat33, spin: vec3, middle: vec3, dt: f64) -> vec3:
+    return inertia * (spin - middle) - HALF * dt * wp.cross(middle, inertia * middle)
 
 
 @wp.func
@@ -20,15 +25,18 @@ def midpoint_spin(inertia: mat33, spin: vec3, dt: f64) -> vec3:
 
     All is in the body's axes. That keeps both the energy and the size of the angular momentum.
     """
-    middle = vec3(spin)
+    own = frozen(inertia)
+    middle = frozen(spin)
+    inverse = mat33()
     for _ in range(MIDPOINT_ITERATIONS):
-        momentum = inertia * middle
-        residual = inertia * (spin - middle) - HALF * dt * wp.cross(middle, momentum)
-        gyroscopic = wp.skew(middle) * inertia - wp.skew(momentum)
-        correction = wp.inverse(inertia + HALF * dt * gyroscopic) * residual
+        gyroscopic = wp.skew(middle) * own - wp.skew(own * middle)
+        inverse = wp.inverse(own + HALF * frozen(dt) * gyroscopic)
+        correction = inverse * midpoint_residual(own, frozen(spin), middle, frozen(dt))
         middle += correction
         if wp.length_sq(correction) <= MIDPOINT_TOLERANCE * wp.length_sq(middle):
             break
+    if is_traced():
+        middle = revalued(inverse * midpoint_residual(inertia, spin, middle, dt), middle)
     return middle
 
 

@@ -205,10 +205,11 @@ class TracingLauncher(Launcher):
         """That the last trace has taken."""
         return int(self.words.numpy()[trace.USED]) * trace.CHUNK_ENTRIES
 
-    def raise_refusal(self) -> None:
-        """If a sweep has met a number that was withheld."""
-        if reason := int(self.words.numpy()[trace.REFUSAL]):
-            raise not_differentiated(*list(self._reasons)[reason - 1])
+    @property
+    def refusal(self) -> tuple[str, str, str | None] | None:
+        """As given to `withhold`, if a sweep has met such a number."""
+        reason = int(self.words.numpy()[trace.REFUSAL])
+        return list(self._reasons)[reason - 1] if reason else None
 
 
 def _has_numbers(arguments: Sequence[Any]) -> bool:

@@ -12,15 +12,17 @@ from mime_warp.backend.albums import Album
 from mime_warp.backend.graph import CapturedGraph
 from mime_warp.backend.memory import Array, Role
 from mime_warp.backend.trace import Mark, Numbers, TracingLauncher
+from mime_warp.core.errors import not_differentiated
 from mime_warp.kernels.adjoint import rounds
 from mime_warp.kernels.step import control, pacing
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.stepper import Stepper
 from mime_warp.solver.adjoint import SolveAdjoint
+from mime_warp.solver.contact_adjoint import WRENCHES
 
 
 class TooSmall(Exception):
-    """A buffer of the solver has had to grow. All is laid out anew, and the adjoints are lost."""
+    """A buffer has had to grow, or more has to be traced. All is laid out anew, and the adjoints are lost."""
 
 
 class Backward:
@@ -38,6 +40,7 @@ class Backward:
         self._every_world = launch.memory.upload(Role.GRADIENT, np.ones(worlds), int)
         self._verdicts = launch.memory.zeros(Role.GRADIENT, worlds, self.stepper.clock.verdicts.dtype)
         self._capacities: dict[str, int] | None = None
+        self._traces_wrenches = False
         self.adjoint: SolveAdjoint | None = None
 
     def fit(self, capacities: dict[str, int]) -> None:
@@ -53,7 +56,7 @@ class Backward:
 
     def _lay_out(self) -> None:
         launch, stepper, memory = self.launch, self.stepper, self.launch.memory
-        self.adjoint = SolveAdjoint(launch, stepper.solver) if stepper.solver else None
+        self.adjoint = SolveAdjoint(launch, stepper.solver, self._traces_wrenches) if stepper.solver else None
         launch.rehearse(self._trace)
         commands = [g.buffers[name].array for g in stepper.groups.values() for name in g.playbacks]
         lasting = [*memory.arrays(Role.STATE), *memory.warm_starts.values()]
@@ -158,11 +161,20 @@ class Backward:
         """Through the rounds from `end`, which is left out. Returns False if the trace was too short."""
         self._status.assign(np.array([end - 1, first, 1, 1], np.int32))
         self._rewinding.run()
-        if fits := bool(self._status.numpy()[rounds.FITS]):
-            self.launch.raise_refusal()
-        elif self.stepper.clock.halted.numpy()[0]:
+        fits = bool(self._status.numpy()[rounds.FITS])
+        if not fits and self.stepper.clock.halted.numpy()[0]:
             self._grow()
+        if fits:
+            self._check_refusal()
         return fits
+
+    def _check_refusal(self) -> None:
+        if (refusal := self.launch.refusal) and refusal[0] == WRENCHES:
+            self._traces_wrenches = True
+            self._lay_out()
+            raise TooSmall
+        if refusal:
+            raise not_differentiated(*refusal)
 
     def command_adjoints(self, count: int) -> Floats:
         """(count, commands): of the rounds that it has been back through."""
@@ -203,6 +215,8 @@ class Backward:
         if self.adjoint:
             self.adjoint.reopen()
         launch.begin()
+        if self.adjoint:
+            self.adjoint.contacts.recall()
         for each in (self.state, self.commands, self.parameters):
             each.make_inputs()
         self._trace()
@@ -212,8 +226,6 @@ class Backward:
 
     def _trace(self) -> None:
         launch, adjoint = self.launch, self.adjoint
-        if adjoint:
-            adjoint.contacts.recall()
         with launch.tracing():
             self.stepper.predict()
             if adjoint:

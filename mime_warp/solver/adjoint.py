@@ -21,11 +21,11 @@ from mime_warp.solver.terms.term import Unknowns
 
 
 class SolveAdjoint:
-    def __init__(self, launch: TracingLauncher, solver: OuterLoop) -> None:
+    def __init__(self, launch: TracingLauncher, solver: OuterLoop, traces_wrenches: bool) -> None:
         self._launch, self._solver, self._terms = launch, solver, solver.terms
         _, self._clock, self._layout, self._island_set, self._assembly = solver.context
         self._islands, zeros = self._island_set.islands, partial(launch.memory.zeros, Role.GRADIENT)
-        self.contacts = ContactAdjoint(launch, solver.context, solver.contacts)
+        self.contacts = ContactAdjoint(launch, solver.context, solver.contacts, traces_wrenches)
         parts = [self._free_unknowns(), *(each for term in self._terms for each in term.unknowns())]
         columns = [np.concatenate([np.ravel(each) for each in column]) for column in zip(*parts, strict=True)]
         order = np.argsort(Unknowns(*columns).particles, kind="stable")
@@ -98,7 +98,8 @@ class SolveAdjoint:
 
     def conclude(self) -> None:
         """While tracing: what the solver does with its solution."""
-        self._solver.find_outcome()
+        self.contacts.sum_wrenches()
+        self._solver.find_rebounds()
         self.contacts.hand_on()
         self._solver.keep_history()
 

@@ -202,7 +202,9 @@ class OuterLoop:
 
     def _commit(self) -> None:
         self._launch.stage("commit")
-        self.find_outcome()
+        self.contacts.find_jacobians(of_all=1)
+        self.contacts.sum_wrenches(self._clock, self.outcome)
+        self.find_rebounds()
         self._launch.when(self._rejected[self.layout.worlds :], lambda: self.contacts.release(self._rejected))
         self.contacts.commit()
         self.island_set.commit()
@@ -210,8 +212,7 @@ class OuterLoop:
         self.keep_history()
         self._launch(control.add_counters, 1, self._counters, self.contacts.needed, self.totals)
 
-    def find_outcome(self) -> None:
-        self.contacts.sum_wrenches(self._clock)
+    def find_rebounds(self) -> None:
         self._launch.when(self.contacts.workspace.any_restitution, self._find_rebounds)
 
     def keep_history(self) -> None:

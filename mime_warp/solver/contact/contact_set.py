@@ -214,10 +214,9 @@ class ContactSet:
         given = of_all, self._layout.surfaces, self._layout.particles, self._islands, self.cache
         self._launch(jacobians.find_jacobians, self.used, *given, self.workspace)
 
-    def sum_wrenches(self, clock: Any) -> None:
-        """Fill `outcome`, once a substep is solved."""
+    def sum_wrenches(self, clock: Any, outcome: Any) -> None:
+        """Fill an `Outcome`, once a substep is solved and all Jacobians are found."""
         launch, layout, runs, summaries = self._launch, self._layout, self._runs, self._summaries
-        self.find_jacobians(of_all=1)
         members = Used(len(summaries), self.workspace.starts[layout.particle_count :])
         launch(wrenches.span_members, layout.body_count, layout.bodies, self.workspace, runs)
         launch(
@@ -233,7 +232,7 @@ class ContactSet:
         fold(launch, CONTACT_SUMMARIES, members, runs, summaries)
         self.archive.sum_wrenches()
         given = clock, layout.bodies, self._islands.sleep, self.archive.wrenches, runs, summaries
-        launch(wrenches.total_wrenches, layout.body_count, *given, self.outcome)
+        launch(wrenches.total_wrenches, layout.body_count, *given, outcome)
 
     def find_rebounds(self, clock: Any) -> None:
         given = clock, self._layout.bodies, self._layout.particles, self.workspace, self.cache
