@@ -1,4 +1,7 @@
-"""Compiles every kernel module for CUDA, and with FUSED=1 a scene's fused kernels. It needs no GPU."""
+"""Compiles every kernel module for CUDA, and some traced kernels. It needs no GPU.
+
+With FUSED=1, it also compiles a scene's fused kernels.
+"""
 
 import os
 import pkgutil
@@ -13,11 +16,16 @@ import warp as wp
 import mime_warp as mw
 from mime_warp import kernels
 from mime_warp.backend.fusing import kernels_for
-from mime_warp.kernels.base.warp_internals import has_kernels, module_of
+from mime_warp.kernels.base.warp_internals import has_kernels, module_of, traced
 
 ARCHITECTURES = [int(each) for each in sys.argv[1:]]  # such as 90, for sm_90
 ROOT = Path(__file__).parents[1]
 FUSED = ["examples/gripper.toml"] if os.environ.get("FUSED") else []
+TRACED = [
+    "mime_warp.kernels.rigid.free_motion:predict",
+    "mime_warp.kernels.adjoint.contact_forces:find_forces",
+    "mime_warp.extensions.toy.kernels:relax",
+]
 
 
 def compile_module(module):
@@ -29,11 +37,13 @@ def compile_module(module):
 
 
 def compile_named(name):
-    """Takes the name of a module, or of a scene file, whose fused kernels are then compiled."""
+    """Takes the name of a module, of a kernel to trace, or of a scene file, whose fused kernels are then compiled."""
     wp.config.log_level = wp.LOG_WARNING
     if name.endswith(".toml"):
         stepper = mw.load(ROOT / name).build("cpu")._engine.stepper
         modules = list(map(module_of, kernels_for(stepper.memory, stepper.launch.outline(stepper.run))))
+    elif ":" in name:
+        modules = [module_of(traced(pkgutil.resolve_name(name), is_ours=False))]
     else:
         module = import_module(name)
         modules = [module] if has_kernels(name) else []
@@ -48,6 +58,6 @@ if __name__ == "__main__":
     names = [module.name for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}.")]
     names.append("mime_warp.extensions.toy.kernels")
     with ProcessPoolExecutor() as pool:
-        compiled = sum(pool.map(compile_named, [*FUSED, *names]))
+        compiled = sum(pool.map(compile_named, [*FUSED, *TRACED, *names]))
     print(f"{compiled} modules compiled for {', '.join(f'sm_{a}' for a in ARCHITECTURES)}")
     sys.exit(0 if compiled else "No kernel module was found.")
