@@ -37,7 +37,7 @@ def compile_module(module):
 
 
 def compile_named(name):
-    """Takes the name of a module, of a kernel to trace, or of a scene file, whose fused kernels are then compiled."""
+    """Takes the name of a module, of a kernel to trace, or of a scene file for its fused kernels."""
     wp.config.log_level = wp.LOG_WARNING
     if name.endswith(".toml"):
         stepper = mw.load(ROOT / name).build("cpu")._engine.stepper

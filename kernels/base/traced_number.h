@@ -128,6 +128,11 @@ TRACE_INLINE Traced smoothstep(Traced low, Traced high, Traced x) {
     return t * t * (3.0 - 2.0 * t);
 }
 
+#ifdef __CUDA_ARCH__
+// Its entry would follow from those of other threads in the same stage, which a sweep cannot order.
+TRACE_INLINE Traced atomic_add(Traced* total, Traced part) { return Traced(atomicAdd((double*)total, part.narrowed())); }
+#endif
+
 // For kernels/base/tracing.py: each takes a number, a vector or a matrix.
 template <typename T> TRACE_INLINE T frozen(T whole) {
     for (unsigned k = 0; k < sizeof(T) / 8; ++k) ((Traced*)&whole)[k] = ((Traced*)&whole)[k].value();

@@ -132,6 +132,7 @@ class TracingLauncher(Launcher):
         if not self.is_tracing:
             return super().plain(kernel, threads, *arguments)
         what = f"the kernel '{name_of(kernel)}', which takes a float64 as a float32"
+        what += ", or adds to one atomically" * self.device.is_cuda
         self.by_one(trace.suspect, 1, self._reason(what, "Keep its numbers in wp.float64."), self.words)
         with self.tracing(False):
             super().plain(traced(kernel, False), threads, *arguments)
