@@ -343,6 +343,7 @@ EXPLICIT_GEOMETRIC_STIFFNESS = f64(0.25)
 ENERGY_ONSET = f64(1e-7)
 # Of the joints' kinetic energy. The rest of a greater error waits, since they are then nearly still.
 LARGEST_ENERGY_CORRECTION = f64(0.2)
+ENERGY_ROUNDING = f64(1e-13)  # of a mechanism's energy. Gradients ignore the correction of less motion
 POWER_ITERATIONS = wp.constant(3)  # enough to tell whether a loop's geometric stiffness outweighs the inertia
 LEAST_LOOP_LENGTH = f64(1e-6)  # in sizes, since a distance joint's geometric stiffness divides by its length
 LARGEST_JOINT_SPEED = f64(1e30)  # in rad/s or m/s; the powers of a greater one would overflow
@@ -375,6 +376,7 @@ KINEMATIC_LAG = f64(1e-6)  # in sizes a step; a kinematic joint that lags by les
 
 JOINT_LIMIT_TOLERANCE = f64(1e-3)  # of the solver's, since limits and kinematic joints should look exact
 LOOP_CLOSURE_TOLERANCE = f64(3e-8)  # in sizes, for the same reason
+SAME_HOLD = f64(1e-12)  # relative. A target this near to what its servo holds has not been written since
 OPEN_LOOP_ERROR = f64(1e-5)  # in sizes. A written state may open a loop by this much, as typed digits do
 # In units of a freedom's inertia. A stiffer row counts as this when the residual is measured, or it would
 # hide the force that is still unbalanced.

@@ -9,6 +9,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HUGE, ONE, ZERO, f64
 from mime_warp.kernels.base.thresholds import SHORTEST_ACTIVE_SET_STEP, SIMULTANEOUS_SWITCH
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.chains.coordinates import add_effort, add_stiffness, applied_effort, rate_of
 from mime_warp.kernels.chains.model import SPRING, Chains, Mechanism, Row
 from mime_warp.kernels.types.summaries import ModelError
@@ -25,7 +26,17 @@ def shortfall(chains: wp.ref[Chains], coordinate: int, place: int, world: int, r
 
 @wp.func
 def force_of(row: Row, short: f64) -> f64:
+    if is_traced() and row.stiffness == ZERO and row.side != 0:  # a constant force, whose gains may yet grow
+        return row.high + row.stiffness * short
     return wp.where(row.side == 0, row.stiffness * short, wp.where(row.side > 0, row.high, row.low))
+
+
+@wp.func
+def exerted(row: Row) -> f64:
+    """Its `force`, within its bounds."""
+    if is_traced() and row.side != 0:  # it is on one, and a tie would halve its derivative
+        return row.force
+    return wp.clamp(row.force, row.low, row.high)
 
 
 @wp.func(inline=True)

@@ -5,6 +5,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import ONE, TAU, TINY, ZERO, f64, joined, vec2, vec3, vec6
 from mime_warp.kernels.base.rotation import nearest_vector, rotation_vector
 from mime_warp.kernels.base.spatial import wrench_from
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.chains.kinematics import within
 from mime_warp.kernels.chains.model import (
     ANGLE,
@@ -181,6 +182,11 @@ def rate_of(
     return rate
 
 
+@wp.func
+def has_armature(each: Coordinate) -> bool:
+    return each.armature > ZERO or (is_traced() and each.loop < 0)
+
+
 @wp.func(inline=True)
 def applied_correction(chains: wp.ref[Chains], each: Coordinate, world: int) -> f64:
     if chains.ports.effort_corrections.shape[0] > 0 and each.applied.first >= 0:
@@ -222,7 +228,7 @@ def add_stiffness(
     jacobian_offset = chains.loop_constraints[world, each.loop].jacobian_offset
     for row in range(own.freedoms.first, own.freedoms.end):
         scaled = stiffness * chains.jacobians[world, jacobian_offset + row]
-        if scaled != ZERO:
+        if scaled != ZERO or is_traced():
             for column in range(own.freedoms.first, own.freedoms.end):
                 entry = entry_of(own, row, column)
                 matrix[world, entry] = (

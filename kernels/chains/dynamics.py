@@ -22,7 +22,8 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.spatial import block_from, twist_at, wrench_from
 from mime_warp.kernels.base.thresholds import EXPLICIT_GEOMETRIC_STIFFNESS
-from mime_warp.kernels.chains.coordinates import applied_effort
+from mime_warp.kernels.base.tracing import is_traced
+from mime_warp.kernels.chains.coordinates import applied_effort, has_armature
 from mime_warp.kernels.chains.dense import add_diagonal, scale_matrix
 from mime_warp.kernels.chains.floating import cancel_net_bias
 from mime_warp.kernels.chains.kinematics import (
@@ -115,7 +116,7 @@ def load_links(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
             if chains.ports.frame_corrections.shape[0] > 0:
                 load += chains.ports.frame_corrections[row]
         is_resisted = has_drag(chains, own, site)
-        if site.operator_row.first < 0 and not is_resisted and wp.length_sq(load) == ZERO:
+        if site.operator_row.first < 0 and not is_resisted and not is_traced() and wp.length_sq(load) == ZERO:
             continue
         arm = wp.transform_point(chains.start_poses[world, site.link], site.pose.p) - origin
         if site.operator_row.first >= 0 and site.is_body == 0:
@@ -317,7 +318,7 @@ def find_inertia(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
         add_resistance(chains, own, world)
     for index in range(own.coordinates.first, own.coordinates.end):
         each = chains.coordinates[world, index]
-        if each.armature > ZERO:
+        if has_armature(each):
             armature = each.multiplier * each.multiplier * each.armature
             add_diagonal(
                 own, world, each.freedom, armature / chains.substeps[world].inertia_dt, chains.inertial

@@ -8,8 +8,9 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ONE, TINY, ZERO, angular, f64, linear
 from mime_warp.kernels.base.spatial import twist_at
-from mime_warp.kernels.base.thresholds import ENERGY_ONSET, LARGEST_ENERGY_CORRECTION
-from mime_warp.kernels.chains.coordinates import rate_of
+from mime_warp.kernels.base.thresholds import ENERGY_ONSET, ENERGY_ROUNDING, LARGEST_ENERGY_CORRECTION
+from mime_warp.kernels.base.tracing import frozen, is_traced
+from mime_warp.kernels.chains.coordinates import has_armature, rate_of
 from mime_warp.kernels.chains.floating import momentum_of
 from mime_warp.kernels.chains.kinematics import spread_twists
 from mime_warp.kernels.chains.matrices import multiply_by
@@ -99,10 +100,19 @@ def energy_of(chains: wp.ref[Chains], own: Mechanism, world: int, velocities: wp
         potential -= link.mass * wp.dot(chains.gravity, center)
     for index in range(own.coordinates.first, own.coordinates.end):
         each = chains.coordinates[world, index]
-        if each.armature > ZERO:
+        if has_armature(each):
             rate = rate_of(chains, own, each, world, velocities)
             kinetic += HALF * each.armature * rate * rate
     return kinetic, potential
+
+
+@wp.func(inline=False)
+def is_rounding(chains: wp.ref[Chains], own: Mechanism, world: int, part: f64, energy: f64) -> bool:
+    """Whether a `part` of the mechanism's `energy` is lost in the rounding of that."""
+    mass = f64(ZERO)
+    for index in range(own.links.first, own.links.end):
+        mass += frozen(chains.links[world, index].mass)
+    return part <= ENERGY_ROUNDING * (wp.abs(energy) + mass * wp.length(chains.gravity) * own.size)
 
 
 @wp.func(inline=False)
@@ -118,6 +128,8 @@ def settle_account(chains: wp.ref[Chains], own: Mechanism, world: int, before: f
         momentum = momentum_of(chains, own, world, tree, chains.predicted)
         kinetic -= HALF * chains.tree_states[world, tree].mass * wp.length_sq(momentum.velocity)
         kinetic -= HALF * wp.dot(momentum.angular, wp.inverse(momentum.inertia) * momentum.angular)
+    if is_traced() and is_rounding(chains, own, world, kinetic, before):
+        return  # or rounding would scale the derivatives of a mechanism at rest by the largest correction
     excess = wp.clamp(gain / wp.max(kinetic, TINY), -LARGEST_ENERGY_CORRECTION, LARGEST_ENERGY_CORRECTION)
     chains.accounts[world, own.index].debt = gain - excess * kinetic
     for index in range(own.links.first, own.links.end):

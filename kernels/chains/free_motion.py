@@ -35,6 +35,7 @@ from mime_warp.kernels.base.thresholds import (
     SLOW_CONVERGENCE,
     SMALL_LOOP_MOVE,
 )
+from mime_warp.kernels.base.tracing import frozen, is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.chains.active_set import add_row_forces, add_row_stiffness, ratio_test, switch_rows
 from mime_warp.kernels.chains.coordinates import find_rate_corrections
@@ -117,7 +118,7 @@ def take_step(chains: wp.ref[Chains], own: Mechanism, world: int, tolerance: f64
     Returns the change's squared size weighted by inertia, the size below which it has converged, and whether
     any row switched sides.
     """
-    step_length = wp.min(ratio_test(chains, own, world, chains.predicted, chains.change), most)
+    step_length = frozen(wp.min(ratio_test(chains, own, world, chains.predicted, chains.change), most))
     size = f64(ZERO)
     enough = f64(ZERO)
     dt = chains.substeps[world].dt
@@ -218,6 +219,8 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
         # A stiffness that is falling fast was too high, and has made the change look small.
         is_small = own.has_loops == 1 and move < SMALL_LOOP_MOVE and geometric >= HALF * last_geometric
         has_converged = (size <= enough or (is_small and knows_forces)) and not switched
+        if is_traced() and not knows_forces:  # at rest, the first change has had no geometric stiffness
+            has_converged = False
         knows_forces = knows_forces or not switched
         if has_converged:
             break
@@ -231,7 +234,7 @@ def solve_implicitly(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool
             chains.kicks[world, k] = chains.change[world, k]
         secant = wp.where(last_scale > ZERO, last_scale - scale * product / square, scale)
         last_scale = wp.where(longest == ONE and not switched, scale, ZERO)
-        scale = wp.clamp(secant, wp.max(HALF * scale, LEAST_GEOMETRIC_SCALE), ONE)
+        scale = frozen(wp.clamp(secant, wp.max(HALF * scale, LEAST_GEOMETRIC_SCALE), ONE))
     find_axes(chains, own, world, chains.start_poses)
     return has_converged
 
@@ -315,7 +318,8 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
                 give_up(clock, world)
         else:
             spin = reached
-        if substep.dt * substep.dt * spin > CORIOLIS_ONSET and own.has_rotors == 0:
+        # A trace has its verdict already.
+        if not is_traced() and substep.dt * substep.dt * spin > CORIOLIS_ONSET and own.has_rotors == 0:
             excess = coriolis_rotation(chains, own, world) / LARGEST_CORIOLIS_ROTATION
             limit_substep(clock, world, wp.sqrt(excess))
         for k in range(own.freedoms.first, own.freedoms.end):
@@ -326,6 +330,7 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
                 chains.predicted[world, each.freedom] = chains.rows[world, each.rows.first].goal
         for place in range(own.rows.first, wp.where(any_acts, 0, own.rows.end)):
             any_acts = any_acts or chains.rows[world, place].side == 0
-        find_kicks(chains, own, world, any_acts, False, False, Extrapolation(ONE, ONE, 0))
+        if not is_traced() or own.body.first < 0:  # the coupled solve finds them anew
+            find_kicks(chains, own, world, any_acts, False, False, Extrapolation(ONE, ONE, 0))
         if not is_sound:
             clock.failed[world] = 1

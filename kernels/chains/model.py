@@ -123,7 +123,6 @@ class TreeState:
     kick: vec6  # [m/s; N m s]: what its velocity and angular momentum gain by the substep's end
     momentum: vec6  # [m/s; N m s]: its velocity and angular momentum over the substep
     early_momentum: vec3  # N m s: what the substep's mean velocities would give it at the start poses
-    last_kick: vec3  # N m s: the angular one of the last substep
 
 
 @wp.struct
@@ -328,6 +327,7 @@ class Chains:
     touched: wp.array2d[int]  # 1 if contacts or pins acted on it in the last substep
     accounts: wp.array2d[EnergyAccount]
     tree_states: wp.array2d[TreeState]  # by tree
+    last_tree_kicks: wp.array2d[vec3]  # N m s, likewise: the angular part of the last substep's `kick`
     # By world and link
     start_poses: wp.array2d[transform]
     placed: wp.array2d[f64]  # the joint position from which its start pose was found

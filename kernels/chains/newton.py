@@ -219,6 +219,22 @@ def follow_coriolis_forces(
     find_forces(chains, own, world, chains.forces)
 
 
+@wp.func(inline=True)
+def begin_residual(chains: wp.ref[Chains], own: Mechanism, world: int, unknowns: JointUnknowns) -> bool:
+    """With the loads and the inertia, once the links are placed. Returns whether its loops are implicit."""
+    find_axes(chains, own, world, chains.end_poses)
+    is_implicit = own.has_loops * chains.implicit[world, own.index] == 1
+    if is_implicit:
+        relinearise_loops(chains, own, world)
+    find_rate_corrections(chains, own, world, unknowns.trial)
+    for k in range(own.freedoms.first, own.freedoms.end):
+        chains.middle[world, k] = chains.last[world, k] - unknowns.trial[world, k]
+    multiply_by(chains, own, world, chains.inertial, ONE, chains.middle)
+    for k in range(own.freedoms.first, own.freedoms.end):
+        unknowns.residual[world, k] = chains.forces[world, k] + chains.product[world, k]
+    return is_implicit
+
+
 @wp.kernel
 def assemble(
     launch: LaunchRange,
@@ -237,17 +253,8 @@ def assemble(
             follow_coriolis_forces(chains, own, world, unknowns, islands)
         if islands.states[island_of(own, world, islands)].iterations == 0:  # else the last step has
             place_links(chains, own, world, unknowns.trial, chains.end_poses)
-        find_axes(chains, own, world, chains.end_poses)
-        is_implicit = own.has_loops * chains.implicit[world, own.index] == 1
-        if is_implicit:
-            relinearise_loops(chains, own, world)
-        find_rate_corrections(chains, own, world, unknowns.trial)
-        for k in range(own.freedoms.first, own.freedoms.end):
-            chains.middle[world, k] = chains.last[world, k] - unknowns.trial[world, k]
-            unknowns.solution[world, k] = ZERO
-        multiply_by(chains, own, world, chains.inertial, ONE, chains.middle)
-        for k in range(own.freedoms.first, own.freedoms.end):
-            unknowns.residual[world, k] = chains.forces[world, k] + chains.product[world, k]
+        is_implicit = begin_residual(chains, own, world, unknowns)
+        copy_vector(own, world, chains.zeros, unknowns.solution)
         add_row_forces(chains, own, world, unknowns.trial, unknowns.residual)
         collect_from_particles(chains, own, world, system.residual, particles, unknowns.residual)
 

@@ -81,6 +81,23 @@ def limit_crushing(chains: wp.ref[Chains], each: Coordinate, world: int) -> None
             chains.rows[world, each.rows.first] = row
 
 
+@wp.func(inline=True)
+def enter_solve(chains: wp.ref[Chains], own: Mechanism, world: int, particles: wp.ref[Particles]) -> None:
+    """After the free motion: put the links' particles at their start, and bound the rows."""
+    for index in range(own.attached.first, own.attached.end):
+        attached = chains.attached[world, index]
+        particle = row_in(attached.particle, world)
+        if particles.role[particle] == ARTICULATED:
+            pose = chains.start_poses[world, attached.link] * attached.pose
+            particles.position[particle] = pose.p
+            particles.orientation[particle] = pose.q
+            tree = chains.links[world, attached.link].tree
+            if tree >= 0:  # a light foot bears it all, and its contacts' penalties must be ready for that
+                particles.mass[particle] = chains.tree_states[world, tree].mass
+    for index in range(own.coordinates.first, own.coordinates.end):
+        limit_crushing(chains, chains.coordinates[world, index], world)
+
+
 @wp.func
 def is_handle(particles: wp.ref[Particles], particle: int) -> bool:
     """Of a rod's clamp. It shows its link's rotation only up to half a turn."""
@@ -107,18 +124,7 @@ def begin(
             particle = row_in(chains.attached[world, index].particle, world)
             is_supported = is_supported or supported[particles.body[particle]] == 1
             twists_rod = twists_rod or is_handle(particles, particle)
-            if particles.role[particle] == ARTICULATED:
-                pose = (
-                    chains.start_poses[world, chains.attached[world, index].link]
-                    * chains.attached[world, index].pose
-                )
-                particles.position[particle] = pose.p
-                particles.orientation[particle] = pose.q
-                tree = chains.links[world, chains.attached[world, index].link].tree
-                if tree >= 0:  # a light foot bears it all, and its contacts' penalties must be ready for that
-                    particles.mass[particle] = chains.tree_states[world, tree].mass
-        for index in range(own.coordinates.first, own.coordinates.end):
-            limit_crushing(chains, chains.coordinates[world, index], world)
+        enter_solve(chains, own, world, particles)
         copy_vector(own, world, chains.zeros, unknowns.safe)
         copy_vector(own, world, chains.zeros, unknowns.proximal_center)
         copy_vector(own, world, chains.predicted, unknowns.trial)

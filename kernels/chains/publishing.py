@@ -20,7 +20,9 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import rotation_vector
 from mime_warp.kernels.base.spatial import twist_at
 from mime_warp.kernels.base.thresholds import KINEMATIC_LAG
+from mime_warp.kernels.base.tracing import is_traced, revalued
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.chains.active_set import exerted
 from mime_warp.kernels.chains.coordinates import linearise_loop, rate_of
 from mime_warp.kernels.chains.energy import energy_of, settle_account
 from mime_warp.kernels.chains.floating import give_momentum, momentum_of
@@ -118,7 +120,7 @@ def publish_efforts(chains: wp.ref[Chains], own: Mechanism, world: int) -> bool:
         ):
             row = chains.rows[world, place]
             if chains.kinds[world, place] < SPRING:
-                effort += wp.clamp(row.force, row.low, row.high)
+                effort += exerted(row)
             if chains.kinds[world, place] == PRESCRIBED:
                 lag = wp.abs(chains.predicted[world, each.freedom] - row.goal)
                 is_behind = is_behind or lag * each.lever > wp.max(
@@ -151,7 +153,7 @@ def take_stock(chains: wp.ref[Chains], own: Mechanism, world: int) -> f64:
     for tree in range(own.trees.first, own.trees.end):
         state = chains.tree_states[world, tree]
         before = momentum_of(chains, own, world, tree, chains.middle).angular
-        before -= wp.where(is_cold(chains.substeps[world]), vec3(), state.last_kick)
+        before -= wp.where(is_cold(chains.substeps[world]), vec3(), chains.last_tree_kicks[world, tree])
         early = momentum_of(chains, own, world, tree, chains.predicted)
         state.momentum = joined(early.velocity, before + state.impulse)
         state.early_momentum = early.angular
@@ -178,7 +180,7 @@ def keep_momenta(chains: wp.ref[Chains], own: Mechanism, world: int) -> None:
         wanted = state.momentum + state.kick
         missing = angular(wanted) - late.angular
         give_momentum(chains, world, tree, late, linear(wanted), kept * missing, chains.predicted)
-        chains.tree_states[world, tree].last_kick = angular(state.kick)
+        chains.last_tree_kicks[world, tree] = angular(state.kick)
         root = chains.links[world, chains.trees[world, tree].root]
         chains.ports.twists[row_in(root.velocity, world)] = joined(
             three_from(chains.predicted, world, root.freedom),
@@ -239,3 +241,7 @@ def refresh(launch: LaunchRange, chosen: wp.array[int], chains: Chains, frames: 
             each = chains.coordinates[world, index]
             if each.loop >= 0:
                 chains.values[world, index] = linearise_loop(chains, own, each, world)
+            if is_traced() and each.servo >= 0 and each.source.first >= 0:  # as in `Mechanisms.hold_anew`
+                hold = chains.holds[world, each.servo]
+                position = chains.ports.positions[row_in(each.source, world)]
+                chains.holds[world, each.servo] = wp.where(hold < HUGE, revalued(position, hold), hold)

@@ -13,7 +13,9 @@ from mime_warp.kernels.base.thresholds import (
     LEAST_DERIVED_DRIVE_STIFFNESS,
     LIMIT_OVER_DRIVE,
     LOOP_STIFFNESS,
+    SAME_HOLD,
 )
+from mime_warp.kernels.base.tracing import frozen, is_traced
 from mime_warp.kernels.chains.coordinates import applied_correction, linearise_loop, rate_of
 from mime_warp.kernels.chains.model import (
     AFFINE,
@@ -65,7 +67,12 @@ def servo_and_target(chains: wp.ref[Chains], each: Coordinate, world: int):  # t
         servo.stiffness = servo.holding_stiffness
         servo.damping = servo.holding_damping
         return servo, chains.holds[world, each.servo]
-    return servo, servo.scale * target
+    target *= servo.scale
+    if is_traced() and servo.mode == POSITION:  # `sim.write` moves such a target along with its joint
+        hold = chains.holds[world, each.servo]
+        if wp.abs(target - hold) <= SAME_HOLD * wp.abs(hold):
+            target += hold - frozen(hold)
+    return servo, target
 
 
 @wp.func(inline=False)
@@ -122,13 +129,16 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, stiffest: f64
     stiffness = servo.damping + substep.dt * servo.stiffness
     if stiffness == ZERO:
         effort = wp.where(servo.mode == EFFORT, wp.clamp(target, -servo.effort, servo.effort), ZERO)
-        return row_with(ZERO, ZERO, effort, effort)
+        if is_traced() and servo.mode != EFFORT:  # the gains are zero, but not the derivatives by them
+            effort = wp.where(servo.mode == POSITION, servo.stiffness * (target - value), stiffness * target)
+        return row_with(ZERO, stiffness, effort, effort)
     goal = target
     if servo.mode == EFFORT:
         goal = target / stiffness
     elif servo.mode == POSITION:
         goal = servo.stiffness * (target - value) / stiffness
-        if servo.brakes == 1 and inertia > ZERO:
+        # At its target the bounds meet, though any move from there leaves the goal between them.
+        if servo.brakes == 1 and inertia > ZERO and not (is_traced() and target == value):
             stoppable = wp.sqrt(
                 BRAKING_FACTOR * servo.effort * wp.abs(target - value) / (inertia * substep.inertia_dt)
             )
@@ -146,6 +156,8 @@ def drive_row(servo: Servo, target: f64, value: f64, inertia: f64, stiffest: f64
 def spring_row(each: Coordinate, value: f64, rate: f64, dt: f64) -> Row:
     """By Newmark's average acceleration, which is stable at any stiffness, and damps nothing."""
     extension = value - wp.clamp(value, each.rest[0], each.rest[1])
+    if is_traced() and each.rest[0] == each.rest[1]:  # at rest, the clamp's ties would weaken it
+        extension = value - each.rest[0]
     spring = wp.where(extension == ZERO and each.rest[0] < each.rest[1], ZERO, each.stiffness)
     damping = f64(each.damping)
     if each.is_cable == 1:  # as in MuJoCo, its tension stays between none and three times its spring's
@@ -172,7 +184,7 @@ def affine_row(chains: wp.ref[Chains], index: int, world: int, value: f64, rate:
     chains.efforts[world, index] = vec2(before, wp.where(is_held, wp.clamp(force, low, high), ZERO))
     if implicit == ZERO:
         force = wp.clamp(force, low, high) + servo_correction(chains, index, world)
-        row = row_with(ZERO, ZERO, force, force)
+        row = row_with(ZERO, implicit, force, force)
         row.side = 1
         return row
     row = row_with(force / implicit, implicit, low, high)

@@ -7,6 +7,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.base.spatial import twist_at, wrench_from
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.chains.active_set import exerted
 from mime_warp.kernels.chains.coordinates import applied_effort, unit_wrench
 from mime_warp.kernels.chains.dynamics import drag_of, has_drag
 from mime_warp.kernels.chains.kinematics import within
@@ -127,7 +128,7 @@ def loop_wrench(chains: wp.ref[Chains], own: Mechanism, each: Coordinate, term: 
     for place in range(each.rows.first, each.rows.end):
         row = chains.rows[world, place]
         if chains.kinds[world, place] != LOCK or reach * each.lever > IDLE_LOCK * own.size:
-            effort += wp.clamp(row.force, row.low, row.high)
+            effort += exerted(row)
     a = within(chains.start_poses, world, loop.links[0], loop.first)
     b = within(chains.start_poses, world, loop.links[1], loop.second)
     wrench = effort * loop.weight * unit_wrench(chains, loop, world, a, b)

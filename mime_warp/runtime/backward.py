@@ -55,6 +55,7 @@ class Backward:
         launch, stepper, memory = self.launch, self.stepper, self.launch.memory
         self.adjoint = SolveAdjoint(launch, stepper.solver) if stepper.solver else None
         launch.rehearse(self._trace)
+        launch.rehearse(self._trace_start)
         commands = [g.buffers[name].array for g in stepper.groups.values() for name in g.playbacks]
         lasting = [*memory.arrays(Role.STATE), *memory.warm_starts.values()]
         lasting = [each for each in lasting if not any(each is command for command in commands)]
@@ -73,6 +74,8 @@ class Backward:
         self._rewinding = CapturedGraph(launch, self._rewind, stepper.most_threads)
         self._recording.capture()
         self._rewinding.capture()
+        self._deriving = CapturedGraph(launch, self._rewind_start, 1)
+        self._deriving.capture()
 
     @property
     def adjoints(self) -> list[Array]:
@@ -236,3 +239,57 @@ class Backward:
             each.collect()
         self.parameters.collect(adds=True)
         self._command_adjoints.save()
+
+    # The start
+
+    def keep_start(self) -> None:
+        """In place of a first round, where none is to be recorded."""
+        self._starts.save()
+        self._solutions.save()
+
+    def go_back_to_write(self) -> Floats:
+        """Last of all: through what `sim.write` derives from the state, such as frames' poses and readings.
+
+        Returns the adjoints of the state as it is written. They differ from those that it leaves, which are
+        for settings, since a setting moves the target of a servo that was never commanded by itself.
+        """
+        reached, parameters = (each.adjoints.numpy().copy() for each in (self.state, self.parameters))
+        self._derive(reached, parameters)
+        written = self.state.adjoints.numpy().copy()
+        if mechanisms := self.stepper.mechanisms:
+            reached[self.state.places_of(mechanisms.mirrored_holds())] = 0.0
+            self._derive(reached, parameters)
+        return written
+
+    def _derive(self, state: Floats, parameters: Floats) -> None:
+        self.state.adjoints.assign(state)
+        self.parameters.adjoints.assign(parameters)
+        self._status.zero_()
+        while not self._status.numpy()[rounds.FITS]:
+            self.launch.reserve()
+            self._deriving.run()
+        self.launch.raise_refusal()
+
+    def _rewind_start(self) -> None:
+        launch = self.launch
+
+        def sweep() -> None:
+            self.state.seed()
+            launch.sweep(Mark.END, Mark.START)
+            self.state.collect()
+            self.parameters.collect(adds=True)
+
+        self._load()
+        launch.begin()
+        for each in (self.state, self.parameters):
+            each.make_inputs()
+        self._trace_start()
+        self.state.note_outputs()
+        launch.mark(Mark.END)
+        launch.judge(self._fits)
+        launch.when(self._fits, sweep)
+        self._load()
+
+    def _trace_start(self) -> None:
+        with self.launch.tracing():
+            self.stepper.derive_ports(self._every_world)

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from mime_warp.arrays import Bools, Floats
+from mime_warp.arrays import Bools, Floats, Ints
+from mime_warp.backend.addresses import addresses_of
 from mime_warp.backend.memory import Array, Effect, Role, make, repeated
+from mime_warp.chains.followers import followers
 from mime_warp.chains.mechanism import Mechanism
+from mime_warp.core.errors import not_differentiated
 from mime_warp.graph import ports
 from mime_warp.graph.references import NodeReference
 from mime_warp.kernels.base.algebra import f64, mat66, vec2, vec3, vec6
-from mime_warp.kernels.base.thresholds import OPEN_LOOP_ERROR
+from mime_warp.kernels.base.thresholds import OPEN_LOOP_ERROR, SAME_HOLD
 from mime_warp.kernels.chains import free_motion, model, publishing
 from mime_warp.runtime.loads import HeldLoads
 from mime_warp.runtime.mechanism_tables import HUGE, MechanismTables
@@ -51,6 +54,11 @@ THREAD_SCRATCH = (
 # Only the coupled solve reads these later. Without it, many worlds then fit in the CPU's cache.
 FOR_CONTACT = ("end_poses", "inertias", "inertial", "factors", "forces", "masses", "columns")
 STATE = ("holds", "lagging_steps")
+WARM_STARTS = (
+    "origins", "start_poses", "placed", "axes", "accounts", "touched", "efforts", "trend", "last_kicks",
+    "last_tree_kicks",
+)  # fmt: skip
+ROLES = dict.fromkeys(STATE, Role.STATE) | dict.fromkeys(WARM_STARTS, Role.WARM_START)
 # By table, the columns that are more than a number. See `Effect`.
 ROW_SPAN = dict.fromkeys(("rows.first", "rows.end"), Effect.SWITCHES)
 EFFECTS = {
@@ -111,7 +119,7 @@ class Mechanisms:
         self._write_start()
         self.rewind(np.ones(port_table.worlds, bool))
         if solver and solver.layout.has_links:
-            solver.terms.append(JointCoordinates(solver.context, chains))
+            solver.terms.append(JointCoordinates(solver.context, chains, solver.contacts))
 
     def _allocate(self, is_coupled: bool, held: HeldLoads) -> Any:
         port_table, tables = self._port_table, self._tables
@@ -136,7 +144,7 @@ class Mechanisms:
             ),
             (links, {"twists": vec6, "biases": vec6, "wrenches": vec6, "blocks": mat66}),
             (tables.count("mechanisms"), {"accounts": model.EnergyAccount, "touched": int}),
-            (tables.count("trees"), {"tree_states": model.TreeState}),
+            (tables.count("trees"), {"tree_states": model.TreeState, "last_tree_kicks": vec3}),
             (tables.columns, {"axes": vec6}),
             (links * tables.any_recursive, {"masses": mat66}),
             (tables.columns * tables.any_recursive, {"columns": model.Column}),
@@ -174,13 +182,7 @@ class Mechanisms:
                 if name in scratch:
                     self._launch.add_thread_scratch(chains, name, port_table.worlds, count, dtype)
                 else:
-                    role = (
-                        Role.STATE
-                        if name in STATE
-                        else Role.SCRATCH
-                        if name in FOR_CONTACT
-                        else Role.WARM_START
-                    )
+                    role = ROLES.get(name, Role.SCRATCH)
                     array = self._launch.by_world(role, port_table.worlds, count, dtype, f"mechanism {name}")
                     setattr(chains, name, array)
         return chains
@@ -237,7 +239,11 @@ class Mechanisms:
     def refresh(self, worlds: Bools) -> None:
         """Work out the ports that follow from the state, once that was set in the marked `worlds`."""
         self._chosen.assign(worlds.astype(np.int32))
-        self._launch(publishing.refresh, self._threads, self._chosen, self.chains, self._frame_velocities)
+        self.refresh_chosen(self._chosen)
+
+    def refresh_chosen(self, chosen: Array) -> None:
+        """Likewise within a capture, where `chosen` (worlds,) is 1."""
+        self._launch(publishing.refresh, self._threads, chosen, self.chains, self._frame_velocities)
 
     def expect_loads(self) -> None:
         """Read the ports of loads from now on, even where no node delivers any."""
@@ -285,7 +291,7 @@ class Mechanisms:
             if servo.mode == "position" and moved[:, place].any():  # its target is what it holds
                 targets = self._buffers[servo].read(servo.node)
                 own = targets.reshape(len(now), -1)[:, servo.item]
-                moved[:, place] &= np.isclose(own * servo.scale, holds[:, place], 1e-12, 0.0)
+                moved[:, place] &= np.isclose(own * servo.scale, holds[:, place], float(SAME_HOLD), 0.0)
                 own[moved[:, place]] = now[moved[:, place], place] / servo.scale
                 self._buffers[servo].write(servo.node, targets)
         self._set_holds(moved, now)
@@ -303,6 +309,34 @@ class Mechanisms:
         if self._driven:
             holds: Array = self.chains.holds
             holds.assign(np.ascontiguousarray(np.where(where, values, holds.numpy())))
+
+    def mirrored_holds(self) -> Ints:
+        """The addresses of the holds of position servos, which only mirror their targets."""
+        return addresses_of(self.chains.holds)[:, [each.mode == "position" for each in self._tables.servos]]
+
+    def check_variable(self, node: str, name: str) -> None:
+        """At a tape's start: refuse a command or a port that a gradient cannot be taken by."""
+        path, plan = f"'{node}/{name}'", self._port_table.plan
+        for servo, holds in zip(self._tables.servos, self.chains.holds.numpy().T, strict=True):
+            if (servo.node, servo.command) == (node, name) and servo.mode != "position":
+                targets = self._buffers[servo].read(node).reshape(len(holds), -1)[:, servo.item]
+                if ((holds < HUGE) & (targets == 0.0)).any():
+                    what = f"{path}, since it still holds its joint, and any command would end that"
+                    raise not_differentiated(what, "Command it before the tape's first step.", node)
+        for mechanism in plan.mechanisms if name not in plan.nodes[node].commands else ():
+            roots = {link.root for link in mechanism.links}
+            joints = [each for each in mechanism.coordinates if each.node == node and each.item is not None]
+            bodies = [each for each in mechanism.bodies if each.node == node]
+            if name in (ports.POSE.name, ports.TWIST.name) and not roots.issuperset(bodies):
+                fix = f"Ask for their {ports.JOINT_POSITIONS.name} or {ports.JOINT_VELOCITIES.name}."
+                raise not_differentiated(f"{path} as a variable, since it follows from joints", fix, node)
+            if joints and all(each.loop and each.component is None for each in joints):
+                what = f"{path} as a variable, since it follows from the bodies that it joins"
+                raise not_differentiated(what, "Ask for their other joints.", node)
+            is_placing = name in (ports.POSE.name, ports.JOINT_POSITIONS.name)
+            if is_placing and (joints or bodies) and (tied := next(followers(mechanism), None)):
+                what = f"{path} as a variable, since `sim.write` moves '{tied.series.coordinates[0].node}' too"
+                raise not_differentiated(what, "Ask for a setting, a command or a velocity.", node)
 
     def open_loops(self, worlds: Bools) -> Iterator[tuple[str, int, float]]:
         """After `refresh`: each joint whose loop is open, its worst world, and the gap there in m."""

@@ -41,14 +41,15 @@ class Sensing:
         self._over_mechanisms(accelerations.balance_start)
 
     def after_commit(self) -> None:
-        self._measure(self._in_step)
+        self.measure(self._in_step)
 
     def refresh(self, worlds: Bools) -> None:
         """In the marked `worlds`, whose state was set from outside."""
         self._chosen.assign(worlds.astype(np.int32))
-        self._measure(self._chosen)
+        self.measure(self._chosen)
 
-    def _measure(self, chosen: Any) -> None:
+    def measure(self, chosen: Any) -> None:
+        """`chosen` is as for `is_due`."""
         self._over_mechanisms(accelerations.accelerate_links, chosen)
         for system in self._systems:
             system.measure(chosen, self._chains, self._motions)

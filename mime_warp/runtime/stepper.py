@@ -10,6 +10,7 @@ import warp as wp
 from mime_warp.arrays import Bools, Floats
 from mime_warp.backend.graph import CapturedGraph
 from mime_warp.backend.launcher import Launcher
+from mime_warp.backend.memory import Array
 from mime_warp.backend.stopwatch import IDLE
 from mime_warp.graph.ports import Port
 from mime_warp.graph.references import NodeReference
@@ -211,6 +212,13 @@ class Stepper:
         if self._sensing:
             self._sensing.refresh(worlds)
             self._has_sensed = True
+
+    def derive_ports(self, chosen: Array) -> None:
+        """Within a capture: all that `sim.write` works out from the state, where `chosen` (worlds,) is 1."""
+        if self.mechanisms:
+            self.mechanisms.refresh_chosen(chosen)
+        if self._sensing:
+            self._sensing.measure(chosen)
 
     @property
     def threads(self) -> int:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from mime_warp.arrays import Floats
+from mime_warp.backend.addresses import addresses_of
 from mime_warp.backend.memory import Array, make
+from mime_warp.backend.trace import TracingLauncher
 from mime_warp.geometry.poses import unit
 from mime_warp.graph.ports import DISTANCES
 from mime_warp.graph.references import NodeReference
@@ -57,6 +59,12 @@ class RangefinderSystem(SensorSystem):
         return self._sensors.directions.numpy()[rows], float(self._sensors.ranges.numpy()[rows[0]])
 
     def measure(self, chosen: Any, chains: Any, motions: Any) -> None:
+        if isinstance(launch := self.group.launcher, TracingLauncher) and launch.is_tracing:
+            for name in self.group.nodes:
+                buffer = self.group.buffers[DISTANCES.name]
+                what, fix = f"the reading '{name}/{DISTANCES.name}'", "Base the loss on poses instead."
+                launch.withhold(addresses_of(buffer.array)[buffer.rows[name]], what, fix, name)
+            return
         self._scenery.place()
         given = self.group.clock, chosen, self._scenery.struct, self._sensors
         self.group.launcher(

@@ -55,12 +55,17 @@ class Command(NamedTuple):
         return np.empty(0, np.int64)
 
     def gradient(self, backward: Backward, adjoints: Adjoints) -> Floats:
+        if mechanisms := backward.stepper.mechanisms:
+            mechanisms.check_variable(*self.key)
+        return self.slopes(backward, adjoints)
+
+    def slopes(self, backward: Backward, adjoints: Adjoints) -> Floats:
         return adjoints.commands[:, backward.places_of(backward.commands, *self.key)]
 
 
 class State(Command):
-    def gradient(self, backward: Backward, adjoints: Adjoints) -> Floats:
-        return adjoints.state[backward.places_of(backward.state, *self.key)]
+    def slopes(self, backward: Backward, adjoints: Adjoints) -> Floats:
+        return adjoints.written[backward.places_of(backward.state, *self.key)]
 
 
 class Setting:
@@ -100,8 +105,8 @@ class Setting:
     def _by_start(self, backward: Backward, adjoints: Adjoints, key: Key) -> Floats:
         """A command has its start until it is first set."""
         if key[1] not in self._engine.plan.nodes[key[0]].commands:
-            return (State(key).gradient(backward, adjoints).T * self._outset.at_start).T
-        slopes = Command(key).gradient(backward, adjoints)
+            return (adjoints.state[backward.places_of(backward.state, *key)].T * self._outset.at_start).T
+        slopes = Command(key).slopes(backward, adjoints)
         lasts = np.arange(len(slopes))[:, None] < self._outset.commanded.get(key, len(slopes))
         return (slopes.T * lasts.T).T.sum(axis=0)
 

@@ -25,6 +25,7 @@ class Adjoints(NamedTuple):
     state: Floats  # at the start
     commands: Floats  # (steps, numbers)
     parameters: Floats
+    written: Floats  # as `state`, but for what `sim.write` is given
 
 
 class Rewinding:
@@ -45,17 +46,20 @@ class Rewinding:
         backward.parameters.choose(wanted)
         commands = np.zeros((history.steps, len(backward.commands.adjoints)))
         last = max(self._seeds)
-        for snapshot, end, state in reversed(history.spans()):
+        for snapshot, end, ending in reversed(history.spans()):
             if snapshot.step < last:
-                firsts = self._record(snapshot, end, state)
+                firsts = self._record(snapshot, end, ending)
                 self._go_back(snapshot.step, firsts)
                 commands[snapshot.step : end] = np.add.reduceat(
                     backward.command_adjoints(firsts[-1]), firsts[:-1]
                 )
+        if not last:
+            self._put(history.snapshots[0], 1)
+            backward.keep_start()
         self._seed(0)
-        result = Adjoints(
-            backward.state.adjoints.numpy().copy(), commands, backward.parameters.adjoints.numpy().copy()
-        )
+        written = backward.go_back_to_write()
+        state, parameters = (each.adjoints.numpy().copy() for each in (backward.state, backward.parameters))
+        result = Adjoints(state, commands, parameters, written)
         if backward.adjoint and (failed := np.flatnonzero(backward.adjoint.failures.numpy()).tolist()):
             message = (
                 f"In world {failed[0]}, a solve of the backward pass did not converge. Use a smaller dt."
@@ -63,16 +67,20 @@ class Rewinding:
             raise SimulationError(message, failed)
         return result
 
+    def _put(self, snapshot: Snapshot, slots: int) -> None:
+        stepper = self._backward.stepper
+        for own, values in zip(stepper.memory.parameters, self._history.parameters, strict=True):
+            if len(own.array) == len(values):  # or else the worlds still share it, as it was built
+                own.array.assign(values)
+        snapshot.put(stepper)
+        self._backward.begin_recording(slots)
+
     def _record(self, snapshot: Snapshot, end: int, state: list[NDArray[Any]]) -> Ints:
         """Returns the first round of each step, and then the number of rounds."""
         backward, stepper, patches = self._backward, self._backward.stepper, self._history.patches
         arrays, slots = list(stepper.memory.arrays(Role.STATE)), end - snapshot.step
         while True:
-            for own, values in zip(stepper.memory.parameters, self._history.parameters, strict=True):
-                if len(own.array) == len(values):  # or else the worlds still share it, as it was built
-                    own.array.assign(values)
-            snapshot.put(stepper)
-            backward.begin_recording(slots)
+            self._put(snapshot, slots)
             for first, last in pairwise(
                 sorted({snapshot.step, end, *(k for k in patches if snapshot.step < k < end)})
             ):
