@@ -68,7 +68,8 @@ def open_account(
     speed = f64(ZERO)
     for k in range(own.freedoms.first, own.freedoms.end):
         weight = chains.inertial[world, entry_of(own, k, k)]
-        change = chains.predicted[world, k] - chains.last[world, k] - chains.trend[world, k]
+        trend = wp.where(is_cold(chains.substeps[world]), ZERO, chains.trend[world, k])
+        change = chains.predicted[world, k] - chains.last[world, k] - trend
         jerk += weight * change * change
         speed += weight * chains.predicted[world, k] * chains.predicted[world, k]
     is_open = own.has_loads == 0 and not is_touched and jerk > ENERGY_ONSET * speed

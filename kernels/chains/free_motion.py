@@ -299,7 +299,7 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
                     is_free, chains.trend[world, k], ZERO
                 )
         find_midpoint_velocities(chains, own, world, chains.predicted)
-        if not is_placed(chains, own, world):
+        if is_traced() or not is_placed(chains, own, world):
             place_start(chains, own, world)
         load_links(chains, own, world)
         if own.trees.first < own.trees.end:
@@ -310,7 +310,9 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
         is_sound, any_acts = set_rows(chains, own, world)
         reached = iterate(chains, own, world, spin, any_acts, is_free)
         is_implicit = bool(reached < ZERO)
-        if own.has_loops == 1 and is_free and not is_implicit:
+        if is_traced() and is_free:  # the substep has been taken once already
+            is_implicit = is_implicit or chains.implicit[world, own.index] == 1
+        elif own.has_loops == 1 and is_free and not is_implicit:
             is_implicit = needs_implicit_loops(chains, own, world)
         chains.implicit[world, own.index] = int(is_implicit or not is_free)
         if is_implicit:
@@ -318,7 +320,6 @@ def predict(launch: LaunchRange, clock: Clock, chains: Chains) -> None:
                 give_up(clock, world)
         else:
             spin = reached
-        # A trace has its verdict already.
         if not is_traced() and substep.dt * substep.dt * spin > CORIOLIS_ONSET and own.has_rotors == 0:
             excess = coriolis_rotation(chains, own, world) / LARGEST_CORIOLIS_ROTATION
             limit_substep(clock, world, wp.sqrt(excess))

@@ -54,10 +54,8 @@ THREAD_SCRATCH = (
 # Only the coupled solve reads these later. Without it, many worlds then fit in the CPU's cache.
 FOR_CONTACT = ("end_poses", "inertias", "inertial", "factors", "forces", "masses", "columns")
 STATE = ("holds", "lagging_steps")
-WARM_STARTS = (
-    "origins", "start_poses", "placed", "axes", "accounts", "touched", "efforts", "trend", "last_kicks",
-    "last_tree_kicks",
-)  # fmt: skip
+PLACING = ("origins", "start_poses", "placed", "axes")  # which follow from the state; see `is_placed`
+WARM_STARTS = (*PLACING, "accounts", "touched", "efforts", "trend", "last_kicks", "last_tree_kicks")
 ROLES = dict.fromkeys(STATE, Role.STATE) | dict.fromkeys(WARM_STARTS, Role.WARM_START)
 # By table, the columns that are more than a number. See `Effect`.
 ROW_SPAN = dict.fromkeys(("rows.first", "rows.end"), Effect.SWITCHES)
@@ -185,6 +183,7 @@ class Mechanisms:
                     role = ROLES.get(name, Role.SCRATCH)
                     array = self._launch.by_world(role, port_table.worlds, count, dtype, f"mechanism {name}")
                     setattr(chains, name, array)
+        self._launch.memory.leave_untraced(*(getattr(chains, name) for name in PLACING))
         return chains
 
     def _separate(self, name: str) -> Array:
