@@ -63,7 +63,7 @@ def prepare(
     cache: ContactCache,
     particles: Particles,
 ) -> None:
-    """In place of `passes.begin`. It leaves in `trial` the move by which a link would meet what it strikes."""
+    """In place of `passes.begin`. It leaves in `trial` the move by which a link meets what it strikes."""
     for thread in grid_stride(launch, wp.tid()):
         world = thread // chains.mechanisms.shape[1]
         own = chains.mechanisms[world, thread % chains.mechanisms.shape[1]]

@@ -334,7 +334,9 @@ class Mechanisms:
                 raise not_differentiated(what, "Ask for their other joints.", node)
             is_placing = name in (ports.POSE.name, ports.JOINT_POSITIONS.name)
             if is_placing and (joints or bodies) and (tied := next(followers(mechanism), None)):
-                what = f"{path} as a variable, since `sim.write` moves '{tied.series.coordinates[0].node}' too"
+                what = (
+                    f"{path} as a variable, since `sim.write` moves '{tied.series.coordinates[0].node}' too"
+                )
                 raise not_differentiated(what, "Ask for a setting, a command or a velocity.", node)
 
     def open_loops(self, worlds: Bools) -> Iterator[tuple[str, int, float]]:

@@ -187,3 +187,13 @@ def test_every_robot_falls_within_its_limits_as_shipped(shared):
             if peer.nq == 1:
                 low, high = model.lowerPositionLimit[peer.idx_q], model.upperPositionLimit[peer.idx_q]
                 assert low - 1e-6 <= angle <= high + 1e-6, (file, joint)
+
+
+def test_a_run_after_a_reset_repeats_the_first_where_the_joints_begin_with_no_acceleration(tmp_path):
+    robot = mw.Arm(urdf=pendulum_urdf(tmp_path), joint_positions=np.pi / 2, joint_velocities=3.0)
+    sim, ends = scene_of({"robot": robot}, dt=0.01).build(), []
+    for _ in range(2):
+        sim.reset()
+        sim.step(30)
+        ends.append(first(sim, "robot", RATES))
+    np.testing.assert_array_equal(*ends)
