@@ -1,7 +1,6 @@
 """The joint coordinates of mechanisms, with their inertia, drives, limits and loop constraints."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -99,8 +98,9 @@ class JointCoordinates(ReducedCoordinates):
 
     def unknowns(self) -> Iterable[Unknowns]:
         chains, own = self._chains, self._unknowns
-        worlds, by_world = len(chains.origins), partial(self.launch.by_world, Role.GRADIENT)
-        rows, inertias = by_world(*chains.rows.shape, Row), by_world(*own.safe.shape, f64)
+        worlds, by_world = len(chains.origins), self.launch.by_world
+        rows = by_world(Role.GRADIENT, worlds, chains.rows.shape[1], Row)
+        inertias = by_world(Role.GRADIENT, worlds, own.safe.shape[1], f64)
         self._solved = make(joint_solutions.JointSolution, rows=rows, inertias=inertias)
         vectors = [addresses_of(each)[..., 0] for each in (own.safe, own.residual, own.solution, inertias)]
         for each in chains.mechanisms.numpy()[0]:
