@@ -103,7 +103,7 @@ def for_each_world(scene: SceneDescription, keys: Keys, value: Any, worlds: int,
     array = _numbers_in(value)
     if array is None:
         return [value] * worlds
-    rank, takes_copies = _form_of(scene, keys, array, joints)
+    rank, takes_copies = form_of(scene, keys, array, joints)
     leading = array.ndim - rank
     if leading < 0:
         return [value] * worlds
@@ -148,7 +148,7 @@ def _numbers_in(value: Any) -> Any:
     return array if array.dtype.kind in "iuf" and array.size else None
 
 
-def _form_of(scene: SceneDescription, keys: Keys, given: Any, joints: int) -> tuple[int, bool]:
+def form_of(scene: SceneDescription, keys: Keys, given: Any, joints: int) -> tuple[int, bool]:
     """The rank of one value of the setting, and whether it may also have an axis of copies."""
     if keys[0] != "nodes":
         return 0, False

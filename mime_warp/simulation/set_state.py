@@ -70,7 +70,8 @@ class StateUpdate:
                     np.expand_dims(is_new, tuple(range(2, value.ndim))), value, read(name)
                 )
 
-    def apply(self) -> None:
+    def apply(self, may_cross: bool = False) -> None:
+        """With `may_cross`, surfaces are not checked. That is for a state that is never stepped."""
         mechanisms, is_placing = self._stepper.mechanisms, any(port in PLACING for _, port in self._values)
         positions = mechanisms.positions() if mechanisms else None
         for mechanism in self._plan.mechanisms:
@@ -79,7 +80,7 @@ class StateUpdate:
         try:
             for mechanism in self._plan.mechanisms if is_placing else ():
                 self._bring_followers(mechanism)
-            if refusals := [*self._disagreements()] or (is_placing and self._crossings()):
+            if refusals := [*self._disagreements()] or (is_placing and not may_cross and self._crossings()):
                 raise SceneError(refusals)
             for mechanism in self._plan.mechanisms:
                 self._fit_twists(mechanism)

@@ -35,6 +35,7 @@ def _set(engine: Engine, path: str, value: Any, chosen: Ints) -> None:
         taken = engine.ensure_array_settings().admitted(keys, array, chosen)
     variants = engine.ensure_variants()
     if array is not None and taken.all() and not moves_start:
+        variants.given_shapes[keys] = np.shape(values[0])
         return variants.arrays.put(keys, array, chosen)
     at_start = engine.mask(chosen) & worlds_at_start(engine)
     taken &= at_start[chosen] | (not moves_start)
@@ -43,6 +44,7 @@ def _set(engine: Engine, path: str, value: Any, chosen: Ints) -> None:
     with uninterrupted():
         variants.arrays.clear(folded)
         if array is not None:
+            variants.given_shapes[keys] = np.shape(values[0])
             variants.arrays.put(keys, array[taken], chosen[taken])
         _take(engine, proposed, at_start)
         if engine.stepper.solver:

@@ -1,15 +1,16 @@
 """What a tape keeps of a run, so that any part of it can be taken again bit for bit."""
 
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mime_warp.arrays import Ints
 from mime_warp.backend.memory import Role
+from mime_warp.backend.mirrors import Words
 from mime_warp.kernels.types.counters import MOST_CONTACTS
 from mime_warp.runtime.stepper import Stepper
+from mime_warp.simulation.gradients.snapshots import Snapshot, layout_of, parameters_of, warm_starts_of
 
 IMAGE_BYTES = 1 << 28  # that the backward pass may take for its images, however short the run
 FIRST_SPACINGS = 2, 256  # the least and the most steps between the first snapshots
@@ -17,87 +18,70 @@ SNAPSHOTS_PER_IMAGE = 8  # about how many take the memory of one image
 SPARE_CONTACTS = 16
 
 
-@dataclass
-class Snapshot:
-    """Before the tape's `step`."""
+class Patch(NamedTuple):
+    """The words of the state that were written between two steps."""
 
-    step: int
-    state: list[NDArray[Any]]
-    warm_starts: dict[str, NDArray[Any]]
+    places: Ints
+    words: Words
 
-    def put(self, stepper: Stepper) -> None:
-        """Its buffers of contacts may be of other lengths, as long as they hold those in use."""
-        for array, values in zip(stepper.memory.arrays(Role.STATE), self.state, strict=True):
-            array.assign(values)
-        for name, array in stepper.memory.warm_starts.items():
-            if count := min(len(array), len(self.warm_starts[name])) * bool(array.size):
-                (array if count == len(array) else array[:count]).assign(self.warm_starts[name][:count])
+
+def first_spacing(stepper: Stepper) -> int:
+    memory = stepper.memory
+    size = sum(each.capacity for each in memory.arrays(*Role) if memory.is_traced(each))
+    return min(max(IMAGE_BYTES // size, FIRST_SPACINGS[0]), FIRST_SPACINGS[1])
 
 
 class History:
-    """Snapshots, whose number and spacing grow as the root of the steps; and what was set between."""
+    """Snapshots, whose number and `spacing` grow as the root of the steps; and what was set between."""
 
-    def __init__(self, stepper: Stepper) -> None:
-        self._stepper, self._arrays = stepper, list(stepper.memory.arrays(Role.STATE))
+    def __init__(self, stepper: Stepper, spacing: int) -> None:
+        self._stepper, self.layout, self.spacing = stepper, layout_of(stepper), spacing
         self.steps = 0
-        self.parameters = [np.array(each.array.numpy()) for each in stepper.memory.parameters]
-        size = sum(each.capacity for each in stepper.memory.arrays(*Role) if stepper.memory.is_traced(each))
-        self._spacing = int(np.clip(IMAGE_BYTES // size, *FIRST_SPACINGS))
+        self.parameters = parameters_of(stepper)
+        self.left = self.layout.mirror.read()  # the state, by the last launch
         self.snapshots: list[Snapshot] = []
-        self._left = self._state()  # by the last launch
-        self.patches: dict[
-            int, dict[int, NDArray[Any]]
-        ] = {}  # by step, and by number among the state's arrays
+        self.patches: dict[int, Patch] = {}  # by the steps before each
+        self.capacities: dict[str, int] = {}  # of the solver's buffers; see `take_stock`
+        self.expects_loads = False
         self._archived = 0
         self._keep()
 
-    def _state(self) -> list[NDArray[Any]]:
-        return [each.numpy().copy() for each in self._arrays]
-
     def _keep(self) -> None:
-        warm_starts = {
-            name: np.array(each.numpy()) for name, each in self._stepper.memory.warm_starts.items()
-        }
-        self.snapshots.append(Snapshot(self.steps, self._left, warm_starts))
+        self.snapshots.append(Snapshot(self.steps, self.left, warm_starts_of(self._stepper)))
         if solver := self._stepper.solver:
             self._archived = max(self._archived, int(solver.contacts.archive.archived.count.numpy()[0]))
-        if len(self.snapshots) > SNAPSHOTS_PER_IMAGE * self._spacing:
-            self._spacing *= 2
-            self.snapshots = [each for each in self.snapshots if each.step % self._spacing == 0]
+        if len(self.snapshots) > SNAPSHOTS_PER_IMAGE * self.spacing:
+            self.spacing *= 2
+            self.snapshots = [each for each in self.snapshots if each.step % self.spacing == 0]
 
-    @property
-    def steps_to_go(self) -> int:
-        return self._spacing - self.steps % self._spacing
-
-    def notice_changes(self) -> list[tuple[Any, NDArray[Any]]]:
-        """Before a launch. Returns the arrays that have been written since the last, and what they held."""
-        changed = []
-        for number, (array, left) in enumerate(zip(self._arrays, self._left, strict=True)):
-            if (now := array.numpy()).tobytes() != left.tobytes():
-                self.patches.setdefault(self.steps, {})[number] = now.copy()
-                changed.append((array, left))
-        return changed
+    def notice_changes(self) -> Words | None:
+        """Returns the state, if it has been written since the last launch."""
+        now = self.layout.mirror.read()
+        places = np.flatnonzero(now != self.left)
+        self.patches.pop(self.steps, None)
+        if not len(places):
+            return None
+        self.patches[self.steps] = Patch(places, now[places])
+        return now
 
     def stepped(self, steps: int) -> None:
         self.steps += steps
-        self._left = self._state()
-        if self.steps % self._spacing == 0:
+        self.left = self.layout.mirror.read()
+        if self.steps % self.spacing == 0:
             self._keep()
 
-    def spans(self) -> list[tuple[Snapshot, int, list[NDArray[Any]]]]:
-        """Each snapshot that steps follow, the step at which those end, and the state then."""
-        ends = [*self.snapshots, Snapshot(self.steps, self._left, {})]
-        return [(first, end.step, end.state) for first, end in pairwise(ends) if end.step > first.step]
+    def spans(self) -> list[tuple[Snapshot, Snapshot]]:
+        """Each snapshot that steps follow, and where those end."""
+        ends = [*self.snapshots, Snapshot(self.steps, self.left, {})]
+        return [(first, end) for first, end in pairwise(ends) if end.step > first.step]
 
-    def capacities(self) -> dict[str, int]:
-        """Of the solver's buffers: enough for every snapshot, and most likely for every step."""
-        if not (solver := self._stepper.solver):
-            return {}
-        most = int(solver.totals.numpy()[MOST_CONTACTS])
-        wanted = {"contacts": most, "resting contacts": max(most, self._archived)}
-        return {
-            name: min(
-                each.capacity, 1 << (5 * wanted.get(name, each.capacity) // 4 + SPARE_CONTACTS).bit_length()
-            )
-            for name, each in solver.buffers.items()
-        }
+    def take_stock(self) -> None:
+        """Find `capacities` that are enough for every snapshot so far, and most likely for every step."""
+        mechanisms, solver = self._stepper.mechanisms, self._stepper.solver
+        self.expects_loads = bool(mechanisms and mechanisms.expects_loads)
+        if solver:
+            most = int(solver.totals.numpy()[MOST_CONTACTS])
+            wanted = {"contacts": most, "resting contacts": max(most, self._archived)}
+            for name, each in solver.buffers.items():
+                enough = 5 * wanted.get(name, each.capacity) // 4 + SPARE_CONTACTS
+                self.capacities[name] = min(each.capacity, 1 << enough.bit_length())

@@ -1,85 +1,86 @@
-"""How a setting moves the device's parameters and the start state: by central differences of its plan."""
+"""A setting as a variable: as though `sim.set` had changed it just before the tape's first step."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable
 
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
-from mime_warp.core.errors import SceneError, not_differentiated
-from mime_warp.core.settings import Settings
-from mime_warp.runtime.stepper import Key
-from mime_warp.scene.description import SceneDescription
-from mime_warp.scene.overrides import PAIRS, SCALES, Assignment, Keys, edited, shown
+from mime_warp.backend.memory import Effect
+from mime_warp.core.settings import LARGEST
+from mime_warp.model.commands import Track
+from mime_warp.scene.overrides import Keys, shown
+from mime_warp.simulation.gradients.outset import Cohort
+from mime_warp.simulation.gradients.recorder import Recorder
+from mime_warp.simulation.gradients.replica import Replica
+from mime_warp.simulation.gradients.rewinding import Adjoints
+from mime_warp.simulation.gradients.setting_slopes import SettingSlopes
+from mime_warp.simulation.gradients.setting_values import given_value, value_of
+from mime_warp.simulation.gradients.variables import Chained, Named, summed_to
+from mime_warp.simulation.parameters.admission import shape_of
 from mime_warp.simulation.parameters.snapshots import Place
-from mime_warp.simulation.parameters.variants import Variant, Variants
-
-RELATIVE_STEP = 1e-5
+from mime_warp.simulation.parameters.variants import EASING, is_of_start
 
 
-class Tangent(NamedTuple):
-    """By one number of a setting, in some worlds."""
+class Setting(Chained):
+    def __init__(self, recorder: Recorder, keys: Keys) -> None:
+        engine, self._outset, self._keys = recorder.engine, recorder.outset, keys
+        self._named = Named(shown(keys), keys[1] if keys[0] == "nodes" else None)
+        self._variants = variants = engine.ensure_variants()
+        cohorts = self._outset.cohorts(variants.plain)
+        values = [self._value_in(each) for each in cohorts]
+        shape = np.broadcast_shapes(*(value.shape[1:] for value, _ in values))
+        slopes, chains = SettingSlopes(engine, keys), []
+        with self._named.moving():
+            for cohort, (value, is_derived) in zip(cohorts, values, strict=True):
+                whole = np.array([np.broadcast_to(row, shape) for row in value])
+                chains += slopes.chains(cohort, whole, is_derived)
+        super().__init__(recorder, self._named, shape, chains)
+        self._given_shape = shape
+        if shape_of(engine.plan, keys) is not None:  # each such has one shape, however it was given
+            given = given_value(cohorts[0], keys)
+            self._given_shape = self._outset.shapes.get(keys, shape if given is None else np.shape(given))
+        moved = {target for _, chain in chains for target in (*chain.slopes.blocks, *chain.slopes.doubtful)}
+        effects = {variants.built.effect(each) for each in moved if isinstance(each, Place)}
+        self.moves_start = is_of_start(engine.plan, keys) or (Effect.SHAPES in effects and keys[-1] not in EASING)
+        if self.moves_start and not self._outset.is_fresh.all():
+            why = f"it belongs to the start, which world {np.argmin(self._outset.is_fresh)} had left"
+            raise self._named.refusal(why, "Reset before the tape, or ask for a port that `sim.write` takes.")
 
-    worlds: Ints
-    entry: tuple[int, ...]
-    columns: dict[Place, Floats]  # as in a `Snapshot`
-    starts: dict[Key, Floats]  # (1, copies, ...)
+    def _value_in(self, cohort: Cohort) -> tuple[Floats, bool]:
+        keys = self._keys
+        value, is_derived = value_of(self._variants, cohort, keys)
+        if value is not None and (np.abs(value) < LARGEST).all():
+            return value, is_derived
+        if value is not None:
+            raise self._named.refusal("it sets no limit", "Give it a finite value.")
+        if isinstance(given := given_value(cohort, keys), Track):
+            raise self._named.refusal("it is a track", f"Ask for '{keys[1]}/{keys[2]}', at each step.")
+        if given is None:
+            raise self._named.refusal("it has no value", "Give it one, in the scene or by `sim.set`.")
+        raise self._named.refusal("it is not a number", "Name a number, or an array of them.")
 
+    def gradient(self, replica: Replica, adjoints: Adjoints) -> Floats:
+        result = super().gradient(replica, adjoints)
+        if self._keys[-1] == "inertia" and (self._shape, self._given_shape) == ((3, 3), (3,)):
+            return result.diagonal(axis1=1, axis2=2).copy()
+        return summed_to(result, (len(result), *self._given_shape))
 
-def tangents(
-    scene: SceneDescription, variants: Variants, assignments: Sequence[Sequence[Assignment]], keys: Keys
-) -> tuple[tuple[int, ...], list[Tangent]]:
-    """The shape of the setting, and its tangents. `assignments` has those of each world."""
-    alike = defaultdict(list)
-    for world, own in enumerate(assignments):
-        alike[repr(own)].append(world)
-    found: list[Tangent] = []
-    for worlds in alike.values():
-        value = _value_of(edited(scene, assignments[worlds[0]]), keys)
-        found += _differences(variants, assignments[worlds[0]], keys, value, np.array(worlds))
-    return value.shape, found
+    def _is_own(self, target: Hashable) -> bool:
+        return self._keys[0] == "nodes" and target == self._keys[1:]
 
-
-def _value_of(scene: SceneDescription, keys: Keys) -> Floats:
-    value: Any = scene.nodes
-    rest = keys[1:]
-    if keys in SCALES:
-        value, rest = scene.settings, (SCALES[keys],)
-    elif keys[0] == "contact":
-        pair = scene.contacts.pairs.get((keys[2], keys[3])) if keys[:2] == PAIRS and len(keys) == 5 else None
-        value, rest = pair or scene.contacts.default, keys[-1:]
-    for key in rest:
-        value = dict(value).get(key) if isinstance(value, Settings | Mapping) else None
-    if (numbers := np.array(value)).dtype.kind not in "if" or not numbers.size:
-        raise not_differentiated(
-            f"{shown(keys)}, which has no number as its value", "Give it one in the scene."
-        )
-    return numbers.astype(float)
-
-
-def _differences(
-    variants: Variants, assignments: Sequence[Assignment], keys: Keys, value: Floats, worlds: Ints
-) -> Iterator[Tangent]:
-    step = RELATIVE_STEP * (np.abs(value).max() or 1.0)
-
-    def moved(entry: tuple[int, ...], change: float) -> tuple[float, Variant]:
-        new = value.copy()
-        new[entry] += change
-        return change, variants.find([*assignments, (keys, new.tolist())])
-
-    for entry in np.ndindex(value.shape):
-        high, upper = moved(entry, step)
-        try:
-            low, lower = moved(entry, -step)
-        except SceneError:
-            low, lower = moved(entry, 0.0)
-        built = variants.built
-        columns, starts = (
-            {k: (new.get(k, plain[k]) - old.get(k, plain[k])) / (high - low) for k in {*new, *old}}
-            for new, old, plain in (
-                (upper.changes, lower.changes, built.columns),
-                (upper.start, lower.start, built.start),
-            )
-        )
-        yield Tangent(worlds, entry, columns, starts)
+    def _adjoints(
+        self, replica: Replica, adjoints: Adjoints, target: Hashable, worlds: Ints, entries: Ints
+    ) -> Floats:
+        """A world that has left its start, or was written to, does not follow a change of that."""
+        found = super()._adjoints(replica, adjoints, target, worlds, entries)
+        if isinstance(target, Place):
+            is_of_start = self._variants.built.effect(target) in (Effect.SHAPES, Effect.PLACES)
+            return found * self._outset.is_fresh[worlds, None] if is_of_start else found
+        if self._is_own(target):
+            return found
+        assert isinstance(target, tuple)
+        follows = self._outset.has_start(self._variants, target)[worlds]
+        if self.moves_start and replica.locate(target).among == "state" and found[~follows].any():
+            path = "/".join(target)
+            raise self._named.refusal(f"it gives the start of '{path}', which was written", "Ask for the port.")
+        return np.asarray(found * follows[:, None])

@@ -20,13 +20,13 @@ class ArrayValues:
 
     def with_value(self, keys: Keys, values: Floats, worlds: Ints) -> dict[Keys, Floats]:
         """What `worlds` would hold after `put`."""
-        return {k: each[worlds] for k, each in self._values.items() if k != _rival(keys)} | {keys: values}
+        return {k: each[worlds] for k, each in self._values.items() if k != rival_of(keys)} | {keys: values}
 
     def put(self, keys: Keys, values: Floats, worlds: Ints) -> None:
         if keys not in self._values:
             self._values[keys] = np.full((len(self.stale), *values.shape[1:]), np.nan)
-        if _rival(keys) in self._values:
-            self._values[_rival(keys)][worlds] = np.nan
+        if rival_of(keys) in self._values:
+            self._values[rival_of(keys)][worlds] = np.nan
         self._values[keys][worlds], self.stale[worlds] = values, True
 
     def clear(self, worlds: Bools) -> None:
@@ -38,7 +38,7 @@ class ArrayValues:
         """The worlds that hold a value which that setting would replace, wholly or in part."""
         marks = np.zeros_like(self.stale)
         for own, values in self._values.items():
-            if own[: len(keys)] == keys[: len(own)] or own == _rival(keys):
+            if overlap(own, keys):
                 marks |= is_given(values)
         return marks
 
@@ -54,5 +54,10 @@ def is_given(values: Floats) -> Bools:
     return np.asarray(~np.isnan(values).any(axis=tuple(range(1, values.ndim))))
 
 
-def _rival(keys: Keys) -> Keys:
+def rival_of(keys: Keys) -> Keys:
     return (*keys[:-1], RIVALS.get(keys[-1], "")) if keys else ()
+
+
+def overlap(first: Keys, second: Keys) -> bool:
+    """Whether one setting would replace the other, wholly or in part."""
+    return first[: len(second)] == second[: len(first)] or first == rival_of(second)

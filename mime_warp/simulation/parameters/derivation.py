@@ -132,14 +132,14 @@ def weights_of(name: str, node: PlannedNode, own: Values) -> dict[Unit, Weight]:
     if node.tree:
         named = {keys[1] for keys in own if keys[0] == "links"}
         return {
-            (name, row): _link_weight(node, row, own)
+            (name, row): link_weight(node, row, own)
             for row, frame in enumerate(node.tree.frames)
             if frame.name in named
         }
     return {(name, None): body_weight(node, own)} if node.model else {}
 
 
-def _link_weight(node: PlannedNode, row: int, own: Values) -> Weight:
+def link_weight(node: PlannedNode, row: int, own: Values) -> Weight:
     assert node.tree
     frame = node.tree.frames[row]
     mass, center, inertia = (own.get(("links", frame.name, k)) for k in ("mass", "center_of_mass", "inertia"))

@@ -71,6 +71,7 @@ class Variants:
         self.plain = self._known["[]"] = Variant(plan)
         self.of: Any = np.full((3, self._count), self.plain, object)
         self.arrays = ArrayValues(self._count)
+        self.given_shapes: dict[Keys, tuple[int, ...]] = {}  # as last set, where arrays have their own
 
     def find(self, assignments: Sequence[Assignment]) -> Variant:
         """The variant with these overrides.
@@ -104,7 +105,7 @@ class Variants:
             tuple(note for note in self._plan.notes if note not in plan.notes),
         )
 
-    def _plus(self, variant: Variant, more: Sequence[Assignment]) -> Variant:
+    def plus(self, variant: Variant, more: Sequence[Assignment]) -> Variant:
         assignments = variant.assignments
         for keys, value in more:
             assignments = [*(each for each in assignments if each[0][: len(keys)] != keys), (keys, value)]
@@ -138,15 +139,14 @@ class Variants:
 
     def _moved(self, world: int, held: list[Assignment], new: Assignment, at_start: bool) -> list[Variant]:
         """A world's three variants, with the values that it has `held` in arrays, and then the `new` one."""
-        wanted, keys = self._plus(self.of[WANTED, world], [*held, new]), new[0]
+        wanted, keys = self.plus(self.of[WANTED, world], [*held, new]), new[0]
         if at_start:
             return [wanted] * 3
         node = self._plan.nodes[keys[1]] if keys[0] == "nodes" else None
-        has_state = node and (node.tree or any(port.kind == "state" for port in node.ports.publishes))
-        before, started = (self._plus(each, held) for each in self.of[ACTING:, world])
-        if node and (keys[2] in node.commands or (has_state and keys[2] in START_SETTINGS)):
+        before, started = (self.plus(each, held) for each in self.of[ACTING:, world])
+        if (node and keys[2] in node.commands) or is_of_start(self._plan, keys):
             return [wanted, before, started]
-        acting = self._plus(before, [new])
+        acting = self.plus(before, [new])
         if keys[-1] not in EASING and Effect.SHAPES in map(self.built.effect, _differing(before, acting)):
             message = f"{shown(keys)} cannot change in world {world}, which has left its start."
             raise refuse("setting.invalid", message, "Reset it first.", keys[1] if node else None)
@@ -232,6 +232,13 @@ class Variants:
         ]
         rest = len(notes) - MOST_NOTES
         return notes[:MOST_NOTES] + [f"There are {rest} more notes on single worlds."] * (rest > 0)
+
+
+def is_of_start(plan: Plan, keys: Keys) -> bool:
+    """Whether the setting says only how a node's state starts."""
+    if keys[0] != "nodes" or keys[2] not in START_SETTINGS or keys[2] in (node := plan.nodes[keys[1]]).commands:
+        return False
+    return bool(node.tree or any(port.kind == "state" for port in node.ports.publishes))
 
 
 def by_variant(of: Any) -> Iterator[tuple[Variant, Ints]]:
