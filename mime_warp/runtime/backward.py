@@ -5,6 +5,7 @@ the last, it loads each round, traces it with the solution given, and sweeps the
 """
 
 import numpy as np
+import warp as wp
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.backend.addresses import addresses_of, all_addresses
@@ -69,6 +70,8 @@ class Backward:
         self._command_adjoints = Album(launch, [self.commands.adjoints], self._round)
         self._albums = self._starts, self._solutions, self._splits, self._command_adjoints
         self._carried = [self.state, *([self.adjoint.contacts.histories] if self.adjoint else [])]
+        self._begin()  # which loads its kernels, and may allocate
+        self._beginning = launch.capture(self._begin)
         self._recording = CapturedGraph(launch, self._record, stepper.most_threads)
         self._rewinding = CapturedGraph(launch, self._rewind, stepper.most_threads)
         self._recording.capture()
@@ -119,6 +122,9 @@ class Backward:
         """Once the stepper has been given a state."""
         for each in self._albums:
             each.reserve(slots)
+        wp.capture_launch(self._beginning)
+
+    def _begin(self) -> None:
         self._status.zero_()
         self.stepper.clock.is_split.zero_()
         self.stepper.forgive()

@@ -254,9 +254,10 @@ class OuterLoop:
 
     def resume(self, forget: Bools | None = None) -> None:
         """Go back to the last whole step. The worlds that `forget` marks lose their contacts and friction."""
-        self._forgotten.assign(
-            np.zeros(self.layout.worlds, np.int32) if forget is None else forget.astype(np.int32)
-        )
+        if forget is None:  # so that it can be captured
+            self._launch.clear(self._forgotten)
+        else:
+            self._forgotten.assign(forget.astype(np.int32))
         self._sleep.wake(self._forgotten)
         self.island_set.resume(self._forgotten)
         self.contacts.resume(self._forgotten)

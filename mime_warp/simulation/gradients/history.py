@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,8 @@ FIRST_SPACINGS = 2, 256  # the least and the most steps between the first snapsh
 SNAPSHOTS_PER_IMAGE = 8  # about how many take the memory of one image
 SPARE_CONTACTS = 16
 
+_SIZES: WeakKeyDictionary[Stepper, dict[tuple[int, ...], int]] = WeakKeyDictionary()  # of an image, in bytes
+
 
 class Patch(NamedTuple):
     """The words of the state that were written between two steps."""
@@ -26,9 +29,11 @@ class Patch(NamedTuple):
 
 
 def first_spacing(stepper: Stepper) -> int:
-    memory = stepper.memory
-    size = sum(each.capacity for each in memory.arrays(*Role) if memory.is_traced(each))
-    return min(max(IMAGE_BYTES // size, FIRST_SPACINGS[0]), FIRST_SPACINGS[1])
+    memory, sizes = stepper.memory, _SIZES.setdefault(stepper, {})
+    capacities = tuple(each.capacity for each in stepper.solver.buffers.values()) if stepper.solver else ()
+    if capacities not in sizes:
+        sizes[capacities] = sum(each.capacity for each in memory.arrays(*Role) if memory.is_traced(each))
+    return min(max(IMAGE_BYTES // sizes[capacities], FIRST_SPACINGS[0]), FIRST_SPACINGS[1])
 
 
 class History:
