@@ -11,12 +11,12 @@ import warp as wp
 
 from mime_warp.arrays import Ints
 from mime_warp.backend.addresses import number_offsets
-from mime_warp.backend.launcher import Launcher, Used
+from mime_warp.backend.launcher import PLAIN_BLOCK, Launcher, Used
 from mime_warp.backend.memory import Array, Role, make
 from mime_warp.core.errors import not_differentiated
 from mime_warp.kernels.adjoint import trace
 from mime_warp.kernels.base.launching import LaunchRange
-from mime_warp.kernels.base.warp_internals import launches_of, leaves_of, name_of, traced
+from mime_warp.kernels.base.warp_internals import launches_of, leaves_of, module_of, name_of, traced
 
 GPU_THREADS = 4096  # of a traced launch. Each takes at least a chunk of the trace
 MOST_STAGES = 1 << 16
@@ -131,12 +131,21 @@ class TracingLauncher(Launcher):
     def plain(self, kernel: Any, threads: int, *arguments: Any) -> None:
         if not self.is_tracing:
             return super().plain(kernel, threads, *arguments)
+        if self._seen is not None:
+            self._require_traceable(kernel)
         what = f"the kernel '{name_of(kernel)}', which takes a float64 as a float32"
         self.by_one(trace.suspect, 1, self._reason(what, "Keep its numbers in wp.float64."), self.words)
         with self.tracing(False):
             super().plain(traced(kernel, False), threads, *arguments)
         self._end_stage(threads)
         self.by_one(trace.suspect, 1, self._suspect, self.words)
+
+    def _require_traceable(self, kernel: Any) -> None:
+        try:
+            wp.load_module(module_of(traced(kernel, False)), self.device, block_dim=self.block_of(PLAIN_BLOCK))
+        except Exception as error:  # Warp raises no class of its own
+            what = f"the kernel '{name_of(kernel)}', which does not compile with traced numbers"
+            raise not_differentiated(what, "Write it with Warp's arithmetic, and no native code.") from error
 
     def alone(self, work: Callable[[], None]) -> None:
         if not self.is_tracing:
