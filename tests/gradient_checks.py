@@ -6,7 +6,7 @@ import numpy as np
 def weights_for(sim, ports, seed=0):
     """Of a loss that is a random linear function of those ports."""
     random = np.random.default_rng(seed)
-    return {path: random.normal(size=sim.read(*path.rsplit("/", 1)).shape[1:]) for path in ports}
+    return {path: random.normal(size=sim.read(*path.rsplit("/", 1))[:1].shape) for path in ports}
 
 
 def loss_of(sim, weights):

@@ -34,20 +34,21 @@ def rollout(
     The results have the inputs' floating-point type.
     """
     run = Rollout(sim, steps, shapes_of(inputs), ports)
-    given = {k: v for k, v in inputs.items() if isinstance(v, jax.Array) and jnp.issubdtype(v.dtype, jnp.floating)}
-    steps_of = _Steps(run, inputs, jnp.result_type(float, *given.values()))
+    arrays = {path: each for path, each in inputs.items() if isinstance(each, jax.Array)}
+    dtype = jnp.result_type(float, *arrays.values())
+    steps_of = _Steps(run, {k: None if k in arrays else np.array(v, float) for k, v in inputs.items()}, dtype)
     function = jax.custom_vjp(steps_of.run)
     function.defvjp(steps_of.forward, steps_of.backward, symbolic_zeros=True)
-    outputs = function({k: jnp.asarray(v, float) if k not in given else v for k, v in steps_of.arrays.items()})
+    outputs = function(arrays)
     return {path: outputs[path] for path in run.outputs}
 
 
 class _Steps:
     """It keeps the tape of its latest run. If a loop wants an earlier one, that run is taken again."""
 
-    def __init__(self, run: Rollout, inputs: Mapping[str, Any], dtype: Any) -> None:
-        self.arrays = {path: each for path, each in inputs.items() if isinstance(each, jax.Array)}
-        self._plain = {k: None if k in self.arrays else np.array(v, float) for k, v in inputs.items()}
+    def __init__(self, run: Rollout, plain: Arrays, dtype: Any) -> None:
+        """`plain` has all inputs in their order, with None for each that is an array of JAX."""
+        self._plain = plain
         self._run, self._ticket = run, 0
         self._varied: Arrays = {}
         self._outputs = {path: jax.ShapeDtypeStruct(shape, dtype) for path, shape in run.outputs.items()}
@@ -59,7 +60,7 @@ class _Steps:
     def forward(self, primals: Arrays) -> Any:
         arrays = {path: each.value for path, each in primals.items()}
         self._varied |= {
-            k: jax.ShapeDtypeStruct(v.shape, v.dtype) for k, v in arrays.items() if primals[k].perturbed
+            k: jax.ShapeDtypeStruct(jnp.shape(v), jnp.result_type(v)) for k, v in arrays.items() if primals[k].perturbed
         }
         results = self._outputs, jax.ShapeDtypeStruct((), np.uint32)
         outputs, ticket = _on_host(self._record, results, arrays)
@@ -68,7 +69,7 @@ class _Steps:
     def backward(self, residuals: Any, slopes: Arrays) -> Any:
         seeds = {path: each for path, each in slopes.items() if not isinstance(each, SymbolicZero)}
         found = _on_host(partial(self._pull_back, list(self._varied)), self._varied, *residuals, seeds)
-        return ({path: found.get(path) for path in self.arrays},)
+        return ({path: found.get(path) for path in residuals[0]},)
 
     def _record(self, arrays: Arrays) -> tuple[Arrays, int]:
         outputs, self._taped = self._run.run_on_tape(self._plain | arrays)

@@ -1,7 +1,7 @@
 """The value that a setting has in a world: the one that was given, or else the one that a build derives."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -42,13 +42,25 @@ def given_value(cohort: Cohort, keys: Keys) -> Any:
     rest = (SCALES[keys],) if keys in SCALES else ()
     if keys[0] == "nodes":
         value, rest = variant.basis.nodes[keys[1]].settings, keys[2:]
+    elif keys[:2] == keys and keys not in SCALES:  # a whole table
+        return {}
     elif keys not in SCALES:
         value, rest = value.contacts.model_for(*_pair_of(keys)), keys[-1:]
     for key in rest:
         table = dict(value) if isinstance(value, Settings | Mapping) else getattr(value, "__dict__", {})
         value = table.get(key)
     raw = dict(variant.assignments).get(keys, value)  # before a validator has scaled it
-    return raw if np.shape(raw) == np.shape(value) and value is not None else value
+    return raw if isinstance(value, tuple | np.ndarray) and np.shape(raw) == np.shape(value) else value
+
+
+def is_whole_number(plan: Plan, keys: Keys) -> bool:
+    """Or several. A type says so, since the default of a real number may be an `int` too."""
+
+    def has_int(annotation: Any) -> bool:
+        return annotation is int or any(map(has_int, get_args(annotation)))
+
+    fields = type(plan.nodes[keys[1]].settings).model_fields if keys[0] == "nodes" and len(keys) == 3 else {}
+    return keys[-1] in fields and has_int(fields[keys[-1]].annotation)
 
 
 def _pair_of(keys: Keys) -> Keys:

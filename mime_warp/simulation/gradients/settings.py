@@ -14,7 +14,7 @@ from mime_warp.simulation.gradients.recorder import Recorder
 from mime_warp.simulation.gradients.replica import Replica
 from mime_warp.simulation.gradients.rewinding import Adjoints
 from mime_warp.simulation.gradients.setting_slopes import SettingSlopes
-from mime_warp.simulation.gradients.setting_values import given_value, value_of
+from mime_warp.simulation.gradients.setting_values import given_value, is_whole_number, value_of
 from mime_warp.simulation.gradients.variables import Chained, Named, summed_to
 from mime_warp.simulation.parameters.admission import shape_of
 from mime_warp.simulation.parameters.snapshots import Place
@@ -48,6 +48,8 @@ class Setting(Chained):
 
     def _value_in(self, cohort: Cohort) -> tuple[Floats, bool]:
         keys = self._keys
+        if is_whole_number(self._variants.plain.basis, keys):
+            raise self._named.refusal("it is a whole number", "Leave it out, or compare runs.")
         value, is_derived = value_of(self._variants, cohort, keys)
         if value is not None and (np.abs(value) < LARGEST).all():
             return value, is_derived
