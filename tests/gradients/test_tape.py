@@ -14,7 +14,6 @@ import mime_warp as mw
 from mime_warp.backend import trace
 from mime_warp.backend.launcher import Launcher
 from mime_warp.simulation.gradients import history
-from mime_warp.solver.contact.contact_set import ContactSet
 
 POSE, TWIST, FORCE = "sled/body.pose", "sled/body.twist", "push/force"
 FRICTION, VELOCITY = "contact.default.friction", "nodes.sled.velocity"
@@ -230,21 +229,16 @@ def test_buffers_and_a_trace_that_have_to_grow(monkeypatch):
     sim = scene.build(threads=1)
     weights = weights_for(sim, [POSE])
     roomy = taped(sim, 10, weights, paths)
-    for owner, name, value in (
-        (ContactSet, "least_capacity", 0),
-        (trace, "FIRST_CAPACITY", 1),
-        (history, "FIRST_SPACINGS", (3, 3)),
-    ):
-        monkeypatch.setattr(owner, name, value)
+    monkeypatch.setattr(trace, "FIRST_CAPACITY", 1)
     sim = scene.build(threads=1)
-    buffers = sim._engine.stepper.solver.buffers
-    buffers["contacts"].reserve(4, keep=False)
+    contacts = sim._engine.stepper.solver.contacts
+    contacts.reserve(4, keep=False)
     sim._engine.stepper.compile()
     with sim.tape() as tape:
         sim.step(10)
         tape.seed(weights)
-    tape._recorder.history.capacities["contacts"] = 16  # enough for each snapshot but the last, which is not used
-    assert buffers["contacts"].capacity >= 32
+    assert contacts.capacity >= 32
+    tape._recorder.history.capacities["contacts"] = 4  # which is enough for its one snapshot
     for path, tight in tape.gradient(paths).items():
         np.testing.assert_allclose(tight, roomy[path], rtol=1e-6, atol=1e-10)
 

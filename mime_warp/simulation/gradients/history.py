@@ -48,13 +48,15 @@ class History:
         self.patches: dict[int, Patch] = {}  # by the steps before each
         self.capacities: dict[str, int] = {}  # of the solver's buffers; see `take_stock`
         self.expects_loads = False
-        self._archived = 0
+        self._most = {"contacts": 0, "resting contacts": 0}  # that any snapshot holds
         self._keep()
 
     def _keep(self) -> None:
         self.snapshots.append(Snapshot(self.steps, self.left, warm_starts_of(self._stepper)))
         if solver := self._stepper.solver:
-            self._archived = max(self._archived, int(solver.contacts.archive.archived.count.numpy()[0]))
+            counts = solver.contacts.needed, solver.contacts.archive.archived.count
+            for name, count in zip(self._most, counts, strict=True):
+                self._most[name] = max(self._most[name], int(count.numpy()[0]))
         if len(self.snapshots) > SNAPSHOTS_PER_IMAGE * self.spacing:
             self.spacing *= 2
             self.snapshots = [each for each in self.snapshots if each.step % self.spacing == 0]
@@ -86,7 +88,7 @@ class History:
         self.expects_loads = bool(mechanisms and mechanisms.expects_loads)
         if solver:
             most = int(solver.totals.numpy()[MOST_CONTACTS])
-            wanted = {"contacts": most, "resting contacts": max(most, self._archived)}
+            wanted = {name: max(most, each) for name, each in self._most.items()}
             for name, each in solver.buffers.items():
                 enough = 5 * wanted.get(name, each.capacity) // 4 + SPARE_CONTACTS
                 self.capacities[name] = min(each.capacity, 1 << enough.bit_length())
