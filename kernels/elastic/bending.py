@@ -10,6 +10,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import ONE, TINY, ZERO, f64, joined, linear, mat33, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
 from mime_warp.kernels.base.thresholds import SLIVER_SQUARED_HEIGHT
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.edges import edge_changes, edges_of
 from mime_warp.kernels.types.aggregates import Aggregates, add_block, entry_of, is_stored
@@ -168,6 +169,8 @@ def gather_forces(
         if islands.states[island_at(particles, islands, particle)].iterating == 0:
             continue
         sums.force[particle] = sums.force[particle] - moments_on(stencils, particle)
+        if is_traced():
+            continue
         dt = particles.substeps[particles.body[particle]].dt
         block = mat33()
         for place in range(stencils.corner_starts[particle], stencils.corner_starts[particle + 1]):

@@ -19,10 +19,15 @@ def viscous_moduli(moduli: Moduli, damping: f64, dt: f64) -> Moduli:
 
 
 @wp.func
-def viscous_stress(deformation: mat33, start: mat33, viscous: Moduli) -> mat33:
-    """In Pa: the second Piola-Kirchhoff stress of a solid whose F goes from `start` to `deformation`."""
-    change = wp.transpose(deformation) * deformation - wp.transpose(start) * start
+def stress_of_change(change: mat33, viscous: Moduli) -> mat33:
+    """In Pa: the second Piola-Kirchhoff stress for that `change` of F^T F."""
     return viscous.mu * change + HALF * viscous.lam * wp.trace(change) * identity()
+
+
+@wp.func
+def viscous_stress(deformation: mat33, start: mat33, viscous: Moduli) -> mat33:
+    """That of a solid whose F goes from `start` to `deformation`."""
+    return stress_of_change(wp.transpose(deformation) * deformation - wp.transpose(start) * start, viscous)
 
 
 @wp.func

@@ -57,6 +57,9 @@ class Material(NamedTuple):
     evaluate: Any
     linearise_patches: Any
     evaluate_patches: Any
+    # As they were given, for `adjoint/solids.py`
+    gradient: Any
+    stress_weights: Any
 
 
 @wp.func
@@ -78,13 +81,14 @@ def is_outdated(deformation: mat33, linearised: mat33) -> bool:
 
 
 def isotropic_material(
-    module: str, energy: Any, gradient: Any, hessian: Any, dilation: Any, stress: Any = None
+    module: str, energy: Any, gradient: Any, hessian: Any, dilation: Any, stress_weights: Any = None
 ) -> Material:
     """From Warp functions of the stretches (vec3) and `Moduli`: the energy density, and its two derivatives.
 
     The energy must be mu times a function of the stretches, plus lambda / 2 times the square of a `dilation`.
     That is a function of F, which also returns its gradient by F.
-    `stress`, a function of F and `Moduli`, is optional. It saves an SVD where there is a closed form.
+    `stress_weights` is optional, and saves an SVD if the dilation is `volume_dilation`. From F, its determinant
+    and `Moduli`, it gives the weights of F and of its cofactors in the stress.
     The kernels are compiled with the Python `module` of that name.
     """
     wp.set_module_options(OPTIONS, sys.modules[module])
@@ -94,7 +98,12 @@ def isotropic_material(
         left, stretches, right = svd(deformation)
         return left * wp.diag(gradient(stretches, moduli)) * wp.transpose(right)
 
-    own_stress = stress or stress_by_svd
+    @wp.func
+    def stress_by_weights(deformation: mat33, moduli: Moduli) -> mat33:
+        scale, pressure = stress_weights(deformation, wp.determinant(deformation), moduli)
+        return scale * deformation + pressure * cofactor_matrix(deformation)
+
+    own_stress = stress_by_weights if stress_weights else stress_by_svd
 
     @wp.func
     def whole_energy(deformation: mat33, material: SolidMaterial) -> f64:
@@ -290,4 +299,5 @@ def isotropic_material(
             sums.slope_error[patch.particle] = sums.slope_error[patch.particle] + slope - modelled
 
     functions = whole_energy, whole_stress, projected_hessian, dilation
-    return Material(*functions, linearise, evaluate, linearise_patches, evaluate_patches)
+    kernels = linearise, evaluate, linearise_patches, evaluate_patches
+    return Material(*functions, *kernels, gradient, stress_weights)

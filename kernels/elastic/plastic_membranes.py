@@ -7,7 +7,9 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import LEAST_STRETCH
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.edges import edge_of
+from mime_warp.kernels.elastic.isotropic import Moduli
 from mime_warp.kernels.elastic.membrane import Stretch, plane_flow, strains_of
+from mime_warp.kernels.elastic.plasticity import Flow
 from mime_warp.kernels.elastic.triangles import Triangle, gradient_of, stretch_at
 from mime_warp.kernels.elastic.yielding import Commit, hardened, has_moved, with_slope
 from mime_warp.kernels.types.particles import Particles
@@ -29,6 +31,13 @@ def stretch_after(particles: Particles, triangle: Triangle, time: f64) -> Stretc
     corners = triangle.particles
     second = edge_of(particles, corners[0], corners[1], particles.safe, time)
     return stretch_at(triangle, second, edge_of(particles, corners[0], corners[2], particles.safe, time))
+
+
+@wp.func
+def plane_shed(stretches: vec2, flow: Flow, moduli: Moduli) -> vec2:
+    """The principal stretches that are left after a `flow`, over the trial ones."""
+    elastic = vec2(ONE) + strains_of(flow.elastic, moduli)
+    return wp.cw_div(wp.max(elastic, vec2(LEAST_STRETCH)), wp.max(stretches, vec2(LEAST_STRETCH)))
 
 
 @wp.kernel
@@ -67,10 +76,7 @@ def commit_triangles(
         stretch = stretch_after(particles, triangle, particles.substeps[body].dt)
         flow = plane_flow(stretch.values, triangle.material.moduli)
         if flow.plastic > ZERO:
-            elastic = vec2(ONE) + strains_of(flow.elastic, triangle.material.moduli)
-            shed = wp.cw_div(
-                wp.max(elastic, vec2(LEAST_STRETCH)), wp.max(stretch.values, vec2(LEAST_STRETCH))
-            )
+            shed = plane_shed(stretch.values, flow, triangle.material.moduli)
             along = stretch.axis
             across = vec2(-along[1], along[0])
             change = shed[0] * wp.outer(along, along) + shed[1] * wp.outer(across, across)

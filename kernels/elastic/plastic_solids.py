@@ -8,11 +8,13 @@ import warp as wp
 from mime_warp.kernels.base.algebra import TWO, ZERO, f64, identity, mat33, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spectral import svd
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.edges import edges_of
 from mime_warp.kernels.elastic.isotropic import Moduli
 from mime_warp.kernels.elastic.materials.von_mises import deviatoric_strains, flow_of
 from mime_warp.kernels.elastic.patches import Member, Patch, Patches, mean_deformations
+from mime_warp.kernels.elastic.plasticity import Flow
 from mime_warp.kernels.elastic.tets import Tet
 from mime_warp.kernels.elastic.yielding import Commit, hardened, has_moved, with_slope
 from mime_warp.kernels.types.particles import Particles
@@ -29,14 +31,20 @@ class SolidSet:
 
 
 @wp.func
+def shed_of(stretches: vec3, flow: Flow, moduli: Moduli) -> vec3:
+    """The principal stretches that are left after a `flow`, over the trial ones."""
+    shed = flow.elastic / wp.sqrt(TWO * moduli.mu) - deviatoric_strains(stretches)
+    return vec3(wp.exp(shed[0]), wp.exp(shed[1]), wp.exp(shed[2]))
+
+
+@wp.func
 def after_flow(earlier: SolidSet, trial: mat33, moduli: Moduli) -> SolidSet:
     """At the end of a substep, for the `trial` elastic F."""
     _left, stretches, right = svd(trial)
     flow = flow_of(stretches, moduli)
     if flow.plastic == ZERO:
         return earlier
-    shed = flow.elastic / wp.sqrt(TWO * moduli.mu) - deviatoric_strains(stretches)
-    change = right * wp.diag(vec3(wp.exp(shed[0]), wp.exp(shed[1]), wp.exp(shed[2]))) * wp.transpose(right)
+    change = right * wp.diag(shed_of(stretches, flow, moduli)) * wp.transpose(right)
     return SolidSet((identity() + earlier.undoing) * change - identity(), earlier.strain + flow.plastic)
 
 
@@ -44,6 +52,8 @@ def after_flow(earlier: SolidSet, trial: mat33, moduli: Moduli) -> SolidSet:
 def moduli_at(start: mat33, rest: Moduli, earlier: SolidSet) -> Moduli:
     """For a substep that begins at the elastic F `start`."""
     moduli = hardened(rest, earlier.strain)
+    if is_traced():  # which needs no Hessian
+        return moduli
     _left, stretches, _right = svd(start)
     return with_slope(moduli, flow_of(stretches, moduli).stress)
 

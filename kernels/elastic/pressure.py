@@ -9,6 +9,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, TWO, ZERO, f64, linear, mat33, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.elastic.edges import edge_change, edge_of
 from mime_warp.kernels.types.clock import Clock, is_cold, may_commit
@@ -65,6 +66,8 @@ def linearise_walls(
         for a in range(3):
             elements.forces[4 * element + a] = chambers.pressures[wall[3]] / SIX * wp.cross(second, third)
             elements.blocks[first_block + a * (a + 3) // 2] = mat33()
+        if is_traced():
+            continue
         # Each pair of corners is coupled through the arm from their middle to the other corner.
         scale = dt * chambers.modelled[wall[3]] / SIX
         elements.blocks[first_block + 1] = wp.skew(-scale * (third - HALF * second))

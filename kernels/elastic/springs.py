@@ -7,6 +7,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, ZERO, f64, identity, linear, mat33, vec3, vec4, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.islands import Islands, island_at
 from mime_warp.kernels.types.linear_system import ELEMENT_BLOCKS, Elements
@@ -70,9 +71,10 @@ def linearise_springs(
         for a in range(4):
             own = f64(springs.is_acting[index]) * spring.stiffness * spring.weights[a]
             elements.forces[4 * element + a] = -own * gradient
-            for b in range(a + 1):
-                block = dt * own * spring.weights[b] * hessian
-                elements.blocks[ELEMENT_BLOCKS * element + a * (a + 1) // 2 + b] = block
+            if not is_traced():
+                for b in range(a + 1):
+                    block = dt * own * spring.weights[b] * hessian
+                    elements.blocks[ELEMENT_BLOCKS * element + a * (a + 1) // 2 + b] = block
 
 
 @wp.kernel

@@ -26,6 +26,7 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.thresholds import VERTEX_RESISTANCE_ROUNDING
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, Substep, implicit_fraction, is_cold, is_sound, may_commit
 from mime_warp.kernels.types.contacts import ContactCache, ContactWorkspace, Outcome
@@ -146,6 +147,8 @@ def elastic_force(particle: int, particles: Particles, solved: Solved) -> vec3:
     """
     if particles.role[particle] == DEPENDENT:
         force = particles.memories[particle].total
+        if is_traced():  # about the solution, where no step is left
+            return force
         for block in range(solved.hessian.starts[particle], solved.hessian.starts[particle + 1]):
             force -= solved.hessian.blocks[block] * linear(solved.step[solved.hessian.columns[block]])
         return force

@@ -34,5 +34,11 @@ def addresses_of(array: Array) -> Ints:
     return np.asarray(np.asarray(items)[..., None] + number_offsets(array.dtype))
 
 
+def field_addresses(array: Array, name: str) -> Ints:
+    """(*array.shape): of one field of its struct."""
+    offset = (np.dtype(record_dtype(array.dtype)).fields or {})[name][1]
+    return np.asarray(addresses_of(array)[..., 0] - number_offsets(array.dtype)[0] + offset)
+
+
 def all_addresses(arrays: Iterable[Array]) -> Ints:
     return np.concatenate([np.empty(0, np.int64), *(addresses_of(each).ravel() for each in arrays)])

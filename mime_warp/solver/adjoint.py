@@ -80,12 +80,14 @@ class SolveAdjoint:
         launch, layout, assembly = self._launch, self._layout, self._assembly
         for term in self._terms:
             term.prepare(lambda _: None)
+            term.begin_balance()
         launch(particles.note_approaches, layout.particle_count, layout.particles)
         launch.mark(Mark.UNKNOWNS)
         self._velocities.make_inputs()
         for term in self._terms:
             term.follow()
         self.contacts.balance()
+        assembly.find_ends()
         for term in self._terms:
             term.balance()
         assembly.gather_elements()

@@ -9,6 +9,7 @@ from mime_warp.arrays import Ints, starts_of
 from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Array, Role, make
+from mime_warp.kernels.adjoint.ends import find_ends
 from mime_warp.kernels.base.algebra import f64, mat33, mat66, vec3, vec6
 from mime_warp.kernels.linear import assembly, elements
 from mime_warp.kernels.types.linear_system import (
@@ -101,6 +102,16 @@ class SystemAssembly:
         own.corners = memory.constant(used[np.argsort(corners.flat[used], kind="stable")], int)
         own.source_starts = memory.constant(starts_of(block_of, len(keys)), int)
         own.sources = memory.constant(sources[np.argsort(block_of, kind="stable")], int)
+        memory.leave_untraced(self.hessian.blocks, own.forces, own.blocks, own.slopes, own.limits)
+
+    @cached_property
+    def ends(self) -> Array:
+        """For the terms' `balance`: where each particle ends the substep, in m."""
+        return self._launch.memory.zeros(Role.GRADIENT, self._layout.particle_count, vec3)
+
+    def find_ends(self) -> None:
+        if len(self._corners):
+            self._launch(find_ends, self._layout.particle_count, self._layout.particles, self.ends)
 
     def gather_elements(self) -> None:
         if len(self._corners):

@@ -6,13 +6,7 @@ With the volume ratio J, the energy is mu (|F|^2 - 3) / 2 - mu (J - 1) + (mu + l
 import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ONE, THREE, f64, identity, mat33, vec3
-from mime_warp.kernels.elastic.isotropic import (
-    Moduli,
-    cofactor_matrix,
-    cofactors_of,
-    volume_dilation,
-    volume_hessian,
-)
+from mime_warp.kernels.elastic.isotropic import Moduli, cofactors_of, volume_dilation, volume_hessian
 from mime_warp.kernels.elastic.material import isotropic_material
 
 
@@ -42,10 +36,8 @@ def hessian(stretches: vec3, moduli: Moduli) -> mat33:
 
 
 @wp.func
-def stress(deformation: mat33, moduli: Moduli) -> mat33:
-    return moduli.mu * deformation + pressure_at(wp.determinant(deformation), moduli) * cofactor_matrix(
-        deformation
-    )
+def stress_weights(deformation: mat33, ratio: f64, moduli: Moduli):  # type: ignore[no-untyped-def]
+    return moduli.mu, pressure_at(ratio, moduli)
 
 
-MATERIAL = isotropic_material(__name__, energy, gradient, hessian, volume_dilation, stress)
+MATERIAL = isotropic_material(__name__, energy, gradient, hessian, volume_dilation, stress_weights)

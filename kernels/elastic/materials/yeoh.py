@@ -9,13 +9,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import FOUR, HALF, ONE, THREE, TWO, f64, identity, mat33, vec3
 from mime_warp.kernels.base.thresholds import LEAST_STRETCH
-from mime_warp.kernels.elastic.isotropic import (
-    Moduli,
-    cofactor_matrix,
-    cofactors_of,
-    volume_dilation,
-    volume_hessian,
-)
+from mime_warp.kernels.elastic.isotropic import Moduli, cofactors_of, volume_dilation, volume_hessian
 from mime_warp.kernels.elastic.material import isotropic_material
 
 
@@ -78,11 +72,9 @@ def hessian(stretches: vec3, moduli: Moduli) -> mat33:
 
 
 @wp.func
-def stress(deformation: mat33, moduli: Moduli) -> mat33:
-    ratio = wp.determinant(deformation)
+def stress_weights(deformation: mat33, ratio: f64, moduli: Moduli):  # type: ignore[no-untyped-def]
     response = response_at(wp.ddot(deformation, deformation), ratio, moduli)
-    pressure = pressure_at(ratio, response, moduli)
-    return TWO * response.slope * deformation + pressure * cofactor_matrix(deformation)
+    return TWO * response.slope, pressure_at(ratio, response, moduli)
 
 
-MATERIAL = isotropic_material(__name__, energy, gradient, hessian, volume_dilation, stress)
+MATERIAL = isotropic_material(__name__, energy, gradient, hessian, volume_dilation, stress_weights)

@@ -9,6 +9,7 @@ from mime_warp.arrays import Floats, Ints, starts_of
 from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.memory import Array, make, records
 from mime_warp.geometry.bending import Bending, bending_of
+from mime_warp.kernels.adjoint.shells import bend_stencils
 from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.elastic import bending
 from mime_warp.model.bodies import ShellModel
@@ -63,6 +64,7 @@ class ShellBending(Term):
             trials=memory.scratch(count, bending.AngleTrial),
             **{name: memory.scratch(count, f64) for name in ("angles", "changes", "moments")},
         )
+        memory.leave_untraced(self._stencils.gradients, self._stencils.trials)
 
     def active_lists(self) -> Iterable[ActiveList]:
         return [self._active]
@@ -76,6 +78,17 @@ class ShellBending(Term):
 
     def linearise(self) -> None:
         self._by_stencil(bending.linearise_stencils, self.particles, self.islands)
+        self._give_forces()
+
+    def begin_balance(self) -> None:
+        self._by_stencil(bend_stencils, 0, self.particles, self.islands, self.assembly.ends)
+
+    def balance(self) -> None:
+        self._by_stencil(bend_stencils, 1, self.particles, self.islands, self.assembly.ends)
+        self._give_forces()
+
+    def _give_forces(self) -> None:
+        """Once the stencils have their angles."""
         self._by_stencil(bending.find_moments, self._stencils.angles)
         self._by_particle(bending.gather_forces)
 

@@ -10,6 +10,7 @@ from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.memory import Array, Effect, records
 from mime_warp.geometry.bending import plane_gradients
 from mime_warp.geometry.topology import area_vectors
+from mime_warp.kernels.adjoint.shells import load_triangles
 from mime_warp.kernels.base.algebra import vec3
 from mime_warp.kernels.elastic import triangles
 from mime_warp.model.bodies import ShellModel
@@ -63,6 +64,10 @@ class MembraneElasticity(Term):
     def linearise(self) -> None:
         given = self.particles, self.islands, self._triangles, self._normals, self.assembly.elements
         self.launch(triangles.linearise_triangles, self._active.extent, *given)
+
+    def balance(self) -> None:
+        given = self.particles, self.islands, self.assembly.ends, self._triangles, self.assembly.elements
+        self.launch(load_triangles, self._active.extent, *given)
 
     def evaluate(self, step: Array) -> None:
         given = self.particles, self.islands, step, self._triangles, self.assembly.elements

@@ -14,6 +14,7 @@ from mime_warp.backend.memory import Array, make, records
 from mime_warp.geometry.bending import Bending
 from mime_warp.geometry.poses import unit
 from mime_warp.geometry.topology import area_vectors
+from mime_warp.kernels.adjoint.plasticity import commit_triangles
 from mime_warp.kernels.base.algebra import f64, mat33, vec3
 from mime_warp.kernels.elastic import bending, plastic_bending, plastic_membranes
 from mime_warp.model.bodies import ShellModel
@@ -53,12 +54,17 @@ class MembranePlasticity(MembraneElasticity):
         given = self.particles, self._rest, self._sets, self._triangles
         self.launch(plastic_membranes.set_triangles, len(self._rest), *given)
 
+    def begin_balance(self) -> None:
+        self.begin_substep()
+
     def judge_step(self, summaries: Array) -> None:
         self._check.judge(summaries)
 
     def commit(self, outcome: Any) -> None:
-        given = self._commit, self.particles, self._triangles, self._sets
-        self.launch(plastic_membranes.commit_triangles, len(self._rest), *given)
+        given, own = (self._commit, self.particles), (self._triangles, self._sets)
+        if self.launch.is_tracing:
+            return self.launch(commit_triangles, len(self._rest), *given, self.assembly.ends, *own)
+        self.launch(plastic_membranes.commit_triangles, len(self._rest), *given, *own)
 
 
 class BendingPlasticity(ShellBending):
@@ -97,8 +103,10 @@ class BendingPlasticity(ShellBending):
         given = self.particles, self._stencils, self._plates
         self.launch(plastic_bending.measure_starts, len(self._plates.starts), *given)
 
-    def linearise(self) -> None:
-        self._by_stencil(bending.linearise_stencils, self.particles, self.islands)
+    def begin_balance(self) -> None:
+        self.begin_substep()
+
+    def _give_forces(self) -> None:
         self._by_plate(plastic_bending.linearise_plates)
         self._by_stencil(plastic_bending.gather_couplings, self.islands, self._plates)
         self._by_particle(bending.gather_forces)

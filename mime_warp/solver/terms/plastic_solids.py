@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mime_warp.backend.memory import Array
+from mime_warp.kernels.adjoint.plasticity import commit_solids
 from mime_warp.kernels.elastic import plastic_solids
 from mime_warp.model.bodies import SoftModel
 from mime_warp.model.materials import PLASTIC
@@ -45,6 +46,10 @@ class SolidPlasticity(SolidElasticity):
         given = self.particles, *self._rest_patches, self._patch_rows, self._patch_sets, patches
         self.launch(plastic_solids.set_patches, len(patches.items), *given)
 
+    def begin_balance(self) -> None:
+        self.begin_substep()
+        super().begin_balance()
+
     def linearise(self) -> None:
         self.launch.clear(self._tets.linearised)  # a tet's Hessian jumps as it yields, so none is kept
         super().linearise()
@@ -54,6 +59,10 @@ class SolidPlasticity(SolidElasticity):
 
     def commit(self, outcome: Any) -> None:
         given, tets, patches = (self._commit, self.particles), self._tets.items, self._patches
+        if self.launch.is_tracing:
+            sets = self._patch_rows, self._tet_sets, self._patch_sets
+            count = len(tets) + len(patches.items)
+            return self.launch(commit_solids, count, *given, tets, patches, self._solids, *sets)
         self.launch(plastic_solids.commit_tets, len(tets), *given, tets, self._tet_sets)
         own = patches, self._patch_rows, self._patch_sets
         self.launch(plastic_solids.commit_patches, len(patches.items), *given, *own)

@@ -42,6 +42,9 @@ class PressureWork(Term):
         given = self.particles, self.islands, self._chambers, self.assembly.elements
         self.launch(pressure.linearise_walls, self._active.extent, *given)
 
+    def balance(self) -> None:
+        self.linearise()
+
     def judge_step(self, summaries: Array) -> None:
         given = self.particles, self.islands, self._chambers, summaries
         self.launch(pressure.judge_chambers, self._count, *given)

@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mime_warp.backend.active_lists import ActiveList
+from mime_warp.backend.addresses import field_addresses
 from mime_warp.backend.memory import Array, make, records
+from mime_warp.kernels.adjoint import rods as rod_balance
 from mime_warp.kernels.base.algebra import f64, mat33, vec4
 from mime_warp.kernels.base.spans import Span
 from mime_warp.kernels.elastic import rod_band, rod_forces, rod_steps, rod_types
 from mime_warp.model.rods import FREE, WORLD, RodModel
 from mime_warp.solver.layout.placement import Placement
-from mime_warp.solver.terms.term import ReducedCoordinates, SolverContext
+from mime_warp.solver.terms.term import ReducedCoordinates, SolverContext, Unknowns
 
 ROW_COST, YIELDING_COST = 8, 32  # see `Launcher`
 # Of the factor, for each row: room for a few knots. A heap is quicker left to conjugate gradients.
@@ -68,6 +70,7 @@ class RodElasticity(ReducedCoordinates):
             **{name: memory.scratch(len(rows), dtype) for name, dtype in scratch.items()},
             **state,
         )
+        memory.leave_untraced(self.rods.band, self.rods.band_reliefs, self.rods.factors)
 
     def active_lists(self) -> Iterable[ActiveList]:
         return [self._active]
@@ -147,6 +150,26 @@ class RodElasticity(ReducedCoordinates):
             self.launch(
                 rod_steps.commit_fibres, 2 * self._count, *given, self.islands, self.rods, cost=ROW_COST
             )
+
+    def unknowns(self) -> Iterable[Unknowns]:
+        rods, rows = self.rods, self.rods.rows.numpy()
+        columns = (
+            rows["particle"],
+            field_addresses(rods.iterates, "safe_spin"),
+            field_addresses(rods.solves, "residual"),
+            field_addresses(rods.solves, "solution"),
+            field_addresses(rods.pieces, "inertia"),
+        )
+        return [Unknowns(*(each[rows["spins"] == 1] for each in columns))]
+
+    def reopen(self) -> None:
+        self.launch(rod_balance.reopen, self._count, self.rods)
+
+    def balance(self) -> None:
+        given = self.particles, self.islands, self.rods
+        for kernel in (rod_balance.place_segments, rod_balance.load_hinges, rod_balance.load_segments):
+            self._by_row(kernel, *given)
+        self._by_row(rod_forces.gather_forces, *given, self.assembly.sums)
 
 
 def neighbours_of(model: RodModel) -> tuple[NDArray[Any], NDArray[Any]]:

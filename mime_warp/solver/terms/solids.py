@@ -1,6 +1,7 @@
 """The elastic energy of soft bodies, which their tets share with their vertices' patches."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 
 from mime_warp.arrays import Bools, Ints
 from mime_warp.backend.active_lists import ActiveList
-from mime_warp.backend.memory import Array, make, records
+from mime_warp.backend.memory import Array, Role, make, records
 from mime_warp.geometry.smoothing import shape_gradients
+from mime_warp.kernels.adjoint import solids
 from mime_warp.kernels.base.algebra import f64, mat33, vec3
 from mime_warp.kernels.elastic import patches, tets
 from mime_warp.kernels.elastic.isotropic import ProjectedHessian
@@ -57,6 +59,9 @@ class SolidElasticity(TetElasticity):
             loads=memory.scratch(len(items), patches.Load),
             load_changes=memory.scratch(len(items), patches.Load),
         )
+        own, dilations = self._patches, self._tets.dilations
+        memory.leave_untraced(dilations.values, dilations.rates, dilations.gradients)
+        memory.leave_untraced(own.dilation_gradients, own.hessians, own.loads, own.load_changes)
 
     def active_lists(self) -> Iterable[ActiveList]:
         return [*super().active_lists(), self._active_patches]
@@ -77,6 +82,28 @@ class SolidElasticity(TetElasticity):
         super().evaluate(step)
         given = step, self._tets.dilations, self._patches, self.assembly.sums
         self._by_patch(self._material.evaluate_patches, *given)
+
+    def _patch_arrays(self) -> dict[str, Array]:
+        memory, own, count = self.launch.memory, self._patches, len(self._tets.items)
+        zeros, listed = partial(memory.zeros, Role.GRADIENT), own.tets.numpy()
+        owners = np.arange(len(own.items)).repeat(np.diff(own.tet_starts.numpy()))
+        patches_of = np.full((count, 4), -1)
+        patches_of[np.unique(listed)] = owners[np.argsort(listed, kind="stable")].reshape(-1, 4)
+        return {
+            "dilations": zeros(count, f64),
+            "patches_of": memory.upload(Role.GRADIENT, patches_of, wp.vec4i),
+            "patch_metrics": zeros(len(own.items), mat33),
+            "loads": zeros(len(own.items), patches.Load),
+        }
+
+    def _strain(self, is_end: int) -> None:
+        super()._strain(is_end)
+        given = self.particles, self.islands, self._patches, self._solids
+        self.launch(self._traced.load_patches, self._active_patches.extent, is_end, *given)
+
+    def balance(self) -> None:
+        super().balance()
+        self._by_patch(solids.gather_patch_forces, self._patches, self._solids, self.assembly.sums)
 
 
 class SharedModuli(NamedTuple):

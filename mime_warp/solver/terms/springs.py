@@ -43,6 +43,9 @@ class SpringTerm(Term):
         given = self.particles, self.islands, self._springs, self.assembly.elements
         self.launch(springs.linearise_springs, self._active.extent, *given)
 
+    def balance(self) -> None:
+        self.linearise()
+
     def evaluate(self, step: Array) -> None:
         given = self.particles, self.islands, step, self._springs, self.assembly.elements
         self.launch(springs.evaluate_springs, self._active.extent, *given)
@@ -51,6 +54,9 @@ class SpringTerm(Term):
 class Threads(SpringTerm):
     def begin_substep(self) -> None:
         self.launch(stitches.measure_threads, self._count, self.particles, self._springs)
+
+    def begin_balance(self) -> None:
+        self.begin_substep()
 
 
 class PinSwitch(NamedTuple):

@@ -54,3 +54,6 @@ class FallingGuess(Term):
     def begin_substep(self) -> None:
         given = self._gravity, self.layout.bodies, self._own, self.particles
         self.launch(plastic_guess.guess_a_fall, len(self._own), *given)
+
+    def balance(self) -> None:
+        """It has no energy."""

@@ -1,0 +1,90 @@
+"""Products that take few entries of the trace: one less than the traced numbers that they follow from.
+
+With a plain matrix, a product of 3x3 matrices so takes 18 entries and not 45. It pays in what is swept often.
+"""
+
+import warp as wp
+
+from mime_warp.kernels.base.algebra import ZERO, f64, mat33, vec3
+
+DOT_PLUS = """
+#ifdef TRACED
+    wp::Traced parents[7] = {total, 0.0};
+    double slopes[7] = {1.0, 0.0}, value = total.value();
+    int count = trace::is_traced(total.bits);
+    for (int k = 0; k < 3; ++k) {
+        const double x = a.c[k].value(), y = b.c[k].value();
+        value += x * y;
+        if (trace::is_traced(a.c[k].bits) && y != 0.0) parents[count] = a.c[k], slopes[count++] = y;
+        if (trace::is_traced(b.c[k].bits) && x != 0.0) parents[count] = b.c[k], slopes[count++] = x;
+    }
+    if (count == 0) return value;
+    wp::Traced result = parents[0];
+    for (int k = 1; k == 1 || k < count; ++k)
+        result = wp::noted(value, result, k == 1 ? slopes[0] : 1.0, parents[k], slopes[k]);
+    return result;
+#else
+    return wp::dot(a, b) + total;
+#endif
+"""
+
+
+@wp.func_native("\n#ifdef TRACED\nreturn trace::is_traced(number.bits);\n#else\nreturn false;\n#endif\n")
+def varies(number: f64) -> bool:
+    """Whether it has derivatives."""
+
+
+@wp.func
+def counts(number: f64) -> bool:
+    """For a coefficient such as a damping: whether it or its derivatives are more than zero."""
+    return varies(number) or number > ZERO
+
+
+@wp.func_native(DOT_PLUS)
+def dot_plus(a: vec3, b: vec3, total: f64) -> f64: ...
+
+
+@wp.func
+def mixed(a: f64, x: f64, b: f64, y: f64) -> f64:
+    """a x + b y."""
+    return dot_plus(vec3(a, b, ZERO), vec3(x, y, ZERO), ZERO)
+
+
+@wp.func
+def applied_plus(matrix: mat33, vector: vec3, total: vec3) -> vec3:
+    return vec3(
+        dot_plus(matrix[0], vector, total[0]),
+        dot_plus(matrix[1], vector, total[1]),
+        dot_plus(matrix[2], vector, total[2]),
+    )
+
+
+@wp.func
+def combination(weights: vec3, rows: mat33, total: vec3) -> vec3:
+    """`total` plus the weighted sum of the `rows`."""
+    return applied_plus(wp.transpose(rows), weights, total)
+
+
+@wp.func
+def product_plus(first: mat33, second: mat33, total: mat33) -> mat33:
+    columns = wp.transpose(second)
+    return wp.matrix_from_rows(
+        applied_plus(columns, first[0], total[0]),
+        applied_plus(columns, first[1], total[1]),
+        applied_plus(columns, first[2], total[2]),
+    )
+
+
+@wp.func
+def product(first: mat33, second: mat33) -> mat33:
+    return product_plus(first, second, mat33())
+
+
+@wp.func
+def mixture(a: f64, first: mat33, b: f64, second: mat33) -> mat33:
+    """a `first` + b `second`."""
+    result = mat33()
+    for i in range(3):
+        for j in range(3):
+            result[i, j] = mixed(a, first[i, j], b, second[i, j])
+    return result
