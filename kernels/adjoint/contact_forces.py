@@ -22,6 +22,8 @@ from mime_warp.kernels.types.particles import Particles
 
 wp.set_module_options(OPTIONS)
 
+POINT_TOLERANCE = f64(1e-8)  # of the depth in the barrier. The solve's own would leave its stiffness 2% off
+
 
 @wp.func
 def barrier_stiffness_at(force: f64) -> f64:
@@ -33,7 +35,7 @@ def barrier_stiffness_at(force: f64) -> f64:
     for _ in range(MOST_BARRIER_ITERATIONS):
         response, stiffness = barrier_response(point)
         change = (response - force) / wp.max(stiffness, TINY)
-        if change <= BARRIER_TOLERANCE * (ONE - point):
+        if change <= POINT_TOLERANCE * (ONE - point):
             break
         point += change
     return stiffness
