@@ -20,6 +20,7 @@ from mime_warp.kernels.base.warp_internals import launches_of, leaves_of, name_o
 
 GPU_THREADS = 4096  # of a traced launch. Each takes at least a chunk of the trace
 MOST_STAGES = 1 << 16
+MOST_MARKS = 1 << 10
 FIRST_CAPACITY = 1 << 10  # in chunks
 CHUNK_BYTES = trace.CHUNK_ENTRIES * trace.ENTRY_BYTES
 
@@ -79,7 +80,7 @@ class TracingLauncher(Launcher):
         super().__init__(device)
         zeros = partial(self.memory.zeros, Role.GRADIENT)
         self.words = zeros(trace.STATE_SIZE, wp.int64)
-        sizes = {"ends": MOST_STAGES if self.is_for_gpu else 2 * len(Mark), "marks": len(Mark)}
+        sizes = {"ends": MOST_STAGES if self.is_for_gpu else 2 * MOST_MARKS, "marks": MOST_MARKS}
         sizes |= dict.fromkeys(("count", "sweeping", "going"), 1)
         self._stages: Any = make(trace.Stages, **{name: zeros(size, int) for name, size in sizes.items()})
         self._threads = (self.as_on_cuda or GPU_THREADS) if self.is_for_gpu else 1
@@ -88,6 +89,8 @@ class TracingLauncher(Launcher):
         self._withheld: dict[tuple[int, ...], Array] = {}
         self._reasons: dict[tuple[str, str, str | None], int] = {}
         self._suspect = self._reason("a kernel that takes a float64 as a float32", "Leave its node out.")
+        self.preparations: list[Callable[[], None]] = []  # each is run before a substep's trace begins
+        self._inner_solves: dict[Callable[[Callable[[], None]], None], int] = {}  # the first mark of each
 
     @contextmanager
     def tracing(self, is_on: bool = True) -> Iterator[None]:
@@ -168,19 +171,38 @@ class TracingLauncher(Launcher):
         """Empty the trace."""
         self.by_one(trace.begin, 1, self.words, self._stages)
 
-    def mark(self, mark: Mark) -> None:
+    def mark(self, mark: int) -> None:
         self.by_one(trace.end_stage, 1, int(mark), self.words, self._stages)
 
     def judge(self, fits: Array) -> None:
         self.by_one(trace.judge, 1, self.words, self._stages, fits)
 
-    def sweep(self, last: Mark, first: Mark, adjoints: int = trace.TOTAL) -> None:
+    def sweep(self, last: int, first: int, adjoints: int = trace.TOTAL) -> None:
         def sweep_stage() -> None:
             self.by_one(trace.sweep, self._threads, self.words, adjoints, self._stages)
             self.by_one(trace.go_to_stage, 1, int(first), -1, self._stages)
 
         self.by_one(trace.go_to_stage, 1, int(first), int(last), self._stages)
         self.repeat(self._stages.going, sweep_stage)
+
+    @contextmanager
+    def inner_solve(self, transpose: Callable[[Callable[[], None]], None]) -> Iterator[None]:
+        """Around the equations of a solve among the force laws, with its solution as inputs.
+
+        Once all that follows is swept, `transpose` is to seed them. It is given what sweeps them alone.
+        """
+        first = self._inner_solves.setdefault(transpose, len(Mark) + 2 * len(self._inner_solves))
+        self.mark(first)
+        yield
+        self.mark(first + 1)
+
+    def sweep_to_start(self, last: int) -> None:
+        """Memory must be as the coupled solve left it."""
+        for transpose, first in reversed(self._inner_solves.items()):
+            self.sweep(last, first + 1)
+            transpose(partial(self.sweep, first + 1, first))
+            last = first + 1
+        self.sweep(last, Mark.START)
 
     def reserve(self) -> None:
         """On the host: make room for the trace, or twice the room if it has overflowed, and clear it."""

@@ -202,6 +202,8 @@ class Backward:
         launch = self.launch
         if self.adjoint:
             self.adjoint.reopen()
+        for prepare in launch.preparations:
+            prepare()
         launch.begin()
         for each in (self.state, self.commands, self.parameters):
             each.make_inputs()
@@ -225,13 +227,13 @@ class Backward:
         launch, last = self.launch, Mark.END
         for each in self._carried:
             each.seed()
+        self._load()
         if self.adjoint:
             launch.sweep(Mark.END, Mark.UNKNOWNS)
-            self._load()
             self.adjoint.reopen()
             self.adjoint.solve()
             last = Mark.BALANCE
-        launch.sweep(last, Mark.START)
+        launch.sweep_to_start(last)
         for each in (*self._carried, self.commands):
             each.collect()
         self.parameters.collect(adds=True)
