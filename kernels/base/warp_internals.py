@@ -108,13 +108,19 @@ def record_dtype(struct: Any) -> Any:
     return _member(struct, "numpy_dtype")()
 
 
+def struct_of(instance: Any) -> tuple[Any, dict[str, Any]]:
+    """The type of an instance of a struct, and its fields."""
+    struct = _member(instance, "_cls")
+    return struct, {name: getattr(instance, name) for name in _member(struct, "vars")}
+
+
 def leaves_of(argument: Any) -> Iterator[Any]:
     """The arrays and numbers that a kernel's argument holds: itself, or all fields of a struct."""
     if not wp.types.is_struct(argument):
         yield argument
         return
-    for name in _member(_member(argument, "_cls"), "vars"):
-        yield from leaves_of(getattr(argument, name))
+    for field in struct_of(argument)[1].values():
+        yield from leaves_of(field)
 
 
 def module_of(kernel: Any) -> Any:

@@ -25,6 +25,7 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import Span, span_of
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fields.dipoles import dipole_field, wrench_on
 from mime_warp.kernels.fields.finite import (
@@ -136,7 +137,7 @@ def density_of(forms: wp.ref[Forms], magnet: Magnet) -> vec3:
 @wp.func
 def is_rounding(square: f64, density: vec3, size: f64) -> bool:
     """Whether a squared charge is nothing, as on the faces that lie along M. `size` is the squared weight."""
-    return square <= f64(1e-24) * wp.length_sq(density) * size
+    return square <= f64(1e-24) * wp.length_sq(density) * size and not is_traced()
 
 
 @wp.func

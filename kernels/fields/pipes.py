@@ -12,6 +12,7 @@ from mime_warp.kernels.base.algebra import FOUR, HALF, ONE, TAU, TWO, ZERO, f64,
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spans import span_of
 from mime_warp.kernels.base.thresholds import LARGEST_FIELD_ROTATION
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fields.complex_numbers import phasor, times
 from mime_warp.kernels.types.clock import Clock, limit_substep
@@ -87,7 +88,7 @@ def evaluate(
         if fraction <= ONE:
             speed = TWO * pipes.mean_speed[row] * (ONE - fraction * fraction)
             slope = -FOUR * pipes.mean_speed[row]
-            if pipes.amplitude[row] != ZERO:
+            if pipes.amplitude[row] != ZERO or is_traced():
                 number = pipes.womersley[row]
                 wall = bessel(number, ROOT_HALF * number)
                 here = bessel(number * fraction, ROOT_HALF * number)

@@ -10,12 +10,14 @@ import math
 import warp as wp
 
 from mime_warp.kernels.base.algebra import FOUR, HALF, ONE, TAU, THREE, TWO, ZERO, f64, mat33, vec3
+from mime_warp.kernels.base.tracing import frozen, is_traced
 from mime_warp.kernels.fields.values import FieldValue, turned
 
 PI = f64(math.pi)
 SMALL_MODULUS = f64(1e-3)  # of k^2: below it three terms of a series are better than a difference
 NEAR_AXIS = f64(3e-3)  # likewise, of rho over the distance to the nearer rim
 ON_CIRCLE = f64(1e-28)  # of kc^2: nearer than this, the field is infinite as far as rounding can tell
+NUDGE = f64(1e-7)  # of the radius: see `regular`
 
 
 @wp.func
@@ -89,8 +91,22 @@ def polar_axes(point: vec3, rho: f64) -> mat33:
 
 
 @wp.func
-def loop_field(point: vec3) -> FieldValue:
+def regular(a: f64, point: vec3) -> vec3:
+    """On a trace, a point is moved off the axis and off the side, where the formulas lose a derivative."""
+    if is_traced():
+        outward = frozen(vec3(point[0], point[1], ZERO))
+        rho = wp.length(outward)
+        if rho < NUDGE * a:
+            return point + vec3(TWO * NUDGE * a, ZERO, ZERO)
+        if wp.abs(rho - a) < NUDGE * a:
+            return point - TWO * NUDGE * wp.sign(a - rho) * outward
+    return point
+
+
+@wp.func
+def loop_field(given: vec3) -> FieldValue:
     """Of the unit circle, over mu0 times its current. It is zero on the wire."""
+    point = regular(ONE, given)
     rho = wp.sqrt(point[0] * point[0] + point[1] * point[1])
     zeta = point[2]
     circle = circle_of(ONE, rho, zeta)
@@ -115,8 +131,9 @@ def gamma_of(a: f64, rho: f64) -> f64:
 
 
 @wp.func
-def cylinder_attraction(a: f64, half_height: f64, point: vec3) -> vec3:
+def cylinder_attraction(a: f64, half_height: f64, given: vec3) -> vec3:
     """The gradient of its Newtonian potential, the integral of 1 / r over its volume."""
+    point = regular(a, given)
     rho = wp.sqrt(point[0] * point[0] + point[1] * point[1])
     gamma = gamma_of(a, rho)
     total = vec3()
@@ -136,11 +153,12 @@ def cylinder_attraction(a: f64, half_height: f64, point: vec3) -> vec3:
 
 
 @wp.func
-def cylinder_field(a: f64, half_height: f64, polarization: vec3, point: vec3) -> FieldValue:
+def cylinder_field(a: f64, half_height: f64, polarization: vec3, given: vec3) -> FieldValue:
     """B is the Hessian of the cylinder's Newtonian potential U times J / (4 pi), plus J inside.
 
     It is zero on a rim.
     """
+    point = regular(a, given)
     rho = wp.sqrt(point[0] * point[0] + point[1] * point[1])
     gamma = gamma_of(a, rho)
     beyond = wp.abs(point[2]) - half_height

@@ -22,6 +22,7 @@ from mime_warp.kernels.base.algebra import (
     mat33,
     mat66,
     vec3,
+    vec6,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.spans import Span
@@ -39,6 +40,7 @@ from mime_warp.kernels.fluids.thresholds import (
     LARGEST_NODE,
     LEAST_HEIGHT,
     LEAST_WALL_DISTANCE,
+    LEAST_WALL_FINENESS,
     REST_STEPS,
     SCREENING_LENGTH,
     SHIFT,
@@ -75,12 +77,15 @@ class Anchor:
     mode: int  # `OPEN`, `FLAT` or `CAVITY`
     wall: int  # the nearest then
     is_carried: int  # 1 if the fluid moves with that, since it is the plane or the whole enclosure
+    is_enclosed: int
+    fineness: wp.float32  # of its solve
     step: wp.int64  # of its world
     position: vec3  # m: of its centre then
     axes: mat33  # of its points
     distance: f64  # m: to the nearest wall, with its lift
     screening: f64  # m: the length beyond which walls stifle its flow
     resistance: mat66  # what they add, for a viscosity of 1 Pa s
+    variation: vec6  # m^2/s: zero. On a trace, the change of their forces with the pose, against the flow
 
 
 @wp.struct
@@ -128,13 +133,19 @@ def core_of(shape: Shape, axes: mat33) -> mat33:
 
 
 @wp.func
-def change_since(anchor: Anchor, shape: Shape, survey: Survey, position: vec3, axes: mat33) -> f64:
-    """In units of what calls for a new solve."""
-    least = LEAST_HEIGHT * shape.spacing
-    distance = survey.distance + survey.lift
-    clearance = wp.max(wp.min(distance, anchor.distance) - shape.radius, ZERO) + least
+def clearance_at(shape: Shape, distance: f64) -> f64:
+    """In m: the move over which its walls' drag changes, at that `distance` with its lift."""
+    clearance = wp.max(distance - shape.radius, ZERO) + LEAST_HEIGHT * shape.spacing
     if shape.is_round == 0:  # much of it is further off than its nearest point
         clearance += shape.spacing
+    return clearance
+
+
+@wp.func
+def change_since(anchor: Anchor, shape: Shape, survey: Survey, position: vec3, axes: mat33) -> f64:
+    """In units of what calls for a new solve."""
+    distance = survey.distance + survey.lift
+    clearance = clearance_at(shape, wp.min(distance, anchor.distance))
     turn = axes - anchor.axes
     tilt = core_of(shape, axes) - core_of(shape, anchor.axes)
     nearing = (wp.abs(distance - anchor.distance) + HALF * wp.sqrt(wp.ddot(tilt, tilt))) / (
@@ -164,9 +175,9 @@ def choose_swimmers(
         anchor = cavities.anchors[index]
         position = solids.frames[swimmer.solid].position
         axes = point_axes(shapes, solids, swimmer)
-        is_rested = clock.steps[swimmer.world] >= anchor.step + wp.int64(REST_STEPS)
+        is_rested = clock.steps[swimmer.world] >= anchor.step + wp.int64(swimmer.fineness * f64(REST_STEPS))
         change = change_since(anchor, shapes.items[swimmer.shape], survey, position, axes)
-        is_due = change > wp.where(is_rested, ONE, URGENT_CHANGE)
+        is_due = change > swimmer.fineness * wp.where(is_rested, ONE, URGENT_CHANGE)
         # The nearest wall stands for the plane, so one that passes by must not take its place.
         is_due = is_due or (anchor.mode == FLAT and anchor.wall != survey.wall)
         for place in range(swimmer.walls.first, wp.where(is_rested, swimmer.walls.end, 0)):
@@ -179,6 +190,7 @@ def choose_swimmers(
         elif not is_due:
             continue
         anchor.step = clock.steps[swimmer.world]
+        anchor.fineness = wp.float32(wp.max(swimmer.fineness, LEAST_WALL_FINENESS))
         anchor.wall = survey.wall
         anchor.position = position
         anchor.axes = axes
@@ -248,6 +260,7 @@ def judge_walls(launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavitie
             nearness, ONE / (FARTHEST_HIT * wp.max(survey.distance, shape.radius))
         )
         is_enclosed = f64(hits) >= ENCLOSED * f64(rays)
+        cavities.anchors[index].is_enclosed = int(is_enclosed)
         is_carried = is_enclosed
         for node in range(first, wp.where(is_enclosed, first + rays, first)):
             if cavities.nodes[node].wall < 0 or cavities.lengths[node] > ENCLOSURE_REACH / nearness:
@@ -265,8 +278,8 @@ def between_walls(solids: Solids, swimmer: Swimmer, given: Node, position: vec3)
     any_moves = bool(False)
     for place in range(swimmer.walls.first, swimmer.walls.end):
         any_moves = any_moves or solids.items[wall_at(solids, swimmer, place)].motion != STILL
-    first = Near(-1, HUGE, vec3())
-    second = Near(-1, HUGE, vec3())
+    first = Near(-1, HUGE, vec3(), -1)
+    second = Near(-1, HUGE, vec3(), -1)
     for place in range(swimmer.walls.first, wp.where(any_moves, swimmer.walls.end, 0)):
         near = nearest_of(solids, wall_at(solids, swimmer, place), position, second.distance)
         near.distance = wp.max(near.distance, TINY)

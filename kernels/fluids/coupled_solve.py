@@ -10,6 +10,7 @@ from mime_warp.kernels.base.algebra import ONE, ZERO, angular, f64, joined, line
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.spatial import twist_at, wrench_from
+from mime_warp.kernels.base.tracing import frozen, is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.coupled_types import (
     Coupling,
@@ -19,7 +20,12 @@ from mime_warp.kernels.fluids.coupled_types import (
     own_mobility,
     owner_of,
 )
-from mime_warp.kernels.fluids.thresholds import COUPLING_TOLERANCE, FILM_SLOTS, MOST_COUPLING_ITERATIONS
+from mime_warp.kernels.fluids.thresholds import (
+    COUPLING_TOLERANCE,
+    FILM_SLOTS,
+    LEAST_COUPLING_FINENESS,
+    MOST_COUPLING_ITERATIONS,
+)
 from mime_warp.kernels.fluids.types import Flows, Shapes, Solids, Swimmers, deforms, point_axes, template_of
 from mime_warp.kernels.types.clock import Clock, is_cold, is_stepping
 from mime_warp.kernels.types.summaries import WRENCH_SUM
@@ -133,12 +139,15 @@ def answer_points(
         axes = point_axes(shapes, solids, swimmer)
         count = swimmer.points.end - swimmer.points.first
         row = shape.first_block + (point - swimmer.points.first) * count
-        force = vec3()
-        for k in range(count):
-            force += mat33(shapes.blocks[row + k]) * coupling.flows[swimmer.points.first + k]
         rigid = shapes.points[template_of(shapes, swimmer, point)].loads * joined(
             linear(twist) * axes, angular(twist) * axes
         )
+        force = vec3()
+        if is_traced():  # the slips in its axes are the unknowns, so nothing else moves this part
+            force = frozen((coupling.trial[point] * axes / swimmer.viscosity - rigid) / shape.radius)
+        else:
+            for k in range(count):
+                force += mat33(shapes.blocks[row + k]) * coupling.flows[swimmer.points.first + k]
         coupling.trial[point] = swimmer.viscosity * (axes * (shape.radius * force + rigid))
 
 
@@ -180,12 +189,13 @@ def sum_products(launch: LaunchRange, is_whole: int, swimmers: Swimmers, couplin
             continue
         points = swimmer.points.end - swimmer.points.first
         slots = wp.where(coupling.films.shape[0] > 0, FILM_SLOTS, 0)
+        fineness = wp.max(swimmer.fineness, LEAST_COUPLING_FINENESS)
         total = vec3()
         for k in range(points + slots):
             entry = swimmer.points.first + k
             if k < points:
                 own = own_mobility(swimmer, coupling, entry)
-                total[2] += own * wp.length_sq(coupling.trial[entry])
+                total[2] += fineness * own * wp.length_sq(coupling.trial[entry])
             else:
                 slot = first_slot(index) + k - points
                 entry = swimmers.owners.shape[0] + slot

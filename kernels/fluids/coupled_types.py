@@ -60,7 +60,7 @@ class PairFilm:
 class Descent:
     is_solving: int
     iterations: int
-    power: f64  # W: about what the swimmers dissipate
+    power: f64  # W: about what the swimmers dissipate, times their fineness
     rz: f64
     alpha: f64
     beta: f64

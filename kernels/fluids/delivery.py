@@ -11,6 +11,7 @@ from mime_warp.kernels.fluids.films import Films, facing_area, resolved_clearanc
 from mime_warp.kernels.fluids.inertia import excess_drag
 from mime_warp.kernels.fluids.own_loads import wall_velocity
 from mime_warp.kernels.fluids.types import BODY, LINK, Flows, FluidPorts, Shapes, Skin, Solids, Swimmers
+from mime_warp.kernels.fluids.variations import is_varied
 
 wp.set_module_options(OPTIONS)
 
@@ -79,7 +80,7 @@ def deliver_skin(
                     solids, survey, cavities.anchors[index], center, near.solid, foot, foot
                 )
         row = swimmer.resistance_row + own.vertex
-        if swimmer.density > ZERO:
+        if (swimmer.density > ZERO or is_varied(swimmer.density)) and ports.nodal_added_masses.shape[0] > 0:
             # Both act across the surface, and add up to those of the whole shape.
             normal = wp.normalize(sample.area)
             across = wp.outer(normal, normal)

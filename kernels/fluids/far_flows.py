@@ -166,6 +166,22 @@ def targets_of(swimmers: Swimmers, coupling: Coupling, far: FarFlows, first: int
     return targets
 
 
+@wp.func
+def completed(summed: vec3, swimmers: Swimmers, coupling: Coupling, center: vec3, point: int) -> vec3:
+    """The flow at a `point`, from the sum of Stokeslets. For a blob, the two differ."""
+    index = swimmers.owners[point]
+    flow = vec3(summed)
+    if deforms(swimmers.items[index]):
+        flow -= own_mobility(swimmers.items[index], coupling, point) * coupling.trial[point]
+        flow += linear(twist_at(coupling.impedances[index].push, swimmers.positions[point] - center))
+    return flow
+
+
+@wp.func
+def lane_of(vectors: Vectors, lane: int) -> vec3:
+    return vec3(wp.vec3f(vectors.x[lane], vectors.y[lane], vectors.z[lane]))
+
+
 @wp.kernel
 def sum_flows(launch: LaunchRange, swimmers: Swimmers, coupling: Coupling, far: FarFlows) -> None:
     """Of the trial, at each point. It leaves out a rigid swimmer's own response, and a blob's own flow."""
@@ -219,8 +235,6 @@ def sum_flows(launch: LaunchRange, swimmers: Swimmers, coupling: Coupling, far: 
                 continue
             cell = after(cell)
         for point in range(first, wp.min(first + 8, swimmer.points.end)):
-            flow = vec3(wp.vec3f(total.x[point - first], total.y[point - first], total.z[point - first]))
-            if deforms(swimmer):
-                flow -= own_mobility(swimmer, coupling, point) * coupling.trial[point]
-                flow += linear(twist_at(coupling.impedances[index].push, swimmers.positions[point] - center))
-            coupling.flows[point] = flow
+            coupling.flows[point] = completed(
+                lane_of(total, point - first), swimmers, coupling, center, point
+            )

@@ -23,9 +23,10 @@ from mime_warp.kernels.base.algebra import (
     vec3,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Anchor
-from mime_warp.kernels.fluids.queries import Near, nearest_wall
+from mime_warp.kernels.fluids.queries import Near, nearest_on, nearest_wall
 from mime_warp.kernels.fluids.thresholds import (
     FILM_REACH,
     LEAST_CAVITY_CLEARANCE,
@@ -227,8 +228,12 @@ def find_clearances(
         room = swimmers.surveys[index].distance - wp.length(
             swimmers.positions[point] - solids.frames[swimmer.solid].position
         )
-        wall = Near(-1, reach, vec3())
-        if room < reach and not has_closed_form(shape, anchors[index]):
+        wall = Near(-1, reach, vec3(), -1)
+        if is_traced():  # the search has been made
+            wall = films.walls[point]
+            if wall.solid >= 0:
+                wall = nearest_on(solids, wall.solid, wall.triangle, swimmers.positions[point], HUGE)
+        elif room < reach and not has_closed_form(shape, anchors[index]):
             wall = nearest_wall(solids, swimmer, swimmers.positions[point], reach)
         films.walls[point] = wall
         films.clearances[point] = HUGE

@@ -5,6 +5,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HALF, joined, mat33, mat66, orientation_of, pose7, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import turned_block
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 
 wp.set_module_options(OPTIONS)
@@ -52,7 +53,7 @@ def resist(
     """`laws` gives each row's place in `own`. `gradients` is empty for uniform flows."""
     for row in grid_stride(launch, wp.tid()):
         matrix = own[laws[row]].matrix
-        if own[laws[row]].is_round == 0:
+        if own[laws[row]].is_round == 0 or is_traced():
             matrix = turned_block(matrix, wp.quat_to_matrix(orientation_of(poses[row])))
         spin = vec3()
         if gradients.shape[0] > 0:

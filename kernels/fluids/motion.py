@@ -8,6 +8,7 @@ from mime_warp.kernels.base.algebra import (
     ONE,
     THREE,
     TINY,
+    TWO,
     ZERO,
     f64,
     identity,
@@ -23,7 +24,9 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.rotation import rotation_vector
 from mime_warp.kernels.base.spatial import twist_at
 from mime_warp.kernels.base.spectral import svd
+from mime_warp.kernels.base.tracing import frozen, is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
+from mime_warp.kernels.fluids.loads import spin_of
 from mime_warp.kernels.fluids.queries import nearest_wall
 from mime_warp.kernels.fluids.thresholds import LEAST_HEIGHT
 from mime_warp.kernels.fluids.types import (
@@ -129,6 +132,18 @@ def place_points(
         skin.velocities[point] = velocity
 
 
+@wp.func
+def fitted_axes(moments: mat33) -> mat33:
+    """The rotation of their polar decomposition. Its factors have no derivative where stretches repeat."""
+    left, _stretches, right = svd(frozen(moments / wp.sqrt(wp.ddot(moments, moments))))
+    axes = left * wp.transpose(right)
+    if is_traced():
+        stretch = moments * wp.transpose(axes)
+        turn = wp.inverse(frozen(wp.trace(stretch) * identity() - stretch)) * (TWO * spin_of(stretch))
+        axes += wp.skew(turn - frozen(turn)) * axes
+    return axes
+
+
 @wp.kernel
 def fit_frames(launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Swimmers, skin: Skin) -> None:
     """Of the swimmers that deform: the rigid motion that fits their blobs best."""
@@ -154,9 +169,8 @@ def fit_frames(launch: LaunchRange, shapes: Shapes, solids: Solids, swimmers: Sw
             moments += wp.outer(shapes.points[own].area * arm, shapes.points[own].position)
             inertia += shapes.points[own].area * (wp.length_sq(arm) * identity() - wp.outer(arm, arm))
             momentum += shapes.points[own].area * wp.cross(arm, skin.velocities[point])
-        left, _stretches, right = svd(moments / wp.sqrt(wp.ddot(moments, moments)))
         frame = Frame()
-        frame.axes = left * wp.transpose(right)
+        frame.axes = fitted_axes(moments)
         frame.position = center - frame.axes * at_rest
         frame.twist = twist_at(
             joined(velocity, inverse_of_positive(inertia) * momentum), frame.position - center

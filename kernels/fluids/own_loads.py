@@ -18,6 +18,7 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import block_from, turned_block, twist_at, wrench_from
+from mime_warp.kernels.base.tracing import frozen, is_traced, revalued
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Anchor, Cavities, first_ray
 from mime_warp.kernels.fluids.films import (
@@ -35,7 +36,7 @@ from mime_warp.kernels.fluids.films import (
     squeezed_share,
 )
 from mime_warp.kernels.fluids.inertia import with_inertia
-from mime_warp.kernels.fluids.lanes import Lanes, Quad, along, force_of
+from mime_warp.kernels.fluids.lanes import Lanes, Quad, Triple, along, force_of
 from mime_warp.kernels.fluids.loads import spin_of
 from mime_warp.kernels.fluids.stokeslets import EIGHT_PI
 from mime_warp.kernels.fluids.types import (
@@ -51,10 +52,12 @@ from mime_warp.kernels.fluids.types import (
     Swimmers,
     carrier_of,
     deforms,
+    mat36,
     point_axes,
     template_of,
     velocity_at,
 )
+from mime_warp.kernels.fluids.variations import is_varied
 from mime_warp.kernels.types.clock import Clock, is_cold
 
 wp.set_module_options(OPTIONS)
@@ -231,6 +234,21 @@ def load_of(lanes: Lanes, radius: f64) -> vec6:
     return result
 
 
+@wp.func
+def loads_of(forces: Triple, radius: f64) -> mat36:
+    """In m: `load_of`, for a unit velocity along each axis."""
+    loads = mat36()
+    for k in range(3):
+        loads[k] = load_of(forces[k], radius)
+    return loads
+
+
+@wp.func
+def uneven_flow(flows: Flows, probe: int, center: vec3, flow: vec6) -> vec3:
+    """In m/s: what the twist `flow` leaves of the flow at a `probe`."""
+    return flows.velocities[probe] - linear(twist_at(flow, flows.positions[probe] - center))
+
+
 @wp.kernel
 def find_loads(
     launch: LaunchRange,
@@ -273,26 +291,25 @@ def find_loads(
         # What is not a rigid motion in the flow: its load in unbounded fluid, and what the walls add to that
         free = vec6()
         lanes = Lanes()
+        traced = anchor.variation  # has the derivatives of `lanes`
         for point in range(swimmer.points.first, wp.where(deforms(swimmer), 0, swimmer.points.end)):
             rest = flows.velocities[point] - linear(twist_at(flow, flows.positions[point] - frame.position))
             free += (rest * axes) * shapes.points[template_of(shapes, swimmer, point)].loads
             if swimmers.surveys[index].wall >= 0:
-                probe = point + swimmers.owners.shape[0]
-                rest = flows.velocities[probe] - linear(
-                    twist_at(flow, flows.positions[probe] - frame.position)
-                )
+                rest = uneven_flow(flows, point + swimmers.owners.shape[0], frame.position, flow)
                 node = cavities.spans[index].first + point - swimmer.points.first
-                lanes += along(wp.vec3f(rest), force_of(solution[node]))
+                lanes += along(wp.vec3f(frozen(rest)), force_of(solution[node]))
+                if is_traced():
+                    traced += rest * loads_of(force_of(solution[node]), shape.radius)
         if anchor.mode == CAVITY and anchor.is_carried == 0:
             for node in range(first_ray(cavities, index), cavities.spans[index].end):
                 own = cavities.nodes[node]
                 if own.wall >= 0:
                     place = frame.position + shape.radius * vec3(own.position)
-                    moving = wp.vec3f(velocity_at(solids.frames[own.wall], place))
+                    moving = wp.vec3f(frozen(velocity_at(solids.frames[own.wall], place)))
                     if own.other >= 0:
-                        moving = wp.lerp(
-                            moving, wp.vec3f(velocity_at(solids.frames[own.other], place)), own.blend
-                        )
+                        other = frozen(velocity_at(solids.frames[own.other], place))
+                        moving = wp.lerp(moving, wp.vec3f(other), own.blend)
                     lanes -= (
                         along(moving, force_of(solution[node])) + wp.dot(moving, own.area) * solution[node][3]
                     )
@@ -301,7 +318,7 @@ def find_loads(
         loads.resistance = swimmer.viscosity * (turned_block(shape.resistance, axes) + anchor.resistance)
         loads.resolved = swimmer.viscosity * turned_block(shape.resolved, axes)
         unbounded = swimmer.viscosity * joined(axes * linear(free), axes * angular(free))
-        of_walls = swimmer.viscosity * load_of(lanes, shape.radius)
+        of_walls = swimmer.viscosity * revalued(traced, load_of(lanes, shape.radius))
         loads.background = loads.resistance * flow + unbounded + of_walls
         if has_plane[swimmer.world] == 1:
             loads.resolved = loads.resolved + swimmer.viscosity * anchor.resistance
@@ -317,7 +334,7 @@ def find_loads(
             if not deforms(swimmer):
                 loads = whole
         substep = clock.substeps[swimmer.world]
-        if swimmer.density > ZERO:
+        if swimmer.density > ZERO or is_varied(swimmer.density):
             loads.added_mass = swimmer.density * turned_block(shape.added_mass, frame.axes)
             if not is_cold(substep) and vessel == swimmers.histories[index].vessel:
                 loads.acceleration = (velocity - swimmers.histories[index].flow) / substep.inertia_dt

@@ -15,6 +15,7 @@ class Near:
     solid: int  # or -1
     distance: f64  # m: negative past a confinement
     normal: vec3  # toward the fluid
+    triangle: int  # in `Solids.corners`, if it is a mesh
 
 
 @wp.func
@@ -23,10 +24,17 @@ def squared_distance(point: vec3, box: BvhNode) -> f64:
 
 
 @wp.func
+def nearest_of_triangle(solids: Solids, solid: int, triangle: int, point: vec3) -> Near:
+    corners = solids.corners[triangle]
+    nearest = vertex_triangle(corners[0] - point, corners[1] - point, corners[2] - point)
+    return Near(solid, nearest.distance, nearest.normal, triangle)
+
+
+@wp.func
 def nearest_of_mesh(solids: Solids, solid: int, point: vec3, reach: f64) -> Near:
     """In its frame. With no `reach` to cull by, it first descends to the triangle that seems nearest."""
     root = solids.items[solid].root
-    result = Near(-1, reach, vec3())
+    result = Near(-1, reach, vec3(), -1)
     node = int(root)
     is_guessing = bool(reach >= HUGE)
     while node < solids.nodes[root].skip:
@@ -36,10 +44,9 @@ def nearest_of_mesh(solids: Solids, solid: int, point: vec3, reach: f64) -> Near
             continue
         node += 1
         if box.item >= 0:
-            corners = solids.corners[solids.items[solid].first_triangle + box.item]
-            nearest = vertex_triangle(corners[0] - point, corners[1] - point, corners[2] - point)
-            if nearest.distance < result.distance:
-                result = Near(solid, nearest.distance, nearest.normal)
+            near = nearest_of_triangle(solids, solid, solids.items[solid].first_triangle + box.item, point)
+            if near.distance < result.distance:
+                result = near
             if is_guessing:
                 is_guessing = False
                 node = root
@@ -51,13 +58,15 @@ def nearest_of_mesh(solids: Solids, solid: int, point: vec3, reach: f64) -> Near
 
 
 @wp.func
-def nearest_of(solids: Solids, solid: int, position: vec3, reach: f64) -> Near:
-    """Its `solid` is -1 unless it is within `reach` [m]."""
+def nearest_on(solids: Solids, solid: int, triangle: int, position: vec3, reach: f64) -> Near:
+    """As `nearest_of`. A mesh is searched only if the `triangle` is -1."""
     axes = solids.frames[solid].axes
     point = (position - solids.frames[solid].position) * axes
     form = solids.items[solid].form
-    result = Near(solid, point[2], vec3(ZERO, ZERO, ONE))
-    if form == MESH:
+    result = Near(solid, point[2], vec3(ZERO, ZERO, ONE), -1)
+    if triangle >= 0:
+        result = nearest_of_triangle(solids, solid, triangle, point)
+    elif form == MESH:
         result = nearest_of_mesh(solids, solid, point, reach)
     elif form != PLANE:
         outward = vec3(point[0], point[1], wp.where(form == TUBE, ZERO, point[2]))
@@ -69,6 +78,12 @@ def nearest_of(solids: Solids, solid: int, position: vec3, reach: f64) -> Near:
     result.solid = wp.where(result.distance < reach, result.solid, -1)
     result.normal = axes * result.normal
     return result
+
+
+@wp.func
+def nearest_of(solids: Solids, solid: int, position: vec3, reach: f64) -> Near:
+    """Its `solid` is -1 unless it is within `reach` [m]."""
+    return nearest_on(solids, solid, -1, position, reach)
 
 
 @wp.func
@@ -88,7 +103,7 @@ def wall_at(solids: Solids, swimmer: Swimmer, place: int) -> int:
 
 @wp.func
 def nearest_wall(solids: Solids, swimmer: Swimmer, position: vec3, reach: f64) -> Near:
-    result = Near(-1, reach, vec3())
+    result = Near(-1, reach, vec3(), -1)
     for place in range(swimmer.walls.first, swimmer.walls.end):
         near = nearest_of(solids, wall_at(solids, swimmer, place), position, wp.max(result.distance, ZERO))
         if near.solid >= 0 and near.distance < result.distance:

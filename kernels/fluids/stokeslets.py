@@ -31,10 +31,8 @@ def dot_of(vectors: Vectors, vector: wp.vec3f) -> Lanes:
 
 
 @wp.func(inline=True)
-def squares_of(vectors: Vectors) -> Lanes:
-    return plus_product(
-        plus_product(product(vectors.x, vectors.x), vectors.y, vectors.y), vectors.z, vectors.z
-    )
+def dots_of(first: Vectors, second: Vectors) -> Lanes:
+    return plus_product(plus_product(product(first.x, second.x), first.y, second.y), first.z, second.z)
 
 
 @wp.func(inline=True)
@@ -61,7 +59,7 @@ def plus_blob(total: Vectors, targets: Vectors, source: wp.vec3f, blurs: Lanes, 
     far field. It is still positive definite, and has no divergence.
     """
     offsets = from_source(targets, source)
-    squares = squares_of(offsets)
+    squares = dots_of(offsets, offsets)
     inverse = inverse_root(plus(squares, 1.0, blurs))
     inverse_square = product(inverse, inverse)
     fraction = product(blurs, inverse_square)
@@ -82,7 +80,7 @@ def plus_image(
 ) -> Vectors:
     """What a plane with no slip adds to a force's flow (Blake 1971)."""
     offsets = from_source(targets, source - 2.0 * height * normal)
-    inverse = inverse_root(squares_of(offsets))
+    inverse = inverse_root(dots_of(offsets, offsets))
     inverse_square = product(inverse, inverse)
     cube = product(inverse, inverse_square)
     upward = wp.dot(force, normal)

@@ -26,6 +26,7 @@ FLATNESS = f64(0.004)
 FAR_FLATNESS = f64(0.25)
 SCREENING_LENGTH = f64(0.43)  # in harmonic means of the hits: it gives the far field of Blake's image
 
+# These, down to `WARM_TOLERANCE`, are multiplied by a swimmer's fineness.
 # The walls are solved for again once the body has moved by one of these, if it has taken `REST_STEPS` since.
 CLEARANCE_CHANGE = f64(0.01)  # of its clearance
 SHIFT = f64(0.05)  # of its distance from the nearest wall
@@ -36,7 +37,17 @@ WALL_TOLERANCE = wp.float32(3e-4)  # r.z over the resistance, which errs by a fe
 # The result is soon as stale as the last one was. So r.z need only fall by the first, and to the second.
 WARM_REDUCTION = wp.float32(0.1)
 WARM_TOLERANCE = wp.float32(1e-2)
+LEAST_WALL_FINENESS = f64(1e-5)  # of those tolerances: float32 allows no closer solve
 MOST_WALL_ITERATIONS = wp.constant(80)
+
+# For gradients, the walls are solved for again at poses to either side. Small steps would magnify the jumps
+# where a ray leaves a wall; these have an error of about their square.
+SLOPE_SHIFT = f64(0.02)  # of its clearance
+SLOPE_TURN = f64(0.03)  # rad, at most
+SLOPE_FINENESS = f64(1e-3)
+# A cavity's resistance errs only to second order under its unmoved forces, and alike on both sides.
+# So unless a flow needs the change of the forces too, it is solved for only where its nodes have jumped.
+JUMP_FINENESS = f64(10.0)
 
 # --- Lubrication ---
 
@@ -61,5 +72,6 @@ TOUCHING_FILM_MASS = f64(0.05)
 # Of a body's last step, in what the fluid's solve takes it to be doing. At 1 a stiff film would ring.
 RELAXATION = f64(0.75)
 SAME_PLANE = f64(1e-3)  # in rad, and in distances from it
-COUPLING_TOLERANCE = f64(1e-6)  # r.z over the power that the bodies dissipate
+COUPLING_TOLERANCE = f64(1e-6)  # r.z over the power that the bodies dissipate, at a fineness of 1
+LEAST_COUPLING_FINENESS = f64(1e-6)  # float32 allows no closer solve
 MOST_COUPLING_ITERATIONS = wp.constant(100)

@@ -141,6 +141,7 @@ class Swimmer:
     viscosity: f64  # Pa s
     density: f64  # kg/m^3 of the fluid
     roughness: f64  # m
+    fineness: f64  # its `tolerance` over the default one, or 1 if that is less
     volume: f64  # m^3
     half_thickness: f64  # m, of a shell
     mass: f64  # kg

@@ -360,11 +360,12 @@ def descend(launch: LaunchRange, cavities: Cavities, system: WallSystem, any_sol
         if is_flat:  # its next trial is not known yet
             remaining = wp.where(progress.iterations == 0, power, rz)
         enough = progress.enough
+        fineness = cavities.anchors[index].fineness
         if progress.iterations == 0 and cavities.is_solving[index] == WARM and not is_flat:
-            enough = wp.min(WARM_REDUCTION * remaining, WARM_TOLERANCE * power)
+            enough = wp.min(WARM_REDUCTION * remaining, fineness * WARM_TOLERANCE * power)
         is_unsolved = bool(False)
         for k in range(6):
-            allowed_error = wp.max(WALL_TOLERANCE * wp.abs(power[k]), enough[k])
+            allowed_error = wp.max(fineness * WALL_TOLERANCE * wp.abs(power[k]), enough[k])
             is_unsolved = is_unsolved or (remaining[k] > allowed_error and alpha[k] != 0.0)
         system.progress[index] = Progress(progress.iterations + 1, rz, enough)
         if is_unsolved and progress.iterations < MOST_WALL_ITERATIONS:

@@ -12,7 +12,7 @@ import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
 from mime_warp.arrays import Ints
-from mime_warp.kernels.base.warp_internals import record_dtype, scalar_type
+from mime_warp.kernels.base.warp_internals import record_dtype, scalar_type, struct_of
 
 Array = Any  # a Warp array; its stubs do not describe views, structs or generic element types
 Shape = int | tuple[int, ...]
@@ -161,16 +161,27 @@ def make(struct: Any, **fields: Any) -> Any:
     return instance
 
 
+def remade(instance: Any, **fields: Any) -> Any:
+    """A copy of an instance of a Warp struct, with other values of some `fields`."""
+    struct, own = struct_of(instance)
+    return make(struct, **own | fields)
+
+
 def repeated(row: Array, times: int, length: int) -> Array:
     """(times, length), with all rows in the memory of `row`, which the caller keeps alive."""
     shape, strides = (times, length), (0, *row.strides)
     return wp.array(ptr=row.ptr, dtype=row.dtype, shape=shape, strides=strides, device=row.device)
 
 
-def words_of(array: Array) -> Array:
-    """The memory of a contiguous array, which the caller keeps alive, as 32-bit integers."""
+def viewed(array: Array, dtype: Any) -> Array:
+    """The memory of a contiguous array, which the caller keeps alive, as a list of another type."""
     first, end = span_of(array)
-    return wp.array(ptr=first, dtype=int, shape=(end - first) // 4, device=array.device)
+    length = (end - first) // wp.types.type_size_in_bytes(dtype)
+    return wp.array(ptr=first, dtype=dtype, shape=length, device=array.device)
+
+
+def words_of(array: Array) -> Array:
+    return viewed(array, wp.int32)
 
 
 def span_of(array: Array) -> tuple[int, int]:

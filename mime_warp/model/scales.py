@@ -118,11 +118,18 @@ def default_gap(model: BodyModel) -> float:
     return min(GAP_OF_SIZE * model.size, most or np.inf)
 
 
+def _gap_of(model: BodyModel, conditions: Conditions) -> float:
+    return model.gap or conditions.gap or default_gap(model)
+
+
+def default_tolerance(model: BodyModel, conditions: Conditions) -> float:
+    """In m/s, of a body that moves."""
+    toppling = float(np.sqrt(STANDARD_GRAVITY * model.size))
+    return min(TOLERANCE_OF_GAP * _gap_of(model, conditions) / conditions.dt, TOLERANCE_OF_FALL * toppling)
+
+
 def _of_moving(model: BodyModel, conditions: Conditions) -> Scales:
-    dt, gap = conditions.dt, model.gap or conditions.gap or default_gap(model)
-    speed = min(
-        TOLERANCE_OF_GAP * gap / dt, TOLERANCE_OF_FALL * float(np.sqrt(STANDARD_GRAVITY * model.size))
-    )
+    gap, speed = _gap_of(model, conditions), default_tolerance(model, conditions)
     scales = Scales(gap, conditions.stick_speed or STICK_OF_TOLERANCE * speed, conditions.tolerance or speed)
     return with_compliances(scales, model, model.effective_mass, conditions) if model.yields else scales
 

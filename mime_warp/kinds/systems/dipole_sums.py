@@ -9,6 +9,7 @@ import warp as wp
 from mime_warp.arrays import Ints
 from mime_warp.backend.kd_trees import KdForest
 from mime_warp.backend.memory import Array, make
+from mime_warp.core.errors import not_differentiated
 from mime_warp.kernels.base.algebra import f64, mat33, vec2, vec3
 from mime_warp.kernels.fields import dipole_sums, multipoles
 from mime_warp.kernels.fields.dipoles import Dipole
@@ -88,7 +89,10 @@ class DipoleSums:
 
     def sort(self) -> None:
         """After the dipoles have moved."""
-        for tree in self._trees.values():
+        for node, tree in self._trees.items():
+            if self._group.launcher.is_tracing:
+                what = f"the tree that sums the fields of the copies of '{node}'"
+                raise not_differentiated(what, f"Give it fewer than {LEAST_DIPOLES} copies.", node)
             tree.sort()
 
     def add_up(self) -> None:

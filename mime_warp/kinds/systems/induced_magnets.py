@@ -1,7 +1,8 @@
 """The system of soft magnetic bodies."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from mime_warp.kinds.systems.sources import DIPOLES_PER_JOB, evaluate_dipoles
 from mime_warp.runtime.points import Points
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.systems import BuiltinSystem
+
+if TYPE_CHECKING:
+    from mime_warp.kinds.systems.induced_adjoint import InducedAdjoint
 
 # Of a moment. A tree's own error would keep the iteration from meeting the first.
 TOLERANCE, TREE_TOLERANCE = 1e-6, 1e-4
@@ -84,12 +88,22 @@ class InducedSystem(BuiltinSystem):
 
     def deliver(self) -> None:
         group, launch = self.group, self.group.launcher
-        launch(induced.begin, group.rows, group.clock, self._bodies, cost=2)
-        if self._sums:
-            self._sums.sort()
-            launch(induced.count_iteration, 1, 1, self._count, self._going)
-            launch.repeat(self._going, self._iterate)
+        if self._sums and launch.is_tracing:
+            self._adjoint.trace()
+        else:
+            launch(induced.begin, group.rows, group.clock, self._bodies, cost=2)
+            if self._sums:
+                self._sums.sort()
+                launch(induced.count_iteration, 1, 1, self._count, self._going)
+                launch.repeat(self._going, self._iterate)
         launch(induced.take_moments, group.rows, self._bodies)
+
+    @cached_property
+    def _adjoint(self) -> "InducedAdjoint":
+        from mime_warp.kinds.systems.induced_adjoint import InducedAdjoint
+
+        assert self._sums
+        return InducedAdjoint(self.group.launcher, self._bodies, self._sums)
 
     def _iterate(self) -> None:
         assert self._sums

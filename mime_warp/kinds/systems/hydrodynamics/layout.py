@@ -16,6 +16,7 @@ from mime_warp.kinds.systems.hydrodynamics.shapes import ShapeTable, level_for, 
 from mime_warp.kinds.systems.hydrodynamics.solids import SolidTable, rows_of
 from mime_warp.kinds.systems.hydrodynamics.surroundings import Swimmer, class_of, meet
 from mime_warp.model.bodies import RigidModel
+from mime_warp.model.scales import default_tolerance
 from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.storage import typed
 
@@ -101,7 +102,9 @@ class FluidLayout:
         rows["roughness"] = node.settings.roughness or swimmer.shape.roughness
         rows["walls"], rows["is_free"] = self._solids.wall_spans[id(swimmer.walls)], swimmer.is_free
         rows["half_thickness"], rows["mass"] = swimmer.model.shape.radius, swimmer.model.masses.sum()
-        rows["volume"] = swimmer.shape.volume
+        rows["volume"], conditions = swimmer.shape.volume, self._plan.conditions
+        usual = default_tolerance(swimmer.model, conditions)
+        rows["fineness"] = min((conditions.tolerance or usual) / usual, 1.0)
         if on.is_mesh:
             own = ports.NODAL_RESISTANCE, ports.NODAL_FORCE, ports.NODAL_FORCE
             rows["position_row"] = rows_of(table, ports.POSITIONS, on)

@@ -56,12 +56,13 @@ class Neighbours:
             of=memory.constant(layout.items["world"], int),
             spans=memory.constant(spans([layout.each] * layout.worlds), Span),
         )
+        memory.leave_untraced(self.coupling.last_solution, self.coupling.direction, self.coupling.product)
         self._any_solving = memory.scratch(1, int)
         is_large = layout.each >= self.least_for_tree
         self._tree = KdForest(self._launch, layout.worlds, layout.each, LEAF_SIZE) if is_large else None
         forest = self._tree.forest if self._tree else self._single_leaves()
         firsts = layout.items["points"]["first"][layout.owners]
-        self._far = make(
+        self.far = make(
             far_flows.FarFlows,
             opening=self.opening * (is_large and layout.all_meet),
             largest=float(layout.shape_rows["radius"].max()) * (STRETCH if layout.has_soft else 1.0),
@@ -92,46 +93,60 @@ class Neighbours:
         given = layout.solids, layout.swimmers, self._anchors, self.coupling
         self._launch(impedances.compare_planes, layout.count, *given)
 
-    def solve(self) -> None:
-        """Once each swimmer's own loads are known. It changes their backgrounds."""
+    def prepare(self) -> None:
+        """Once each swimmer's own loads are known. A trace keeps the neighbours that the step found."""
         launch, layout, clock, own = self._launch, self._layout, self._clock, self.coupling
         given, points = (layout.shapes, layout.solids, layout.swimmers), len(layout.owners)
-        launch(far_flows.place_centers, layout.count, layout.solids, layout.swimmers, self._far)
-        if self._tree:
-            self._tree.build(self._far.centers)
+        launch(far_flows.place_centers, layout.count, layout.solids, layout.swimmers, self.far)
+        if self._tree and not launch.is_tracing:
+            self._tree.build(self.far.centers)
         launch(impedances.prepare_points, points, clock, *given, layout.skin, self._flows, own)
         launch(
             impedances.prepare_swimmers, layout.count, clock, layout.ports, *given, self._anchors, own, cost=8
         )
-        if self._slots:
+        if self._slots and not launch.is_tracing:
             launch(
                 pair_films.list_neighbours,
                 layout.count,
                 layout.shapes,
                 layout.swimmers,
-                self._far,
+                self.far,
                 own,
                 cost=8,
             )
+        if self._slots:
             launch(
                 pair_films.measure_films,
                 self._slots,
                 *given,
                 layout.skin,
-                self._far,
+                self.far,
                 own,
                 cost=4,
                 uneven=True,
             )
-        launch(coupled_solve.choose_worlds, layout.worlds, clock, own)
-        launch(coupled_solve.recall_solution, self._entries, clock, layout.swimmers, own)
-        self._try(is_whole=1)
-        launch.repeat(self._any_solving, self._iterate)
-        launch(coupled_solve.choose_worlds, layout.worlds, clock, own)
-        self._answer(is_whole=1)
-        launch(impedances.conclude_swimmers, layout.count, *given, own, cost=8)
 
-    def _answer(self, is_whole: int) -> None:
+    def solve(self) -> None:
+        own = self._clock, self._layout.swimmers, self.coupling
+        self._launch(coupled_solve.choose_worlds, self._layout.worlds, self._clock, self.coupling)
+        self._launch(coupled_solve.recall_solution, self._entries, *own)
+        self.answer(is_whole=1)
+        self.converge()
+        self.answer(is_whole=1)
+
+    def converge(self) -> None:
+        """From the `solution`, whose forces are in `trial`."""
+        self._try(is_whole=1)
+        self._launch.repeat(self._any_solving, self._iterate)
+        self._launch(coupled_solve.choose_worlds, self._layout.worlds, self._clock, self.coupling)
+
+    def conclude(self) -> None:
+        """It changes the swimmers' backgrounds."""
+        layout = self._layout
+        given = layout.shapes, layout.solids, layout.swimmers, self.coupling
+        self._launch(impedances.conclude_swimmers, layout.count, *given, cost=8)
+
+    def answer(self, is_whole: int) -> None:
         launch, layout, own = self._launch, self._layout, self.coupling
         given = is_whole, layout.shapes, layout.solids, layout.swimmers, self._flows, own
         if self._slots:
@@ -146,7 +161,6 @@ class Neighbours:
 
     def _try(self, is_whole: int) -> None:
         launch, layout, own = self._launch, self._layout, self.coupling
-        self._answer(is_whole)
         if self._tree:
             for level in reversed(range(self._tree.depth + 1)):
                 launch(
@@ -155,15 +169,15 @@ class Neighbours:
                     level,
                     layout.swimmers,
                     own,
-                    self._far,
+                    self.far,
                     cost=16,
                 )
         launch(
             far_flows.sum_flows,
-            len(self._far.batches),
+            len(self.far.batches),
             layout.swimmers,
             own,
-            self._far,
+            self.far,
             cost=SUM_COST,
             uneven=True,
         )
@@ -173,6 +187,7 @@ class Neighbours:
         launch(coupled_solve.choose_steps, layout.worlds, is_whole, self._worlds, own, self._any_solving)
 
     def _iterate(self) -> None:
+        self.answer(is_whole=0)
         self._try(is_whole=0)
         self._launch(coupled_solve.take_steps, self._entries, self._layout.swimmers, self.coupling)
 

@@ -1,7 +1,7 @@
 """Adds the loads of all swimmers to their ports, in each substep."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import warp as wp
@@ -22,6 +22,9 @@ from mime_warp.runtime.runtime_group import RuntimeGroup
 from mime_warp.runtime.storage import typed
 from mime_warp.runtime.systems import BuiltinSystem, System
 from mime_warp.runtime.wires import Sum
+
+if TYPE_CHECKING:
+    from mime_warp.kinds.systems.hydrodynamics.adjoints import NeighbourAdjoint, WallSlopes
 
 
 class Hydrodynamics:
@@ -67,6 +70,8 @@ class Hydrodynamics:
         self._has_plane = (
             self._neighbours.coupling.has_plane if self._neighbours else memory.scratch(layout.worlds, int)
         )
+        self._slopes: WallSlopes | None = None
+        self._adjoint: NeighbourAdjoint | None = None
 
     def _wire_commands(self, groups: Mapping[str, RuntimeGroup]) -> list[Sum]:
         layout, wires = self._layout, []
@@ -116,16 +121,17 @@ class Hydrodynamics:
         launch.stage("hydrodynamics")
         self._follow_motion()
         if walls:
-            walls.update()
+            self._update_walls(walls)
+            walls.find_films()
         self._find_flows()
-        if walls and self._neighbours:
+        if walls and self._neighbours and not launch.is_tracing:
             self._neighbours.find_planes()
         solved = self._cavities, walls.system.solution if walls else None, self._films, self._flows
         launch(own_loads.find_loads, layout.count, self._clock, *given, *solved, self._has_plane, cost=16)
         if self._yielding:
             self._yielding.move()
         if self._neighbours:
-            self._neighbours.solve()
+            self._solve_neighbours(self._neighbours)
         for each in layout.table.fluid_arrays.values():
             launch.clear(each)
         launch(delivery.deliver_rigid, layout.count, layout.solids, layout.swimmers, layout.ports, cost=4)
@@ -143,16 +149,42 @@ class Hydrodynamics:
                 cost=4,
             )
 
+    def _update_walls(self, walls: Walls) -> None:
+        if self._launch.is_tracing:
+            from mime_warp.kinds.systems.hydrodynamics.adjoints import WallSlopes
+
+            self._slopes = self._slopes or WallSlopes(self._layout, walls, self._survey, self._flows)
+            return self._slopes.trace()
+        walls.update()
+        if self._slopes:
+            self._slopes.keep()
+
+    def _solve_neighbours(self, neighbours: Neighbours) -> None:
+        neighbours.prepare()
+        if self._launch.is_tracing:
+            from mime_warp.kinds.systems.hydrodynamics.adjoints import NeighbourAdjoint
+
+            self._adjoint = self._adjoint or NeighbourAdjoint(self._layout, neighbours, self._flows)
+            self._adjoint.trace()
+        else:
+            neighbours.solve()
+        neighbours.conclude()
+
     def _follow_motion(self) -> None:
-        launch, layout, solver = self._launch, self._layout, self._solver
+        launch, layout = self._launch, self._layout
         given = layout.shapes, layout.solids, layout.swimmers
         launch(motion.track_solids, len(layout.solids.items), self._clock, layout.ports, layout.solids)
         launch(motion.sample_skin, len(layout.skin.items), layout.ports, layout.swimmers, layout.skin)
         launch(motion.place_points, len(layout.owners), layout.ports, *given, layout.skin)
         if layout.has_soft:
             launch(motion.fit_frames, layout.count, *given, layout.skin, cost=16)
+        self._survey(layout.solids, layout.swimmers)
+
+    def _survey(self, solids: Any, swimmers: Any) -> None:
+        layout, solver = self._layout, self._solver
         contact = (solver.layout.bodies, solver.outcome.supported) if solver else (None, None)
-        launch(motion.survey, layout.count, self._clock, *contact, *given, cost=8)
+        given = layout.shapes, solids, swimmers
+        self._launch(motion.survey, layout.count, self._clock, *contact, *given, cost=8)
 
     def _find_flows(self) -> None:
         launch, layout = self._launch, self._layout

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from mime_warp.backend.memory import make
+from mime_warp.backend.memory import Array, make
 from mime_warp.geometry.geodesic import geodesic, rings_of
 from mime_warp.kernels.base.algebra import f64, vec3
 from mime_warp.kernels.base.spans import Span
+from mime_warp.kernels.base.warp_internals import leaves_of
 from mime_warp.kernels.fluids import cavities, films, lanes, wall_solve
 from mime_warp.kernels.fluids.queries import Near
 from mime_warp.kinds.systems.hydrodynamics.layout import FluidLayout, lengths
@@ -55,32 +56,40 @@ class Walls:
             items=memory.scratch(points, films.Film),
         )
         self._any_solving = memory.scratch(1, int)
+        memory.leave_untraced(self.cavities.anchors, self.cavities.nodes, *leaves_of(self.system))
 
     def update(self) -> None:
         launch, layout = self._launch, self._layout
         given = layout.shapes, layout.solids, layout.swimmers
         launch(cavities.choose_swimmers, layout.count, self._clock, *given, self.cavities, self._any_solving)
         launch.when(self._any_solving, self._solve)
-        for kernel in (films.find_clearances, films.sum_films):
-            launch(kernel, len(layout.owners), *given, layout.skin, self.cavities.anchors, self.films, cost=8)
 
     def _solve(self) -> None:
+        self.solve(self._layout.solids, self._layout.swimmers, self.cavities, self.system, self._any_solving)
+
+    def find_films(self) -> None:
+        layout = self._layout
+        given = layout.shapes, layout.solids, layout.swimmers, layout.skin, self.cavities.anchors, self.films
+        for kernel in (films.find_clearances, films.sum_films):
+            self._launch(kernel, len(layout.owners), *given, cost=8)
+
+    def solve(self, solids: Any, swimmers: Any, seen: Any, system: Any, any_solving: Array) -> None:
+        """For the swimmers that the `Cavities` `seen` marks as solving."""
         launch, layout, nodes = self._launch, self._layout, self._nodes
-        given = layout.shapes, layout.swimmers, self.cavities
-        whole = layout.shapes, layout.solids, layout.swimmers, self.cavities
+        given, whole = (layout.shapes, swimmers, seen), (layout.shapes, solids, swimmers, seen)
+
+        def iterate() -> None:
+            launch.clear(any_solving)
+            launch(wall_solve.find_currents, nodes, seen, system)
+            launch(wall_solve.reach_swimmer, nodes, seen, system, cost=SUM_COST, uneven=True)
+            for kernel in (wall_solve.respond, wall_solve.reach_unknowns):
+                launch(kernel, nodes, *given, system, cost=SUM_COST, uneven=True)
+            launch(wall_solve.descend, layout.count, seen, system, any_solving, cost=SUM_COST)
+
         launch(cavities.cast_rays, nodes, *whole, cost=8)
         launch(cavities.judge_walls, layout.count, *given, cost=SUM_COST)
         launch(cavities.place_nodes, nodes, *whole, cost=8)
         launch(cavities.measure_nodes, nodes, *whole)
-        launch(wall_solve.begin_solving, nodes, self.cavities, self.system, cost=4)
-        launch.repeat(self._any_solving, self._iterate)
-        launch(wall_solve.end_solving, layout.count, *given, self.system, cost=SUM_COST)
-
-    def _iterate(self) -> None:
-        launch, layout, nodes, own = self._launch, self._layout, self._nodes, (self.cavities, self.system)
-        launch.clear(self._any_solving)
-        launch(wall_solve.find_currents, nodes, *own)
-        launch(wall_solve.reach_swimmer, nodes, *own, cost=SUM_COST, uneven=True)
-        for kernel in (wall_solve.respond, wall_solve.reach_unknowns):
-            launch(kernel, nodes, layout.shapes, layout.swimmers, *own, cost=SUM_COST, uneven=True)
-        launch(wall_solve.descend, layout.count, *own, self._any_solving, cost=SUM_COST)
+        launch(wall_solve.begin_solving, nodes, seen, system, cost=4)
+        launch.repeat(any_solving, iterate)
+        launch(wall_solve.end_solving, layout.count, *given, system, cost=SUM_COST)
