@@ -11,7 +11,7 @@ except ImportError:
 
 MASS, FRICTION = 2.0, 0.3  # kg: the truth, which makes the path that is measured
 STEPS = 60
-# It must slide for every guess, or there is no gradient. It then coasts, which shows friction apart from mass.
+# It must slide for every guess, or there is no gradient. Coasting then tells the friction from the mass.
 PUSH = {"times": [0, 0.4, 0.5], "values": [(30, 0, 0), (20, 25, 0), (0, 0, 0)]}  # N
 
 

@@ -11,7 +11,8 @@ import mime_warp as mw
 from mime_warp import extend
 from mime_warp.cli.arguments import make_parser
 from mime_warp.graph.tables import ContactTabular, SubsceneTabular
-from mime_warp.pipelines import gym
+from mime_warp.pipelines import gym, jax, torch
+from mime_warp.simulation.gradients.tape import Tape
 
 MANUAL = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
 NAMES = {
@@ -26,13 +27,16 @@ NAMES = {
         System Tree VectorCommand Vectors angular invalid joined linear orientation_of pose7 position_of
         register""",
     gym: "SceneEnv SceneVectorEnv Task",
+    jax: "rollout",
+    torch: "rollout",
 }
 KIND = "copies given kind ports prepare system"
 MESH = "center_of_mass closed inertia notes triangles vertices volume"
 MEMBERS = {
     mw.Scene: "add build check contact_tabular dt duration nodes save subscene_tabular",
     mw.Simulation: "array command field names read record report reset restore run save set step surface "
-    "time view write freedoms jacobian mass_matrix bias_forces inverse_kinematics contacts render",
+    "time view write freedoms jacobian mass_matrix bias_forces inverse_kinematics contacts render tape",
+    Tape: "clear gradient seed",
     mw.Refusal: "code fix message node",
     mw.TriMesh: MESH,
     mw.TetMesh: f"{MESH} tets",

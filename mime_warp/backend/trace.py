@@ -145,7 +145,9 @@ class TracingLauncher(Launcher):
 
     def _require_traceable(self, kernel: Any) -> None:
         try:
-            wp.load_module(module_of(traced(kernel, False)), self.device, block_dim=self.block_of(PLAIN_BLOCK))
+            wp.load_module(
+                module_of(traced(kernel, False)), self.device, block_dim=self.block_of(PLAIN_BLOCK)
+            )
         except Exception as error:  # Warp raises no class of its own
             what = f"the kernel '{name_of(kernel)}', which does not compile with traced numbers"
             raise not_differentiated(what, "Write it with Warp's arithmetic, and no native code.") from error

@@ -60,7 +60,9 @@ class _Steps:
     def forward(self, primals: Arrays) -> Any:
         arrays = {path: each.value for path, each in primals.items()}
         self._varied |= {
-            k: jax.ShapeDtypeStruct(jnp.shape(v), jnp.result_type(v)) for k, v in arrays.items() if primals[k].perturbed
+            k: jax.ShapeDtypeStruct(jnp.shape(v), jnp.result_type(v))
+            for k, v in arrays.items()
+            if primals[k].perturbed
         }
         results = self._outputs, jax.ShapeDtypeStruct((), np.uint32)
         outputs, ticket = _on_host(self._record, results, arrays)

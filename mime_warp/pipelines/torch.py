@@ -63,6 +63,12 @@ class _Steps(torch.autograd.Function):
             raise refuse("setting.invalid", message, "Leave out `create_graph=True`.")
         seeds = {k: _numbers(v) for k, v in zip(ctx.run.outputs, slopes, strict=True) if v is not None}
         found = ctx.run.pull_back(ctx.taped, seeds, ctx.likes)
-        return None, None, None, *(
-            torch.as_tensor(found[path], **ctx.likes[path]) if path in found else None for path in ctx.paths
+        return (
+            None,
+            None,
+            None,
+            *(
+                torch.as_tensor(found[path], **ctx.likes[path]) if path in found else None
+                for path in ctx.paths
+            ),
         )

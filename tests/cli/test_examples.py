@@ -255,3 +255,39 @@ def test_the_data_sets_depths_and_labels_put_each_ball_where_it_landed(capsys):
     cameras = data["camera_poses"][sample]
     points = cameras[:, :3] + np.einsum("nij,nj->ni", axes_of(cameras), seen)
     assert np.linalg.norm(points - data["poses"][sample, 2, :3], axis=1) == pytest.approx(0.03, abs=1e-9)
+
+
+def test_the_crates_mass_and_friction_are_recovered(capsys):
+    first_guess, *_, verdict = printed_by("identify", capsys)
+    assert (float(first_guess[1]), float(first_guess[4].rstrip(":"))) == (4, 0.15)
+    assert (float(verdict[1]), float(verdict[4].rstrip(","))) == pytest.approx((2, 0.3), rel=0.01)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("guess", [(1, 0.15), (1, 0.6), (4, 0.6)])
+def test_they_are_recovered_from_the_other_guesses_that_are_off_by_a_factor_of_two(guess):
+    assert main(["example", "identify"]) == 0
+    found = runpy.run_path("identify.py")
+    sim, truth = found["make_scene"]().build(), found["torch"].tensor([2, 0.3]).double()
+    assert found["fit"](sim, found["path_of"](sim, truth), guess).numpy() == pytest.approx(truth, rel=0.01)
+
+
+def test_the_throw_that_is_found_bounces_once_and_stays_in_the_cup(capsys):
+    *throws, _ = printed_by("throw", capsys)
+    assert float(throws[0][-2]) > 500 and len(throws) <= 4
+    found = runpy.run_path("throw.py")
+    sim = found["make_scene"]().build()
+    sim.set("nodes.ball.velocity", np.array(throws[-1][3:6], float))
+    places = np.array([sim.step() or first(sim, "ball", "body.pose")[:3] for _ in range(150)])
+    assert np.count_nonzero(np.diff(np.sign(np.diff(places[: found["STEPS"], 2]))) > 0) == 1
+    assert np.linalg.norm(places[-1] - found["CUP"]) < 0.03
+
+
+def test_the_strip_that_is_designed_settles_in_the_wanted_curve(capsys):
+    angles = np.radians(np.array(printed_by("strip", capsys)[-1][1:], float))
+    found = runpy.run_path("strip.py")
+    sim = found["make_scene"]().build()
+    sim.set(found["SETTING"], found["along"](angles)[None])
+    sim.step(3 * found["STEPS"])
+    reached = first(sim, "strip", "mesh.positions")[2::2, ::2]
+    assert np.abs(reached - found["WANTED"]).max() < 0.05 * np.ptp(found["WANTED"][:, 1])

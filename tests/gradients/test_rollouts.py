@@ -1,15 +1,14 @@
 """Rollouts, as PyTorch and JAX differentiate them."""
 
+import jax
 import numpy as np
 import pytest
+import torch
 from scenes import box, on_floor, scene_of
 
 import mime_warp as mw
-
-torch, jax = pytest.importorskip("torch"), pytest.importorskip("jax")
-
-from mime_warp.pipelines import jax as for_jax  # noqa: E402
-from mime_warp.pipelines import torch as for_torch  # noqa: E402
+from mime_warp.pipelines import jax as for_jax
+from mime_warp.pipelines import torch as for_torch
 
 POSE, TWIST, FORCE = "sled/body.pose", "sled/body.twist", "push/force"
 FRICTION, MASS, VELOCITY = "contact.default.friction", "nodes.sled.mass", "nodes.sled.velocity"
@@ -55,7 +54,9 @@ def test_gradcheck_passes_on_a_scene_with_contact():
     assert len(sim.contacts()["a"]) >= 4
 
 
-@pytest.mark.parametrize("shape", [(3,), (1, 3), (WORLDS, 3), (WORLDS, 1, 3), (1, COPIES, 3), (WORLDS, COPIES, 3)])
+@pytest.mark.parametrize(
+    "shape", [(3,), (1, 3), (WORLDS, 3), (WORLDS, 1, 3), (1, COPIES, 3), (WORLDS, COPIES, 3)]
+)
 def test_an_input_may_have_any_shape_that_its_method_takes(pucks, shape):
     share = WORLDS * COPIES * 3 / np.prod(shape)
     velocity, twist = leaf(np.ones(shape)), leaf(np.ones((*shape[:-1], 6)))

@@ -83,7 +83,7 @@ def test_an_inertia_has_the_shape_that_it_was_given():
 def test_a_default_that_no_one_value_gives_is_refused():
     scene = sled_scene()
     scene.add("crate", mw.RigidInertial(shape=box(0.5), position=(2, 0, 0.25)))
-    with pytest.raises(mw.SceneError, match="no gradient by contact.gap: it was not given"):
+    with pytest.raises(mw.SceneError, match=r"no gradient by contact.gap: it was not given"):
         taped(scene.build(threads=1), 5, {"crate/body.pose": np.ones(7)}, ["contact.gap"])
 
 
@@ -140,7 +140,9 @@ def test_a_port_has_the_gradient_of_writing_it():
 
 def derived_from(function, value):
     value = np.array(value, float)[None]
-    return Derived(lambda values: [{"y": function(each[0])} for each in values], value, {"y": function(value[0])})
+    return Derived(
+        lambda values: [{"y": function(each[0])} for each in values], value, {"y": function(value[0])}
+    )
 
 
 def matrix_of(slopes, shape):
@@ -167,7 +169,9 @@ def test_entries_that_follow_several_rows_are_doubted_and_then_found_one_by_one(
 
 
 def test_a_kink_counts_half_on_each_side_and_a_jump_is_found():
-    derived = derived_from(lambda x: np.array([max(x, 0), x * x, x > 0, x < 0, x != 0, abs(x) ** 0.5], float), 0.0)
+    derived = derived_from(
+        lambda x: np.array([max(x, 0), x * x, x > 0, x < 0, x != 0, abs(x) ** 0.5], float), 0.0
+    )
     assert derived.quick().doubtful
     slopes = derived.careful()
     assert matrix_of(slopes, (6, 1))[:2, 0] == pytest.approx([0.5, 0])

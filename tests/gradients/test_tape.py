@@ -22,7 +22,9 @@ DT, MASS = 0.01, 2.0
 
 
 def sled_scene(**push):
-    sled = mw.RigidInertial(shape=box(0.2, 0.1, 0.05), position=(0, 0, 0.026), velocity=(2, 0.5, 0), mass=MASS)
+    sled = mw.RigidInertial(
+        shape=box(0.2, 0.1, 0.05), position=(0, 0, 0.026), velocity=(2, 0.5, 0), mass=MASS
+    )
     return on_floor({"tolerance": 1e-8}, 0.4, sled=sled, push=mw.Wrench(on="sled", **push))
 
 
@@ -54,7 +56,9 @@ def reach(steps):
 
 
 def state_of(sim):
-    return b"".join(sim.read("sled", port).tobytes() for port in ("body.pose", "body.twist", "contact.wrench"))
+    return b"".join(
+        sim.read("sled", port).tobytes() for port in ("body.pose", "body.twist", "contact.wrench")
+    )
 
 
 def test_a_run_on_a_tape_ends_bit_for_bit_as_one_without(sled, monkeypatch):
@@ -144,7 +148,9 @@ def test_a_track_is_differentiated_at_each_step_and_not_as_a_setting():
     np.testing.assert_allclose(tape.gradient(FORCE)[FORCE][:, 0, 0, 0], reach(15))
     by_mass = tape.gradient("nodes.sled.mass")["nodes.sled.mass"]
     assert by_mass == pytest.approx(-sim.read("sled", "body.pose")[0, 0, 0] / MASS, rel=1e-5)
-    with pytest.raises(mw.SceneError, match=r"(?s)no gradient by nodes.push.force: it is a track.*'push/force'"):
+    with pytest.raises(
+        mw.SceneError, match=r"(?s)no gradient by nodes.push.force: it is a track.*'push/force'"
+    ):
         tape.gradient("nodes.push.force")
 
 
@@ -203,10 +209,17 @@ def test_a_tape_that_begins_in_mid_run(sled):
 
 
 def test_a_gradient_does_not_change_with_what_is_done_later(tmp_path):
-    sim, paths = sled_scene(force=(1, 0, 0)).build(worlds=2, threads=1), [FRICTION, "nodes.sled.mass", VELOCITY, POSE]
+    sim, paths = (
+        sled_scene(force=(1, 0, 0)).build(worlds=2, threads=1),
+        [FRICTION, "nodes.sled.mass", VELOCITY, POSE],
+    )
     weights, tapes = weights_for(sim, [POSE]), []
     sim.save(tmp_path / "start.npz")
-    for friction, mass, speed in (None, None, None), ([0.2, 0.3], [1, 3], [(1, 0, 0), (0, 1, 0)]), (0.1, 5, (3, 0, 0)):
+    for friction, mass, speed in (
+        (None, None, None),
+        ([0.2, 0.3], [1, 3], [(1, 0, 0), (0, 1, 0)]),
+        (0.1, 5, (3, 0, 0)),
+    ):
         sim.reset()
         for path, value in zip(paths, (friction, mass, speed), strict=False):
             if value:
@@ -262,7 +275,12 @@ def test_a_simulation_that_took_gradients_is_freed():
 
 @pytest.mark.parametrize(
     ("method", "arguments"),
-    [("reset", ()), ("set", (VELOCITY, (1, 0, 0))), ("write", ({TWIST: np.ones(6)},)), ("restore", ("none.npz",))],
+    [
+        ("reset", ()),
+        ("set", (VELOCITY, (1, 0, 0))),
+        ("write", ({TWIST: np.ones(6)},)),
+        ("restore", ("none.npz",)),
+    ],
 )
 def test_what_would_cut_the_tape_is_refused_and_leaves_it_whole(puck, method, arguments):
     with puck.tape() as tape:

@@ -121,7 +121,10 @@ def test_kinds_with_a_field_a_constraint_and_a_registration():
 @pytest.mark.parametrize(
     ("stage", "said"),
     [
-        (lambda group: group.launch(narrow, group.rows, *ports_of(group)), "narrow.*takes a float64 as a float32"),
+        (
+            lambda group: group.launch(narrow, group.rows, *ports_of(group)),
+            "narrow.*takes a float64 as a float32",
+        ),
         (lambda group: wp.launch(narrow, group.rows, ports_of(group)), "narrow.*launches by `wp.launch`"),
         pytest.param(
             lambda group: group.launch(native, group.rows, *ports_of(group)),

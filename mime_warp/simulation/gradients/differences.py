@@ -64,11 +64,11 @@ class Derived:
         base: Response,
         is_offset: bool = False,
     ) -> None:
-        self._respond, self._base, self._shape, self._rows = respond, base, value.shape, len(value)
-        self._value = value.reshape(len(value), -1)
-        scales = np.abs(self._value).max(axis=1, keepdims=True)
+        self._respond, self.base, self._shape, self._rows = respond, base, value.shape, len(value)
+        self.value = value.reshape(len(value), -1)
+        scales = np.abs(self.value).max(axis=1, keepdims=True)
         scales = np.maximum(scales, RESOLVED_SCALE) if is_offset else np.where(scales, scales, 1.0)
-        self._step, self._count = RELATIVE_STEP * scales, self._value.shape[1]
+        self._step, self._count = RELATIVE_STEP * scales, self.value.shape[1]
         self._random = np.random.default_rng(0).uniform(0.5, 1.0, self._count)
 
     def quick(self) -> Slopes:
@@ -97,15 +97,15 @@ class Derived:
     def extends_to(self, slopes: Slopes, other: "Derived") -> bool:
         """Whether linear `slopes`, which hold here, predict the response to the `other` value."""
         with suppress(Switched):
-            changes = self._differences([other._base])
-            found = self._judged(slopes.blocks, other._value - self._value, changes)
+            changes = self._differences([other.base])
+            found = self._judged(slopes.blocks, other.value - self.value, changes)
             return found.doubtful.keys() <= slopes.doubtful.keys()
         return False
 
     def _judged(self, blocks: dict[Hashable, Block], move: Floats, changes: Mapping[Any, Floats]) -> Slopes:
         result = Slopes(blocks, is_linear=True)
         for target in {*blocks, *changes}:
-            predicted, extent = np.zeros((2, *self._rows_of(self._base[target]).shape))
+            predicted, extent = np.zeros((2, *self._rows_of(self.base[target]).shape))
             if block := blocks.get(target):
                 terms = block.slopes * move[:, block.numbers]
                 np.add.at(predicted, np.s_[:, block.entries], terms)
@@ -149,7 +149,7 @@ class Derived:
 
     def _size(self, target: Hashable) -> Floats:
         """(rows, 1). The largest number stands for no limit, and does not count."""
-        sizes = np.abs(self._rows_of(self._base[target]))
+        sizes = np.abs(self._rows_of(self.base[target]))
         return np.asarray(sizes.max(axis=1, keepdims=True, initial=0.0, where=sizes < LARGEST))
 
     def _either_way(self, moves: Floats) -> tuple[float, dict[Hashable, Floats]]:
@@ -167,7 +167,7 @@ class Derived:
 
     def _changes(self, moves: Floats) -> dict[Hashable, Floats]:
         """`moves` is (moves, numbers), in steps."""
-        values = self._value + moves[:, None] * self._step
+        values = self.value + moves[:, None] * self._step
         return self._differences(list(self._respond(values.reshape(len(moves), *self._shape))))
 
     def _differences(self, responses: list[Response]) -> dict[Hashable, Floats]:
@@ -175,7 +175,7 @@ class Derived:
         found: dict[Hashable, Floats] = {}
         for index, response in enumerate(responses):
             for target, new in response.items():
-                if new is (old := self._base[target]) or new.tobytes() == old.tobytes():
+                if new is (old := self.base[target]) or new.tobytes() == old.tobytes():
                     continue
                 if new.dtype.kind != "f":
                     raise Switched

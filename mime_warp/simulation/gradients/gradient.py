@@ -36,7 +36,9 @@ def gradients(
         paths = list(paths)
         variables: dict[Path, Variable] = {k: Setting(recorder, k.keys) for k in paths if k.kind == "setting"}
         replica = replica_for(engine, recorder.history)
-        variables |= {k: _port_or_command(recorder, replica, k, writing) for k in paths if k.kind != "setting"}
+        variables |= {
+            k: _port_or_command(recorder, replica, k, writing) for k in paths if k.kind != "setting"
+        }
         wanted = (located for each in variables.values() for located in each.wanted(replica))
         adjoints = Rewinding(replica, recorder.history, seeds).run(wanted)
         if moving := [path.text for path, each in variables.items() if each.moves_start]:
@@ -51,10 +53,16 @@ def gradients(
 
 
 def _port_or_command(recorder: Recorder, replica: Replica, path: Path, writing: Writing | None) -> Variable:
-    return Command(recorder.engine, path.key) if path.kind == "command" else written(recorder, replica, path.key, writing)
+    return (
+        Command(recorder.engine, path.key)
+        if path.kind == "command"
+        else written(recorder, replica, path.key, writing)
+    )
 
 
-def _refuse_first_readings(recorder: Recorder, seeds: Seeds, path: str, adjoints: Callable[[Key], Any]) -> None:
+def _refuse_first_readings(
+    recorder: Recorder, seeds: Seeds, path: str, adjoints: Callable[[Key], Any]
+) -> None:
     """A sensor's reading before the first step follows from the start, but by no traced step."""
     links = (link for node in recorder.engine.plan.nodes.values() for link in node.ports.reads)
     for node, port in (*seeds.get(0, ()), *((link.node, link.port.name) for link in links)):

@@ -45,7 +45,9 @@ class Outset:
 
     def geometries(self, built: Plan) -> list[tuple[Plan, Bools]]:
         """As `Variants.plans`, with a mask of the worlds of each."""
-        plans = [built] * len(self.is_fresh) if self._of is None else [k.plan or built for k in self._of[STARTED]]
+        plans = (
+            [built] * len(self.is_fresh) if self._of is None else [k.plan or built for k in self._of[STARTED]]
+        )
         numbers = np.array([id(each) for each in plans])
         return [(plan, numbers == number) for number, plan in {id(each): each for each in plans}.items()]
 

@@ -81,7 +81,10 @@ class Rollout:
                 fix = f"Give it {self._steps} rows, or one for all steps."
                 raise refuse("setting.invalid", message, fix, path.key[0])
             shape = shape[1:]
-        numbers, by_joint = np.arange(np.prod(shape)).reshape(shape), self._engine.buffer(*path.key).shape == (-1,)
+        numbers, by_joint = (
+            np.arange(np.prod(shape)).reshape(shape),
+            self._engine.buffer(*path.key).shape == (-1,),
+        )
         return spread(numbers, self._shape_of(path.key), *path.key, by_joint).astype(np.int64)
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Floats]:

@@ -1,6 +1,6 @@
 """How a setting moves the device's parameters and the start, by the code that `sim.set` runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from mime_warp.scene.overrides import Keys, unchangeable
 from mime_warp.simulation.engine import Engine
 from mime_warp.simulation.gradients.differences import Derived, Entries, Response, Slopes
 from mime_warp.simulation.gradients.outset import Cohort
-from mime_warp.simulation.parameters.admission import admitted, is_root_center, shape_of
+from mime_warp.simulation.parameters.admission import WEIGHTS, admitted, is_root_center, shape_of
 from mime_warp.simulation.parameters.array_settings import MOST_WORLDS
 from mime_warp.simulation.parameters.array_values import overlap, rival_of
 from mime_warp.simulation.parameters.columns import Columns
@@ -61,7 +61,9 @@ class SettingSlopes:
 
     def chains(self, cohort: Cohort, value: Floats, is_derived: bool) -> Iterator[tuple[Ints, Chain]]:
         """With the worlds of each. `value` has a row for each of the cohort's."""
-        if chain := self._by_arrays(cohort, value, is_derived) or self._beside_arrays(cohort, value, is_derived):
+        if chain := self._by_arrays(cohort, value, is_derived) or self._beside_arrays(
+            cohort, value, is_derived
+        ):
             yield cohort.worlds, chain
             return
         for row, worlds in enumerate(np.split(cohort.worlds, cohort.rows)):
@@ -103,14 +105,17 @@ class SettingSlopes:
         with suppress(SceneError):
             if self._engine.ensure_array_settings().is_derivable(keys):
                 [base] = respond(value[None])
-                derived, unlike = Derived(respond, value, base, self._is_offset), {}
-                if is_derived and keys[-1] not in ("mass", "density", "inertia", "center_of_mass"):
-                    now = self._columns(cohort, cohort.held) if cohort.held else {}
-                    planned = partial(self._variants.column_of, cohort.variants)
-                    tiled = {k: np.repeat(planned(k)[None], cohort.rows, axis=0) for k in base}  # type: ignore[arg-type]
-                    unlike = derived.unlike(tiled | {k: each for k, each in now.items() if k in base})
+                derived = Derived(respond, value, base, self._is_offset)
+                is_changed = is_derived and keys[-1] not in WEIGHTS  # a weight is the same if it is given
+                unlike = derived.unlike(self._present(cohort, base)) if is_changed else None
                 return Chain(derived, derived.quick(), unlike)
         return None
+
+    def _present(self, cohort: Cohort, places: Iterable[Any]) -> Response:
+        """Those columns, as the cohort has them."""
+        held = self._columns(cohort, cohort.held) if cohort.held else {}
+        planned = partial(self._variants.column_of, cohort.variants)
+        return {k: held[k] if k in held else np.stack([planned(k)] * cohort.rows) for k in places}
 
     def _beside_arrays(self, cohort: Cohort, value: Floats, is_derived: bool) -> Chain | None:
         """By the plans of the cohort's variant, if its values in arrays have no bearing on the result."""

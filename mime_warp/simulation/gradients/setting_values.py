@@ -109,13 +109,21 @@ def _derived(variants: Variants, cohort: Cohort, keys: Keys) -> Floats | None:
         return np.array([plan.scales[keys[1]].gap])
     if len(keys) == 3 and (key := (keys[1], START_PORTS.get(name, name))) in variants.built.start:
         return variants.start_of(variant, key)[:, 0]
-    if name in WEIGHTS and (isinstance(node.settings, RigidInertial | Part) or shape_of(plan, keys) is not None):
+    if name in WEIGHTS and (
+        isinstance(node.settings, RigidInertial | Part) or shape_of(plan, keys) is not None
+    ):
         return _weight(plan, cohort, keys)
     if keys[1] in plan.drives and keys[2] in GAINS:
         coordinates = _coordinates(plan, cohort)
-        rows = {each.servo.item: each.servo for each in coordinates if each.servo and each.servo.node == keys[1]}
+        rows = {
+            each.servo.item: each.servo for each in coordinates if each.servo and each.servo.node == keys[1]
+        }
     elif isinstance(node.settings, Arm | Joint) and name in JOINT_FIELDS and shape_of(plan, keys) is not None:
-        rows = {each.item: each for each in _coordinates(plan, cohort) if each.node == keys[1] and is_own_row(each)}
+        rows = {
+            each.item: each
+            for each in _coordinates(plan, cohort)
+            if each.node == keys[1] and is_own_row(each)
+        }
         name = JOINT_FIELDS[name]
     else:
         return None
@@ -142,4 +150,8 @@ def _weight(plan: Plan, cohort: Cohort, keys: Keys) -> Floats | None:
         return None
     if keys[-1] == "mass":
         return np.reshape(weight.mass, -1)
-    return np.reshape(weight.center, (-1, 3)) if keys[-1] != "inertia" else np.reshape(weight.inertia, (-1, 3, 3))
+    return (
+        np.reshape(weight.center, (-1, 3))
+        if keys[-1] != "inertia"
+        else np.reshape(weight.inertia, (-1, 3, 3))
+    )

@@ -41,7 +41,9 @@ class Setting(Chained):
             self._given_shape = self._outset.shapes.get(keys, shape if given is None else np.shape(given))
         moved = {target for _, chain in chains for target in (*chain.slopes.blocks, *chain.slopes.doubtful)}
         effects = {variants.built.effect(each) for each in moved if isinstance(each, Place)}
-        self.moves_start = is_of_start(engine.plan, keys) or (Effect.SHAPES in effects and keys[-1] not in EASING)
+        self.moves_start = is_of_start(engine.plan, keys) or (
+            Effect.SHAPES in effects and keys[-1] not in EASING
+        )
         if self.moves_start and not self._outset.is_fresh.all():
             why = f"it belongs to the start, which world {np.argmin(self._outset.is_fresh)} had left"
             raise self._named.refusal(why, "Reset before the tape, or ask for a port that `sim.write` takes.")
@@ -84,5 +86,7 @@ class Setting(Chained):
         follows = self._outset.has_start(self._variants, target)[worlds]
         if self.moves_start and replica.locate(target).among == "state" and found[~follows].any():
             path = "/".join(target)
-            raise self._named.refusal(f"it gives the start of '{path}', which was written", "Ask for the port.")
+            raise self._named.refusal(
+                f"it gives the start of '{path}', which was written", "Ask for the port."
+            )
         return np.asarray(found * follows[:, None])

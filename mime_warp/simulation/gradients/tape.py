@@ -52,7 +52,9 @@ class Tape:
         recorder, engine = self._recorder, self._recorder.engine
         variables = [variable_path(engine, each) for each in ([paths] if isinstance(paths, str) else paths)]
         if not self._seeds:
-            raise refuse("setting.invalid", "The tape has no seed, and so no loss.", "Call `tape.seed` first.")
+            raise refuse(
+                "setting.invalid", "The tape has no seed, and so no loss.", "Call `tape.seed` first."
+            )
         if engine.taping is recorder:
             recorder.take_stock()
         return gradients(recorder, self._seeds, variables)
@@ -61,7 +63,9 @@ class Tape:
 @contextmanager
 def recording(engine: Engine) -> Iterator[Recorder]:
     if engine.taping:
-        raise refuse("setting.invalid", "This simulation is on a tape already.", "End that one's block first.")
+        raise refuse(
+            "setting.invalid", "This simulation is on a tape already.", "End that one's block first."
+        )
     engine.taping = recorder = Recorder(engine)
     engine.watchers.append(recorder)
     try:

@@ -32,12 +32,16 @@ def written(recorder: Recorder, replica: Replica, key: Key, writing: Writing | N
     with named.moving():
         value = writing.values[key]
         derived = Derived(respond, value, next(respond(value[None])), is_offset=True)
-        return Chained(recorder, named, value.shape[1:], [(np.arange(len(value)), Chain(derived, derived.quick()))])
+        return Chained(
+            recorder, named, value.shape[1:], [(np.arange(len(value)), Chain(derived, derived.quick()))]
+        )
 
 
 def _has_dependents(plan: Plan, node: str) -> bool:
     return type(plan.nodes[node].settings).mw_dependent_state is not Kind.mw_dependent_state or any(
-        each.node == node for mechanism in plan.mechanisms for each in (*mechanism.sites, *mechanism.coordinates)
+        each.node == node
+        for mechanism in plan.mechanisms
+        for each in (*mechanism.sites, *mechanism.coordinates)
     )
 
 
@@ -82,5 +86,9 @@ class _Writes:
                     each[worlds] = given[key][worlds]
                 StateUpdate(plan, stepper, own, worlds).apply(may_cross=True)
             state = layout.mirror.read()
-            found: dict[Any, Floats] = {k: layout.values(state, k) for k in (*layout.stepped, *layout.commands)}
-            yield found | ({HOLDS: stepper.mechanisms.chains.holds.numpy().copy()} if stepper.mechanisms else {})
+            found: dict[Any, Floats] = {
+                k: layout.values(state, k) for k in (*layout.stepped, *layout.commands)
+            }
+            yield found | (
+                {HOLDS: stepper.mechanisms.chains.holds.numpy().copy()} if stepper.mechanisms else {}
+            )

@@ -236,7 +236,11 @@ class Variants:
 
 def is_of_start(plan: Plan, keys: Keys) -> bool:
     """Whether the setting says only how a node's state starts."""
-    if keys[0] != "nodes" or keys[2] not in START_SETTINGS or keys[2] in (node := plan.nodes[keys[1]]).commands:
+    if (
+        keys[0] != "nodes"
+        or keys[2] not in START_SETTINGS
+        or keys[2] in (node := plan.nodes[keys[1]]).commands
+    ):
         return False
     return bool(node.tree or any(port.kind == "state" for port in node.ports.publishes))
 
