@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mime_warp.core.errors import require_extra
-from mime_warp.simulation.gradients.rollouts import Rollout, Taped, shapes_of
+from mime_warp.pipelines.rollouts import Rollout, Taped, shapes_of
 from mime_warp.simulation.simulation import Simulation
 
 require_extra("jax", "jax", "A rollout for JAX")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mime_warp.core.errors import refuse, require_extra
-from mime_warp.simulation.gradients.rollouts import Rollout, shapes_of
+from mime_warp.pipelines.rollouts import Rollout, shapes_of
 from mime_warp.simulation.simulation import Simulation
 
 require_extra("torch", "torch", "A rollout for PyTorch")

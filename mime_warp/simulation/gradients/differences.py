@@ -108,8 +108,8 @@ class Derived:
             predicted, extent = np.zeros((2, *self._rows_of(self.base[target]).shape))
             if block := blocks.get(target):
                 terms = block.slopes * move[:, block.numbers]
-                np.add.at(predicted, np.s_[:, block.entries], terms)
-                np.add.at(extent, np.s_[:, block.entries], np.abs(terms))
+                np.add.at(predicted.T, block.entries, terms.T)
+                np.add.at(extent.T, block.entries, np.abs(terms.T))
             change = changes[target][0] if target in changes else 0.0 * extent
             error, size = np.abs(change - predicted), self._size(target)
             if (error <= AGREEMENT * extent + CURVATURE * size).all():

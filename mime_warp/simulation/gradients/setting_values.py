@@ -39,7 +39,7 @@ def given_value(cohort: Cohort, keys: Keys) -> Any:
     """As the scene or a planned `sim.set` gave it, or None. It need not be a number."""
     variant = cohort.variants[ACTING]
     value: Any = variant.basis.conditions
-    rest = (SCALES[keys],) if keys in SCALES else ()
+    rest: Keys = (SCALES[keys],) if keys in SCALES else ()
     if keys[0] == "nodes":
         value, rest = variant.basis.nodes[keys[1]].settings, keys[2:]
     elif keys[:2] == keys and keys not in SCALES:  # a whole table

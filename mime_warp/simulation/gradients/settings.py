@@ -13,7 +13,7 @@ from mime_warp.simulation.gradients.outset import Cohort
 from mime_warp.simulation.gradients.recorder import Recorder
 from mime_warp.simulation.gradients.replica import Replica
 from mime_warp.simulation.gradients.rewinding import Adjoints
-from mime_warp.simulation.gradients.setting_slopes import SettingSlopes
+from mime_warp.simulation.gradients.setting_slopes import Chain, SettingSlopes
 from mime_warp.simulation.gradients.setting_values import given_value, is_whole_number, value_of
 from mime_warp.simulation.gradients.variables import Chained, Named, summed_to
 from mime_warp.simulation.parameters.admission import shape_of
@@ -29,7 +29,8 @@ class Setting(Chained):
         cohorts = self._outset.cohorts(variants.plain)
         values = [self._value_in(each) for each in cohorts]
         shape = np.broadcast_shapes(*(value.shape[1:] for value, _ in values))
-        slopes, chains = SettingSlopes(engine, keys), []
+        slopes = SettingSlopes(engine, keys)
+        chains: list[tuple[Ints, Chain]] = []
         with self._named.moving():
             for cohort, (value, is_derived) in zip(cohorts, values, strict=True):
                 whole = np.array([np.broadcast_to(row, shape) for row in value])

@@ -38,10 +38,10 @@ def written(recorder: Recorder, replica: Replica, key: Key, writing: Writing | N
 
 
 def _has_dependents(plan: Plan, node: str) -> bool:
-    return type(plan.nodes[node].settings).mw_dependent_state is not Kind.mw_dependent_state or any(
-        each.node == node
-        for mechanism in plan.mechanisms
-        for each in (*mechanism.sites, *mechanism.coordinates)
+    jointed = {solid.node for each in plan.mechanisms for solid in each.sites}
+    jointed |= {joint.node for each in plan.mechanisms for joint in each.coordinates}
+    return (
+        node in jointed or type(plan.nodes[node].settings).mw_dependent_state is not Kind.mw_dependent_state
     )
 
 
