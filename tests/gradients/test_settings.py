@@ -1,12 +1,16 @@
 """Gradients by settings and by start states: their shapes, their values, and how many plans they take."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from gradient_checks import assert_agree, central, compared, loss_of, taped, weights_for
-from scenes import NO_GRAVITY, box, on_floor, scene_of
+from scenes import NO_GRAVITY, box, line, on_floor, scene_of
 
 import mime_warp as mw
+from mime_warp import assets
 from mime_warp.core.errors import refuse
+from mime_warp.pipelines.rollouts import Rollout
 from mime_warp.simulation.gradients.differences import Derived
 from mime_warp.simulation.parameters.variants import Variants
 
@@ -188,3 +192,76 @@ def test_a_value_on_a_bound_is_moved_inward(bound):
     derived = derived_from(fraction, bound)
     for slopes in (derived.quick(), derived.careful()):
         assert matrix_of(slopes, (1, 1)) == pytest.approx(3) and not slopes.doubtful
+
+
+JOINTS = ("shoulder", "elbow", "lift", "wrist")
+ARM_PORTS = ["robot/apparatus.joint_positions", "robot/apparatus.frame_poses", "servos/drive.effort"]
+
+
+def arm_scene(**drive):
+    urdf, start = Path(assets.__file__).with_name("scara.urdf"), {"elbow": 1.0, "lift": -0.03, "grip": 0.02}
+    robot = mw.Arm(urdf=urdf, joint_positions=start, collide=False)
+    servos = mw.Drive(joint=[f"robot.{name}" for name in JOINTS], **drive)
+    return scene_of({"robot": robot, "servos": servos})
+
+
+@pytest.mark.long
+def test_an_arms_settings_that_its_file_gives_in_worlds_with_their_own_gains(plans):
+    sim = arm_scene(target=(0.05, 1.02, -0.031, 0.02), stiffness=20, damping=1).build(worlds=3, threads=1)
+    weights, forearm = weights_for(sim, ARM_PORTS), sim._engine.plan.nodes["robot"].tree.frames[2]
+    assert taped(sim, 1, weights, ["nodes.servos.damping"])["nodes.servos.damping"].shape == (3,)
+    gains = np.random.default_rng(0).uniform(200, 400, (3, 4))
+    sim.set("nodes.servos.stiffness", gains)
+    settings = {
+        "nodes.robot.links.forearm.mass": forearm.mass,
+        "nodes.robot.links.forearm.center_of_mass": forearm.center_of_mass,
+        "nodes.robot.joints.grip.friction": 0.1,
+        "nodes.robot.joints.elbow.armature": 0.0,
+        "nodes.servos.stiffness": gains,
+    }
+    taped(sim, 1, weights, list(settings))
+    plans.clear()
+    found = taped(sim, 10, weights, list(settings))
+    assert not plans and found["nodes.servos.stiffness"].shape == (3, 4)
+    assert_agree(compared(sim, 10, weights, dict(list(settings.items())[:2])), 1e-4)
+    change = 1e-3 * np.eye(4)[1] * np.ones((3, 1))
+    wanted = central(sim, 10, weights, "nodes.servos.stiffness", gains, change) * 3**0.5
+    np.testing.assert_allclose(found["nodes.servos.stiffness"][:, 1], wanted, rtol=1e-4)
+    for path, said in ("joints.elbow.friction", "jumps at this value"), ("links.forarm.mass", "forearm"):
+        with pytest.raises(mw.SceneError, match=said):
+            taped(sim, 1, weights, [f"nodes.robot.{path}"])
+
+
+@pytest.mark.long
+def test_default_gains_and_a_start_that_a_drive_with_no_target_holds():
+    sim, path = arm_scene().build(threads=1), "nodes.robot.joint_positions.elbow"
+    weights = weights_for(sim, ARM_PORTS[:2])
+    assert_agree(compared(sim, 10, weights, {path: 1.0}), 1e-4)
+    by_setting, by_port = taped(sim, 10, weights, [path, ARM_PORTS[0]]).values()
+    assert by_port[0, 0, 1] == pytest.approx(by_setting[0], rel=1e-4)
+    gains = [each.servo.stiffness for each in sim._engine.plan.mechanisms[0].coordinates if each.servo]
+    assert_agree(compared(sim, 10, weights, {"nodes.servos.stiffness": gains}), 1e-3)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("node", "port"),
+    [
+        (mw.Rod(points=line(0.2, 8), radius=2e-3, young=1e7, pins=[{"vertices": [0]}]), "mesh.positions"),
+        (mw.AffineBody(shape=box(0.1, 0.2, 0.3), angular_velocity=(1, 2, 3)), "body.pose"),
+        (mw.AffineBody(shape=box(0.1, 0.2, 0.3), angular_velocity=(1, 2, 3)), "body.twist"),
+    ],
+)
+def test_a_port_from_which_other_state_follows(node, port):
+    sim, path = scene_of({"it": node}, tolerance=1e-9).build(threads=1), f"it/{port}"
+    random, start = np.random.default_rng(0), sim.read("it", port)
+    weights = weights_for(sim, ["it/mesh.positions"])
+    offset, change = random.normal(size=(2, *start.shape))
+    if port == "mesh.positions":
+        offset[:, :, 0] = change[:, :, 0] = 0  # which is pinned
+    rollout, value = Rollout(sim, 5, {path: start.shape}, list(weights)), start + 2e-3 * offset
+    _, run = rollout.run_on_tape({path: value})
+    slopes = {k: np.multiply.outer(np.arange(5) == 4, each) for k, each in weights.items()}
+    along = (rollout.pull_back(run, slopes, [path])[path] * change).sum()
+    losses = [rollout.run({path: value + k * change}) and loss_of(sim, weights)[0] for k in (1e-6, -1e-6)]
+    assert along == pytest.approx((losses[0] - losses[1]) / 2e-6, rel=2e-3)

@@ -7,13 +7,12 @@ import numpy as np
 
 from mime_warp.arrays import Bools, Floats, Ints
 from mime_warp.backend.mirrors import Words
-from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.stepper import Key
 from mime_warp.scene.overrides import Keys
 from mime_warp.simulation.engine import Engine
 from mime_warp.simulation.gradients.history import History
 from mime_warp.simulation.parameters.array_values import is_given
-from mime_warp.simulation.parameters.variants import STARTED, Variant, Variants
+from mime_warp.simulation.parameters.variants import Variant, Variants
 
 
 class Cohort(NamedTuple):
@@ -42,14 +41,6 @@ class Outset:
         values = self._layout.values(self._state, key)
         is_alike = values == (variants.built.start if self._starts is None else self._starts)[key]
         return self.is_fresh & is_alike.reshape(len(values), -1).all(axis=1)
-
-    def geometries(self, built: Plan) -> list[tuple[Plan, Bools]]:
-        """As `Variants.plans`, with a mask of the worlds of each."""
-        plans = (
-            [built] * len(self.is_fresh) if self._of is None else [k.plan or built for k in self._of[STARTED]]
-        )
-        numbers = np.array([id(each) for each in plans])
-        return [(plan, numbers == number) for number, plan in {id(each): each for each in plans}.items()]
 
     def cohorts(self, plain: Variant) -> list[Cohort]:
         if self._of is None:

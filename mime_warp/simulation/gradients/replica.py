@@ -9,12 +9,11 @@ import numpy as np
 from mime_warp.arrays import Ints
 from mime_warp.backend.addresses import addresses_of, number_offsets
 from mime_warp.runtime.backward import Backward
+from mime_warp.runtime.stepper import Key
 from mime_warp.simulation.engine import Engine
 from mime_warp.simulation.gradients.history import History
 from mime_warp.simulation.gradients.snapshots import parameter_mirror, parameters_of
 from mime_warp.simulation.parameters.snapshots import Place, columns_of
-
-HOLDS = "holds"  # the parameter that is the start of the servos' state of that name
 
 
 class Located(NamedTuple):
@@ -36,8 +35,13 @@ class Replica:
         if history.expects_loads and self.stepper.mechanisms:
             self.stepper.mechanisms.expect_loads()
 
+    def check_variable(self, key: Key) -> None:
+        """Once it is back at a tape's start."""
+        if self.stepper.mechanisms:
+            self.stepper.mechanisms.check_variable(*key)
+
     def locate(self, target: Hashable) -> Located:
-        """Of a parameter's `Place`, of the `Key` of a port or a command, or of `HOLDS`."""
+        """Of a parameter's `Place`, or of the `Key` of a port or a command."""
         if target not in self._located:
             among, places = self._find(target)
             self._located[target] = Located(among, places.reshape(self.stepper.worlds, -1))
@@ -45,11 +49,9 @@ class Replica:
 
     def _find(self, target: Hashable) -> Located:
         backward, stepper = self.backward, self.stepper
-        if isinstance(target, Place) and stepper.memory.parameters[target.parameter].name != HOLDS:
+        if isinstance(target, Place):
             return Located("parameters", self._column(target))
-        if isinstance(target, Place) or not isinstance(target, tuple):
-            assert stepper.mechanisms
-            return Located("state", backward.state.places_of(addresses_of(stepper.mechanisms.chains.holds)))
+        assert isinstance(target, tuple)
         if target[1] in stepper.port_table.plan.nodes[target[0]].commands:
             return Located("commands", backward.places_of(backward.commands, *target))
         return Located("state", backward.places_of(backward.state, *target))
@@ -73,7 +75,6 @@ def replica_for(engine: Engine, history: History) -> Replica:
     replica = _REPLICAS.pop(engine, None) or Replica(
         Backward(engine.plan, engine.device, engine.worlds, engine.stepper.most_threads)
     )
-    replica.take_parameters(history)
     replica.backward.fit(history.capacities)  # if this is refused, it is half laid out, and is not kept
     _REPLICAS[engine], engine.backward = replica, replica.backward
     return replica

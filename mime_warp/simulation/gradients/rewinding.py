@@ -23,7 +23,8 @@ Seeds = Mapping[int, Mapping[Key, Floats]]  # by the steps that came before each
 class Adjoints(NamedTuple):
     """The loss's derivatives by the numbers of a `Replica`."""
 
-    state: Floats  # at the start
+    state: Floats  # at the start, as a setting gives it
+    written: Floats  # likewise, as `sim.write` is given it
     parameters: Floats
     commands: Floats  # (steps, kept)
     kept: Ints  # the places of those commands, in order
@@ -62,12 +63,21 @@ class Rewinding:
                 if len(kept):
                     by_round = backward.command_adjoints(firsts[-1])[:, kept]
                     commands[snapshot.step :][: len(firsts) - 1] = np.add.reduceat(by_round, firsts[:-1])
+        if not self._last:
+            self._put(self._history.snapshots[0], 1)
+            backward.keep_start()
         self._seed(0)
+        written = backward.go_back_to_write()
         if backward.adjoint and (failed := np.flatnonzero(backward.adjoint.failures.numpy()).tolist()):
             what = f"In world {failed[0]}, a solve of the backward pass did not converge."
             raise SimulationError(f"{what} Use a smaller dt.", failed)
         state, parameters = (each.adjoints.numpy().copy() for each in (backward.state, backward.parameters))
-        return Adjoints(state, parameters, commands, kept)
+        return Adjoints(state, written, parameters, commands, kept)
+
+    def _put(self, snapshot: Snapshot, slots: int) -> None:
+        self._replica.take_parameters(self._history)
+        snapshot.put(self._replica.stepper)
+        self._backward.begin_recording(slots)
 
     def _record(self, snapshot: Snapshot, end: Snapshot) -> Ints:
         """Returns the first round of each step, and then the number of rounds."""
@@ -75,9 +85,7 @@ class Rewinding:
         stops = [snapshot.step, *(k for k in range(snapshot.step + 1, end.step) if k in patches), end.step]
         slots = end.step - snapshot.step
         while True:
-            self._replica.take_parameters(self._history)
-            snapshot.put(self._replica.stepper)
-            backward.begin_recording(slots)
+            self._put(snapshot, slots)
             for first, last in pairwise(stops):
                 if patch := patches.get(first):
                     state = layout.mirror.read()

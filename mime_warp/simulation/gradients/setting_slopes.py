@@ -29,7 +29,7 @@ class Chain:
 
     def __init__(self, derived: Derived, slopes: Slopes, unlike: Entries | None = None) -> None:
         self.derived, self.slopes = derived, slopes
-        self.unlike = unlike or {}  # what would change if a value that is derived were given
+        self.unlike = unlike or {}  # what would change if the value were given as it is
         self.is_careful = False
 
     def refine(self) -> None:

@@ -22,6 +22,11 @@ from mime_warp.simulation.parameters.variants import EASING, is_of_start
 
 
 class Setting(Chained):
+    if_unlike = (
+        "it was not given, and no one value has the effect of leaving it out",
+        "Give it a value, in the scene or by `sim.set`.",
+    )
+
     def __init__(self, recorder: Recorder, keys: Keys) -> None:
         engine, self._outset, self._keys = recorder.engine, recorder.outset, keys
         self._named = Named(shown(keys), keys[1] if keys[0] == "nodes" else None)
@@ -42,10 +47,10 @@ class Setting(Chained):
             self._given_shape = self._outset.shapes.get(keys, shape if given is None else np.shape(given))
         moved = {target for _, chain in chains for target in (*chain.slopes.blocks, *chain.slopes.doubtful)}
         effects = {variants.built.effect(each) for each in moved if isinstance(each, Place)}
-        self.moves_start = is_of_start(engine.plan, keys) or (
+        self._moves_start = is_of_start(engine.plan, keys) or (
             Effect.SHAPES in effects and keys[-1] not in EASING
         )
-        if self.moves_start and not self._outset.is_fresh.all():
+        if self._moves_start and not self._outset.is_fresh.all():
             why = f"it belongs to the start, which world {np.argmin(self._outset.is_fresh)} had left"
             raise self._named.refusal(why, "Reset before the tape, or ask for a port that `sim.write` takes.")
 
@@ -85,7 +90,7 @@ class Setting(Chained):
             return found
         assert isinstance(target, tuple)
         follows = self._outset.has_start(self._variants, target)[worlds]
-        if self.moves_start and replica.locate(target).among == "state" and found[~follows].any():
+        if self._moves_start and replica.locate(target).among == "state" and found[~follows].any():
             path = "/".join(target)
             raise self._named.refusal(
                 f"it gives the start of '{path}', which was written", "Ask for the port."

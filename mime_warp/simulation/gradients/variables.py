@@ -22,7 +22,6 @@ MOVE_IT = "Give it a value a little away from this one, such as a small one in p
 
 class Variable(Protocol):
     worlds_axis: int
-    moves_start: bool
 
     def wanted(self, replica: Replica) -> Iterable[Located]: ...
 
@@ -50,7 +49,7 @@ class Named(NamedTuple):
 
 
 class Command:
-    worlds_axis, moves_start = 1, False
+    worlds_axis = 1
 
     def __init__(self, engine: Engine, key: Key) -> None:
         self._key, self._shape = key, engine.buffer(*key).shapes[key[0]]
@@ -59,6 +58,7 @@ class Command:
         return [replica.locate(self._key)]
 
     def gradient(self, replica: Replica, adjoints: Adjoints) -> Floats:
+        replica.check_variable(self._key)
         slopes = adjoints.at(replica.locate(self._key))
         return slopes.reshape(len(slopes), *self._shape)
 
@@ -66,7 +66,8 @@ class Command:
 class Chained:
     """One from which the host derives numbers of the device. Each of its `chains` serves some worlds."""
 
-    worlds_axis, moves_start = 0, True
+    worlds_axis = 0
+    if_unlike: tuple[str, str]  # why there is no gradient if a chain's `unlike` matter, and the fix
 
     def __init__(
         self, recorder: Recorder, named: Named, shape: tuple[int, ...], chains: list[tuple[Ints, Chain]]
@@ -83,8 +84,7 @@ class Chained:
         result = np.zeros((replica.stepper.worlds, int(np.prod(self._shape))))
         for worlds, chain in self._chains:
             if self._matter(replica, adjoints, worlds, chain.unlike):
-                why = "it was not given, and no one value has the effect of leaving it out"
-                raise self._named.refusal(why, "Give it a value, in the scene or by `sim.set`.")
+                raise self._named.refusal(*self.if_unlike)
             if self._matter(replica, adjoints, worlds, chain.slopes.doubtful):
                 with self._named.moving():
                     chain.refine()
