@@ -78,6 +78,8 @@ def value_of(variants: Variants, cohort: Cohort, keys: Keys) -> tuple[Floats | N
     if (default := ("contact", "default", keys[-1])) in cohort.held and _follows_default(plan, keys):
         return cohort.held[default], False
     given = None if rival_of(keys) in cohort.held else given_value(cohort, keys)
+    if isinstance(given, Mapping) and keys[-1] in START_PORTS:  # it names only some joints
+        given = None
     if given is None:
         value = _derived(variants, cohort, keys)
     else:
@@ -107,8 +109,9 @@ def _derived(variants: Variants, cohort: Cohort, keys: Keys) -> Floats | None:
     node = plan.nodes[keys[1]]
     if keys[2:] == ("gap",) and keys[1] in plan.scales:
         return np.array([plan.scales[keys[1]].gap])
-    if len(keys) == 3 and (key := (keys[1], START_PORTS.get(name, name))) in variants.built.start:
-        return variants.start_of(variant, key)[:, 0]
+    if (key := (keys[1], START_PORTS.get(keys[2], keys[2]))) in variants.built.start:
+        start, joints = variants.start_of(variant, key)[:, 0], node.names.joints
+        return start if len(keys) == 3 else start[:, joints.index(name)] if name in joints else None
     if name in WEIGHTS and (
         isinstance(node.settings, RigidInertial | Part) or shape_of(plan, keys) is not None
     ):

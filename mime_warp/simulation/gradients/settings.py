@@ -66,6 +66,8 @@ class Setting(Chained):
         if isinstance(given := given_value(cohort, keys), Track):
             raise self._named.refusal("it is a track", f"Ask for '{keys[1]}/{keys[2]}', at each step.")
         if given is None:
+            if len(keys) > 3:  # a build says best what is wrong with a name within a table
+                self._variants.find([(keys, 1.0)])
             raise self._named.refusal("it has no value", "Give it one, in the scene or by `sim.set`.")
         raise self._named.refusal("it is not a number", "Name a number, or an array of them.")
 
