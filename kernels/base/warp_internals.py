@@ -114,6 +114,10 @@ def struct_of(instance: Any) -> tuple[Any, dict[str, Any]]:
     return struct, {name: getattr(instance, name) for name in _member(struct, "vars")}
 
 
+def field_names(struct: Any) -> list[str]:
+    return list(_member(struct, "vars"))
+
+
 def leaves_of(argument: Any) -> Iterator[Any]:
     """The arrays and numbers that a kernel's argument holds: itself, or all fields of a struct."""
     if not wp.types.is_struct(argument):
