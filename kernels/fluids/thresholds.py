@@ -37,7 +37,7 @@ WALL_TOLERANCE = wp.float32(3e-4)  # r.z over the resistance, which errs by a fe
 # The result is soon as stale as the last one was. So r.z need only fall by the first, and to the second.
 WARM_REDUCTION = wp.float32(0.1)
 WARM_TOLERANCE = wp.float32(1e-2)
-LEAST_WALL_FINENESS = f64(1e-5)  # of those tolerances: float32 allows no closer solve
+LEAST_WALL_FINENESS = f64(1e-3)  # of those tolerances: a closer solve takes many times as long
 MOST_WALL_ITERATIONS = wp.constant(80)
 
 # For gradients, the walls are solved for again at poses to either side. Small steps would magnify the jumps
