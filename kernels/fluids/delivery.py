@@ -7,7 +7,14 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import block_from, wrench_from
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Cavities
-from mime_warp.kernels.fluids.films import Films, facing_area, resolved_clearance, squeezed_share
+from mime_warp.kernels.fluids.films import (
+    Films,
+    facing_area,
+    film_reach,
+    film_share,
+    resolved_clearance,
+    squeezed_share,
+)
 from mime_warp.kernels.fluids.inertia import excess_drag
 from mime_warp.kernels.fluids.own_loads import wall_velocity
 from mime_warp.kernels.fluids.types import BODY, LINK, Flows, FluidPorts, Shapes, Skin, Solids, Swimmers
@@ -72,7 +79,8 @@ def deliver_skin(
                 across = wp.outer(near.normal, near.normal)
                 squeeze = survey.squeeze * squeezed_share(solids, near.solid, survey.film_mass)
                 film = squeeze * inverse * inverse * across + shear * (identity() - across)
-                film *= swimmer.viscosity * facing_area(swimmer, sample, near.normal)
+                share = film_share(swimmer, shape, near, film_reach(shape, survey))
+                film *= share * swimmer.viscosity * facing_area(swimmer, sample, near.normal)
                 center = solids.frames[swimmer.solid].position
                 foot = sample.position - clearance * near.normal - center
                 resistance += film

@@ -23,11 +23,12 @@ from mime_warp.kernels.base.algebra import (
     vec3,
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
-from mime_warp.kernels.base.tracing import is_traced
+from mime_warp.kernels.base.tracing import is_traced, revalued
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Anchor
 from mime_warp.kernels.fluids.queries import Near, nearest_on, nearest_wall
 from mime_warp.kernels.fluids.thresholds import (
+    FILM_FADE,
     FILM_REACH,
     LEAST_CAVITY_CLEARANCE,
     LEAST_HEIGHT,
@@ -86,6 +87,19 @@ def added(first: Film, second: Film) -> Film:
 
 
 @wp.func
+def film_reach(shape: Shape, survey: Survey) -> f64:
+    """In m: a point that is further from the walls has no film."""
+    return (LEAST_HEIGHT + FILM_REACH) * shape.spacing + TOUCH_GAPS * survey.gap
+
+
+@wp.func
+def film_share(swimmer: Swimmer, shape: Shape, wall: Near, reach: f64) -> f64:
+    """A point's film ends at its `reach` with a small jump. Derivatives and fine tolerances let it fade."""
+    share = wp.min((reach - wall.distance) / (FILM_FADE * shape.spacing), ONE)
+    return revalued(share, wp.lerp(share, ONE, swimmer.fineness))
+
+
+@wp.func
 def resolved_clearance(shape: Shape, anchor: Anchor) -> f64:
     return shape.spacing * wp.where(anchor.mode == FLAT, LEAST_HEIGHT, LEAST_CAVITY_CLEARANCE)
 
@@ -132,6 +146,7 @@ def film_at(  # type: ignore[no-untyped-def]
     skin: Skin,
     point: int,
     wall: Near,
+    share: f64,
     shift: f64,
     resolved: f64,
 ):
@@ -153,7 +168,7 @@ def film_at(  # type: ignore[no-untyped-def]
         clearance = height + wp.dot(sample.position, wall.normal)
         least = wp.min(least, clearance)
         inverse = ONE / wp.max(clearance - shift, swimmer.roughness)
-        area = facing_area(swimmer, sample, wall.normal)
+        area = share * facing_area(swimmer, sample, wall.normal)
         squeeze = area * inverse * inverse
         shear = area * wp.max(inverse - ONE / resolved, ZERO)
         moment = squeeze * sample.position
@@ -224,7 +239,7 @@ def find_clearances(
         index = swimmers.owners[point]
         swimmer = swimmers.items[index]
         shape = shapes.items[swimmer.shape]
-        reach = (LEAST_HEIGHT + FILM_REACH) * shape.spacing + TOUCH_GAPS * swimmers.surveys[index].gap
+        reach = film_reach(shape, swimmers.surveys[index])
         room = swimmers.surveys[index].distance - wp.length(
             swimmers.positions[point] - solids.frames[swimmer.solid].position
         )
@@ -238,7 +253,7 @@ def find_clearances(
         films.walls[point] = wall
         films.clearances[point] = HUGE
         if wall.solid >= 0:
-            _film, least = film_at(shapes, solids, swimmers, skin, point, wall, ZERO, ONE)
+            _film, least = film_at(shapes, solids, swimmers, skin, point, wall, ZERO, ZERO, ONE)
             films.clearances[point] = least
 
 
@@ -265,6 +280,9 @@ def sum_films(
             index = swimmers.owners[point]
             swimmer = swimmers.items[index]
             shift = shift_of(swimmer, swimmers.surveys[index], least_clearance(swimmer, films))
-            resolved = resolved_clearance(shapes.items[swimmer.shape], anchors[index])
-            film, _least = film_at(shapes, solids, swimmers, skin, point, films.walls[point], shift, resolved)
+            shape = shapes.items[swimmer.shape]
+            resolved = resolved_clearance(shape, anchors[index])
+            wall = films.walls[point]
+            share = film_share(swimmer, shape, wall, film_reach(shape, swimmers.surveys[index]))
+            film, _least = film_at(shapes, solids, swimmers, skin, point, wall, share, shift, resolved)
             films.items[point] = film

@@ -21,7 +21,7 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.coupled_types import Coupling, PairFilm, first_slot
 from mime_warp.kernels.fluids.far_flows import FarFlows
-from mime_warp.kernels.fluids.films import Film, added, film_at, shift_of, squeeze_factor
+from mime_warp.kernels.fluids.films import Film, added, film_at, film_share, shift_of, squeeze_factor
 from mime_warp.kernels.fluids.queries import nearest_of
 from mime_warp.kernels.fluids.thresholds import FILM_REACH, FILM_SLOTS, PAIR_REACH
 from mime_warp.kernels.fluids.types import Shapes, Skin, Solids, Swimmers, deforms
@@ -154,7 +154,10 @@ def between_shapes(
             within = reach + FILM_REACH * shapes.items[swimmer.shape].spacing
             wall = nearest_of(solids, swimmers.items[second].solid, swimmers.positions[point], within)
             if wall.solid >= 0:
-                film, clearance = film_at(shapes, solids, swimmers, skin, point, wall, shift, HALF * reach)
+                share = film_share(swimmer, shapes.items[swimmer.shape], wall, within)
+                film, clearance = film_at(
+                    shapes, solids, swimmers, skin, point, wall, share, shift, HALF * reach
+                )
                 least = wp.min(least, clearance)
                 total = added(total, film)
                 normal += film.squeeze * wall.normal

@@ -43,6 +43,7 @@ MOST_WALL_ITERATIONS = wp.constant(80)
 # For gradients, the walls are solved for again at poses to either side. Small steps would magnify the jumps
 # where a ray leaves a wall; these have an error of about their square.
 SLOPE_SHIFT = f64(0.02)  # of its clearance
+FLAT_SLOPE_SHIFT = f64(0.003)  # beside a plane nothing jumps, and the drag of a lifted body is steep
 SLOPE_TURN = f64(0.03)  # rad, at most
 SLOPE_FINENESS = f64(1e-3)
 # A cavity's resistance errs only to second order under its unmoved forces, and alike on both sides.
@@ -52,6 +53,7 @@ JUMP_FINENESS = f64(10.0)
 # --- Lubrication ---
 
 FILM_REACH = f64(1.5)  # in spacings beyond the least height: a point further off has no sample that near
+FILM_FADE = f64(0.5)  # in spacings: see `film_share`
 TOUCH_GAPS = f64(2.0)  # a body that bears load within this many gaps counts as touching
 # In spacings: the clearance at which the points of two bodies begin to miss their squeeze film.
 PAIR_REACH = f64(1.2)

@@ -30,7 +30,13 @@ from mime_warp.kernels.fluids.cavities import COLD, WARM, Anchor, Cavities, clea
 from mime_warp.kernels.fluids.lanes import Lanes, Quad, Triple, along, f32, force_of
 from mime_warp.kernels.fluids.loads import spin_of
 from mime_warp.kernels.fluids.own_loads import load_of, uneven_flow
-from mime_warp.kernels.fluids.thresholds import JUMP_FINENESS, SLOPE_FINENESS, SLOPE_SHIFT, SLOPE_TURN
+from mime_warp.kernels.fluids.thresholds import (
+    FLAT_SLOPE_SHIFT,
+    JUMP_FINENESS,
+    SLOPE_FINENESS,
+    SLOPE_SHIFT,
+    SLOPE_TURN,
+)
 from mime_warp.kernels.fluids.types import CAVITY, FLAT, OPEN, STILL, Flows, Shapes, Solids, Swimmers, deforms
 from mime_warp.kernels.fluids.variations import carried_move, is_varied, move_of
 
@@ -168,7 +174,9 @@ def plan_moves(
         slopes.centers[index] = anchor
         shape = shapes.items[swimmers.items[index].shape]
         directions = directions_from(swimmers.surveys[index].normal)
-        shift = SLOPE_SHIFT * clearance_at(shape, anchor.distance)
+        shift = wp.where(anchor.mode == FLAT, FLAT_SLOPE_SHIFT, SLOPE_SHIFT) * clearance_at(
+            shape, anchor.distance
+        )
         for move in range(slopes.items.shape[1]):
             slope = Slope()
             if move < 3:
