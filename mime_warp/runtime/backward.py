@@ -133,6 +133,7 @@ class Backward:
     def _begin(self) -> None:
         self._status.zero_()
         self.stepper.clock.is_split.zero_()
+        self.stepper.clock.verdicts.zero_()  # an image has those of a substep that has not ended
         self.stepper.forgive()
         if self.stepper.solver:
             self.stepper.solver.resume()
@@ -288,7 +289,7 @@ class Backward:
         while not self._status.numpy()[rounds.FITS]:
             self.launch.reserve()
             self._deriving.run()
-        self.launch.raise_refusal()
+        self._check_refusal()
 
     def _rewind_start(self) -> None:
         launch = self.launch
