@@ -46,7 +46,7 @@ def pile():
         shape=box(0.1, 0.1, 0.1), position=places, velocity=np.tile((0.5, 0, 0), (12, 1))
     )
     given = "cubes/body.pose", (FRICTION, 0.5), "nodes.cubes.velocity"
-    return Case("32 worlds of 12 cubes", on_floor(cubes=cubes), 40, *given, worlds=32)
+    return Case("32 worlds of 12 cubes", on_floor(cubes=cubes), 20, *given, worlds=32)
 
 
 def arm():
@@ -80,11 +80,11 @@ def cloth():
 
 
 def screw():
-    given = "screw/body.pose", ("nodes.coils.frequency", 20.0), "coils/frequency"
-    return Case("a screw in a vessel", mw.load(ROOT / "examples" / "screw.toml"), 1000, *given)
+    given = "screw/body.pose", ("nodes.coils.frequency", 20.0), "coils/axis"
+    return Case("a screw in a vessel", mw.load(ROOT / "examples" / "screw.toml"), 334, *given)
 
 
-def one_round(sim, case, value):
+def one_round(sim, case, value, is_checked=True):
     """The setting has a new `value`, as in an optimiser, so no plan for it is known from the last round."""
     setting, slope = case.one[0], np.ones(sim.read(*case.port.split("/")).shape)
     sim.reset()
@@ -97,17 +97,16 @@ def one_round(sim, case, value):
         tape.seed({case.port: slope})
     found = {}
     backward = [timed(lambda path: found.update(tape.gradient(path)), path) for path in (setting, case.many)]
-    if not all(each.any() for each in found.values()):
+    if is_checked and not all(each.any() for each in found.values()):
         raise RuntimeError(f"A gradient of {case.name} is zero.")
     return forward, taping, *backward, found[case.many].size
 
 
 def rows_of(case, rounds=ROUNDS):
     sim = case.scene.build("cpu", case.worlds, threads=1)
-    _, *later = (
-        one_round(sim, case, case.one[1] * (1 + 1e-3 * k)) for k in range(rounds + 1)
-    )  # the first compiles
-    forward, taping, *backward, numbers = np.median(later, axis=0)
+    one_round(sim, case._replace(steps=2), case.one[1], is_checked=False)  # which compiles
+    times = [one_round(sim, case, case.one[1] * (1 + 1e-3 * (k + 1))) for k in range(rounds)]
+    forward, taping, *backward, numbers = np.median(times, axis=0)
     remarks = f"{unconverged(sim)}; on a tape the steps take {taping / forward:.2f} times as long"
     paths = f"`{case.one[0]}`", f"{numbers:,.0f} numbers of `{case.many}`"
     return [

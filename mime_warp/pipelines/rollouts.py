@@ -19,6 +19,7 @@ from mime_warp.simulation.gradients.recorder import Recorder
 from mime_warp.simulation.gradients.snapshots import layout_of
 from mime_warp.simulation.gradients.tape import recording
 from mime_warp.simulation.gradients.variables import summed_to
+from mime_warp.simulation.parameters.array_values import overlap
 from mime_warp.simulation.set_value import set_value
 from mime_warp.simulation.simulation import Simulation
 
@@ -63,9 +64,11 @@ class Rollout:
             k: self._sources_of(path, shapes[k]) for k, path in self._paths.items() if path.kind != "setting"
         }
         for path in self._of_kind("setting"):
-            if (other := "/".join(path.keys[1:])) in shapes:
-                message = f"'{other}' would replace {path.text}."
-                raise refuse("setting.invalid", message, "Give one of the two.", path.keys[1])
+            for other in self._paths.values():
+                is_same = other.kind == "command" and other.keys == path.keys[1:]
+                if is_same or (other.kind == "setting" and other != path and overlap(other.keys, path.keys)):
+                    message = f"{other.text} would replace {path.text}."
+                    raise refuse("setting.invalid", message, "Give one of the two.")
 
     def _of_kind(self, kind: str) -> list[Path]:
         return [path for path in self._paths.values() if path.kind == kind]

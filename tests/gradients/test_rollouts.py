@@ -127,6 +127,7 @@ def test_with_no_gradient_wanted_there_is_no_tape(pucks, monkeypatch):
         ({MASS: "heavy"}, [POSE], "neither one array nor plain numbers"),
         ({FORCE: np.ones((1, 3)), "nodes.push.force": np.ones(3)}, [POSE], "would replace nodes.push.force"),
         ({"sled/contact.wrench": np.ones(6)}, [POSE], "worked out in each step"),
+        ({MASS: 1, "nodes.sled.density": 1}, [POSE], "would replace nodes.sled.mass"),
         ([MASS], [POSE], "not a dict of inputs"),
         ({}, [FORCE], "is a command"),
     ],
@@ -157,6 +158,7 @@ def test_jax_takes_values_and_gradients(pucks, compiled, is_64):
     np.testing.assert_allclose(by_forces, np.outer(REACH / 2, (1, 0, 0)), rtol=1e-6, atol=1e-12)
 
 
+@pytest.mark.long
 def test_jax_differentiates_rollouts_in_a_loop_and_in_a_batch(pucks):
     def loss(mass):
         return travel(for_jax.rollout, pucks, {MASS: mass, FORCE: [(1, 0, 0)]})

@@ -115,6 +115,7 @@ def test_a_setting_of_each_copy_that_is_not_linear(plans):
         assert_agree(compared(sim, 5, [POSE], {path: scale * turns}), 1e-4)
 
 
+@pytest.mark.long
 def test_a_start_that_is_eased_apart_does_not_follow_its_height():
     sim = sled_scene(position=(0, 0, 0.025)).build(threads=1)
     assert_agree(compared(sim, 10, [POSE], {"nodes.sled.position": (0, 0, 0.025)}, 1e-5), 1e-3)

@@ -114,6 +114,17 @@ def test_many_snapshots_give_the_gradient_of_one(sled, monkeypatch):
         np.testing.assert_allclose(many[path], one[path], rtol=1e-9, atol=1e-12)
 
 
+def test_steps_that_are_halved_from_the_first_can_be_taken_again_and_again(monkeypatch):
+    monkeypatch.setattr(history, "FIRST_SPACINGS", (2, 2))
+    scene = puck_scene()
+    scene.add("field", mw.UniformField(flux_density=(0, 0, 1)))
+    scene.add("magnet", mw.PermanentMagnet(on="sled", field="field", moment=(3e4, 0, 3e4)))
+    sim = scene.build(threads=1)
+    for _ in range(2):
+        assert_agree(compared(sim, 6, [POSE], {"nodes.push.torque": (0, 0, 0)}, 1.0), 1e-4)
+    assert sim.report()["substeps"] >= sim.report()["steps"]
+
+
 def test_seeds_at_many_steps_add_up_and_can_be_cleared(puck, monkeypatch):
     monkeypatch.setattr(history, "FIRST_SPACINGS", (4, 4))
     wanted = np.zeros(20)
@@ -263,6 +274,7 @@ def test_a_tape_with_the_threads_of_a_gpu(monkeypatch):
     assert_agree(compared(sim, 20, [POSE], {FRICTION: 0.4, "nodes.push.force": (0, 0, 0)}, 1e-3), 1e-3)
 
 
+@pytest.mark.long
 def test_a_simulation_that_took_gradients_is_freed():
     sim = puck_scene().build(threads=1)
     taped(sim, 2, {POSE: ALONG_X}, [VELOCITY, "nodes.sled.mass", FORCE])
