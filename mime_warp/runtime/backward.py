@@ -280,7 +280,7 @@ class Backward:
         while not self._status.numpy()[rounds.FITS]:
             self.launch.reserve()
             self._deriving.run()
-        self.launch.raise_refusal()
+        self._check_refusal()
 
     def _rewind_start(self) -> None:
         launch = self.launch
