@@ -144,11 +144,13 @@ def elastic_force(particle: int, particles: Particles, solved: Solved) -> vec3:
     In a stiff body, the solver's tolerance makes a large error in the stress. So this is the force that
     balances the vertex's inertia and contacts. A vertex on a link also bears the link's force, and takes the
     stress less what the last Newton step would have removed.
+
+    Derivatives are those of the stress. The contacts' are so stiff that they would swamp the transposed solve.
     """
+    if is_traced():
+        return particles.memories[particle].total
     if particles.role[particle] == DEPENDENT:
         force = particles.memories[particle].total
-        if is_traced():  # about the solution, where no step is left
-            return force
         for block in range(solved.hessian.starts[particle], solved.hessian.starts[particle + 1]):
             force -= solved.hessian.blocks[block] * linear(solved.step[solved.hessian.columns[block]])
         return force
