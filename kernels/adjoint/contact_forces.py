@@ -9,7 +9,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import ONE, THREE, TINY, ZERO, f64, identity, linear, mat33, vec3
 from mime_warp.kernels.base.barrier import FORCE_AT_STEEP, POWER, STEEP, barrier_response
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
-from mime_warp.kernels.base.thresholds import BARRIER_TOLERANCE, FRICTION_PENALTY, MOST_BARRIER_ITERATIONS
+from mime_warp.kernels.base.thresholds import FRICTION_PENALTY, MOST_BARRIER_ITERATIONS
 from mime_warp.kernels.base.tracing import frozen, revalued
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.contact.forces import lag_arms, relative_velocity, slip_correction

@@ -1,4 +1,4 @@
-"""The plastic flow of a solved substep, as the commits of `elastic/plastic_*.py` have it. It is all traced."""
+"""The plastic flow of a solved substep, as the commits of `elastic/plastic_*.py` have it. All is traced."""
 
 import warp as wp
 

@@ -47,7 +47,7 @@ def principal_of(deformation: mat33) -> Principal:
 
 @wp.func
 def shear_stresses(axes: Principal, values: vec3, i: int, j: int) -> vec2:
-    """Entries (i, j) and (j, i) of U^T P V, for a P = U diag(f) V^T whose f has those `values` at `spread`."""
+    """Entries (i, j) and (j, i) of U^T P V, for a P = U diag(f) V^T whose f has `values` at `spread`."""
     flip = (values[i] - values[j]) / (axes.spread[i] - axes.spread[j])
     twist = (values[i] + values[j]) / wp.max(axes.spread[i] + axes.spread[j], LEAST_STRETCH)
     direct = HALF * (flip + twist)

@@ -102,7 +102,9 @@ def load_hinges(launch: LaunchRange, particles: Particles, islands: Islands, rod
                 section = section_strain(rods.hinges[segment].strain, strain)
                 total = section_response(material, radius, section, rods.fibres, 2 * row + side, False).stress
                 if counts(material.damping):
-                    viscous = material.damping / particles.substeps[own.body].dt * rigidities(material, radius)
+                    viscous = (
+                        material.damping / particles.substeps[own.body].dt * rigidities(material, radius)
+                    )
                     start = section_strain(rods.history[segment].strain, rods.history[row].strain)
                     total += wp.cw_mul(viscous, section - start)
                 total *= HALF * rods.pieces[segment].length

@@ -1,4 +1,4 @@
-"""The forces of shells in a solved substep, as `elastic/triangles.py` and `bending.py` have them. All traced."""
+"""The forces of shells in a solved substep, as in `elastic/triangles.py` and `bending.py`. All is traced."""
 
 import warp as wp
 
@@ -102,7 +102,7 @@ def bend_stencils(
     ends: wp.array[vec3],
     stencils: BendingStencils,
 ) -> None:
-    """With `is_end` 0 it leaves the angles of the substep's start, where they are damped, for the next call."""
+    """With `is_end` 0 it leaves the start's angles, where they are damped, for the next call."""
     points = wp.where(is_end == 1, ends, particles.position)
     for rank in grid_stride(launch, wp.tid()):
         index = item_at(launch, rank)

@@ -154,7 +154,7 @@ class SolidKernels(NamedTuple):
 
 
 def _elastic_stress(material: Material) -> Any:
-    """A function of a `Strained`, a tension against its dilation and a `SolidMaterial`. It has the barrier."""
+    """A function of a `Strained`, a tension against its dilation and a `SolidMaterial`. With the barrier."""
     gradient, weights = material.gradient, material.stress_weights
 
     @wp.func
@@ -187,7 +187,12 @@ def solid_kernels(material: Material) -> SolidKernels:
 
     @wp.kernel
     def strain_tets(
-        launch: LaunchRange, is_end: int, particles: Particles, islands: Islands, tets: Tets, solids: SolidBalance
+        launch: LaunchRange,
+        is_end: int,
+        particles: Particles,
+        islands: Islands,
+        tets: Tets,
+        solids: SolidBalance,
     ) -> None:
         points = wp.where(is_end == 1, solids.ends, particles.position)
         for rank in grid_stride(launch, wp.tid()):
@@ -267,7 +272,9 @@ def solid_kernels(material: Material) -> SolidKernels:
             strained = solids.strains[index]
             dt = particles.substeps[particles.body[tet.particles[0]]].dt
             stress = elastic_stress(strained, f64(0.25) * tension, tet.material)
-            stress = with_viscous(stress, strained.deformation, solids.tet_starts[index].metric, tet.material, dt)
+            stress = with_viscous(
+                stress, strained.deformation, solids.tet_starts[index].metric, tet.material, dt
+            )
             forces = product(-tet.volume * tet.gradients, wp.transpose(stress))
             first = 4 * (tets.first_element + index)
             elements.forces[first] = combination(vec3(-ONE), forces, vec3())

@@ -87,8 +87,8 @@ def isotropic_material(
 
     The energy must be mu times a function of the stretches, plus lambda / 2 times the square of a `dilation`.
     That is a function of F, which also returns its gradient by F.
-    `stress_weights` is optional, and saves an SVD if the dilation is `volume_dilation`. From F, its determinant
-    and `Moduli`, it gives the weights of F and of its cofactors in the stress.
+    `stress_weights` is optional, and saves an SVD if the dilation is `volume_dilation`. From F, its
+    determinant and `Moduli`, it gives the weights of F and of its cofactors in the stress.
     The kernels are compiled with the Python `module` of that name.
     """
     wp.set_module_options(OPTIONS, sys.modules[module])

@@ -145,7 +145,7 @@ def elastic_force(particle: int, particles: Particles, solved: Solved) -> vec3:
     balances the vertex's inertia and contacts. A vertex on a link also bears the link's force, and takes the
     stress less what the last Newton step would have removed.
 
-    Derivatives are those of the stress. The contacts' are so stiff that they would swamp the transposed solve.
+    Derivatives are those of the stress. The contacts' are stiffer, and would swamp the transposed solve.
     """
     if is_traced():
         return particles.memories[particle].total

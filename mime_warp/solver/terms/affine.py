@@ -59,7 +59,9 @@ class AffineCoordinates(ReducedCoordinates):
             addresses_of(each)[corners, :3] for each in (self.particles.safe, self.assembly.system.solution)
         )
         masses = addresses_of(self.particles.mass)[corners].repeat(3)
-        return [Unknowns(corners.repeat(3), velocities, addresses_of(self._cages.residuals), solutions, masses)]
+        return [
+            Unknowns(corners.repeat(3), velocities, addresses_of(self._cages.residuals), solutions, masses)
+        ]
 
     def follow(self) -> None:
         self.launch(follow_corners, self._count, self._cages, self.layout.bodies, self.particles)

@@ -99,7 +99,7 @@ class Term:
         """With the memory as the solve left it: make ready what `balance` and `linearise` need there."""
 
     def begin_balance(self) -> None:
-        """Traced, in place of `begin_substep`: find what follows from the start alone, which is swept but once."""
+        """Traced, in place of `begin_substep`: what follows from the start alone, and so is swept once."""
 
     def follow(self) -> None:
         """Traced: find the `safe` velocities of the particles that follow its unknowns."""
