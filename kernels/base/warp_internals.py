@@ -108,10 +108,14 @@ def record_dtype(struct: Any) -> Any:
     return _member(struct, "numpy_dtype")()
 
 
+def field_names(struct: Any) -> list[str]:
+    return list(_member(struct, "vars"))
+
+
 def struct_of(instance: Any) -> tuple[Any, dict[str, Any]]:
     """The type of an instance of a struct, and its fields."""
     struct = _member(instance, "_cls")
-    return struct, {name: getattr(instance, name) for name in _member(struct, "vars")}
+    return struct, {name: getattr(instance, name) for name in field_names(struct)}
 
 
 def leaves_of(argument: Any) -> Iterator[Any]:
@@ -149,6 +153,20 @@ def has_kernels(module: str) -> bool:
 
 def name_of(kernel: Any) -> str:
     return f"{_member(module_of(kernel), 'name')}.{_member(kernel, 'key')}"
+
+
+def native_call(recorded: Any) -> tuple[int, Any, Any]:
+    """Of a launch that was recorded on the CPU: its function's address, and the two structs that takes."""
+    bounds, *arguments = _member(recorded, "params")
+    function = _member(_member(recorded, "hooks"), "forward")
+    packed = _struct_of(tuple(map(type, arguments)))(*arguments)
+    return ctypes.cast(function, ctypes.c_void_p).value or 0, bounds, packed
+
+
+@cache
+def _struct_of(types: tuple[Any, ...]) -> Any:
+    fields = [(f"argument_{place}", each) for place, each in enumerate(types)]
+    return type("Arguments", (ctypes.Structure,), {"_fields_": fields})
 
 
 def launches_of(work: Callable[[], None]) -> list[tuple[Any, Any, list[Any]]]:

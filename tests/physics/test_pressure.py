@@ -77,7 +77,7 @@ def test_a_balloon_past_its_greatest_pressure_does_not_pass_for_converged():
     shell = mw.Shell(shape=ball(0.1, 8), young=3e5, density=1, collide=False)
     air = mw.Pressure(on="ball", pressure={"times": [0, 0.05], "values": [0, 2600]})
     sim = scene_of({"ball": shell, "air": air}, **NO_GRAVITY).build()
-    with pytest.raises(mw.SimulationError):
+    with pytest.raises(mw.SimulationError, match="'ball' grew without bound under 'air'"):
         sim.step(8)
     assert radii(sim).max() < 0.2
 
@@ -97,6 +97,7 @@ def test_a_slack_bag_fills_at_once():
         (mw.Shell(shape=sheet(1, 1, 2, 2)), None, "nodes.air.on: 'body' is open along 8 edges"),
         (mw.SoftBody(shape=box(1.0, cells=(1, 1, 1))), None, "nodes.air.on: 'body' has no cavity"),
         (mw.AffineBody(shape=box(1.0)), None, "nodes.air.on: 'body' has no walls"),
+        (mw.RigidInertial(shape=box(1.0)), None, "nodes.air.on: 'body' has no walls"),
         (mw.Shell(shape=ball(1.0)), (2, 0, 0), "nodes.air.cavity: it lies in no cavity"),
     ],
 )

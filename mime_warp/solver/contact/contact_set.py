@@ -45,7 +45,7 @@ from mime_warp.solver.islands import IslandSet
 from mime_warp.solver.layout.layout import SolverLayout
 
 AMPLE_CAPACITY = 10_000  # contacts whose memory is worth less than the time to capture the step anew
-LEAST_TIER = 256
+LEAST_TIER, LEAST_CPU_TIER = 256, 32  # a branch costs a GPU more than a small sort does
 SEARCH_COST = 4  # see `Launcher`
 
 
@@ -102,7 +102,8 @@ class ContactSet:
         self.capacity = capacity
         # A sort's length is fixed at capture, so there are several, and each pass takes the least that fits.
         smaller = (capacity // 3**power for power in range(1, 6))
-        self._tiers = [capacity, *(each for each in smaller if each >= LEAST_TIER)]
+        least = LEAST_TIER if self._launch.is_for_gpu else LEAST_CPU_TIER
+        self._tiers = [capacity, *(each for each in smaller if each >= least)]
         self._tier_sizes = memory.constant([*self._tiers, 0], int)
         self._chosen_tier = memory.scratch(len(self._tiers), int)
         self._candidates = memory.scratch(capacity, Candidate)
@@ -213,10 +214,9 @@ class ContactSet:
         given = of_all, self._layout.surfaces, self._layout.particles, self._islands, self.cache
         self._launch(jacobians.find_jacobians, self.used, *given, self.workspace)
 
-    def sum_wrenches(self, clock: Any) -> None:
-        """Fill `outcome`, once a substep is solved."""
+    def sum_wrenches(self, clock: Any, outcome: Any) -> None:
+        """Fill an `Outcome`, once a substep is solved and all Jacobians are found."""
         launch, layout, runs, summaries = self._launch, self._layout, self._runs, self._summaries
-        self.find_jacobians(of_all=1)
         members = Used(len(summaries), self.workspace.starts[layout.particle_count :])
         launch(wrenches.span_members, layout.body_count, layout.bodies, self.workspace, runs)
         launch(
@@ -232,7 +232,7 @@ class ContactSet:
         fold(launch, CONTACT_SUMMARIES, members, runs, summaries)
         self.archive.sum_wrenches()
         given = clock, layout.bodies, self._islands.sleep, self.archive.wrenches, runs, summaries
-        launch(wrenches.total_wrenches, layout.body_count, *given, self.outcome)
+        launch(wrenches.total_wrenches, layout.body_count, *given, outcome)
 
     def find_rebounds(self, clock: Any) -> None:
         given = clock, self._layout.bodies, self._layout.particles, self.workspace, self.cache
