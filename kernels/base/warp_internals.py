@@ -108,14 +108,14 @@ def record_dtype(struct: Any) -> Any:
     return _member(struct, "numpy_dtype")()
 
 
+def field_names(struct: Any) -> list[str]:
+    return list(_member(struct, "vars"))
+
+
 def struct_of(instance: Any) -> tuple[Any, dict[str, Any]]:
     """The type of an instance of a struct, and its fields."""
     struct = _member(instance, "_cls")
-    return struct, {name: getattr(instance, name) for name in _member(struct, "vars")}
-
-
-def field_names(struct: Any) -> list[str]:
-    return list(_member(struct, "vars"))
+    return struct, {name: getattr(instance, name) for name in field_names(struct)}
 
 
 def leaves_of(argument: Any) -> Iterator[Any]:
