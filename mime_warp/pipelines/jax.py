@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from mime_warp.core.errors import require_extra
 from mime_warp.pipelines.rollouts import Rollout, Taped, shapes_of
 from mime_warp.simulation.simulation import Simulation
 
-require_extra("jax", "jax", "A rollout for JAX")
-
-import jax  # noqa: E402
-import jax.numpy as jnp  # noqa: E402
-from jax.custom_derivatives import SymbolicZero  # noqa: E402
+try:
+    import jax
+    import jax.numpy as jnp
+    from jax.custom_derivatives import SymbolicZero
+except ImportError as error:
+    raise ImportError("This rollout needs JAX. Run: pip install 'mime-warp[jax]'") from error
 
 __all__ = ["rollout"]
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mime_warp.core.errors import refuse, require_extra
+from mime_warp.core.errors import refuse
 from mime_warp.pipelines.rollouts import Rollout, shapes_of
 from mime_warp.simulation.simulation import Simulation
 
-require_extra("torch", "torch", "A rollout for PyTorch")
-
-import torch  # noqa: E402
+try:
+    import torch
+except ImportError as error:
+    raise ImportError("This rollout needs PyTorch. Run: pip install 'mime-warp[torch]'") from error
 
 __all__ = ["rollout"]
 

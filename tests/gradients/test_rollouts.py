@@ -1,5 +1,8 @@
 """Rollouts, as PyTorch and JAX differentiate them."""
 
+import runpy
+import sys
+
 import jax
 import numpy as np
 import pytest
@@ -135,6 +138,13 @@ def test_with_no_gradient_wanted_there_is_no_tape(pucks, monkeypatch):
 def test_bad_input_is_refused(built, rollout, inputs, ports, said):
     with pytest.raises(mw.SceneError, match=said):
         rollout(built, STEPS, inputs, ports)
+
+
+@pytest.mark.parametrize("extra", ["torch", "jax"])
+def test_without_its_library_the_extra_is_named(extra, monkeypatch):
+    monkeypatch.setitem(sys.modules, extra, None)
+    with pytest.raises(ImportError, match=rf"mime-warp\[{extra}\]"):
+        runpy.run_path(sys.modules[f"mime_warp.pipelines.{extra}"].__file__)
 
 
 def test_a_loss_whose_slope_is_not_finite_is_refused(pucks):

@@ -242,10 +242,14 @@ def test_default_gains_and_a_start_that_a_drive_with_no_target_holds():
     assert by_port[0, 0, 1] == pytest.approx(by_setting[0], rel=1e-4)
     assert_agree(compared(sim, 10, weights, {"nodes.robot.joint_positions.wrist": 0.0}), 1e-4)
     sim = arm_scene(target=(1e-6, 1.0, -0.03, 0.0)).build(threads=1)
-    gains = np.array([each.servo.stiffness for each in sim._engine.plan.mechanisms[0].coordinates if each.servo])
+    gains = np.array(
+        [each.servo.stiffness for each in sim._engine.plan.mechanisms[0].coordinates if each.servo]
+    )
     weights, path = {ARM_PORTS[0]: np.eye(6)[2]}, "nodes.servos.stiffness"  # the lift sags
     by_gains = taped(sim, 10, weights, [path])[path]
-    assert by_gains[0, 2] == pytest.approx(central(sim, 10, weights, path, gains, 1e-3 * gains * np.eye(4)[2])[0], 1e-3)
+    assert by_gains[0, 2] == pytest.approx(
+        central(sim, 10, weights, path, gains, 1e-3 * gains * np.eye(4)[2])[0], 1e-3
+    )
 
 
 @pytest.mark.long
