@@ -42,6 +42,8 @@ class Effect(Enum):
     """It says how far surfaces must stay apart, so written states are checked against it."""
     SWITCHES = auto()
     """It is an integer that may change. Any other is an index or a count, and needs a new build."""
+    HASTENS = auto()
+    """It is such an integer, but only chooses a shortcut, which no traced kernel takes."""
 
 
 @dataclass

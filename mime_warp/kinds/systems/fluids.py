@@ -80,7 +80,7 @@ class DragSystem(BuiltinSystem):
                 "drag",
                 records(loads.BodyResistance, len(matrices), matrix=matrices, is_round=is_round),
                 loads.BodyResistance,
-                effects={"is_round": Effect.SWITCHES},
+                effects={"is_round": Effect.HASTENS},
                 affects_contact=False,
                 separate=self._separate,
             )

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mime_warp.arrays import Floats, Ints
+from mime_warp.backend.memory import Effect
 from mime_warp.core.errors import SceneError
 from mime_warp.runtime.plan import Plan
 from mime_warp.scene.overrides import Keys, unchangeable
@@ -174,7 +175,8 @@ class _Plans:
 
     def response_of(self, variant: Variant) -> Response:
         built = self._variants.built
-        return {**built.columns, **built.start, **variant.changes, **variant.start}  # type: ignore[dict-item]
+        changes = {k: each for k, each in variant.changes.items() if built.effect(k) != Effect.HASTENS}
+        return {**built.columns, **built.start, **changes, **variant.start}  # type: ignore[dict-item]
 
 
 def _symmetric(keys: Keys, values: Floats) -> Floats:

@@ -79,7 +79,8 @@ class Snapshot:
         changes = {
             key: new for key, new in other.columns.items() if new.tobytes() != self.columns[key].tobytes()
         }
-        if any(new.dtype.kind != "f" and self.effect(key) != Effect.SWITCHES for key, new in changes.items()):
+        integers = (key for key, new in changes.items() if new.dtype.kind != "f")
+        if any(self.effect(key) not in (Effect.SWITCHES, Effect.HASTENS) for key in integers):
             return None
         return changes
 
