@@ -9,7 +9,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import ONE, THREE, TINY, ZERO, f64, identity, linear, mat33, vec3
 from mime_warp.kernels.base.barrier import FORCE_AT_STEEP, POWER, STEEP, barrier_response
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
-from mime_warp.kernels.base.thresholds import BARRIER_TOLERANCE, FRICTION_PENALTY, MOST_BARRIER_ITERATIONS
+from mime_warp.kernels.base.thresholds import FRICTION_PENALTY, MOST_BARRIER_ITERATIONS
 from mime_warp.kernels.base.tracing import frozen, revalued
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.contact.forces import lag_arms, relative_velocity, slip_correction
@@ -22,6 +22,8 @@ from mime_warp.kernels.types.particles import Particles
 
 wp.set_module_options(OPTIONS)
 
+POINT_TOLERANCE = f64(1e-8)  # of the depth in the barrier. The solve's own would leave its stiffness 2% off
+
 
 @wp.func
 def barrier_stiffness_at(force: f64) -> f64:
@@ -33,7 +35,7 @@ def barrier_stiffness_at(force: f64) -> f64:
     for _ in range(MOST_BARRIER_ITERATIONS):
         response, stiffness = barrier_response(point)
         change = (response - force) / wp.max(stiffness, TINY)
-        if change <= BARRIER_TOLERANCE * (ONE - point):
+        if change <= POINT_TOLERANCE * (ONE - point):
             break
         point += change
     return stiffness

@@ -26,6 +26,7 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.reductions import Runs
 from mime_warp.kernels.base.thresholds import VERTEX_RESISTANCE_ROUNDING
+from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, Substep, implicit_fraction, is_cold, is_sound, may_commit
 from mime_warp.kernels.types.contacts import ContactCache, ContactWorkspace, Outcome
@@ -143,7 +144,11 @@ def elastic_force(particle: int, particles: Particles, solved: Solved) -> vec3:
     In a stiff body, the solver's tolerance makes a large error in the stress. So this is the force that
     balances the vertex's inertia and contacts. A vertex on a link also bears the link's force, and takes the
     stress less what the last Newton step would have removed.
+
+    Derivatives are those of the stress. The contacts' are stiffer, and would swamp the transposed solve.
     """
+    if is_traced():
+        return particles.memories[particle].total
     if particles.role[particle] == DEPENDENT:
         force = particles.memories[particle].total
         for block in range(solved.hessian.starts[particle], solved.hessian.starts[particle + 1]):

@@ -7,10 +7,18 @@ from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import block_from, wrench_from
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Cavities
-from mime_warp.kernels.fluids.films import Films, facing_area, resolved_clearance, squeezed_share
+from mime_warp.kernels.fluids.films import (
+    Films,
+    facing_area,
+    film_reach,
+    film_share,
+    resolved_clearance,
+    squeezed_share,
+)
 from mime_warp.kernels.fluids.inertia import excess_drag
 from mime_warp.kernels.fluids.own_loads import wall_velocity
 from mime_warp.kernels.fluids.types import BODY, LINK, Flows, FluidPorts, Shapes, Skin, Solids, Swimmers
+from mime_warp.kernels.fluids.variations import is_varied
 
 wp.set_module_options(OPTIONS)
 
@@ -71,7 +79,8 @@ def deliver_skin(
                 across = wp.outer(near.normal, near.normal)
                 squeeze = survey.squeeze * squeezed_share(solids, near.solid, survey.film_mass)
                 film = squeeze * inverse * inverse * across + shear * (identity() - across)
-                film *= swimmer.viscosity * facing_area(swimmer, sample, near.normal)
+                share = film_share(swimmer, shape, near, film_reach(shape, survey))
+                film *= share * swimmer.viscosity * facing_area(swimmer, sample, near.normal)
                 center = solids.frames[swimmer.solid].position
                 foot = sample.position - clearance * near.normal - center
                 resistance += film
@@ -79,7 +88,7 @@ def deliver_skin(
                     solids, survey, cavities.anchors[index], center, near.solid, foot, foot
                 )
         row = swimmer.resistance_row + own.vertex
-        if swimmer.density > ZERO:
+        if (swimmer.density > ZERO or is_varied(swimmer.density)) and ports.nodal_added_masses.shape[0] > 0:
             # Both act across the surface, and add up to those of the whole shape.
             normal = wp.normalize(sample.area)
             across = wp.outer(normal, normal)

@@ -5,6 +5,7 @@ the last, it loads each round, traces it with the solution given, and sweeps the
 """
 
 import numpy as np
+import warp as wp
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.backend.addresses import addresses_of, all_addresses
@@ -73,6 +74,8 @@ class Backward:
         self._command_adjoints = Album(launch, [self.commands.adjoints], self._round)
         self._albums = self._starts, self._solutions, self._splits, self._command_adjoints
         self._carried = [self.state, *([self.adjoint.contacts.histories] if self.adjoint else [])]
+        self._begin()  # which loads its kernels, and may allocate
+        self._beginning = launch.capture(self._begin)
         self._recording = CapturedGraph(launch, self._record, stepper.most_threads)
         self._rewinding = CapturedGraph(launch, self._rewind, stepper.most_threads)
         self._recording.capture()
@@ -125,8 +128,12 @@ class Backward:
         """Once the stepper has been given a state."""
         for each in self._albums:
             each.reserve(slots)
+        wp.capture_launch(self._beginning)
+
+    def _begin(self) -> None:
         self._status.zero_()
         self.stepper.clock.is_split.zero_()
+        self.stepper.clock.verdicts.zero_()  # an image has those of a substep that has not ended
         self.stepper.forgive()
         if self.stepper.solver:
             self.stepper.solver.resume()
@@ -217,6 +224,8 @@ class Backward:
         launch = self.launch
         if self.adjoint:
             self.adjoint.reopen()
+        for prepare in launch.preparations:
+            prepare()
         launch.begin()
         if self.adjoint:
             self.adjoint.contacts.recall()
@@ -240,13 +249,13 @@ class Backward:
         launch, last = self.launch, Mark.END
         for each in self._carried:
             each.seed()
+        self._load()
         if self.adjoint:
             launch.sweep(Mark.END, Mark.UNKNOWNS)
-            self._load()
             self.adjoint.reopen()
             self.adjoint.solve()
             last = Mark.BALANCE
-        launch.sweep(last, Mark.START)
+        launch.sweep_to_start(last)
         for each in (*self._carried, self.commands):
             each.collect()
         self.parameters.collect(adds=True)
