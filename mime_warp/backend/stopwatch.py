@@ -18,6 +18,7 @@ class Stopwatch:
         self._numbers = {IDLE: 0}
         self._last, self._spent = (memory.zeros(Role.STATE, size, wp.uint64) for size in (2, MOST_STAGES))
         self.launches = memory.zeros(Role.STATE, 1, wp.int64)
+        self.arrays = self._last, self._spent, self.launches
 
     def arguments(self, stage: str) -> tuple[Any, ...]:
         """Those of the kernel `enter_stage`."""

@@ -74,6 +74,13 @@ def test_a_run_on_a_tape_ends_bit_for_bit_as_one_without(sled, monkeypatch):
     assert state_of(sled) == plain
 
 
+def test_a_simulation_that_times_its_stages_has_the_same_gradient(puck):
+    timed = puck_scene().build(worlds=2, threads=1, stages=True)
+    expected, found = (taped(sim, 5, {POSE: ALONG_X}, [FORCE])[FORCE] for sim in (puck, timed))
+    np.testing.assert_array_equal(found, expected)
+    assert timed.report()["stages"]
+
+
 def test_a_scene_with_no_tape_imports_and_compiles_nothing_for_gradients():
     script = """
 import sys, mime_warp as mw, warp as wp
@@ -386,3 +393,8 @@ def test_a_bad_seed_is_refused_and_leaves_none(puck, seeds, said):
 def test_a_path_with_no_gradient_is_refused_by_name(sled, path, said):
     with pytest.raises(mw.SceneError, match=said):
         taped(sled, 1, {POSE: ALONG_X}, [path])
+
+
+def test_paths_that_are_no_list_are_refused(puck):
+    with pytest.raises(mw.SceneError, match="None is not the path of a setting"):
+        taped(puck, 1, {POSE: ALONG_X}, None)

@@ -15,7 +15,8 @@ class StateLayout:
     """Where the ports and commands lie among the words of a stepper's state."""
 
     def __init__(self, stepper: Stepper) -> None:
-        arrays = list(stepper.memory.arrays(Role.STATE))
+        timings = stepper.launch.stopwatch.arrays if stepper.launch.stopwatch else ()  # a replica has none
+        arrays = [each for each in stepper.memory.arrays(Role.STATE) if not any(each is k for k in timings)]
         self.mirror = Mirror(stepper.memory.device, arrays)
         firsts = {id(array): part.start for array, part in zip(arrays, self.mirror.parts, strict=True)}
         self._spans: dict[Key, tuple[slice, tuple[int, ...]]] = {}

@@ -1,6 +1,6 @@
 """The tape, as users see it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from numpy.typing import ArrayLike
@@ -50,7 +50,8 @@ class Tape:
         takes gives (worlds, copies, ...), by its value at the tape's start.
         """
         recorder, engine = self._recorder, self._recorder.engine
-        variables = [variable_path(engine, each) for each in ([paths] if isinstance(paths, str) else paths)]
+        listed = [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else paths
+        variables = [variable_path(engine, each) for each in listed]
         if not self._seeds:
             raise refuse(
                 "setting.invalid", "The tape has no seed, and so no loss.", "Call `tape.seed` first."
