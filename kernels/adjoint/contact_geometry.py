@@ -262,8 +262,27 @@ def with_geometry(
 
 
 @wp.func
-def with_model(surfaces: Surfaces, tables: Tables, solved: Contact) -> Contact:
-    """With its friction, its restitution and its force scale."""
+def has_left_triangle(contact: Contact, nearest: Nearest) -> bool:
+    """Whether the last collision pass found a loaded vertex beyond an internal edge, and faded its contact.
+
+    No solve has followed, so the load is still the one that the face bore, and not one from that edge.
+    """
+    is_faded = contact.stencil.split == 1 and contact.fit[0] >= 0 and contact.mollifier <= LEAST_MOLLIFIER
+    return is_faded and is_on_internal_edge(contact.stencil, nearest)
+
+
+@wp.func
+def with_face(solved: Contact, offsets: mat33) -> Contact:
+    contact = solved
+    normal = wp.normalize(wp.cross(offsets[1] - offsets[0], offsets[2] - offsets[0]))
+    contact.normal = wp.sign(wp.dot(frozen(normal), solved.normal)) * normal
+    contact.mollifier = ONE
+    return contact
+
+
+@wp.func
+def with_model(surfaces: Surfaces, tables: Tables, solved: Contact, is_revived: bool) -> Contact:
+    """With its friction, its restitution and its force scale, which is no longer faded if it `is_revived`."""
     contact = solved
     first = surfaces.bodies[contact.stencil.bodies[0]]
     second = surfaces.bodies[contact.stencil.bodies[1]]
@@ -275,7 +294,9 @@ def with_model(surfaces: Surfaces, tables: Tables, solved: Contact) -> Contact:
     scale = tables.stiffness[row, second.contact_row] * contact.full_gap * contact.full_gap
     if scale == ZERO:
         scale = contact.full_gap / (barrier_compliance_of(first) + barrier_compliance_of(second))
-    if scale * LARGEST_BARRIER_FORCE > contact.normal_multiplier:
+    if is_revived:
+        contact.force_scale = scale
+    elif scale * LARGEST_BARRIER_FORCE > contact.normal_multiplier:
         scale *= wp.max(contact.mollifier, LEAST_MOLLIFIER)
         contact.force_scale = contact.force_scale * (scale / frozen(scale))
     return contact
@@ -312,6 +333,7 @@ def follow_geometry(
         contact.min_distance = agreed(min_distance, contact.min_distance)
         radials = history.radials
         weights = history.weights
+        is_revived = False
         if is_kept:
             contact.normal = revalued(history.normal, contact.normal)
             contact.distance = agreed(history.distance, contact.distance)
@@ -327,7 +349,10 @@ def follow_geometry(
                 nearest = nearest_at_impact(surfaces, particles, contact, motion, pair)
             radials = nearest.radials
             weights = nearest.weights
-            if contact.normal_frozen == 0:
+            if contact.normal_frozen == 0 and has_left_triangle(contact, nearest):
+                contact = with_face(contact, motion.start)
+                is_revived = True
+            elif contact.normal_frozen == 0:
                 contact = with_geometry(surfaces, contact, pair, motion.start, nearest)
             else:
                 contact.normal = revalued(nearest.normal, contact.normal)
@@ -349,4 +374,4 @@ def follow_geometry(
             widest = widest_gap_after(contact.full_gap, width, particles.substeps[stencil.bodies[0]].dt)
         contact.widest_gap = agreed(widest, contact.widest_gap)
         contact.gap = agreed(wp.where(is_kept or is_old, history.gap, own_gap(contact)), contact.gap)
-        cache.items[index] = with_model(surfaces, tables, contact)
+        cache.items[index] = with_model(surfaces, tables, contact, is_revived)

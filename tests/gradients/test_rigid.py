@@ -10,6 +10,7 @@ from mime_warp.backend.launcher import Launcher
 
 G, R = 9.81, 0.05
 BALL = {"type": "sphere", "radius": R}
+DRUM = {"type": "cylinder", "radius": R, "height": 0.1}
 X, Z = np.eye(7)[[0, 2]]
 
 
@@ -95,6 +96,30 @@ def test_a_puck_that_sleeps_has_the_gradient_of_one_that_is_awake():
     assert sim.report()["newton_iterations"] == before
     slopes = tape.gradient("push/force")["push/force"][:, 0, 0, 0]
     np.testing.assert_allclose(slopes, 0.01**2 * (19.5 - np.arange(20)), rtol=1e-4)
+
+
+@pytest.mark.parametrize(("shape", "y"), [(DRUM, 0.0), (box(0.1, 0.1, 0.1), 0.0112)])
+def test_a_body_that_slides_over_the_diagonal_of_a_face_at_the_default_tolerance(shape, y):
+    speeds = np.linspace(0.28, 0.32, 9)
+    table = mw.RigidInertial(shape=box(0.3, 0.3, 0.1), position=(0, 0, 0.05))
+    scene = on_floor(
+        0.2, tolerance=None, table=table, it=mw.RigidInertial(shape=shape, position=(0, y, 0.15))
+    )
+    sim = scene.build(worlds=len(speeds))
+    sim.set("nodes.it.velocity", speeds[:, None] * (1, 0, 0))
+    slopes = taped(sim, 20, {"it/body.pose": X}, ["it/body.twist"])["it/body.twist"][:, 0, 0]
+    np.testing.assert_allclose(slopes, speeds / (0.2 * G), rtol=0.08)
+
+
+def test_drums_that_are_stacked_exactly_flush():
+    """A cap that lies flat has no support point to differentiate."""
+
+    def slope(x):
+        low, top = (mw.RigidInertial(shape=DRUM, position=each) for each in ((0, 0, 0.05), (x, 0, 0.15)))
+        sim = on_floor(0.2, tolerance=None, low=low, it=top).build()
+        return taped(sim, 1, {"it/body.pose": X}, ["it/body.twist"])["it/body.twist"][0, 0, 0]
+
+    assert slope(0.0) == pytest.approx(slope(1e-3), rel=0.1)
 
 
 def test_a_contact_wrench_by_the_mass_that_it_bears():
