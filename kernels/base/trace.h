@@ -10,10 +10,12 @@ typedef long long Word;
 
 #define TRACE_INLINE CUDA_CALLABLE inline __attribute__((always_inline))
 
-// One operation: its result, and its derivatives by up to two earlier entries.
+// One operation: its result, and its derivatives by up to two earlier entries. One that follows from more takes
+// several entries in a row, of which the last stands for it.
 struct Entry {
     double value, by_first, by_second;
-    int first, second;  // how many entries away they are; zero for none
+    int first, second : 31;  // how many entries away they are; zero for none
+    unsigned continues : 1;  // the entry before it is of the same operation
 };
 
 // A thread takes entries a chunk at a time. This header stands in place of a chunk's first entry.
@@ -79,19 +81,53 @@ CUDA_CALLABLE inline __attribute__((noinline)) Entry* next_chunk(State* state, E
     return first + 1;
 }
 
-// Once the trace is full it gives plain numbers, so that the kernel still takes the right branches.
-TRACE_INLINE Bits append(State* state, double value, Bits first, double by_first, Bits second, double by_second) {
+// `count` entries in a row, or null once the trace is full. Operations then give plain numbers, so that the kernel
+// still takes the right branches.
+TRACE_INLINE Entry* reserve(State* state, int count) {
     Entry** cursor = state->cursors + (state->has_threads ? thread() : 0);
     Entry* entry = *cursor;
-    if (!((Bits)entry & CHUNK_MASK)) {
-        if (state->used > state->capacity || !(entry = next_chunk(state, entry))) return bits_of(value);
+    if ((-(Bits)entry & CHUNK_MASK) < count * sizeof(Entry)) {
+        if (state->used > state->capacity || !(entry = next_chunk(state, entry))) return nullptr;
     }
-    *cursor = entry + 1;
-    const int to_first = is_traced(first) ? (int)(entry_of(first) - entry) : 0;
-    const int to_second = is_traced(second) ? (int)(entry_of(second) - entry) : 0;
-    *entry = {value, by_first, by_second, to_first, to_second};
-    return TAG << 48 | (Bits)entry >> 5;
+    *cursor = entry + count;
+    return entry;
 }
+
+TRACE_INLINE Bits number_of(Entry* entry) { return TAG << 48 | (Bits)entry >> 5; }
+TRACE_INLINE int offset_of(Bits bits, Entry* from) { return is_traced(bits) ? (int)(entry_of(bits) - from) : 0; }
+
+TRACE_INLINE Bits append(State* state, double value, Bits first, double by_first, Bits second, double by_second) {
+    Entry* entry = reserve(state, 1);
+    if (!entry) return bits_of(value);
+    *entry = {value, by_first, by_second, offset_of(first, entry), offset_of(second, entry), 0};
+    return number_of(entry);
+}
+
+// An operation that follows from up to N numbers.
+template <int N> struct Operation {
+    double value = 0.0, slopes[N + 1];
+    Bits numbers[N + 1];
+    int count = 0;
+
+    TRACE_INLINE void follow(Bits number, double slope) {
+        numbers[count] = number, slopes[count] = slope;
+        count += is_traced(number) && slope != 0.0;
+    }
+    TRACE_INLINE void add_product(Bits a, Bits b, double factor = 1.0) {
+        const double x = value_of(a), y = value_of(b);
+        value += factor * x * y;
+        follow(a, factor * (a == b ? 2.0 * y : y));
+        if (a != b) follow(b, factor * x);
+    }
+    TRACE_INLINE Bits result() {
+        Entry* entry = count ? reserve(state_of(numbers[0]), (count + 1) / 2) : nullptr;
+        if (!entry) return bits_of(value);
+        numbers[count] = 0, slopes[count] = 0.0;
+        for (int k = 0; k < count; k += 2, ++entry)
+            *entry = {value, slopes[k], slopes[k + 1], offset_of(numbers[k], entry), offset_of(numbers[k + 1], entry), k > 0};
+        return number_of(entry - 1);
+    }
+};
 
 CUDA_CALLABLE inline __attribute__((noinline)) Bits note(double value, Bits a, double by_a, Bits b = 0, double by_b = 0.0) {
     if (!is_traced(a) && !is_traced(b)) return bits_of(value);
@@ -116,8 +152,10 @@ TRACE_INLINE void sweep(State* state, int set, Word chunk) {
     for (Entry* end = ((Chunk*)(state->entries + chunk * CHUNK))->end; end; end = chunk_of(end - 1)->earlier) {
         Entry* header = (Entry*)chunk_of(end - 1);
         double* adjoint = adjoint_of(state, set, end - 1);
+        double handed = 0.0;
         for (Entry* entry = end - 1; entry > header; --entry, --adjoint) {
-            const double weight = *adjoint;
+            const double weight = *adjoint + handed;
+            handed = entry->continues ? weight : 0.0;
             if (weight == 0.0) continue;
             if (entry->first) add_to(adjoint + entry->first, weight * entry->by_first);
             if (entry->second) add_to(adjoint + entry->second, weight * entry->by_second);

@@ -47,7 +47,7 @@ TRACE_CALLED Traced operator-(Traced a, Traced b) {
 }
 TRACE_CALLED Traced operator*(Traced a, Traced b) {
     const double x = a.value(), y = b.value();
-    if (a.is_zero() || b.is_zero()) return x * y;
+    if (a.is_zero() || b.is_zero() || (x == 0.0 && y == 0.0)) return x * y;
     if (a.is_exactly(1.0) || b.is_exactly(1.0)) return a.is_exactly(1.0) ? b : a;
     return noted(x * y, a, y, b, x);
 }
@@ -127,6 +127,78 @@ TRACE_INLINE Traced smoothstep(Traced low, Traced high, Traced x) {
     const Traced t = clamp((x - low) / (high - low), 0.0, 1.0);
     return t * t * (3.0 - 2.0 * t);
 }
+
+// Warp's own versions of these would take two or three times the entries.
+TRACE_CALLED Traced sum_of_products(const Traced* a, int a_stride, const Traced* b, int b_stride, int count) {
+    constexpr int GROUP = 6;
+    Traced total = 0.0;
+    for (int first = 0; first < count; first += GROUP) {
+        trace::Operation<2 * GROUP + 1> sum;
+        sum.value = total.value();
+        sum.follow(total.bits, 1.0);
+        for (int k = first; k < count && k < first + GROUP; ++k) sum.add_product(a[k * a_stride].bits, b[k * b_stride].bits);
+        total = Traced::of(sum.result());
+    }
+    return total;
+}
+typedef vec_t<3, Traced> Traced3;
+template <unsigned N> TRACE_INLINE Traced dot(vec_t<N, Traced> a, vec_t<N, Traced> b) { return sum_of_products(a.c, 1, b.c, 1, N); }
+TRACE_INLINE Traced dot(vec_t<2, Traced> a, vec_t<2, Traced> b) { return sum_of_products(a.c, 1, b.c, 1, 2); }
+TRACE_INLINE Traced dot(Traced3 a, Traced3 b) { return sum_of_products(a.c, 1, b.c, 1, 3); }
+template <unsigned N> TRACE_INLINE Traced length(vec_t<N, Traced> a) { return sqrt(dot(a, a)); }
+template <unsigned R, unsigned C> TRACE_INLINE Traced ddot(const mat_t<R, C, Traced>& a, const mat_t<R, C, Traced>& b) {
+    return sum_of_products(a.data[0], 1, b.data[0], 1, R * C);
+}
+template <unsigned R, unsigned C> TRACE_CALLED vec_t<R, Traced> mul(const mat_t<R, C, Traced>& a, const vec_t<C, Traced>& b) {
+    vec_t<R, Traced> result;
+    for (unsigned i = 0; i < R; ++i) result.c[i] = sum_of_products(a.data[i], 1, b.c, 1, C);
+    return result;
+}
+template <unsigned R, unsigned C> TRACE_CALLED vec_t<C, Traced> mul(const vec_t<R, Traced>& a, const mat_t<R, C, Traced>& b) {
+    vec_t<C, Traced> result;
+    for (unsigned j = 0; j < C; ++j) result.c[j] = sum_of_products(a.c, 1, b.data[0] + j, C, R);
+    return result;
+}
+template <unsigned R, unsigned K, unsigned C>
+TRACE_CALLED mat_t<R, C, Traced> mul(const mat_t<R, K, Traced>& a, const mat_t<K, C, Traced>& b) {
+    mat_t<R, C, Traced> result;
+    for (unsigned k = 0; k < R * C; ++k) result.data[k / C][k % C] = sum_of_products(a.data[k / C], 1, b.data[0] + k % C, C, K);
+    return result;
+}
+TRACE_CALLED Traced3 cross(Traced3 a, Traced3 b) {
+    Traced3 result;
+    for (int i = 0, j = 1, k = 2; i < 3; j = k, k = i++) {
+        trace::Operation<4> sum;
+        sum.add_product(a.c[j].bits, b.c[k].bits);
+        sum.add_product(a.c[k].bits, b.c[j].bits, -1.0);
+        result.c[i] = Traced::of(sum.result());
+    }
+    return result;
+}
+// (2 w^2 - 1) x + 2 (v . x) v + 2 `sense` w (v cross x), for the quaternion (v, w)
+TRACE_CALLED Traced3 rotated(const quat_t<Traced>& turn, const Traced3& vector, double sense) {
+    const Traced axis[3] = {turn.x, turn.y, turn.z};
+    const double v[3] = {turn.x.value(), turn.y.value(), turn.z.value()}, w = turn.w.value();
+    const double x[3] = {vector.c[0].value(), vector.c[1].value(), vector.c[2].value()};
+    const double scale = 2.0 * w * w - 1.0, along = 2.0 * (v[0] * x[0] + v[1] * x[1] + v[2] * x[2]), lever = 2.0 * sense * w;
+    Traced3 result;
+    for (int i = 0, j = 1, k = 2; i < 3; j = k, k = i++) {
+        const double across = v[j] * x[k] - v[k] * x[j];
+        trace::Operation<7> sum;
+        sum.value = scale * x[i] + along * v[i] + lever * across;
+        sum.follow(vector.c[i].bits, 2.0 * v[i] * v[i] + scale);
+        sum.follow(vector.c[j].bits, 2.0 * v[i] * v[j] - lever * v[k]);
+        sum.follow(vector.c[k].bits, 2.0 * v[i] * v[k] + lever * v[j]);
+        sum.follow(axis[i].bits, 2.0 * v[i] * x[i] + along);
+        sum.follow(axis[j].bits, 2.0 * v[i] * x[j] + lever * x[k]);
+        sum.follow(axis[k].bits, 2.0 * v[i] * x[k] - lever * x[j]);
+        sum.follow(turn.w.bits, 4.0 * w * x[i] + 2.0 * sense * across);
+        result.c[i] = Traced::of(sum.result());
+    }
+    return result;
+}
+TRACE_INLINE Traced3 quat_rotate(const quat_t<Traced>& turn, const Traced3& vector) { return rotated(turn, vector, 1.0); }
+TRACE_INLINE Traced3 quat_rotate_inv(const quat_t<Traced>& turn, const Traced3& vector) { return rotated(turn, vector, -1.0); }
 
 #ifdef __CUDA_ARCH__
 // Its entry would follow from those of other threads in the same stage, which a sweep cannot order.
