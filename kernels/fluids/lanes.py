@@ -6,6 +6,7 @@ f32 = wp.float32
 Lanes = wp.types.vector(8, f32)  # it fills a CPU's register
 Triple = wp.types.matrix((3, 8), f32)  # a vector in each lane
 Quad = wp.types.matrix((4, 8), f32)  # a force and a pressure in each, or a velocity and a flux
+Powers = wp.types.matrix((8, 8), f32)  # of one lane's forces in another's flow
 
 
 def _by_lane(statement: str) -> str:

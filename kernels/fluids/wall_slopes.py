@@ -2,6 +2,7 @@
 
 That solve is in float32, and is kept over many steps. So it is differenced, on a copy of its memory, along
 six *moves*: shifts along the nearest wall's normal and two tangents, and turns about those.
+The resistance is stationary in the forces. So beside a plane, it is enough to move the image of those.
 """
 
 import warp as wp
@@ -27,7 +28,7 @@ from mime_warp.kernels.base.spatial import turned_block
 from mime_warp.kernels.base.tracing import frozen
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import COLD, WARM, Anchor, Cavities, clearance_at, first_ray
-from mime_warp.kernels.fluids.lanes import Lanes, Quad, Triple, along, f32, force_of
+from mime_warp.kernels.fluids.lanes import Lanes, Powers, Quad, Triple, along, f32, force_of
 from mime_warp.kernels.fluids.loads import spin_of
 from mime_warp.kernels.fluids.own_loads import load_of, uneven_flow
 from mime_warp.kernels.fluids.thresholds import (
@@ -39,10 +40,12 @@ from mime_warp.kernels.fluids.thresholds import (
 )
 from mime_warp.kernels.fluids.types import CAVITY, FLAT, OPEN, STILL, Flows, Shapes, Solids, Swimmers, deforms
 from mime_warp.kernels.fluids.variations import carried_move, is_varied, move_of
+from mime_warp.kernels.fluids.wall_solve import WallSystem, free_forces, reflected, resistance_of
 
 wp.set_module_options(OPTIONS)
 
 MOVES = wp.constant(6)
+TWIST = wp.constant(3)  # the turn about the normal, which moves no image
 
 
 @wp.struct
@@ -60,12 +63,15 @@ class Slope:
 @wp.struct
 class Slopes:
     has_fields: int  # 1 if the flow may be other than a rigid motion
-    anchors: wp.array[Anchor]  # by swimmer, like the next three: as the step had it, when it was differenced
+    is_screened: int  # 1 if neighbours feel their screening, wherever they share no plane
+    has_plane: wp.array[int]  # see `Coupling`
+    anchors: wp.array[Anchor]  # by swimmer, like the next four: as the step had it, when it was differenced
     is_due: wp.array[int]
+    is_mirrored: wp.array[int]  # 1 if only its resistance beside a plane is needed
     centers: wp.array[Anchor]  # the same, solved closely
     items: wp.array2d[Slope]
     solution: wp.array[Quad]  # by node: of `centers`
-    forces: wp.array2d[Triple]  # by node and move, if it `has_fields`: as the sums of `Slope`
+    forces: wp.array2d[Triple]  # by node and move: as the sums of `Slope`. If mirrored, of the image's flows
 
 
 @wp.kernel
@@ -84,10 +90,14 @@ def choose_swimmers(
         slopes.is_due[index] = 0
         if anchor.mode == OPEN:
             continue
+        is_alone = slopes.is_screened == 0 or slopes.has_plane[swimmers.items[index].world] == 1
+        is_mirrored = int(anchor.mode == FLAT and slopes.has_fields == 0 and is_alone)
+        is_known = known.position == anchor.position and known.resistance == anchor.resistance
         if solids.items[anchor.wall].motion != STILL:
             anchor.position = solids.frames[swimmers.items[index].solid].position
-        elif known.position == anchor.position and known.resistance == anchor.resistance:
+        elif is_known and slopes.is_mirrored[index] == is_mirrored:
             continue
+        slopes.is_mirrored[index] = is_mirrored
         slopes.anchors[index] = anchor
         slopes.centers[index] = anchor
         slopes.is_due[index] = 1
@@ -98,7 +108,11 @@ def choose_swimmers(
 def takes(slopes: Slopes, index: int, move: int) -> bool:
     """A `move` of -1 is none."""
     if move >= 0:
-        return slopes.is_due[index] == 1 and slopes.items[index, move].step > ZERO
+        return (
+            slopes.is_due[index] == 1
+            and slopes.is_mirrored[index] == 0
+            and slopes.items[index, move].step > ZERO
+        )
     return slopes.is_due[index] == 1
 
 
@@ -163,10 +177,10 @@ def plan_moves(
     shapes: Shapes,
     swimmers: Swimmers,
     cavities: Cavities,
-    solution: wp.array[Quad],
+    system: WallSystem,
     slopes: Slopes,
 ) -> None:
-    """Once they are solved for with no move."""
+    """Once they are solved for with no move. The `trial` becomes their whole forces."""
     for index in grid_stride(launch, wp.tid()):
         if slopes.is_due[index] == 0:
             continue
@@ -187,9 +201,75 @@ def plan_moves(
                 slope.step = wp.min(TWO * shift / shape.radius, SLOPE_TURN)
             slopes.items[index, move] = slope
         for node in range(cavities.spans[index].first, cavities.spans[index].end):
-            slopes.solution[node] = solution[node]
+            slopes.solution[node] = system.solution[node]
+            if node < first_ray(cavities, index):
+                free = free_forces(shapes, shape, anchor.axes, node - cavities.spans[index].first)
+                system.trial[node] = system.solution[node] + free
             for move in range(slopes.forces.shape[1]):
                 slopes.forces[node, move] = Triple()
+
+
+@wp.func
+def mirrors(slopes: Slopes, index: int, move: int) -> bool:
+    return slopes.is_due[index] * slopes.is_mirrored[index] == 1 and slopes.items[index, move].step > ZERO
+
+
+@wp.kernel
+def move_images(
+    launch: LaunchRange,
+    shapes: Shapes,
+    swimmers: Swimmers,
+    cavities: Cavities,
+    system: WallSystem,
+    slopes: Slopes,
+) -> None:
+    """Over the moves of all nodes. The plane moves the other way."""
+    for place in grid_stride(launch, wp.tid()):
+        node = place // MOVES
+        move = place % MOVES
+        index = cavities.owners[node]
+        end = first_ray(cavities, index)
+        if node >= end or move == TWIST or not mirrors(slopes, index, move):
+            continue
+        normal = swimmers.surveys[index].normal
+        change = Triple()
+        side = int(1)
+        while side > -2:  # Warp would unroll a range
+            step = f64(side) * slopes.items[index, move].step * slopes.items[index, move].move
+            height = slopes.centers[index].distance + wp.dot(linear(step), normal)
+            height /= shapes.items[swimmers.items[index].shape].radius
+            tilted = wp.vec3f(wp.quat_rotate_inv(turn_by(angular(step)), normal))
+            first = cavities.spans[index].first
+            change += f32(side) * reflected(cavities, system, node, first, end, f32(height), tilted)
+            side -= 2
+        slopes.forces[node, move] = change
+
+
+@wp.kernel
+def sum_images(
+    launch: LaunchRange,
+    shapes: Shapes,
+    swimmers: Swimmers,
+    cavities: Cavities,
+    system: WallSystem,
+    slopes: Slopes,
+) -> None:
+    """Over the moves of all swimmers."""
+    for place in grid_stride(launch, wp.tid()):
+        index = place // MOVES
+        move = place % MOVES
+        if not mirrors(slopes, index, move):
+            continue
+        total = Powers()
+        for node in range(cavities.spans[index].first, first_ray(cavities, index)):
+            total -= wp.transpose(force_of(system.trial[node])) * slopes.forces[node, move]
+        slope = slopes.items[index, move]
+        turn = wp.quat_to_matrix(turn_by(slope.step * angular(slope.move)))
+        own = slopes.centers[index].resistance
+        slope.resistance = resistance_of(total, shapes.items[swimmers.items[index].shape].radius)
+        slope.resistance = slope.resistance + turned_block(own, turn) - turned_block(own, wp.transpose(turn))
+        slope.span = TWO * slope.step
+        slopes.items[index, move] = slope
 
 
 @wp.kernel

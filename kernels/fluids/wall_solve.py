@@ -7,12 +7,13 @@ preconditions. Lengths are in the swimmer's radius, forces are times 1 / (8 pi),
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, f64, mat66, vec3
+from mime_warp.kernels.base.algebra import ONE, f64, mat33, mat66, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import WARM, Cavities, first_ray, ring_size
 from mime_warp.kernels.fluids.lanes import (
     Lanes,
+    Powers,
     Quad,
     Triple,
     along,
@@ -33,7 +34,7 @@ from mime_warp.kernels.fluids.thresholds import (
     WARM_REDUCTION,
     WARM_TOLERANCE,
 )
-from mime_warp.kernels.fluids.types import CAVITY, FLAT, Shapes, Swimmers
+from mime_warp.kernels.fluids.types import CAVITY, FLAT, Shape, Shapes, Swimmers
 
 wp.set_module_options(OPTIONS)
 
@@ -375,6 +376,34 @@ def descend(launch: LaunchRange, cavities: Cavities, system: WallSystem, any_sol
             system.progress[index].iterations = -1
 
 
+@wp.func
+def free_forces(shapes: Shapes, shape: Shape, axes: mat33, node: int) -> Quad:
+    """In unbounded fluid, of a `node` that is counted from the swimmer's first."""
+    own = shapes.points[shape.nodes.first + node].loads / (EIGHT_PI * shape.radius)
+    forces = Quad()
+    for k in range(6):
+        twist = vec3(axes[k % 3])
+        half = 3 * (k // 3)
+        free = vec3()
+        for j in range(3):
+            free += twist[j] * vec3(own[0, half + j], own[1, half + j], own[2, half + j])
+        free = axes * free / wp.where(k < 3, ONE, shape.radius)
+        for j in range(3):
+            forces[j, k] = f32(free[j])
+    return forces
+
+
+@wp.func
+def resistance_of(total: Powers, radius: f64) -> mat66:
+    """For a viscosity of 1 Pa s."""
+    resistance = mat66()
+    for i in range(6):
+        for j in range(6):
+            scale = EIGHT_PI * radius * wp.where(i < 3, ONE, radius) * wp.where(j < 3, ONE, radius)
+            resistance[i, j] = scale * f64(0.5 * (total[i, j] + total[j, i]))
+    return resistance
+
+
 @wp.kernel
 def end_solving(
     launch: LaunchRange, shapes: Shapes, swimmers: Swimmers, cavities: Cavities, system: WallSystem
@@ -388,31 +417,12 @@ def end_solving(
         span = cavities.spans[index]
         first = first_ray(cavities, index)
         axes = cavities.anchors[index].axes
-        total = wp.matrix(f32(0.0), shape=(8, 8))
+        total = Powers()
         for node in range(span.first, span.end):
             solution = system.solution[node]
             total += wp.transpose(solution) * system.residual[node]
             if node < first:
-                own = shapes.points[shape.nodes.first + node - span.first].loads / (EIGHT_PI * shape.radius)
-                for k in range(6):
-                    twist = vec3(axes[k % 3])
-                    half = 3 * (k // 3)
-                    free = vec3()
-                    for j in range(3):
-                        free += twist[j] * vec3(own[0, half + j], own[1, half + j], own[2, half + j])
-                    free = axes * free / wp.where(k < 3, ONE, shape.radius)
-                    for j in range(3):
-                        solution[j, k] = solution[j, k] - f32(free[j])
+                solution -= free_forces(shapes, shape, axes, node - span.first)
                 system.solution[node] = solution
                 total += wp.transpose(unit_motions(cavities.nodes[node].position)) * force_of(solution)
-        resistance = mat66()
-        for i in range(6):
-            for j in range(6):
-                scale = (
-                    EIGHT_PI
-                    * shape.radius
-                    * wp.where(i < 3, ONE, shape.radius)
-                    * wp.where(j < 3, ONE, shape.radius)
-                )
-                resistance[i, j] = scale * f64(0.5 * (total[i, j] + total[j, i]))
-        cavities.anchors[index].resistance = resistance
+        cavities.anchors[index].resistance = resistance_of(total, shape.radius)

@@ -53,7 +53,7 @@ def test_a_screw_near_a_wall_by_the_frequency_of_its_field():
 
 @pytest.mark.parametrize("tolerance", [1e-8, None])
 def test_a_sphere_that_sinks_toward_a_wall_forgets_its_start_by_brenners_law(tolerance):
-    """Its speed goes as 1 / brenner(z). So dz / dz0 is the ratio of its speeds, and time goes as viscosity."""
+    """Its speed goes as 1 / brenner(z). So dz / dz0 is the ratio of its speeds. Time goes as viscosity."""
     nodes = bead(3, density=2000) | {"floor": mw.HalfSpace()}
     sim = scene_of(nodes, dt=1e-2, tolerance=tolerance).build()
     gradients = taped(sim, 60, {"bead/body.pose": Z}, ["nodes.bead.position", "nodes.oil.viscosity"])
@@ -147,7 +147,9 @@ def test_a_bead_in_a_shear_beside_a_plane():
 def test_the_inertia_of_water(speed):
     nodes = {
         "bead": mw.RigidInertial(
-            shape=box(2 * RADIUS, RADIUS, RADIUS), velocity=(speed, 0, 0), angular_velocity=(9, 50, 7)
+            shape=box(2 * RADIUS, RADIUS, RADIUS),
+            velocity=(speed, 0, 0),
+            angular_velocity=speed * np.array([180, 1000, 140]),
         ),
         "water": mw.Drag(on="bead", viscosity=1e-3, fluid_density=900),
     }
@@ -157,7 +159,7 @@ def test_the_inertia_of_water(speed):
         "nodes.water.flow": (0, 0, 0),
         "nodes.bead.velocity": (speed, 0, 0),
     }
-    assert_agree(compared(scene_of(nodes, dt=1e-3).build(), 30, poses(), settings, 1e-6))
+    assert_agree(compared(scene_of(nodes, dt=1e-3).build(), 30, poses(), settings, 1e-8))
 
 
 @pytest.mark.long

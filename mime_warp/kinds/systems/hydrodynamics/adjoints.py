@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import warp as wp
 
 from mime_warp.backend.addresses import addresses_of
 from mime_warp.backend.memory import Array, Role, make, remade, viewed
@@ -24,7 +25,12 @@ def _launcher_of(layout: FluidLayout) -> TracingLauncher:
 
 class WallSlopes:
     def __init__(
-        self, layout: FluidLayout, walls: Walls, survey: Callable[[Any, Any], None], flows: Any
+        self,
+        layout: FluidLayout,
+        walls: Walls,
+        survey: Callable[[Any, Any], None],
+        flows: Any,
+        has_plane: Array,
     ) -> None:
         """`survey` takes `Solids` and `Swimmers`."""
         self._layout, self._walls, self._survey, self._flows = layout, walls, survey, flows
@@ -52,11 +58,14 @@ class WallSlopes:
             wall_slopes.Slopes,
             has_fields=int(layout.has_fields),
             anchors=like(cavities.anchors),
+            is_screened=int(layout.has_pairs),
+            has_plane=has_plane,
             is_due=zeros(layout.count, int),
+            is_mirrored=zeros(layout.count, int),
             centers=like(cavities.anchors),
             items=zeros((layout.count, wall_slopes.MOVES), wall_slopes.Slope),
             solution=like(solution),
-            forces=zeros((len(solution), wall_slopes.MOVES * layout.has_fields), Triple),
+            forces=zeros((len(solution), wall_slopes.MOVES), Triple),
         )
         self._any_due, self._any_solving = zeros(1, int), zeros(1, int)
         self._withheld = launch.memory.scratch(layout.count, f64)
@@ -85,7 +94,10 @@ class WallSlopes:
         launch.copy(layout.solids.frames, self._solids.frames)
         launch.copy(self._walls.system.solution, self._system.solution)
         self._solve(-1, 0)
-        launch(wall_slopes.plan_moves, layout.count, layout.shapes, self._swimmers, *own, cost=SUM_COST)
+        given = layout.shapes, self._swimmers, self._cavities, self._system, self._slopes
+        launch(wall_slopes.plan_moves, layout.count, *given, cost=SUM_COST)
+        launch(wall_slopes.move_images, self._slopes.forces.size, *given, cost=SUM_COST, uneven=True)
+        launch(wall_slopes.sum_images, self._slopes.items.size, *given, cost=8)
         for move in range(3 if layout.shape_rows["is_round"].all() else wall_slopes.MOVES):
             for side in (1, -1):
                 self._solve(move, side)
@@ -122,8 +134,9 @@ class NeighbourAdjoint:
         self._stokeslets = zeros(len(layout.owners), coupled_adjoint.Stokeslet)
         self._forces = zeros(len(self._coupling.solution), vec3)
         self._solution = Numbers(launch, addresses_of(self._coupling.solution).ravel())
-        self._residuals = addresses_of(self._coupling.residual).ravel()
-        self._residuals = launch.memory.upload(Role.GRADIENT, self._residuals, self._solution.addresses.dtype)
+        self._residuals = launch.memory.upload(
+            Role.GRADIENT, addresses_of(self._coupling.residual).ravel(), wp.int64
+        )
         self._summed = Numbers(launch, addresses_of(self._stokeslets).ravel())
 
     def trace(self) -> None:

@@ -153,7 +153,9 @@ class Hydrodynamics:
         if self._launch.is_tracing:
             from mime_warp.kinds.systems.hydrodynamics.adjoints import WallSlopes
 
-            self._slopes = self._slopes or WallSlopes(self._layout, walls, self._survey, self._flows)
+            self._slopes = self._slopes or WallSlopes(
+                self._layout, walls, self._survey, self._flows, self._has_plane
+            )
             return self._slopes.trace()
         walls.update()
         if self._slopes:
