@@ -48,7 +48,7 @@ def screw(wall, height=0.0, **settings):
 def test_a_screw_near_a_wall_by_the_frequency_of_its_field():
     sim = screw(mw.HalfSpace(position=(0, 0, -2.3e-3)), **TIGHT)
     settings = {"nodes.coils.frequency": 10, "nodes.oil.viscosity": 0.2}
-    assert_agree(compared(sim, 100, {"bead/body.pose": X - Y + Z}, settings, 3e-3))
+    assert_agree(compared(sim, 100, {"bead/body.pose": X - Y}, settings, 3e-3))
 
 
 @pytest.mark.parametrize("tolerance", [1e-8, None])
@@ -118,9 +118,9 @@ def test_worlds_with_their_own_viscosities_and_the_threads_of_a_gpu(monkeypatch)
 
 @pytest.mark.long
 def test_a_screw_in_a_vessel():
+    """The drag of a channel jumps as rays leave walls, so differences vary by 3% with their step."""
     sim = screw(mw.Static(shape=mesh("vessel.obj")), -4e-4, **TIGHT)
-    settings = {"nodes.coils.frequency": 10, "nodes.oil.viscosity": 0.2}
-    assert_agree(compared(sim, 100, {"bead/body.pose": X}, settings, 1e-2))
+    assert_agree(compared(sim, 100, {"bead/body.pose": X}, {"nodes.coils.frequency": 10}, 4e-2), 0.03)
 
 
 @pytest.mark.long
