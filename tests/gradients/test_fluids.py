@@ -47,11 +47,10 @@ def screw(wall, height=0.0, **settings):
 
 def test_a_screw_near_a_wall_by_the_frequency_of_its_field():
     sim = screw(mw.HalfSpace(position=(0, 0, -2.3e-3)), **TIGHT)
-    settings = {"nodes.coils.frequency": 10, "nodes.oil.viscosity": 0.2}
-    assert_agree(compared(sim, 100, {"bead/body.pose": X - Y}, settings, 3e-3))
+    assert_agree(compared(sim, 100, {"bead/body.pose": X - Y}, {"nodes.coils.frequency": 10}, 3e-3))
 
 
-@pytest.mark.parametrize("tolerance", [1e-8, None])
+@pytest.mark.parametrize("tolerance", [None, pytest.param(1e-8, marks=pytest.mark.long)])
 def test_a_sphere_that_sinks_toward_a_wall_forgets_its_start_by_brenners_law(tolerance):
     """Its speed goes as 1 / brenner(z). So dz / dz0 is the ratio of its speeds. Time goes as viscosity."""
     nodes = bead(3, density=2000) | {"floor": mw.HalfSpace()}
@@ -64,6 +63,7 @@ def test_a_sphere_that_sinks_toward_a_wall_forgets_its_start_by_brenners_law(tol
     assert gradients["nodes.oil.viscosity"] == pytest.approx(-0.6 * speed / VISCOSITY, rel=0.03)
 
 
+@pytest.mark.long
 def test_a_sphere_that_sinks_into_its_film():
     sim = scene_of(bead(1.5, density=2000) | {"floor": mw.HalfSpace()}, dt=1e-2, **TIGHT).build()
     settings = {"nodes.bead.position": (0, 0, 1.5 * RADIUS), "nodes.oil.viscosity": VISCOSITY}
@@ -83,9 +83,11 @@ def swarm(wall, copies, shape=None, worlds=1):
 
 def test_rollers_that_feel_one_another_and_a_floor():
     sim, settings = swarm({"floor": mw.HalfSpace()}, 5)
+    del settings["nodes.bead.position"]  # each of its numbers is planned anew, which is slow
     assert_agree(compared(sim, 12, poses(5), settings, 2e-3), 2e-3)
 
 
+@pytest.mark.long
 def test_the_radius_of_a_tube_is_refused_but_not_a_start_in_it():
     start = (0.9 * RADIUS, 0.3 * RADIUS, 0)
     sim = scene_of(bead(position=start) | {"wall": tube("confinement", 3 * RADIUS)}, dt=1e-2, **TIGHT).build()

@@ -54,7 +54,9 @@ def test_a_magnet_on_the_axis_of_a_coil():
 
 
 @pytest.mark.parametrize("source", [CYLINDER, pytest.param(box(2 * MM), marks=pytest.mark.long)])
-@pytest.mark.parametrize("shape", [CYLINDER, ball(MM / 2), pytest.param(box(2 * MM), marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "shape", [CYLINDER, *(pytest.param(each, marks=pytest.mark.long) for each in (ball(MM / 2), box(2 * MM)))]
+)
 def test_close_magnets_in_line(source, shape):
     field = mw.MagnetSource(shape=source, polarization=(0, 0, 0.05))
     beside(field, {"nodes.field.polarization": (0, 0, 0.05)}, shape)
