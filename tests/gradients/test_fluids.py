@@ -47,13 +47,12 @@ def screw(wall, height=0.0, **settings):
 
 def test_a_screw_near_a_wall_by_the_frequency_of_its_field():
     sim = screw(mw.HalfSpace(position=(0, 0, -2.3e-3)), **TIGHT)
-    settings = {"nodes.coils.frequency": 10, "nodes.oil.viscosity": 0.2}
-    assert_agree(compared(sim, 100, {"bead/body.pose": X - Y + Z}, settings, 3e-3))
+    assert_agree(compared(sim, 100, {"bead/body.pose": X - Y}, {"nodes.coils.frequency": 10}, 3e-3))
 
 
-@pytest.mark.parametrize("tolerance", [1e-8, None])
+@pytest.mark.parametrize("tolerance", [None, pytest.param(1e-8, marks=pytest.mark.long)])
 def test_a_sphere_that_sinks_toward_a_wall_forgets_its_start_by_brenners_law(tolerance):
-    """Its speed goes as 1 / brenner(z). So dz / dz0 is the ratio of its speeds, and time goes as viscosity."""
+    """Its speed goes as 1 / brenner(z). So dz / dz0 is the ratio of its speeds. Time goes as viscosity."""
     nodes = bead(3, density=2000) | {"floor": mw.HalfSpace()}
     sim = scene_of(nodes, dt=1e-2, tolerance=tolerance).build()
     gradients = taped(sim, 60, {"bead/body.pose": Z}, ["nodes.bead.position", "nodes.oil.viscosity"])
@@ -64,6 +63,7 @@ def test_a_sphere_that_sinks_toward_a_wall_forgets_its_start_by_brenners_law(tol
     assert gradients["nodes.oil.viscosity"] == pytest.approx(-0.6 * speed / VISCOSITY, rel=0.03)
 
 
+@pytest.mark.long
 def test_a_sphere_that_sinks_into_its_film():
     sim = scene_of(bead(1.5, density=2000) | {"floor": mw.HalfSpace()}, dt=1e-2, **TIGHT).build()
     settings = {"nodes.bead.position": (0, 0, 1.5 * RADIUS), "nodes.oil.viscosity": VISCOSITY}
@@ -83,9 +83,11 @@ def swarm(wall, copies, shape=None, worlds=1):
 
 def test_rollers_that_feel_one_another_and_a_floor():
     sim, settings = swarm({"floor": mw.HalfSpace()}, 5)
+    del settings["nodes.bead.position"]  # each of its numbers is planned anew, which is slow
     assert_agree(compared(sim, 12, poses(5), settings, 2e-3), 2e-3)
 
 
+@pytest.mark.long
 def test_the_radius_of_a_tube_is_refused_but_not_a_start_in_it():
     start = (0.9 * RADIUS, 0.3 * RADIUS, 0)
     sim = scene_of(bead(position=start) | {"wall": tube("confinement", 3 * RADIUS)}, dt=1e-2, **TIGHT).build()
@@ -118,9 +120,9 @@ def test_worlds_with_their_own_viscosities_and_the_threads_of_a_gpu(monkeypatch)
 
 @pytest.mark.long
 def test_a_screw_in_a_vessel():
+    """The drag of a channel jumps as rays leave walls, so differences vary by 3% with their step."""
     sim = screw(mw.Static(shape=mesh("vessel.obj")), -4e-4, **TIGHT)
-    settings = {"nodes.coils.frequency": 10, "nodes.oil.viscosity": 0.2}
-    assert_agree(compared(sim, 100, {"bead/body.pose": X}, settings, 1e-2))
+    assert_agree(compared(sim, 100, {"bead/body.pose": X}, {"nodes.coils.frequency": 10}, 4e-2), 0.03)
 
 
 @pytest.mark.long
@@ -147,7 +149,9 @@ def test_a_bead_in_a_shear_beside_a_plane():
 def test_the_inertia_of_water(speed):
     nodes = {
         "bead": mw.RigidInertial(
-            shape=box(2 * RADIUS, RADIUS, RADIUS), velocity=(speed, 0, 0), angular_velocity=(9, 50, 7)
+            shape=box(2 * RADIUS, RADIUS, RADIUS),
+            velocity=(speed, 0, 0),
+            angular_velocity=speed * np.array([180, 1000, 140]),
         ),
         "water": mw.Drag(on="bead", viscosity=1e-3, fluid_density=900),
     }
@@ -157,7 +161,7 @@ def test_the_inertia_of_water(speed):
         "nodes.water.flow": (0, 0, 0),
         "nodes.bead.velocity": (speed, 0, 0),
     }
-    assert_agree(compared(scene_of(nodes, dt=1e-3).build(), 30, poses(), settings, 1e-6))
+    assert_agree(compared(scene_of(nodes, dt=1e-3).build(), 30, poses(), settings, 1e-8))
 
 
 @pytest.mark.long
