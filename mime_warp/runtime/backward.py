@@ -216,6 +216,7 @@ class Backward:
     def _trace_round(self) -> None:
         launch = self.launch
         if self.adjoint:
+            self.adjoint.polish(self._load)
             self.adjoint.reopen()
         launch.begin()
         if self.adjoint:

@@ -1,5 +1,6 @@
 """The adjoint of the coupled solve, by the implicit function theorem. See docs/architecture.md#gradients."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,9 +11,9 @@ from mime_warp.arrays import starts_of
 from mime_warp.backend.addresses import addresses_of
 from mime_warp.backend.memory import Role, make
 from mime_warp.backend.trace import Mark, Numbers, TracingLauncher
-from mime_warp.kernels.adjoint import krylov, particles
+from mime_warp.kernels.adjoint import ends, krylov, particles
 from mime_warp.kernels.adjoint.trace import TRIAL, seed
-from mime_warp.kernels.base.algebra import f64
+from mime_warp.kernels.base.algebra import f64, vec6
 from mime_warp.kernels.types.particles import ORIENTED, POINT_MASS
 from mime_warp.kernels.types.summaries import RESIDUAL_NORMS
 from mime_warp.solver.contact_adjoint import ContactAdjoint
@@ -51,6 +52,8 @@ class SolveAdjoint:
         )
         self.failures = self._krylov.failures
         self.any_asleep, self.iterations = zeros(1, int), zeros(1, int)
+        self._any_stiff, self._is_stiff = zeros(1, int), zeros(self._layout.body_count, int)
+        self._polished = zeros(self._layout.particle_count, vec6)
 
     def _free_unknowns(self) -> Unknowns:
         own, system = self._layout.particles, self._assembly.system
@@ -64,6 +67,25 @@ class SolveAdjoint:
         self._launch.clear(self.any_asleep)
         given = self._clock, self._layout.bodies, self._islands, self.any_asleep
         self._launch(particles.find_sleepers, self._layout.body_count, *given)
+
+    def polish(self, load: Callable[[], None]) -> None:
+        """Before tracing: see `kernels/adjoint/ends.py`. `load` puts the memory back as the solve left it."""
+        launch, layout = self._launch, self._layout
+
+        def solve_closely() -> None:
+            self.reopen()
+            launch(ends.begin_polish, layout.body_count, self._is_stiff, layout.bodies, self._islands)
+            self._solver.newton.solve()
+            launch.copy(layout.particles.trial, self._polished)
+            load()
+
+        if self._assembly.has_elements:
+            launch.copy(layout.particles.safe, self._polished)
+            launch.clear(self._any_stiff)
+            launch.clear(self._is_stiff)
+            given = layout.bodies, layout.particles, self._islands, self._is_stiff, self._any_stiff
+            launch(ends.find_stiff, layout.particle_count, *given)
+            launch.when(self._any_stiff, solve_closely)
 
     def reopen(self) -> None:
         """Once the solver's memory is as the solve left it: let all its kernels take every island again."""
@@ -87,7 +109,8 @@ class SolveAdjoint:
         for term in self._terms:
             term.follow()
         self.contacts.balance()
-        assembly.find_ends()
+        if assembly.has_elements:
+            launch(ends.find_ends, layout.particle_count, layout.particles, self._polished, assembly.ends)
         for term in self._terms:
             term.balance()
         assembly.gather_elements()

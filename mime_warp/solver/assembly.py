@@ -9,7 +9,6 @@ from mime_warp.arrays import Ints, starts_of
 from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.launcher import Launcher
 from mime_warp.backend.memory import Array, Role, make
-from mime_warp.kernels.adjoint.ends import find_ends
 from mime_warp.kernels.base.algebra import f64, mat33, mat66, vec3, vec6
 from mime_warp.kernels.linear import assembly, elements
 from mime_warp.kernels.types.linear_system import (
@@ -57,7 +56,7 @@ class SystemAssembly:
 
     @property
     def active_lists(self) -> list[ActiveList]:
-        return [self.active_particles] if len(self._corners) or self._has_products else []
+        return [self.active_particles] if self.has_elements or self._has_products else []
 
     def add_elements(self, corners: Ints, has_limits: bool) -> int:
         """Add stencils of up to four particles, (count, k), to `elements`. Returns the first's number."""
@@ -109,12 +108,12 @@ class SystemAssembly:
         """For the terms' `balance`: where each particle ends the substep, in m."""
         return self._launch.memory.zeros(Role.GRADIENT, self._layout.particle_count, vec3)
 
-    def find_ends(self) -> None:
-        if len(self._corners):
-            self._launch(find_ends, self._layout.particle_count, self._layout.particles, self.ends)
+    @property
+    def has_elements(self) -> bool:
+        return len(self._corners) > 0
 
     def gather_elements(self) -> None:
-        if len(self._corners):
+        if self.has_elements:
             given = self._layout.particles, self._island_set.islands, self.elements, self.sums, self.hessian
             self._launch(elements.gather_elements, self.active_particles.extent, *given)
 

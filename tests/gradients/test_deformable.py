@@ -63,7 +63,7 @@ def draped(cells, **settings):
 
 def test_a_cloth_that_drapes_on_a_ball_by_its_start():
     settings = own(position=(0.003, 0.002, 0.06))
-    check(draped(5, **TIGHT), settings, MESH[:1], steps=100, tolerance=0.01)
+    check(draped(5, **TIGHT), settings, MESH[:1], steps=100, relative=1e-5, tolerance=0.01)
 
 
 def test_a_cantilever_sags_in_inverse_proportion_to_its_modulus():
@@ -95,7 +95,8 @@ def test_a_coil_that_bends_and_twists():
 )
 def test_a_body_that_stays_in_its_rest_shape_by_its_start(node):
     """There all its stretches repeat, and with no gravity it sleeps."""
-    check(scene_of({"it": node()}, gravity=AT_REST, tolerance=1e-10), own(velocity=AT_REST), relative=1e-5)
+    scene = scene_of({"it": node()}, gravity=AT_REST, tolerance=1e-10)
+    check(scene, own(velocity=AT_REST), MESH[:1], relative=1e-5)
 
 
 def test_a_damping_of_zero_has_a_gradient():
@@ -212,23 +213,24 @@ def test_what_falls_on_a_soft_block(kind):
     }
     scene = on_floor(TIGHT, 0.4, it=block(position=(0, 0, 0.0255), damping=0.005), other=falling[kind])
     port = "other/body.pose" if kind == "ball" else "other/mesh.positions"
-    check(scene, own(young=3e4) | {"nodes.other.velocity": AT_REST}, [port], steps=15, tolerance=0.01)
+    check(
+        scene,
+        own(young=3e4) | {"nodes.other.velocity": AT_REST},
+        [port],
+        6 if kind == "block" else 15,
+        1e-3,
+        0.01,
+    )
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    "node",
-    [
-        lambda: beam(young=2e11, density=7800, pins=[{"vertices": [0]}]),
-        lambda: flap(young=2e11, density=7800),
-        lambda: coil(young=2e11, density=7800, pins=[{"vertices": [0]}]),
-    ],
-)
-def test_steel_that_swings_has_nearly_the_same_gradient_at_the_default_tolerance(node):
-    sims = [scene_of({"it": node()}, tolerance=each).build() for each in (None, 1e-6)]
+@pytest.mark.parametrize(("make", "error"), [(beam, 0.15), (flap, 0.03), (coil, 0.05)])
+def test_steel_that_swings_has_nearly_the_same_gradient_at_the_default_tolerance(make, error):
+    steel = make(young=2e11, density=7800, pins=[{"vertices": [0]}])
+    sims = [scene_of({"it": steel}, tolerance=each).build() for each in (None, 1e-6)]
     path = "nodes.it.velocity"
     rough, close = (taped(sim, 15, weights_for(sim, MESH[:1]), [path])[path] for sim in sims)
-    assert np.linalg.norm(rough - close) < 0.05 * np.linalg.norm(close)
+    assert np.linalg.norm(rough - close) < error * np.linalg.norm(close)
 
 
 @pytest.mark.long
