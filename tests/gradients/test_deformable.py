@@ -78,6 +78,7 @@ def test_a_cantilever_sags_in_inverse_proportion_to_its_modulus():
     np.testing.assert_allclose([slopes[path][0] for path in paths], expected, rtol=0.01)
 
 
+@pytest.mark.long
 def test_a_coil_that_bends_and_twists():
     settings = {"poisson": 0.3, "damping": 0.003, "velocity": AT_REST}
     check(scene_of({"it": coil(young=1e6, **settings)}, **TIGHT), own(**settings))
@@ -99,6 +100,7 @@ def test_a_body_that_stays_in_its_rest_shape_by_its_start(node):
     check(scene, own(velocity=AT_REST), MESH[:1], relative=1e-5)
 
 
+@pytest.mark.long
 def test_a_damping_of_zero_has_a_gradient():
     sim = scene_of({"it": beam(young=3e4)}, tolerance=1e-10).build()
     weights, path, small = weights_for(sim, MESH), "nodes.it.damping", 1e-6
