@@ -223,6 +223,7 @@ class Backward:
     def _trace_round(self) -> None:
         launch = self.launch
         if self.adjoint:
+            self.adjoint.polish(self._load)
             self.adjoint.reopen()
         for prepare in launch.preparations:
             prepare()
