@@ -67,6 +67,9 @@ CONTACT_REACH = f64(1.5)
 SEARCH_SLACK = f64(0.5)
 # In gaps. A move that takes a pair within half of this is a collision, so distances never wear down to zero.
 CCD_CLEARANCE = f64(0.04)
+# Of the distance at rest between two parts of a solid's surface: their largest gap. Neighbours on a surface
+# that is squeezed to less push each other, as a stiff skin would. Much smaller gaps would block moves.
+SOLID_SELF_GAP = f64(0.125)
 # Conservative advancement stops here, and reports an impact. That is a false alarm at worst.
 MOST_CCD_ADVANCES = wp.constant(200)
 # Of a stencil's size: the distance below which float64 cannot tell which side a point is on.
@@ -144,6 +147,9 @@ MOST_PLAY_ITERATIONS = wp.constant(6)  # three normals enclose a peg, and the fi
 # In m^0.5/s: a gap grows at this times its root. That is half the speed of a fall through it on Earth, and
 # just enough for a new contact to bear its body's weight in its first step.
 GAP_GROWTH = f64(1.57)
+# A soft body that a contact dents by more than this is squeezed, and keeps its whole gap. Its barriers alone
+# cannot dent it so far, so one that would fit does not stay squeezed.
+SQUEEZING_DENT = f64(1.0)
 
 # --- Restitution ---
 
@@ -196,6 +202,9 @@ DAMPING_PROXIMAL_WEIGHT = f64(0.1)
 LARGEST_NEWTON_ROTATION = f64(0.5)
 # The ratio h^2 k / m past which a body's strain hides the error in its motion, so solves must be closer.
 STIFF_RATIO = f64(1e3)
+# Of its body's mean: the least mass that a vertex counts with in that ratio, which is about that of a box's
+# corner. A few tiny tets would else pass a soft body off as stiff.
+LEAST_VERTEX_MASS = f64(0.125)
 # An island of this many particles gains from iterating on its unconverged bodies alone.
 LARGE_ISLAND = wp.constant(48)
 # After this many solves in a step, the first iteration of a large island only measures each body's error.
@@ -247,6 +256,12 @@ EQUAL_STRETCHES = f64(1e-8)
 LEAST_STRETCH_ANISOTROPY = f64(1e-100)
 # One move leaves a tet at least this fraction of its volume, so that the barrier is met before it flattens.
 KEPT_VOLUME = f64(0.3)
+# The first guess is mended where it leaves a tet less than this of the volume that it should have. A tet is
+# then at most 4 times as hard pressed by its barrier, which Newton's method undoes in two iterations.
+GUESSED_VOLUME = f64(0.8)
+# A sweep also evens out this much of such a tet's velocities. Pushes alone are passed to and fro.
+GUESS_SMOOTHING = f64(0.1)
+MOST_GUESS_SWEEPS = wp.constant(100)  # together they cost about two Newton iterations
 # Of its volume at rest. A flatter tet may lose ever less, or a run of moves would wear its volume away.
 NEARLY_FLAT = f64(0.01)
 # The fraction of a shell's allowed strain over which the barrier of its strain limit acts.

@@ -3,7 +3,13 @@
 import warp as wp
 
 from mime_warp.kernels.base.algebra import FOUR, HALF, ONE, ZERO, f64, mat33, vec3
-from mime_warp.kernels.base.thresholds import CAP_SINE, CCD_CLEARANCE, CONTACT_REACH, SEARCH_SLACK
+from mime_warp.kernels.base.thresholds import (
+    CAP_SINE,
+    CCD_CLEARANCE,
+    CONTACT_REACH,
+    SEARCH_SLACK,
+    SOLID_SELF_GAP,
+)
 from mime_warp.kernels.collision.ccd import Motion
 from mime_warp.kernels.collision.distance import nearest_points
 from mime_warp.kernels.collision.shapes.table import (
@@ -105,7 +111,8 @@ def gap_of(surfaces: Surfaces, stencil: Stencil):  # type: ignore[no-untyped-def
     offsets = mat33()
     for k in range(3):
         offsets[k] = surfaces.rest[stencil.vertices[k + 1]] - origin
-    scale = wp.min(HALF * nearest_points(offsets, stencil.split).distance / (gap + min_distance), ONE)
+    share = wp.where(min_distance > ZERO, HALF, SOLID_SELF_GAP)
+    scale = wp.min(share * nearest_points(offsets, stencil.split).distance / (gap + min_distance), ONE)
     return scale * gap, scale * min_distance
 
 

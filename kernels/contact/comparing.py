@@ -17,6 +17,7 @@ from mime_warp.kernels.contact.play import (
     narrow_to_play,
     next_partner,
 )
+from mime_warp.kernels.contact.squeezing import is_squeezed
 from mime_warp.kernels.types.contacts import (
     Candidate,
     ContactCache,
@@ -56,5 +57,7 @@ def compare_contacts(
             fit = wp.vec2i(index, partner)
             if partner != ALL_FIXED:
                 blunt_beside_support(cache, workspace, span, fit)
-            narrow_to_play(cache, workspace, span, fit, radius, islands.states[island].blocked_passes == 0)
+            if not is_squeezed(surfaces, wp.vec2i(index, wp.where(partner == ALL_FIXED, index, partner))):
+                is_free = islands.states[island].blocked_passes == 0
+                narrow_to_play(cache, workspace, span, fit, radius, is_free)
             partner = next_partner(cache, workspace, span, index, partner)

@@ -12,6 +12,7 @@ from mime_warp.kernels.base.thresholds import GAP_GROWTH, LEAST_GAP, SHARP_OFFSE
 from mime_warp.kernels.collision.distance import Nearest
 from mime_warp.kernels.collision.shapes.table import WITH_DISCS, PairType, has_disc
 from mime_warp.kernels.collision.stencils import axis_at
+from mime_warp.kernels.contact.squeezing import is_squeezed
 from mime_warp.kernels.types.contacts import Contact
 from mime_warp.kernels.types.surfaces import Surfaces
 
@@ -89,7 +90,8 @@ def sharpness_of(  # type: ignore[no-untyped-def]
     """
     stencil = contact.stencil
     normal = nearest.normal
-    if contact.min_distance > ZERO or stencil.bodies[0] == stencil.bodies[1]:
+    is_own = stencil.bodies[0] == stencil.bodies[1]
+    if contact.min_distance > ZERO or is_own or is_squeezed(surfaces, stencil.bodies):
         return ZERO, normal
     flat = face_direction(pair, offsets, stencil.split)
     most = f64(ONE)

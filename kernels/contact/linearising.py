@@ -57,6 +57,7 @@ from mime_warp.kernels.contact.mollifiers import (
     round_mollifier,
 )
 from mime_warp.kernels.contact.round_sides import radial_of_vertices
+from mime_warp.kernels.contact.squeezing import is_squeezed
 from mime_warp.kernels.types.clock import Clock
 from mime_warp.kernels.types.contacts import (
     DEEP,
@@ -207,6 +208,8 @@ def linearise_distances(
         is_familiar = candidates[index].earlier >= 0 and wp.dot(contact.normal, nearest.normal) > ZERO
         if is_familiar and not starts_anew:
             most = relaxation_after(islands.states[island].solves) * following_of(surfaces, stencil.bodies)
+            if is_squeezed(surfaces, stencil.bodies) and islands.states[island].solves > RELAXATION_SOLVES:
+                most = ZERO  # its vertices snap over a ridge one after another, and the rest can wait a step
             most = wp.where(is_blocked, ONE, most)
             contact, radials = relaxed_toward(contact, radials, nearest, mollifier, sharpness, most)
         else:
@@ -225,6 +228,8 @@ def linearise_distances(
         if cache.radials.shape[0] > 0:
             cache.radials[index] = radials
         contact.mollifier = wp.where(collides, ONE, contact.mollifier)
+        if is_squeezed(surfaces, stencil.bodies):
+            contact.fitting_gap = HUGE
         contact.gap = own_gap(contact)
         contact.dormant = int(
             contact.sharpness >= ONE and contact.struck == 0 and contact.clearance > contact.gap

@@ -46,9 +46,7 @@ def choose_aggregates(
     """Only stiff bodies use theirs. In others, block Jacobi alone is quicker."""
     for index in grid_stride(launch, wp.tid()):
         own = aggregates.items[index]
-        ratio = stiffness_ratio(
-            bodies[own.body], particles.substeps[own.body], aggregates.vertex_masses[own.body]
-        )
+        ratio = stiffness_ratio(bodies[own.body], particles.substeps[own.body], bodies[own.body].vertex_mass)
         is_used = islands.states[islands.label[own.body]].iterating == 1 and ratio >= COARSE_RATIO
         aggregates.is_used[index] = int(is_used)
         if is_used:

@@ -14,6 +14,7 @@ from mime_warp.kernels.base.thresholds import (
     LARGE_ISLAND,
     LARGEST_CONTACT_WORK,
     LARGEST_NEWTON_ROTATION,
+    LEAST_VERTEX_MASS,
     LOCAL_ITERATIONS,
     MOMENTUM_TOLERANCE,
     MOST_NEWTON_ITERATIONS,
@@ -26,7 +27,7 @@ from mime_warp.kernels.base.thresholds import (
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, give_up, is_sound, may_retry
 from mime_warp.kernels.types.contacts import ContactWorkspace
-from mime_warp.kernels.types.islands import Islands, momentum_correction, relaxation_after
+from mime_warp.kernels.types.islands import Island, Islands, momentum_correction, relaxation_after
 from mime_warp.kernels.types.linear_system import LinearSystem
 from mime_warp.kernels.types.particles import (
     ARTICULATED,
@@ -128,7 +129,8 @@ def summarise_steps(
         summary.grounded = system.grounded[particle]
         summary.diverged = int(not is_sound(step))
         if particles.role[particle] == POINT_MASS:
-            summary.stiffness_ratio = stiffness_ratio(bodies[body], particles.substeps[body], mass)
+            counted = wp.max(mass, LEAST_VERTEX_MASS * bodies[body].vertex_mass)
+            summary.stiffness_ratio = stiffness_ratio(bodies[body], particles.substeps[body], counted)
         if islands.states[islands.runs.of[place]].collision_free == 1 and system.idle[particle] == 0:
             summary.excess_work = excess_work(particles, workspace, particle, bodies[body])
         system.errors[particle] = summary.error
@@ -139,6 +141,13 @@ def summarise_steps(
 def suits_local_solves(span: Span, total: StepSummary) -> bool:
     """Large, rigid and grounded. A free island must be solved whole, to keep its momentum."""
     return span.end - span.first >= LARGE_ISLAND and total.stiffness_ratio == ZERO and total.grounded == 1
+
+
+@wp.func
+def follows_contacts(island: Island) -> bool:
+    """Whether a pass follows each iteration, since a squeezed body's normals are stale after one."""
+    is_free = island.blocked_passes == 0 and island.proximal_weight == ZERO
+    return island.is_squeezed == 1 and is_free and island.solves <= RELAXATION_SOLVES
 
 
 @wp.kernel
@@ -222,6 +231,8 @@ def judge_steps(
             most = wp.max(most, STIFF_NEWTON_ITERATIONS)
         if island.is_local == 1 and island.solves > GLOBAL_SOLVES:
             most = wp.max(most, LOCAL_ITERATIONS)
+        if follows_contacts(island) and total.step_limited == 0:
+            most = 1
         if (total.error <= ONE and not may_be_locked) or island.iterations >= most:
             island.iterating = 0
             raise_flag(stale)

@@ -166,6 +166,7 @@ def summarise_progress(
         summary.move_fraction = wp.min(carried.move_fraction, particles.step_limit[particle])
         summary.active_count = carried.active
         summary.falls_back = carried.falls_back
+        summary.is_squeezed = surfaces.squeezed[body]
         summary.solves = carried.solves
         summary.blocked_passes = carried.blocked_passes
         summaries[place] = summary
@@ -184,6 +185,7 @@ def renew_islands(launch: LaunchRange, summaries: wp.array[PassSummary], islands
                 island.active = 1
                 island.proximal_weight = total.proximal_weight / f64(total.active_count)
                 island.falls_back = total.falls_back
+                island.is_squeezed = total.is_squeezed
                 island.move_fraction = wp.min(substep, total.move_fraction)
                 island.in_substep = int(substep < total.move_fraction)
                 island.solves = total.solves
@@ -298,12 +300,13 @@ def gains_by_halving(clock: Clock, islands: Islands, index: int) -> bool:
     That is so while its moves are blocked. It also gains while its elasticity outweighs its inertia, but not
     so far that a few halvings make no difference. Rigid bodies that only converge slowly, as in a taut chain,
     do so at any length. A small island would save less than the rest of its world would lose.
+    A squeezed body's free passes are spent on vertices that snap over ridges, as they do at any length.
     """
     island = islands.states[index]
     is_soft = island.stiffness_ratio > COARSE_RATIO and island.stiffness_ratio < STIFF_RATIO
     size = islands.runs.spans[index].end - islands.runs.spans[index].first
     is_most = 2 * size > islands.particles.shape[0] // clock.paces.shape[0]
-    return is_most and (island.blocked_passes > 0 or is_soft)
+    return is_most and (island.blocked_passes > 0 or (is_soft and island.is_squeezed == 0))
 
 
 @wp.kernel

@@ -21,7 +21,6 @@ class Aggregates:
     subdomains: wp.array[Span]
     members: wp.array[int]  # particles
     weights: wp.array[f64]  # by body: how many times its elements count, to stand in for its patches too
-    vertex_masses: wp.array[f64]  # kg, by body: the mean
     # By particle
     of: wp.array[int]  # its aggregate, or -1
     arms: wp.array[vec3]  # m: from that aggregate's first member, at the trial velocities

@@ -23,6 +23,7 @@ class Island:
     solves: int  # runs of Newton's method in this step
     blocked_passes: int  # passes in a row whose move met an obstacle
     falls_back: int  # it goes only part of the way in this pass, and then gets a proximal term
+    is_squeezed: int  # some body of it is; see `contact/squeezing.py`
     in_substep: int  # this pass checks one piece of a large rotation
     awaits_contacts: int  # it has woken, and cannot be solved until its contacts are back from the archive
     move_fraction: f64  # of the move: what this pass checks

@@ -47,6 +47,7 @@ class Body:
     edge_length: f64  # m: of its triangles. Of two bodies, the finer one queries the other's BVH
     bounding_radius: f64  # m: of a rigid body, from its particle
     half_size: f64  # m
+    vertex_mass: f64  # kg: the mean of a soft body's, a shell's or a rod's; else zero
     gap: f64  # m: IPC's d-hat
     surface_radius: f64  # m: how far its matter reaches beyond its triangles, as half of a shell's thickness
     stick_speed: f64  # m/s: IPC's epsilon_v

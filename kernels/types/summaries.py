@@ -110,6 +110,7 @@ class PassSummary:
     move_fraction: f64
     active_count: int
     falls_back: int
+    is_squeezed: int
     solves: int
     blocked_passes: int
 
@@ -122,6 +123,7 @@ def combine_passes(a: PassSummary, b: PassSummary) -> PassSummary:
         wp.min(a.move_fraction, b.move_fraction),
         a.active_count + b.active_count,
         a.falls_back | b.falls_back,
+        a.is_squeezed | b.is_squeezed,
         wp.max(a.solves, b.solves),
         wp.max(a.blocked_passes, b.blocked_passes),
     )

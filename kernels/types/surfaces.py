@@ -99,6 +99,7 @@ class Surfaces:
     # m, by particle: how far the end of its surface's move has shifted since all that is near it was searched
     drifts: wp.array[f64]
     margins: wp.array[f64]  # (bodies,) m: what the broad phase adds to its box, while it is rebounding
+    squeezed: wp.array[int]  # (bodies,) 1 once it has been so in this substep; see `contact/squeezing.py`
     # By body; both are empty unless some body is round.
     rounds: wp.array[Round]
     spokes: wp.array[vec3]  # in the world: the x axis of its hull as the step begins; zero for the body's own

@@ -46,9 +46,8 @@ class CoarseLevel:
         items["row"] = np.cumsum(rank + 1) - rank - 1
         items["links"] = np.cumsum(sizes.repeat(sizes)) - sizes.repeat(sizes)
         entries = int((rank + 1).sum())
-        weights, masses = np.ones((2, layout.body_count))
+        weights = np.ones(layout.body_count)
         for each in layout.placements.values():
-            masses[each.bodies] = each.model.effective_mass if isinstance(each.model, ElasticModel) else 1.0
             weights[each.bodies] = (
                 stiffness_over_tets(each.model) if isinstance(each.model, SoftModel) else 1.0
             )
@@ -59,7 +58,6 @@ class CoarseLevel:
             subdomains=memory.constant(_spans(spans), Span),
             members=memory.constant(members, int),
             weights=memory.parameter("weights of elements", weights, f64, affects_contact=False),
-            vertex_masses=memory.parameter("vertex masses", masses, f64, affects_contact=False),
             of=memory.constant(of, int),
             arms=memory.scratch(len(of), vec3),
             **{name: memory.scratch(count, int) for name in ("is_used", "order", "degrees")},

@@ -103,6 +103,8 @@ class OuterLoop:
         for each in self._reduced:
             each.begin_step(supported)
         if layout.has_deformable:
+            for term in self.terms:
+                term.mend_guess()
             self.newton.limit()
             self._with_least(layout.particles.step_limit, passes.limit_guess)
             launch(passes.shorten_guess, layout.particle_count, islands, layout.particles)
@@ -128,6 +130,7 @@ class OuterLoop:
         launch.clear(self._going)
         launch(control.count, 1, PASSES, self._counters)
         launch(passes.note_progress, self.layout.body_count, self._islands, self._progress, broad.moves)
+        self.contacts.mark_squeezed()
         self.newton.limit()
         self._sweep()
         self.island_set.mark_busy()

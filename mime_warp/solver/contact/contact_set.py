@@ -22,6 +22,7 @@ from mime_warp.kernels.contact import (
     linearising,
     readings,
     restitution,
+    squeezing,
     wrenches,
 )
 from mime_warp.kernels.types.contacts import (
@@ -181,6 +182,10 @@ class ContactSet:
             launch.when(chosen[tier : tier + 1], sort)
         launch(jacobians.find_member_starts, layout.particle_count + 1, self._keys, self._sorted, workspace)
 
+    def mark_squeezed(self) -> None:
+        if self._layout.has_deformable:
+            self._launch(squeezing.mark_squeezed, self.used, self._layout.surfaces, self.cache)
+
     def linearise(self, clock: Any) -> None:
         """Fix each contact's normal and weights, for the Newton solve that follows."""
         layout = self._layout
@@ -198,6 +203,8 @@ class ContactSet:
         self._find_jacobians()
 
     def begin_step(self, clock: Any) -> None:
+        if self._layout.has_deformable:
+            self._launch.clear(self._layout.surfaces.squeezed)
         self._find_jacobians()
         given = clock, self._layout.surfaces, self._layout.particles, self.workspace, self.cache
         self._launch(beginning.begin_contacts, self.used, *given)

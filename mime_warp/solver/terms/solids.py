@@ -12,7 +12,7 @@ from mime_warp.backend.active_lists import ActiveList
 from mime_warp.backend.memory import Array, make, records
 from mime_warp.geometry.smoothing import shape_gradients
 from mime_warp.kernels.base.algebra import f64, mat33, vec3
-from mime_warp.kernels.elastic import patches, tets
+from mime_warp.kernels.elastic import guesses, patches, tets
 from mime_warp.kernels.elastic.isotropic import ProjectedHessian
 from mime_warp.model.bodies import SoftModel
 from mime_warp.solver.layout.placement import Placement
@@ -36,6 +36,7 @@ class SolidElasticity(TetElasticity):
             gradients=memory.scratch(4 * count, vec3),
         )
         self._tets.modelled_stresses = memory.scratch(count, mat33)
+        self._any_pushed, self._sweeps = memory.scratch(1, int), memory.scratch(1, int)
         layout = _joined(bodies)
         items, members = layout.items, layout.members
         centres = items["particle"].copy()
@@ -60,6 +61,22 @@ class SolidElasticity(TetElasticity):
 
     def active_lists(self) -> Iterable[ActiveList]:
         return [*super().active_lists(), self._active_patches]
+
+    def mend_guess(self) -> None:
+        self.launch.clear(self._sweeps)
+        self._find_pushes()
+        self.launch.repeat(self._any_pushed, self._push)
+
+    def _find_pushes(self) -> None:
+        self.launch.clear(self._any_pushed)
+        given = self.particles, self.islands, self._tets, self.assembly.elements
+        self.launch(guesses.find_pushes, self._active.whole, *given, self._any_pushed)
+
+    def _push(self) -> None:
+        given = self.particles, self._tets, self.assembly.elements
+        self.launch(guesses.apply_pushes, self.layout.particle_count, *given)
+        self._find_pushes()
+        self.launch(guesses.count_sweep, 1, self._sweeps, self._any_pushed)
 
     def _by_patch(self, kernel: Any, *arguments: Any) -> None:
         self.launch(kernel, self._active_patches.extent, self.particles, self.islands, *arguments)

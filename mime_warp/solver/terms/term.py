@@ -45,6 +45,9 @@ class Term:
     def begin_substep(self) -> None:
         """Drop what it keeps from one iteration to the next."""
 
+    def mend_guess(self) -> None:
+        """Change the first trial velocities where they break its `limit`, which else shortens them all."""
+
     def begin_solve(self) -> None:
         """Before the first iteration that follows a collision pass."""
 
