@@ -256,4 +256,5 @@ def test_only_bookkeeping_is_left_to_a_few_threads(make, monkeypatch):
     fixed = {kernel.key for kernel, width in few.items() if many[kernel] <= width}
     # These go by the size of a buffer.
     fixed -= {"choose_tier", "key_reactions", "order_reactions", "fold_wrenches"}
+    fixed -= {"count_sweep"}  # a counter that only soft bodies have
     assert fixed == {"count", "check_capacity", "go_on", "unless_halted", "add_counters"}
