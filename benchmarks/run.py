@@ -8,6 +8,7 @@ import arm
 import cameras
 import cloth
 import gpu
+import gradients
 import large_builds
 import launches
 import mjcf
@@ -37,6 +38,7 @@ PEERS = {
         cameras,
         randomising,
         rods,
+        gradients,
         viewer,
         screw,
         small_gap,

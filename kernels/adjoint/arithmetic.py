@@ -1,37 +1,21 @@
-"""Products that take few entries of the trace: one less than the traced numbers that they follow from.
-
-With a plain matrix, a product of 3x3 matrices so takes 18 entries and not 45. It pays in what is swept often.
-"""
+"""Sums of products that are traced as one operation. That saves entries in what is swept often."""
 
 import warp as wp
 
 from mime_warp.kernels.base.algebra import ZERO, f64, mat33, vec3
+from mime_warp.kernels.base.tracing import varies
 
 DOT_PLUS = """
 #ifdef TRACED
-    wp::Traced parents[7] = {total, 0.0};
-    double slopes[7] = {1.0, 0.0}, value = total.value();
-    int count = trace::is_traced(total.bits);
-    for (int k = 0; k < 3; ++k) {
-        const double x = a.c[k].value(), y = b.c[k].value();
-        value += x * y;
-        if (trace::is_traced(a.c[k].bits) && y != 0.0) parents[count] = a.c[k], slopes[count++] = y;
-        if (trace::is_traced(b.c[k].bits) && x != 0.0) parents[count] = b.c[k], slopes[count++] = x;
-    }
-    if (count == 0) return value;
-    wp::Traced result = parents[0];
-    for (int k = 1; k == 1 || k < count; ++k)
-        result = wp::noted(value, result, k == 1 ? slopes[0] : 1.0, parents[k], slopes[k]);
-    return result;
+    trace::Operation<7> sum;
+    sum.value = total.value();
+    sum.follow(total.bits, 1.0);
+    for (int k = 0; k < 3; ++k) sum.add_product(a.c[k].bits, b.c[k].bits);
+    return wp::Traced::of(sum.result());
 #else
     return wp::dot(a, b) + total;
 #endif
 """
-
-
-@wp.func_native("\n#ifdef TRACED\nreturn trace::is_traced(number.bits);\n#else\nreturn false;\n#endif\n")
-def varies(number: f64) -> bool:
-    """Whether it has derivatives."""
 
 
 @wp.func

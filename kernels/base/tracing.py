@@ -17,6 +17,11 @@ def is_traced() -> bool:
     """For a shortcut that gives the right value but not its derivative, such as one for a load of zero."""
 
 
+@wp.func_native(_either("trace::is_traced(number.bits)", "false"))
+def varies(number: f64) -> bool:
+    """Whether it follows from an input of the trace."""
+
+
 for Numbers in (f64, vec2, vec3, vec4, vec6, quat, mat33, mat66):  # each makes an overload
 
     @wp.func_native(_either("wp::frozen(number)", "number"))

@@ -5,6 +5,7 @@ import warp as wp
 from mime_warp.kernels.base.algebra import HALF, ONE, TAU, THREE, TWO, ZERO, block_of, identity, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import block_from, wrench_from
+from mime_warp.kernels.base.tracing import varies
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Cavities
 from mime_warp.kernels.fluids.films import (
@@ -18,7 +19,6 @@ from mime_warp.kernels.fluids.films import (
 from mime_warp.kernels.fluids.inertia import excess_drag
 from mime_warp.kernels.fluids.own_loads import wall_velocity
 from mime_warp.kernels.fluids.types import BODY, LINK, Flows, FluidPorts, Shapes, Skin, Solids, Swimmers
-from mime_warp.kernels.fluids.variations import is_varied
 
 wp.set_module_options(OPTIONS)
 
@@ -88,7 +88,7 @@ def deliver_skin(
                     solids, survey, cavities.anchors[index], center, near.solid, foot, foot
                 )
         row = swimmer.resistance_row + own.vertex
-        if (swimmer.density > ZERO or is_varied(swimmer.density)) and ports.nodal_added_masses.shape[0] > 0:
+        if (swimmer.density > ZERO or varies(swimmer.density)) and ports.nodal_added_masses.shape[0] > 0:
             # Both act across the surface, and add up to those of the whole shape.
             normal = wp.normalize(sample.area)
             across = wp.outer(normal, normal)

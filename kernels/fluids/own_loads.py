@@ -18,7 +18,7 @@ from mime_warp.kernels.base.algebra import (
 )
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.spatial import block_from, turned_block, twist_at, wrench_from
-from mime_warp.kernels.base.tracing import frozen, is_traced, revalued
+from mime_warp.kernels.base.tracing import frozen, is_traced, revalued, varies
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import Anchor, Cavities, first_ray
 from mime_warp.kernels.fluids.films import (
@@ -57,7 +57,6 @@ from mime_warp.kernels.fluids.types import (
     template_of,
     velocity_at,
 )
-from mime_warp.kernels.fluids.variations import is_varied
 from mime_warp.kernels.types.clock import Clock, is_cold
 
 wp.set_module_options(OPTIONS)
@@ -334,7 +333,7 @@ def find_loads(
             if not deforms(swimmer):
                 loads = whole
         substep = clock.substeps[swimmer.world]
-        if swimmer.density > ZERO or is_varied(swimmer.density):
+        if swimmer.density > ZERO or varies(swimmer.density):
             loads.added_mass = swimmer.density * turned_block(shape.added_mass, frame.axes)
             if not is_cold(substep) and vessel == swimmers.histories[index].vessel:
                 loads.acceleration = (velocity - swimmers.histories[index].flow) / substep.inertia_dt

@@ -2,16 +2,11 @@
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import f64, joined, mat33, vec3, vec6
+from mime_warp.kernels.base.algebra import joined, mat33, vec3, vec6
 from mime_warp.kernels.base.spatial import twist_at
 from mime_warp.kernels.base.tracing import frozen
 from mime_warp.kernels.fluids.loads import spin_of
 from mime_warp.kernels.fluids.types import Frame
-
-
-@wp.func_native("\n#ifdef TRACED\nreturn trace::is_traced(number.bits);\n#else\nreturn false;\n#endif\n")
-def is_varied(number: f64) -> bool:
-    """Whether it follows from an input of the trace."""
 
 
 @wp.func

@@ -25,7 +25,7 @@ from mime_warp.kernels.base.algebra import (
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, raise_flag
 from mime_warp.kernels.base.rotation import turn_by
 from mime_warp.kernels.base.spatial import turned_block
-from mime_warp.kernels.base.tracing import frozen
+from mime_warp.kernels.base.tracing import frozen, varies
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.fluids.cavities import COLD, WARM, Anchor, Cavities, clearance_at, first_ray
 from mime_warp.kernels.fluids.lanes import Lanes, Powers, Quad, Triple, along, f32, force_of
@@ -39,7 +39,7 @@ from mime_warp.kernels.fluids.thresholds import (
     SLOPE_TURN,
 )
 from mime_warp.kernels.fluids.types import CAVITY, FLAT, OPEN, STILL, Flows, Shapes, Solids, Swimmers, deforms
-from mime_warp.kernels.fluids.variations import carried_move, is_varied, move_of
+from mime_warp.kernels.fluids.variations import carried_move, move_of
 from mime_warp.kernels.fluids.wall_solve import WallSystem, free_forces, reflected, resistance_of
 
 wp.set_module_options(OPTIONS)
@@ -324,7 +324,7 @@ def find_loads(
 
 @wp.func
 def is_reshaped(solids: Solids, wall: int) -> bool:
-    return is_varied(solids.items[wall].radius)
+    return varies(solids.items[wall].radius)
 
 
 @wp.func
@@ -332,7 +332,7 @@ def is_changed(solids: Solids, wall: int) -> bool:
     """Whether the trace moves or reshapes it. A `wall` of -1 is none."""
     if wall < 0:
         return False
-    return is_varied(
+    return varies(
         wp.length_sq(solids.frames[wall].position) + wp.trace(solids.frames[wall].axes)
     ) or is_reshaped(solids, wall)
 
