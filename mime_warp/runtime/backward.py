@@ -4,6 +4,8 @@ It first *records* some rounds of substeps: it takes them as usual, and keeps tw
 the last, it loads each round, traces it with the solution given, and sweeps the trace.
 """
 
+from functools import partial
+
 import numpy as np
 import warp as wp
 
@@ -19,6 +21,7 @@ from mime_warp.kernels.step import control, pacing
 from mime_warp.runtime.plan import Plan
 from mime_warp.runtime.stepper import Stepper
 from mime_warp.solver.adjoint import SolveAdjoint
+from mime_warp.solver.closer_solve import CloserSolve
 from mime_warp.solver.contact_adjoint import WRENCHES
 
 
@@ -203,12 +206,28 @@ class Backward:
         if self.adjoint:
             self.adjoint.find_sleepers()
             launch.when(self.adjoint.any_asleep, self._solve_awake)
+            launch.when(self._fits, partial(self._solve_closer, self.adjoint.closer))
         launch.when(self._fits, self._trace_round)
         launch.when(self._fits, self._sweep)
         launch(rounds.go_back, 1, self._status)
 
     def _solve_awake(self) -> None:
         """Any change of a load would wake a sleeper. So its derivatives are those of a body that is awake."""
+        self._solve_again()
+        self._keep_solution()
+
+    def _solve_closer(self, closer: CloserSolve) -> None:
+        def solve() -> None:
+            closer.tighten()
+            self._solve_again()
+            closer.judge(self._verdicts)
+            self.launch.when(closer.is_kept, self._keep_solution)
+            self.launch.when(self._fits, self._load)
+
+        closer.find_rough()
+        self.launch.when(closer.any_rough, solve)
+
+    def _solve_again(self) -> None:
         launch, stepper, solver = self.launch, self.stepper, self.stepper.solver
         assert solver
         launch.copy(stepper.clock.verdicts, self._verdicts)
@@ -216,7 +235,9 @@ class Backward:
         stepper.predict()
         solver.converge()
         launch(control.unless_halted, 1, stepper.clock, self._fits)
-        launch.copy(self._verdicts, stepper.clock.verdicts)
+
+    def _keep_solution(self) -> None:
+        self.launch.copy(self._verdicts, self.stepper.clock.verdicts)
         self._solutions.save()
         self._starts.load()
 

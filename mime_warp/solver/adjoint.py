@@ -16,6 +16,7 @@ from mime_warp.kernels.adjoint.trace import TRIAL, seed
 from mime_warp.kernels.base.algebra import f64, vec6
 from mime_warp.kernels.types.particles import ORIENTED, POINT_MASS
 from mime_warp.kernels.types.summaries import RESIDUAL_NORMS
+from mime_warp.solver.closer_solve import CloserSolve
 from mime_warp.solver.contact_adjoint import ContactAdjoint
 from mime_warp.solver.outer_loop import OuterLoop
 from mime_warp.solver.terms.term import Unknowns
@@ -27,6 +28,7 @@ class SolveAdjoint:
         _, self._clock, self._layout, self._island_set, self._assembly = solver.context
         self._islands, zeros = self._island_set.islands, partial(launch.memory.zeros, Role.GRADIENT)
         self.contacts = ContactAdjoint(launch, solver.context, solver.contacts, traces_wrenches)
+        self.closer = CloserSolve(solver.context, solver.contacts)
         parts = [self._free_unknowns(), *(each for term in self._terms for each in term.unknowns())]
         columns = [np.concatenate([np.ravel(each) for each in column]) for column in zip(*parts, strict=True)]
         order = np.argsort(Unknowns(*columns).particles, kind="stable")

@@ -111,6 +111,17 @@ def test_a_body_that_slides_over_the_diagonal_of_a_face_at_the_default_tolerance
     np.testing.assert_allclose(slopes, speeds / (0.2 * G), rtol=0.08)
 
 
+def test_a_drum_that_slides_on_its_twin_at_the_default_tolerance():
+    """Their rims cross, where normals and gaps lag far behind unless the step is solved more closely."""
+    speeds = np.linspace(0.28, 0.32, 5)
+    low, top = (mw.RigidInertial(shape=DRUM, position=(0, 0, z)) for z in (0.05, 0.15))
+    sim = on_floor(0.2, tolerance=None, low=low, it=top).build(worlds=len(speeds))
+    sim.set("nodes.it.velocity", [(each, 0.1, 0) for each in speeds])
+    slopes = taped(sim, 20, {"it/body.pose": X}, ["it/body.twist"])["it/body.twist"][:, 0, 0]
+    length = np.hypot(speeds, 0.1)
+    np.testing.assert_allclose(slopes, (length + speeds**2 / length) / (2 * 0.2 * G), rtol=0.08)
+
+
 def test_drums_that_are_stacked_exactly_flush():
     """A cap that lies flat has no support point to differentiate."""
 

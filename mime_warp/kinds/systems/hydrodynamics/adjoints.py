@@ -120,7 +120,8 @@ class WallSlopes:
         )
         for law in dict.fromkeys(laws):
             what = f"the drag of '{law}' by the motion or the size of its walls"
-            fix = "A wall may move only if it is one plane or encloses the body, in a uniform flow."
+            fix = "A wall may move only if it is one plane or encloses the body, in a uniform flow. "
+            fix += "Every body that collides is a wall, so give `collide = false` to those that stay far off."
             launch.withhold(addresses[:, np.array(laws) == law], what, fix, law)
         given = layout.solids, layout.swimmers, self._walls.cavities, self._slopes, self._withheld
         launch(wall_slopes.follow_poses, layout.count, *given)
