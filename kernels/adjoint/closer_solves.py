@@ -1,7 +1,7 @@
 """Finds the substeps that are solved again, more closely, before they are traced.
 
-Between rigid bodies, a contact on an edge or a corner has a normal, a gap or a mollifier that changes within a
-fraction of the gap. At the default tolerance those lag, and derivatives taken there can have the wrong sign.
+Between rigid bodies, a contact on an edge or a corner has a normal, a gap or a mollifier that changes
+within a fraction of the gap. At the default tolerance those lag, and a derivative can have the wrong sign.
 """
 
 import warp as wp

@@ -80,8 +80,10 @@ def lag_arms(
     opening = wp.dot(normal, relative_velocity(workspace, index, particles.trial))
     lag = f64(ZERO)
     if curving > ZERO and opening > ZERO:
-        turning = wp.length(first_spin) * wp.length(first) + wp.length(second_spin) * wp.length(second)
-        lag = wp.min(opening, curving) / wp.max(curving, LEAST_CURVING * turning)
+        lag = wp.min(opening / curving, ONE)
+    turning = wp.length(first_spin - second_spin) * (wp.length(first) + wp.length(second))
+    if wp.abs(curving) < LEAST_CURVING * turning:
+        lag = wp.lerp(ONE, lag, wp.abs(curving) / (LEAST_CURVING * turning))
     lag = wp.lerp(cache.items[index].arm_lag, lag, relaxation)
     cache.items[index].arm_lag = lag
     workspace.linearised[index].first_arm = workspace.linearised[index].first_arm - lag * first

@@ -70,7 +70,7 @@ def test_the_forces_and_the_hessian_are_the_derivatives_of_the_energy(closed):
         system.advance()
     solver.begin()
     solver.newton.begin()
-    solver.newton._renew_lists()
+    solver.newton.renew_lists()
     solver.layout.particles.trial.zero_()
     solver.newton.linearise()
     [rods] = [term.rods for term in solver.terms if isinstance(term, RodElasticity)]
