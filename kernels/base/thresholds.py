@@ -177,6 +177,7 @@ LEAST_LOAD_FRACTION = f64(0.01)
 LEAST_LOAD_RELAXATION = f64(0.4)
 # Of a contact's centripetal acceleration. With less of it along the normal, its arms tend to those of the
 # step's middle. Under a body that spins flat on another, the lag would else be the ratio of two errors.
+# Only a solve whose tolerance is below the stick speed sees that swing, so no other has this rule.
 LEAST_CURVING = f64(0.1)
 # In gaps. A contact this far open drops its lagged normal force at once, or friction would act at a distance.
 WIDE_OPEN = f64(1.5)

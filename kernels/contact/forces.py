@@ -62,7 +62,12 @@ def relative_velocity(workspace: ContactWorkspace, index: int, velocities: wp.ar
 
 @wp.func
 def lag_arms(
-    workspace: ContactWorkspace, cache: ContactCache, index: int, particles: Particles, relaxation: f64
+    workspace: ContactWorkspace,
+    cache: ContactCache,
+    index: int,
+    particles: Particles,
+    relaxation: f64,
+    tolerance: f64,
 ) -> None:
     """While a contact is opening, take its lever arms from up to half a step before the step's end.
 
@@ -82,7 +87,7 @@ def lag_arms(
     if curving > ZERO and opening > ZERO:
         lag = wp.min(opening / curving, ONE)
     turning = wp.length(first_spin - second_spin) * (wp.length(first) + wp.length(second))
-    if wp.abs(curving) < LEAST_CURVING * turning:
+    if tolerance < workspace.jacobians[index].stick_speed and wp.abs(curving) < LEAST_CURVING * turning:
         lag = wp.lerp(ONE, lag, wp.abs(curving) / (LEAST_CURVING * turning))
     lag = wp.lerp(cache.items[index].arm_lag, lag, relaxation)
     cache.items[index].arm_lag = lag
@@ -121,6 +126,7 @@ def is_idle(particles: wp.vec4i, idle: wp.array[int]) -> bool:
 @wp.kernel
 def linearise_forces(
     launch: LaunchRange,
+    bodies: wp.array[Body],
     particles: Particles,
     turns: wp.array[mat33],
     idle: wp.array[int],
@@ -150,7 +156,9 @@ def linearise_forces(
                 velocity += jacobian.weights[slot] * linear(particles.trial[jacobian.particles[slot]])
 
         normal = contact.normal
-        lag_arms(workspace, cache, index, particles, islands.states[island].relaxation)
+        lag_arms(
+            workspace, cache, index, particles, islands.states[island].relaxation, bodies[island].tolerance
+        )
         # The island's own load bounds this, or contacts that cannot all be met would stiffen without end.
         island_load = islands.states[island].load
         load = wp.min(wp.max(contact.normal_multiplier, LEAST_LOAD_FRACTION * island_load), island_load)

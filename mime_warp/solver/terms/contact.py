@@ -34,7 +34,7 @@ class ContactTerm(Term):
             loads.estimate_loads, self.island_set.active_places.extent, *given, self._turns, self._loads
         )
         self.island_set.total(LOADS, self._loads, loads.total_loads)
-        given = self.particles, self._turns, self.assembly.system.idle, *own
+        given = self.layout.bodies, self.particles, self._turns, self.assembly.system.idle, *own
         self.launch(forces.linearise_forces, self._contacts.active.extent, *given, cost=4, uneven=True)
 
     def balance(self) -> None:
