@@ -18,7 +18,7 @@ from mime_warp.kernels.contact.restitution import with_rebound
 from mime_warp.kernels.contact.round_sides import extend_arms
 from mime_warp.kernels.types.contacts import Contact, ContactCache, ContactParameters, ContactWorkspace
 from mime_warp.kernels.types.islands import Islands
-from mime_warp.kernels.types.particles import Body, Particles
+from mime_warp.kernels.types.particles import Particles
 
 wp.set_module_options(OPTIONS)
 
@@ -82,7 +82,6 @@ def friction_of(contact: Contact, load: f64, slip: vec3, stick_speed: f64, penal
 @wp.kernel
 def find_forces(
     launch: LaunchRange,
-    bodies: wp.array[Body],
     particles: Particles,
     turns: wp.array[mat33],
     islands: Islands,
@@ -111,7 +110,7 @@ def find_forces(
         for slot in range(4):
             if jacobian.particles[slot] >= 0:
                 velocity += jacobian.weights[slot] * linear(particles.trial[jacobian.particles[slot]])
-        lag_arms(workspace, cache, index, particles, ONE, bodies[island].tolerance)
+        lag_arms(workspace, cache, index, particles, ONE, ZERO)  # whose derivative is then no ratio of errors
         distance = wp.dot(normal, jacobian.offset + first_shift + second_shift + substep.dt * velocity)
         if workspace.round_sides.shape[0] > 0:
             distance += extend_arms(workspace, index, turns, normal)

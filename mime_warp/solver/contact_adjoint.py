@@ -67,7 +67,7 @@ class ContactAdjoint:
         given = self._clock, layout.surfaces, layout.tables, own, contacts.committed, self._brought
         launch(contact_geometry.follow_geometry, contacts.used, *given, cache)
         contacts.find_jacobians(of_all=1)
-        given = layout.bodies, own, self._turns, self._islands, cache, workspace, self._matrices
+        given = own, self._turns, self._islands, cache, workspace, self._matrices
         launch(contact_forces.find_forces, contacts.used, *given)
 
     def hand_on(self) -> None:
