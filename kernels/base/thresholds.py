@@ -175,8 +175,8 @@ CARRIED_STIFFNESS = f64(2.0)
 LEAST_LOAD_FRACTION = f64(0.01)
 # Friction's load follows at least this fraction of a change. It still ends a swing that would grow by half.
 LEAST_LOAD_RELAXATION = f64(0.4)
-# Of a contact's centripetal acceleration. With less of it along the normal, its arms tend to those of the
-# step's middle. Under a body that spins flat on another, the lag would else be the ratio of two errors.
+# Of a contact's centripetal acceleration. With less of it along the normal, the lag of its arms fades. Under
+# a body that spins flat it would be the ratio of two errors, and swing from 0 to 1 in every iteration.
 # Only a solve whose tolerance is below the stick speed sees that swing, so no other has this rule.
 LEAST_CURVING = f64(0.1)
 # In gaps. A contact this far open drops its lagged normal force at once, or friction would act at a distance.

@@ -86,9 +86,9 @@ def lag_arms(
     lag = f64(ZERO)
     if curving > ZERO and opening > ZERO:
         lag = wp.min(opening / curving, ONE)
-    turning = wp.length(first_spin - second_spin) * (wp.length(first) + wp.length(second))
-    if tolerance < workspace.jacobians[index].stick_speed and wp.abs(curving) < LEAST_CURVING * turning:
-        lag = wp.lerp(ONE, lag, wp.abs(curving) / (LEAST_CURVING * turning))
+        if tolerance < workspace.jacobians[index].stick_speed:
+            turning = wp.length(first_spin) * wp.length(first) + wp.length(second_spin) * wp.length(second)
+            lag = wp.min(opening, curving) / wp.max(curving, LEAST_CURVING * turning)
     lag = wp.lerp(cache.items[index].arm_lag, lag, relaxation)
     cache.items[index].arm_lag = lag
     workspace.linearised[index].first_arm = workspace.linearised[index].first_arm - lag * first
