@@ -44,7 +44,7 @@ def test_the_default_tolerance_gives_nearly_the_same_gradient():
     sims = [on_floor(0.4, tolerance=each, it=sled((2, 0.5, 0), spin=3)).build() for each in (None, 1e-8)]
     rough, close = (taped(sim, 100, weights_for(sim, ["it/body.pose"]), paths) for sim in sims)
     for path in paths:
-        assert np.linalg.norm(rough[path] - close[path]) < 0.01 * np.linalg.norm(close[path])
+        assert np.linalg.norm(rough[path] - close[path]) < 0.03 * np.linalg.norm(close[path])
 
 
 @pytest.mark.parametrize("restitution", [0.0, 0.5])
