@@ -34,8 +34,8 @@ class ContactTerm(Term):
             loads.estimate_loads, self.island_set.active_places.extent, *given, self._turns, self._loads
         )
         self.island_set.total(LOADS, self._loads, loads.total_loads)
-        given = self.layout.bodies, self.particles, self._turns, self.assembly.system.idle, *own
-        self.launch(forces.linearise_forces, self._contacts.active.extent, *given, cost=4, uneven=True)
+        arguments = self.layout.bodies, self.particles, self._turns, self.assembly.system.idle, *own
+        self.launch(forces.linearise_forces, self._contacts.active.extent, *arguments, cost=4, uneven=True)
 
     def balance(self) -> None:
         """`ContactAdjoint` finds its forces."""
