@@ -1,25 +1,22 @@
-"""Drags the published dolphin through its funnel, lets go of it, and measures how it recovers. It is slow.
+"""Drags the published dolphin through its funnel, lets go of it, and measures how it recovers. It is slow."""
 
-python benchmarks/dolphin.py [CHECKPOINT.npz]
-
-While it pulls, it keeps that checkpoint, and goes on from it if it is there.
-"""
-
-import sys
+import argparse
 import time
 from pathlib import Path
 
 import numpy as np
-from results import SCENES
+from results import SCENES, require_sound
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
+from mime_warp.geometry.topology import tet_volumes
 
 FILE = SCENES / "published" / "dolphin_funnel.toml"
 PULL = 32.0  # s: as long as the gantry moves. The scene's own duration ends far sooner
-# In s: the scene has none, so it would go on swinging. It comes only once the snout has snapped back, since
-# a damped strain relaxes more slowly by the square of its stretch.
-DAMPING = 0.5
+# In s, to stop its swinging. It comes only once the snout is back, since a damped strain relaxes more slowly
+# by the square of its stretch.
+SETTLING_DAMPING = 0.5
+COUNTS = "newton_iterations", "substeps", "unconverged_steps"
 
 
 def distortion(points: np.ndarray, rest: np.ndarray) -> float:
@@ -29,44 +26,76 @@ def distortion(points: np.ndarray, rest: np.ndarray) -> float:
     return float(np.linalg.norm(own - fitted, axis=1).max() / np.ptp(rest, axis=0).max())
 
 
-def main(checkpoint: Path | None = None) -> None:
+def scene_with(damping: float) -> mw.Scene:
+    """The published one, with a pin that can let go."""
     given = mw.load(FILE)
     scene = mw.Scene(dt=given.dt, up="y", gravity=(0, 0, 0))
     scene.contact_tabular().default_model(0.0)
     for name, node in given.nodes.items():
         if name == "dolphin":
-            node = mw.SoftBody(**node.given() | {"pins": [node.pins[0].given() | {"enabled": True}]})
+            pins = [node.pins[0].given() | {"enabled": True}]
+            node = mw.SoftBody(**node.given() | {"pins": pins, "damping": damping})
         scene.add(name, node)
-    sim = scene.build()
-    rest, surface = sim.read("dolphin", "mesh.positions")[0, 0], sim.surface()
-    outlet = surface.vertices[surface.triangles[surface.owner == surface.owners.index("funnel")], 0].max()
-    if checkpoint and checkpoint.exists():
-        sim.restore(checkpoint)
+    return scene
 
-    def run(seconds: float) -> tuple[float, float]:
+
+class Passage:
+    def __init__(self, damping: float):
+        self.sim = scene_with(damping).build()
+        self.rest, surface = self.points(), self.sim.surface()
+        self.tets = self.sim._engine.plan.models["dolphin"].tets
+        funnel = surface.triangles[surface.owner == surface.owners.index("funnel")]
+        self.outlet = surface.vertices[funnel, 0].max()
+        self.measure()
+
+    def points(self) -> np.ndarray:
+        return self.sim.read("dolphin", "mesh.positions")[0, 0].copy()
+
+    def measure(self) -> None:
+        points = self.points()
+        self.past, self.distorted = points[:, 0].min() - self.outlet, distortion(points, self.rest)
+        self.length = np.linalg.norm(np.ptp(points, axis=0)) / np.linalg.norm(np.ptp(self.rest, axis=0))
+        now, at_rest = tet_volumes(np.array([points, self.rest]), self.tets)
+        self.least_volume = (now / at_rest).min()
+
+    def run(self, seconds: float) -> None:
         start = time.process_time()
-        sim.run(seconds)
-        report = sim.report()
-        points = sim.read("dolphin", "mesh.positions")[0, 0]
-        past, distorted = points[:, 0].min() - outlet, distortion(points, rest)
+        self.sim.run(seconds)
+        report, surface = self.sim.report(), self.sim.surface()
+        self.measure()
         print(
-            f"{sim.time[0]:.1f} s: its tail is {past:.2f} m past the funnel, distorted by {distorted:.2%};",
-            f"{time.process_time() - start:.0f} s of CPU;",
-            *(f"{key} {report[key]}" for key in ("newton_iterations", "substeps", "unconverged_steps")),
+            f"{self.sim.time[0]:.1f} s: its tail is {self.past:.2f} m past the funnel;",
+            f"{self.length:.2f} times its size, distorted by {self.distorted:.2%};",
+            f"least volume {self.least_volume:.3f}; {time.process_time() - start:.0f} s of CPU;",
+            *(f"{key} {report[key]}" for key in COUNTS),
             flush=True,
         )
-        return past, distorted
+        require_sound(surface.vertices, surface.triangles, floor=-np.inf)
+        assert self.least_volume > 0, "A tet is inverted."
+        assert self.sim.time[0] < 2 * PULL, "It is stuck, or does not recover."
 
-    while run(0.2)[0] < 0.0:
-        assert sim.time[0] < PULL, "It is stuck."
+
+def main(damping: float, checkpoint: Path | None) -> None:
+    passage = Passage(damping)
+    sim = passage.sim
+    if checkpoint and checkpoint.exists():
+        sim.restore(checkpoint)
+        passage.measure()
+    while passage.past < 0.0:
+        passage.run(0.2)
         if checkpoint:
             sim.save(checkpoint)
     sim.command("dolphin", "pins[0].enabled", False)
-    run(4.0)
-    sim.set("nodes.dolphin.damping", DAMPING)
-    assert [run(1.0) for _ in range(4)][-1][1] < 0.01, "It has not recovered."
+    while passage.length > 1.2:
+        passage.run(0.4)
+    sim.set("nodes.dolphin.damping", SETTLING_DAMPING)
+    while passage.distorted > 0.01:
+        passage.run(0.4)
     assert sim.report()["unconverged_steps"] == 0
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--damping", type=float, default=0.02, help="in s; the published scene has none")
+    parser.add_argument("--checkpoint", type=Path, help="kept while it pulls, and resumed if it is there")
+    main(**vars(parser.parse_args()))

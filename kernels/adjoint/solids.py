@@ -140,8 +140,8 @@ def gather_patch_forces(
         if is_iterating(particles, islands, particle) and counts(patches.items[index].material.moduli.mu):
             force = sums.force[particle]
             for place in range(patches.member_starts[index], patches.member_starts[index + 1]):
-                gradient = patches.members[patches.mirrors[place]].gradient
-                force = applied_plus(solids.loads[patches.members[place].patch].stress, -gradient, force)
+                mirror = patches.mirrors[place]
+                force = applied_plus(solids.loads[mirror.patch].stress, -mirror.gradient, force)
             sums.force[particle] = force
 
 

@@ -44,7 +44,7 @@ LARGEST_LINK_ROTATION = f64(2.0)
 MOST_PASSES = wp.constant(150)
 # After this many blocked passes in a row, an island gives up the whole move and gets a proximal term.
 FALLBACK_PASSES = wp.constant(8)
-# The same for a large island, in which each pass may be blocked by another of its many bodies.
+# The same for a large or a squeezed island, whose passes may each be blocked by another body or vertex.
 LARGE_ISLAND_FALLBACK_PASSES = wp.constant(16)
 # The fraction of the free part of the move that it then takes. More would leave it too near the obstacle.
 FALLBACK_FRACTION = f64(0.7)
@@ -150,6 +150,13 @@ GAP_GROWTH = f64(1.57)
 # A soft body that a contact dents by more than this is squeezed, and keeps its whole gap. Its barriers alone
 # cannot dent it so far, so one that would fit does not stay squeezed.
 SQUEEZING_DENT = f64(1.0)
+
+# --- Squeezed bodies. Their vertices snap over a ridge one after another, each by many gaps. ---
+
+# After this many solves their loaded contacts stop following, and the next snap waits for the next step.
+SQUEEZED_SOLVES = wp.constant(4)
+SNAP_ERROR = f64(10.0)  # in tolerances: about a gap. After a longer Newton step the contacts are stale
+SNAP_STEP_LENGTH = f64(0.3)  # a step that a tet cuts to less has not gone far enough to be worth a pass
 
 # --- Restitution ---
 

@@ -29,6 +29,7 @@ from mime_warp.kernels.base.thresholds import (
     RELAXATION_SOLVES,
     SAME_SIDE_COSINE,
     SIMULTANEOUS_IMPACT,
+    SQUEEZED_SOLVES,
 )
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.collision.ccd import offsets_at
@@ -206,15 +207,21 @@ def linearise_distances(
             contact.clearance = nearest.distance * wp.dot(normal, nearest.normal) - contact.min_distance
             nearest.normal = normal
         is_blocked = islands.states[island].blocked_passes > 0
+        solves = islands.states[island].solves
+        is_settling = is_squeezed(surfaces, stencil.bodies) and solves > SQUEEZED_SOLVES
+        lag_following = f64(ONE)
         is_familiar = candidates[index].earlier >= 0 and wp.dot(contact.normal, nearest.normal) > ZERO
         if is_familiar and not starts_anew:
-            most = relaxation_after(islands.states[island].solves) * following_of(surfaces, stencil.bodies)
+            most = relaxation_after(solves) * following_of(surfaces, stencil.bodies)
             # A substep that cannot be halved is so short that any shift of a pinched contact exceeds the
             # tolerance. So its lags must die out before its passes do.
-            most *= relaxation_after(RELAXATION_SOLVES + islands.states[island].solves - HALVING_PASSES)
-            if is_squeezed(surfaces, stencil.bodies) and islands.states[island].solves > RELAXATION_SOLVES:
-                most = ZERO  # its vertices snap over a ridge one after another, and the rest can wait a step
+            most *= relaxation_after(RELAXATION_SOLVES + solves - HALVING_PASSES)
             most = wp.where(is_blocked, ONE, most)
+            if is_settling:
+                # Only what has hit something follows in full. If all did, the solve would start anew.
+                has_hit = first_impact(workspace, particles, index) < ONE
+                lag_following = wp.where(has_hit, ONE, relaxation_after(solves))
+                most = wp.where(contact.normal_multiplier > ZERO and not has_hit, ZERO, lag_following)
             contact, radials = relaxed_toward(contact, radials, nearest, mollifier, sharpness, most)
         else:
             radials = nearest.radials
@@ -223,12 +230,15 @@ def linearise_distances(
             contact.mollifier = mollifier
             contact.sharpness = sharpness
             contact.relaxation_factor = FIRST_RELAXATION_FACTOR
-        contact.lag_error = ZERO
-        if pair.entry == MESH_MESH and islands.states[island].solves > RELAXATION_SOLVES:
+        lag_error = f64(ZERO)
+        if pair.entry == MESH_MESH and (solves > RELAXATION_SOLVES or is_settling):
             between = vec3(contact.weights[1], contact.weights[2], contact.weights[3]) * offsets
-            contact.lag_error = wp.max(
+            lag_error = wp.max(
                 wp.dot(contact.normal, between) - contact.min_distance - contact.clearance, -contact.full_gap
             )
+        contact.lag_error = wp.where(
+            is_settling, wp.lerp(contact.lag_error, lag_error, lag_following), lag_error
+        )
         if cache.radials.shape[0] > 0:
             cache.radials[index] = radials
         contact.mollifier = wp.where(collides, ONE, contact.mollifier)

@@ -6,12 +6,11 @@ not fit, and would follow its gap down to the least. No linearised move can slid
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ZERO
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import SQUEEZING_DENT
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.contacts import ContactCache
-from mime_warp.kernels.types.particles import compliance_of
+from mime_warp.kernels.types.particles import compliance_of, is_soft_solid
 from mime_warp.kernels.types.surfaces import Surfaces
 
 wp.set_module_options(OPTIONS)
@@ -31,10 +30,7 @@ def mark_squeezed(launch: LaunchRange, surfaces: Surfaces, cache: ContactCache) 
             continue
         for side in range(2):
             body = cache.items[index].stencil.bodies[side]
-            is_soft = (
-                surfaces.bodies[body].vertex_mass > ZERO and surfaces.bodies[body].surface_radius == ZERO
-            )
-            if is_soft and surfaces.squeezed[body] == 0:
+            if is_soft_solid(surfaces.bodies[body]) and surfaces.squeezed[body] == 0:
                 dent = cache.items[index].normal_multiplier * compliance_of(surfaces.bodies[body])
                 if dent > SQUEEZING_DENT * surfaces.bodies[body].gap:
                     surfaces.squeezed[body] = 1

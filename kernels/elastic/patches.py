@@ -9,10 +9,16 @@ The Hessian is applied without a matrix, which would reach each vertex's neighbo
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ZERO, f64, identity, linear, mat33, vec3, vec6
+from mime_warp.kernels.base.algebra import ZERO, f64, linear, mat33, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
+from mime_warp.kernels.base.prefetch import ahead, fetch
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.elastic.isotropic import ProjectedHessian, SolidMaterial, hessian_product
+from mime_warp.kernels.elastic.isotropic import (
+    ProjectedHessian,
+    SolidMaterial,
+    hessian_block,
+    hessian_product,
+)
 from mime_warp.kernels.types.islands import Islands, island_at
 from mime_warp.kernels.types.linear_system import TermSums
 from mime_warp.kernels.types.particles import Particles
@@ -34,7 +40,15 @@ class Member:
 
     gradient: vec3  # 1/m: the mean over the patch of its shape function's gradient, at rest
     particle: int
-    patch: int  # its own
+
+
+@wp.struct
+class Mirror:
+    """Beside a member: how that one's own patch lists this patch's vertex. A copy, so reads are in order."""
+
+    gradient: vec3
+    patch: int
+    member: int
 
 
 @wp.struct
@@ -50,11 +64,12 @@ class Patches:
     items: wp.array[Patch]
     member_starts: wp.array[int]  # (patches + 1,)
     members: wp.array[Member]
-    mirrors: wp.array[int]  # by member: where its own patch lists this patch's vertex
+    mirrors: wp.array[Mirror]
     tet_starts: wp.array[int]  # (patches + 1,)
     tets: wp.array[int]
     tet_members: wp.array[wp.vec4i]  # beside `tets`: the member that each corner is
     dilation_gradients: wp.array[vec3]  # 1/m, by member: of the mean dilation by its position
+    mirrored_dilation_gradients: wp.array[vec3]  # the same of each mirror
     modelled_stresses: wp.array[mat33]  # see `stress_against_rotation`
     hessians: wp.array[ProjectedHessian]
     loads: wp.array[Load]  # at the trial velocities
@@ -98,6 +113,7 @@ def gather_dilation_gradients(patches: Patches, index: int, by_corner: wp.array[
         patches.dilation_gradients[place] = vec3()
     weight = f64(0.25) / patches.items[index].volume
     for place in range(patches.tet_starts[index], patches.tet_starts[index + 1]):
+        fetch(by_corner, 4 * ahead(patches.tets, place), 4)
         for corner in range(4):
             member = patches.tet_members[place][corner]
             gradient = by_corner[4 * patches.tets[place] + corner]
@@ -131,10 +147,9 @@ def loads_on(patches: Patches, index: int, loads: wp.array[Load]) -> vec3:
     """In N: the gradient of all patches' energy by the position of this patch's vertex."""
     total = vec3()
     for place in range(patches.member_starts[index], patches.member_starts[index + 1]):
-        load = loads[patches.members[place].patch]
-        mirror = patches.mirrors[place]
-        total += load.stress * patches.members[mirror].gradient
-        total += load.tension * patches.dilation_gradients[mirror]
+        load = loads[patches.mirrors[place].patch]
+        total += load.stress * patches.mirrors[place].gradient
+        total += load.tension * patches.mirrored_dilation_gradients[place]
     return total
 
 
@@ -142,23 +157,29 @@ def loads_on(patches: Patches, index: int, loads: wp.array[Load]) -> vec3:
 def gather_patch_forces(
     launch: LaunchRange, particles: Particles, islands: Islands, patches: Patches, sums: TermSums
 ) -> None:
-    """Sum each vertex's force, and its diagonal block, which is taken as for small strains."""
+    """Sum each vertex's force, and its diagonal block."""
     for rank in grid_stride(launch, wp.tid()):
         index = item_at(launch, rank)
         particle = patches.items[index].particle
         island = island_at(particles, islands, particle)
         if islands.states[island].iterating == 0 or not bears_load(patches.items[index]):
             continue
-        sums.force[particle] = sums.force[particle] - loads_on(patches, index, patches.loads)
+        dt = particles.substeps[island].dt
         block = mat33()
         for place in range(patches.member_starts[index], patches.member_starts[index + 1]):
-            patch = patches.items[patches.members[place].patch]
-            shear = patch.volume * patch.material.moduli.mu
-            normal = patches.dilation_gradients[patches.mirrors[place]]
-            block += shear * wp.length_sq(patches.members[patches.mirrors[place]].gradient) * identity()
-            block += wp.outer((shear + patch.volume * patch.lam) * normal, normal)
-        time = particles.substeps[island].dt + patches.items[index].material.damping
-        sums.diagonal[particle] = sums.diagonal[particle] + time * block
+            coming = ahead(patches.mirrors, place)
+            fetch(patches.hessians, coming.patch, 1)
+            fetch(patches.dilation_gradients, coming.member, 1)
+            mirror = patches.mirrors[place]
+            patch = patches.items[mirror.patch]
+            normal = patches.dilation_gradients[mirror.member]
+            patches.mirrored_dilation_gradients[place] = normal
+            block += hessian_block(
+                patches.hessians[mirror.patch], dt * patch.volume * mirror.gradient, mirror.gradient
+            )
+            block += wp.outer((dt + patch.material.damping) * patch.volume * patch.lam * normal, normal)
+        sums.diagonal[particle] = sums.diagonal[particle] + block
+        sums.force[particle] = sums.force[particle] - loads_on(patches, index, patches.loads)
 
 
 @wp.kernel

@@ -165,6 +165,7 @@ def aim(
         place = islands.places[own.body] + own.particle - bodies[own.body].first_particle
         summaries[place].step_limit = wp.min(summaries[place].step_limit, LARGEST_NEWTON_ROTATION / rotation)
         summaries[place].error = wp.max(summaries[place].error, speed / bodies[own.body].tolerance)
+        summaries[place].is_direct = 1
 
 
 @wp.func

@@ -43,11 +43,13 @@ def choose_aggregates(
     aggregates: Aggregates,
     any_used: wp.array[int],
 ) -> None:
-    """Only stiff bodies use theirs. In others, block Jacobi alone is quicker."""
+    """Only a body that is stiff, or that barriers stiffen, uses its own. Else block Jacobi is quicker."""
     for index in grid_stride(launch, wp.tid()):
         own = aggregates.items[index]
         ratio = stiffness_ratio(bodies[own.body], particles.substeps[own.body], bodies[own.body].vertex_mass)
-        is_used = islands.states[islands.label[own.body]].iterating == 1 and ratio >= COARSE_RATIO
+        island = islands.states[islands.label[own.body]]
+        is_stiff = ratio >= COARSE_RATIO or island.is_squeezed == 1 or island.cuts > ZERO
+        is_used = island.iterating == 1 and is_stiff
         aggregates.is_used[index] = int(is_used)
         if is_used:
             raise_flag(any_used)

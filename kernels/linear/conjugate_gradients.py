@@ -36,8 +36,9 @@ def wanted_reduction(island: Island, particle_count: int) -> f64:
     rough = wp.where(island.stiffness_ratio > ZERO, ROUGH_ELASTIC_CG_REDUCTION, ROUGH_CG_REDUCTION)
     factor = wp.where(is_early, rough, CG_REDUCTION)
     # A step that drags on may have light vertices under a heavy body, which a rough solve overlooks.
+    # A squeezed body's drags on for its snaps, which a closer solve does not hasten.
     is_dragging = island.solves > 2 * RELAXATION_SOLVES and island.stiffness_ratio > ZERO
-    if particle_count <= SMALL_ISLAND or is_dragging:
+    if particle_count <= SMALL_ISLAND or (is_dragging and island.is_squeezed == 0):
         factor = SMALL_ISLAND_CG_REDUCTION
     if island.cuts > ZERO:  # the solve's own error may be what would have crushed an element
         factor = wp.min(factor, CG_REDUCTION) * island.cuts * island.cuts

@@ -4,6 +4,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import ONE, f64, mat33, vec3
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at
+from mime_warp.kernels.base.prefetch import ahead, fetch
 from mime_warp.kernels.base.tracing import is_traced
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.islands import Islands, island_at
@@ -28,6 +29,7 @@ def gather_elements(
             continue
         force = vec3()
         for place in range(elements.corner_starts[particle], elements.corner_starts[particle + 1]):
+            fetch(elements.forces, ahead(elements.corners, place), 1)
             force += elements.forces[elements.corners[place]]
         sums.force[particle] = sums.force[particle] + force
         if is_traced():
@@ -35,6 +37,7 @@ def gather_elements(
         for block in range(hessian.starts[particle], hessian.starts[particle + 1]):
             total = mat33()
             for place in range(elements.source_starts[block], elements.source_starts[block + 1]):
+                fetch(elements.blocks, ahead(elements.sources, place) // 2, 1)
                 source = elements.blocks[elements.sources[place] // 2]
                 total += wp.where(elements.sources[place] % 2 == 1, wp.transpose(source), source)
             hessian.blocks[block] = elastic_weight(particles, particle) * total

@@ -13,6 +13,7 @@ import warp as wp
 
 from mime_warp.kernels.base.algebra import HALF, ONE, ZERO, f64, linear, vec3, vec6
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride, item_at, raise_flag
+from mime_warp.kernels.base.prefetch import ahead, fetch
 from mime_warp.kernels.base.thresholds import MOST_LINE_SEARCH_TRIALS, WOLFE_CURVATURE
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.contacts import LEFT_OUT, ContactWorkspace
@@ -32,6 +33,7 @@ def elements_slope_error(
     slope = f64(ZERO)
     force = vec3()
     for place in range(elements.corner_starts[particle], elements.corner_starts[particle + 1]):
+        fetch(elements.forces, ahead(elements.corners, place), 1)
         corner = elements.corners[place]
         force += elements.forces[corner]
         if corner % 4 == 0:

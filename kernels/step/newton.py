@@ -21,6 +21,9 @@ from mime_warp.kernels.base.thresholds import (
     NEARLY_RIGID_RATIO,
     RELAXATION_SOLVES,
     RUNAWAY_TRAVEL,
+    SNAP_ERROR,
+    SNAP_STEP_LENGTH,
+    SQUEEZED_SOLVES,
     STIFF_NEWTON_ITERATIONS,
     STIFF_RATIO,
 )
@@ -144,10 +147,20 @@ def suits_local_solves(span: Span, total: StepSummary) -> bool:
 
 
 @wp.func
-def follows_contacts(island: Island) -> bool:
-    """Whether a pass follows each iteration, since a squeezed body's normals are stale after one."""
-    is_free = island.blocked_passes == 0 and island.proximal_weight == ZERO
-    return island.is_squeezed == 1 and is_free and island.solves <= RELAXATION_SOLVES
+def follows_contacts(island: Island, total: StepSummary) -> bool:
+    """Whether a pass follows this iteration, since a squeezed body's contacts are stale after it."""
+    moves = island.proximal_weight == ZERO and total.step_limit > SNAP_STEP_LENGTH
+    is_stale = total.error > SNAP_ERROR or island.solves <= SQUEEZED_SOLVES
+    return island.is_squeezed == 1 and moves and is_stale
+
+
+@wp.func
+def may_cycle(island: Island, error: f64) -> bool:
+    """Whether full steps may go to and fro. Under a squeezed body's pressure they soon do, but for a snap."""
+    drags_on = island.solves > 2 * RELAXATION_SOLVES
+    if island.is_squeezed == 0:
+        return drags_on
+    return error < SNAP_ERROR and (drags_on or (island.solves > SQUEEZED_SOLVES and island.iterations > 1))
 
 
 @wp.kernel
@@ -209,7 +222,7 @@ def judge_steps(
                 raise_flag(any_iterating)
                 continue
         island.step_length = total.step_limit
-        if island.solves > 2 * RELAXATION_SOLVES and island.proximal_weight < DAMPING_PROXIMAL_WEIGHT:
+        if may_cycle(island, total.error) and island.proximal_weight < DAMPING_PROXIMAL_WEIGHT:
             island.step_length = wp.min(island.step_length, DAMPED_STEP_LENGTH)
         earlier_cuts = wp.where(island.cuts > ZERO, island.cuts, ONE)
         island.cuts = wp.where(total.step_limited == 1, wp.max(total.step_limit * earlier_cuts, TINY), ZERO)
@@ -231,7 +244,9 @@ def judge_steps(
             most = wp.max(most, STIFF_NEWTON_ITERATIONS)
         if island.is_local == 1 and island.solves > GLOBAL_SOLVES:
             most = wp.max(most, LOCAL_ITERATIONS)
-        if follows_contacts(island) and total.step_limited == 0:
+        # One direct solve is as a rule enough. The iteration after the pass checks that, as a second would.
+        is_enough = total.is_direct == 1 and island.solves == 1 and total.step_limit == ONE
+        if follows_contacts(island, total) or (is_enough and island.stiffness_ratio <= STIFF_RATIO):
             most = 1
         if (total.error <= ONE and not may_be_locked) or island.iterations >= most:
             island.iterating = 0

@@ -37,6 +37,7 @@ from mime_warp.kernels.types.particles import (
     Arc,
     Body,
     Particles,
+    is_soft_solid,
 )
 from mime_warp.kernels.types.summaries import MINIMUM, PASS_SUMMARIES, PassSummary
 from mime_warp.kernels.types.surfaces import Move, Neighbours, Surfaces, most_drift
@@ -133,7 +134,8 @@ def note_progress(
             carried.blocked_passes = island.blocked_passes
             carried.solves = island.solves
             carried.proximal_weight = island.proximal_weight
-            most = wp.where(island.is_local == 1, LARGE_ISLAND_FALLBACK_PASSES, FALLBACK_PASSES)
+            is_large = island.is_local == 1 or island.is_squeezed == 1
+            most = wp.where(is_large, LARGE_ISLAND_FALLBACK_PASSES, FALLBACK_PASSES)
             if island.blocked_passes >= most and island.proximal_weight == ZERO:
                 carried.falls_back = 1
                 carried.move_fraction = FALLBACK_FRACTION * island.free_fraction
@@ -163,7 +165,10 @@ def summarise_progress(
         elif has_neighbours and is_curved(carried.blocked_passes) == 1:
             summary.rotation = surfaces.frame_motions[body].rotation
         summary.proximal_weight = carried.proximal_weight
-        summary.move_fraction = wp.min(carried.move_fraction, particles.step_limit[particle])
+        summary.move_fraction = carried.move_fraction
+        summary.solid_fraction = particles.step_limit[particle]
+        if not is_soft_solid(surfaces.bodies[body]):
+            summary.move_fraction = wp.min(carried.move_fraction, particles.step_limit[particle])
         summary.active_count = carried.active
         summary.falls_back = carried.falls_back
         summary.is_squeezed = surfaces.squeezed[body]
@@ -187,7 +192,11 @@ def renew_islands(launch: LaunchRange, summaries: wp.array[PassSummary], islands
                 island.falls_back = total.falls_back
                 island.is_squeezed = total.is_squeezed
                 island.move_fraction = wp.min(substep, total.move_fraction)
-                island.in_substep = int(substep < total.move_fraction)
+                # A whole move ends at Newton's iterate, whose tets are sound, so they may flatten on the way.
+                # One that has turned over must, and parts of that move would never get past it.
+                if island.move_fraction < ONE:
+                    island.move_fraction = wp.min(island.move_fraction, total.solid_fraction)
+                island.in_substep = int(substep < wp.min(total.move_fraction, total.solid_fraction))
                 island.solves = total.solves
                 island.blocked_passes = total.blocked_passes
         islands.states[index] = island

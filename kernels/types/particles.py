@@ -5,7 +5,7 @@ A particle is a block of degrees of freedom: the three of a vertex, or the six o
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import HALF, ONE, TWO, f64, mat33, quat, vec3, vec6
+from mime_warp.kernels.base.algebra import HALF, ONE, TWO, ZERO, f64, mat33, quat, vec3, vec6
 from mime_warp.kernels.types.clock import Substep
 from mime_warp.kernels.types.confinements import Confinement
 
@@ -55,6 +55,11 @@ class Body:
     compliance: f64  # m/N: how far a force on its surface moves that spot within a step
     barrier_compliance: f64  # m/N: 1 / (kappa gap), where the contact table gives no kappa
     damping: f64  # N/m: what its resistance adds, within a step, to the stiffness behind those two
+
+
+@wp.func
+def is_soft_solid(body: Body) -> bool:
+    return body.vertex_mass > ZERO and body.surface_radius == ZERO
 
 
 @wp.func

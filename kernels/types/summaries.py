@@ -81,6 +81,7 @@ class StepSummary:
     step_limited: int  # 1 if a term has limited the step
     grounded: int  # 1 if anything outside the island acts on it, so that its momentum may change
     diverged: int  # 1 if the step is not finite
+    is_direct: int  # 1 if it has a rod, whose solve is direct
 
 
 @wp.func
@@ -98,6 +99,7 @@ def combine_steps(a: StepSummary, b: StepSummary) -> StepSummary:
         a.step_limited | b.step_limited,
         a.grounded | b.grounded,
         a.diverged | b.diverged,
+        a.is_direct | b.is_direct,
     )
 
 
@@ -108,6 +110,7 @@ class PassSummary:
     proximal_weight: f64  # summed over the active particles
     rotation: f64  # rad: the largest that the move would sweep through
     move_fraction: f64
+    solid_fraction: f64  # of a move that stops short: the most that crushes no soft body's tet
     active_count: int
     falls_back: int
     is_squeezed: int
@@ -121,6 +124,7 @@ def combine_passes(a: PassSummary, b: PassSummary) -> PassSummary:
         a.proximal_weight + b.proximal_weight,
         wp.max(a.rotation, b.rotation),
         wp.min(a.move_fraction, b.move_fraction),
+        wp.min(a.solid_fraction, b.solid_fraction),
         a.active_count + b.active_count,
         a.falls_back | b.falls_back,
         a.is_squeezed | b.is_squeezed,

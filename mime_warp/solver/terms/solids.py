@@ -50,11 +50,12 @@ class SolidElasticity(TetElasticity):
             ),
             member_starts=memory.constant(np.append(0, layout.member_counts.cumsum()), int),
             members=memory.constant(members, patches.Member),
-            mirrors=memory.constant(layout.mirrors, int),
+            mirrors=memory.constant(layout.mirrors, patches.Mirror),
             tet_starts=memory.constant(np.append(0, layout.tet_counts.cumsum()), int),
             tets=memory.constant(layout.tets, int),
             tet_members=memory.constant(layout.tet_members, wp.vec4i),
             dilation_gradients=memory.scratch(len(members), vec3),
+            mirrored_dilation_gradients=memory.scratch(len(members), vec3),
             modelled_stresses=memory.scratch(len(items), mat33),
             hessians=memory.scratch(len(items), ProjectedHessian),
             loads=memory.scratch(len(items), patches.Load),
@@ -62,7 +63,8 @@ class SolidElasticity(TetElasticity):
         )
         own, dilations = self._patches, self._tets.dilations
         memory.leave_untraced(dilations.values, dilations.rates, dilations.gradients)
-        memory.leave_untraced(own.dilation_gradients, own.hessians, own.loads, own.load_changes)
+        memory.leave_untraced(own.dilation_gradients, own.mirrored_dilation_gradients)
+        memory.leave_untraced(own.hessians, own.loads, own.load_changes)
 
     def active_lists(self) -> Iterable[ActiveList]:
         return [*super().active_lists(), self._active_patches]
@@ -170,21 +172,22 @@ class PatchLayout(NamedTuple):
     items: NDArray[Any]
     member_counts: Ints
     members: NDArray[Any]
-    mirrors: Ints
+    mirrors: NDArray[Any]
     tet_counts: Ints
     tets: Ints
     tet_members: Ints
 
     def moved(self, particle: int, tet: int, patch: int, member: int) -> "PatchLayout":
         """With these first numbers."""
-        items, members = self.items.copy(), self.members.copy()
+        items, members, mirrors = self.items.copy(), self.members.copy(), self.mirrors.copy()
         items["particle"] += particle
         members["particle"] += particle
-        members["patch"] += patch
+        mirrors["patch"] += patch
+        mirrors["member"] += member
         return self._replace(
             items=items,
             members=members,
-            mirrors=self.mirrors + member,
+            mirrors=mirrors,
             tets=self.tets + tet,
             tet_members=self.tet_members + member,
         )
@@ -206,14 +209,17 @@ def _layout_of(model: SoftModel, pinned: Bools) -> PatchLayout:
     # Each pair of a tet's corners makes the second a member of the first one's patch.
     pairs, places = np.unique(corners[:, :, None] * count + corners[:, None], return_inverse=True)
     owners, others = np.divmod(pairs, max(count, 1))
-    members = records(patches.Member, len(pairs), particle=centres[others], patch=others)
+    members = records(patches.Member, len(pairs), particle=centres[others])
     weights = volumes[:, None] / (4.0 * items["volume"][corners])
     np.add.at(members["gradient"], places, weights[:, :, None, None] * gradients[:, None])
+    listed = np.searchsorted(pairs, others * count + owners)
     return PatchLayout(
         items,
         np.bincount(owners),
         members,
-        np.searchsorted(pairs, others * count + owners),
+        records(
+            patches.Mirror, len(pairs), gradient=members["gradient"][listed], patch=others, member=listed
+        ),
         np.bincount(corners.ravel()),
         numbers[order // 4],
         places.reshape(-1, 4)[order],
