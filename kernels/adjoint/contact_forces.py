@@ -6,16 +6,15 @@ point at which the solve stopped, within its tolerance, might give quite another
 
 import warp as wp
 
-from mime_warp.kernels.base.algebra import ONE, THREE, TINY, ZERO, f64, identity, linear, mat33, vec3
+from mime_warp.kernels.base.algebra import ONE, THREE, TINY, ZERO, f64, identity, mat33, vec3
 from mime_warp.kernels.base.barrier import FORCE_AT_STEEP, POWER, STEEP, barrier_response
 from mime_warp.kernels.base.launching import LaunchRange, grid_stride
 from mime_warp.kernels.base.thresholds import FRICTION_PENALTY, MOST_BARRIER_ITERATIONS
 from mime_warp.kernels.base.tracing import frozen, revalued
 from mime_warp.kernels.base.warp_internals import OPTIONS
-from mime_warp.kernels.contact.forces import lag_arms, relative_velocity, slip_correction
+from mime_warp.kernels.contact.forces import place_contact, relative_velocity, slip_correction
 from mime_warp.kernels.contact.friction import friction_point, friction_response
 from mime_warp.kernels.contact.restitution import with_rebound
-from mime_warp.kernels.contact.round_sides import extend_arms
 from mime_warp.kernels.types.contacts import Contact, ContactCache, ContactParameters, ContactWorkspace
 from mime_warp.kernels.types.islands import Islands
 from mime_warp.kernels.types.particles import Particles
@@ -102,19 +101,8 @@ def find_forces(
         contact = cache.items[index]
         normal = contact.normal
         substep = particles.substeps[island]
-        first_shift = turns[jacobian.particles[0]] * jacobian.first_arm
-        second_shift = turns[jacobian.particles[1]] * jacobian.second_arm
-        workspace.linearised[index].first_arm = jacobian.first_arm + first_shift
-        workspace.linearised[index].second_arm = jacobian.second_arm + second_shift
-        velocity = vec3()
-        for slot in range(4):
-            if jacobian.particles[slot] >= 0:
-                velocity += jacobian.weights[slot] * linear(particles.trial[jacobian.particles[slot]])
-        lag_arms(workspace, cache, index, particles, ONE, ZERO)  # whose derivative is then no ratio of errors
-        distance = wp.dot(normal, jacobian.offset + first_shift + second_shift + substep.dt * velocity)
-        if workspace.round_sides.shape[0] > 0:
-            distance += extend_arms(workspace, index, turns, normal)
-        separation = (distance - contact.lag_error - contact.min_distance) / contact.gap
+        # With no tolerance, the derivative of the arms' lag is no ratio of errors.
+        separation, velocity = place_contact(workspace, cache, index, particles, turns, ONE, ZERO)
         slip = relative_velocity(workspace, index, particles.trial)
         load, stiffness = normal_force_of(
             contact, separation, wp.dot(normal, slip), substep.dt, substep.inertia_dt

@@ -96,6 +96,38 @@ def lag_arms(
 
 
 @wp.func
+def place_contact(  # type: ignore[no-untyped-def]
+    workspace: ContactWorkspace,
+    cache: ContactCache,
+    index: int,
+    particles: Particles,
+    turns: wp.array[mat33],
+    relaxation: f64,
+    tolerance: f64,
+):
+    """Set its lever arms at the trial velocities. The last two arguments are for `lag_arms`.
+
+    Returns its separation in gaps, and the relative velocity of its particles in m/s.
+    """
+    jacobian = workspace.jacobians[index]
+    contact = cache.items[index]
+    first_shift = turns[jacobian.particles[0]] * jacobian.first_arm
+    second_shift = turns[jacobian.particles[1]] * jacobian.second_arm
+    workspace.linearised[index].first_arm = jacobian.first_arm + first_shift
+    workspace.linearised[index].second_arm = jacobian.second_arm + second_shift
+    velocity = vec3()
+    for slot in range(4):
+        if jacobian.particles[slot] >= 0:
+            velocity += jacobian.weights[slot] * linear(particles.trial[jacobian.particles[slot]])
+    lag_arms(workspace, cache, index, particles, relaxation, tolerance)
+    dt = particles.substeps[workspace.islands[index]].dt
+    distance = wp.dot(contact.normal, jacobian.offset + first_shift + second_shift + dt * velocity)
+    if workspace.round_sides.shape[0] > 0:
+        distance += extend_arms(workspace, index, turns, contact.normal)
+    return (distance - contact.lag_error - contact.min_distance) / contact.gap, velocity
+
+
+@wp.func
 def slip_correction(
     workspace: ContactWorkspace, index: int, particles: Particles, lag: f64, velocity: vec3
 ) -> vec3:
@@ -146,18 +178,10 @@ def linearise_forces(
             continue
         jacobian = workspace.jacobians[index]
         contact = cache.items[index]
-        first_shift = turns[jacobian.particles[0]] * jacobian.first_arm
-        second_shift = turns[jacobian.particles[1]] * jacobian.second_arm
-        workspace.linearised[index].first_arm = jacobian.first_arm + first_shift
-        workspace.linearised[index].second_arm = jacobian.second_arm + second_shift
-        velocity = vec3()
-        for slot in range(4):
-            if jacobian.particles[slot] >= 0:
-                velocity += jacobian.weights[slot] * linear(particles.trial[jacobian.particles[slot]])
-
         normal = contact.normal
-        lag_arms(
-            workspace, cache, index, particles, islands.states[island].relaxation, bodies[island].tolerance
+        relaxation = islands.states[island].relaxation
+        separation, velocity = place_contact(
+            workspace, cache, index, particles, turns, relaxation, bodies[island].tolerance
         )
         # The island's own load bounds this, or contacts that cannot all be met would stiffen without end.
         island_load = islands.states[island].load
@@ -174,10 +198,7 @@ def linearise_forces(
         parameters = ContactParameters()
         parameters.normal = normal
         parameters.force_scale = contact.force_scale
-        distance = wp.dot(normal, jacobian.offset + first_shift + second_shift + dt * velocity)
-        if workspace.round_sides.shape[0] > 0:
-            distance += extend_arms(workspace, index, turns, normal)
-        parameters.separation = (distance - contact.lag_error - contact.min_distance) / contact.gap
+        parameters.separation = separation
         parameters.rate = dt / contact.gap
         parameters.multiplier = contact.normal_multiplier / contact.force_scale
         parameters.penalty = NORMAL_PENALTY * stiffness * contact.gap / contact.force_scale

@@ -23,6 +23,7 @@ from mime_warp.kernels.collision.stencils import motion_of
 from mime_warp.kernels.contact.gaps import sine_between
 from mime_warp.kernels.contact.play import contact_at, normal_toward
 from mime_warp.kernels.types.contacts import Candidate, ContactCache, ContactWorkspace, release
+from mime_warp.kernels.types.particles import is_soft_solid
 from mime_warp.kernels.types.surfaces import Surfaces
 
 
@@ -116,6 +117,18 @@ def claim_of(cache: ContactCache, body: int, ghost: int, other: int, twins_only:
 
 
 @wp.func
+def heirs_of(
+    surfaces: Surfaces, cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, ghost: int
+) -> Span:
+    """The contacts that may take a `ghost`'s forces over. In a soft body, only those of its vertex can."""
+    if not is_soft_solid(surfaces.bodies[body]):
+        return span
+    side = wp.where(cache.items[ghost].stencil.bodies[0] == body, 0, 1)
+    particle = workspace.jacobians[ghost].particles[side]
+    return Span(workspace.starts[particle], workspace.starts[particle + 1])
+
+
+@wp.func
 def hand_over(cache: ContactCache, workspace: ContactWorkspace, span: Span, body: int, ghost: int) -> None:
     """Pass a contact's forces on to the face that its vertex has moved to, or else to those beside it.
 
@@ -186,5 +199,6 @@ def silence_ghosts(
             cache.items[index].dormant = 1
         if cache.items[index].dormant == 1:
             if cache.items[index].normal_multiplier > ZERO:
-                hand_over(cache, workspace, span, body, index)
+                heirs = heirs_of(surfaces, cache, workspace, span, body, index)
+                hand_over(cache, workspace, heirs, body, index)
             release(cache, index)

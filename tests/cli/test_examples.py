@@ -117,6 +117,7 @@ def test_the_knot_is_pulled_tight_and_never_passes_through_itself():
         assert np.linalg.norm(rope - last, axis=1).max() < 2 * found["RADIUS"]  # so none has jumped another
         last = rope
     assert 10 < found["taken_up"](rope) < 14  # the ideal overhand knot takes 10.1 diameters
+    assert sim.report()["newton_iterations"] < 3.5 * sim.report()["steps"]
 
 
 def test_the_crate_slips(capsys):

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 from mime_warp.geometry.meshing import quilt
-from mime_warp.kernels.base.thresholds import STIFF_RATIO
+from mime_warp.kernels.base.thresholds import FALLBACK_PASSES, SQUEEZED_SOLVES, STIFF_RATIO
 
 SOFT = {"young": 1e4, "poisson": 0.4}
 BORE, OUTLET, GAP = 0.03, 0.3, 0.003
@@ -79,11 +79,75 @@ def test_a_wedged_fish_keeps_its_gap_and_takes_few_iterations(dragged):
     assert reports[-1]["substeps"] < 7
     assert passes.max() < 33
     assert np.median((iterations / passes)[passes > 3]) < 2.4
+    assert dragged[2][-1]["newton_iterations"] < 1400
 
 
-def begun(points, tets, velocities):
+def change_islands(solver, **fields):
+    states = solver.island_set.islands.states
+    table = states.numpy().copy()
+    for name, value in fields.items():
+        table[name][table["active"] == 1] = value
+    states.assign(table)
+
+
+@pytest.fixture
+def wedged():
+    """The solver, after the first solve and pass of a step in which the fish is wedged."""
+    sim = fishing()
+    sim.step(WEDGED - 3)
+    stepper = sim._engine.stepper
+    stepper.predict()
+    stepper.solver.begin()
+    stepper.solver.newton.solve()
+    stepper.solver.collide()
+    return stepper.solver
+
+
+def contacts_by_pair(solver):
+    items = solver.contacts.cache.items.numpy()[: solver.contacts.needed.numpy()[0]].copy()
+    return {(*each["stencil"]["vertices"], each["stencil"]["split"]): each for each in items}
+
+
+def test_a_late_collision_moves_no_loaded_contact_but_those_of_its_own_vertices(wedged):
+    particles, before = wedged.layout.particles, contacts_by_pair(wedged)
+    change_islands(wedged, solves=SQUEEZED_SOLVES + 1)
+    points, trial = particles.position.numpy(), particles.trial.numpy().copy()
+    radii = np.linalg.norm(points[:, 1:], axis=1)
+    thrown = np.where((points[:, 0] > 0.15) & (points[:, 0] < OUTLET), radii, 0).argmax()
+    trial[:, 0] += 0.01
+    trial[thrown, 1:3] += 8 * points[thrown, 1:]  # through the wall
+    particles.trial.assign(trial)
+    wedged.collide()
+    hit, after = particles.impact_time.numpy() < 1, contacts_by_pair(wedged)
+    assert hit[thrown]
+    moved = {kind: [] for kind in ("hit", "loaded", "slack")}
+    for (pair, now), members in zip(
+        after.items(), wedged.contacts.workspace.jacobians.numpy()["particles"], strict=False
+    ):
+        if pair in before:
+            kind = "loaded" if now["normal_multiplier"] > 0 else "slack"
+            kind = "hit" if hit[members[members >= 0]].any() else kind
+            moved[kind].append((now["weights"] != before[pair]["weights"]).any())
+    assert np.mean(moved["hit"]) > 0.5
+    assert np.mean(moved["slack"]) > 0.5
+    assert np.mean(moved["loaded"]) < 0.02  # those whose normal has turned right round start anew
+
+
+def test_a_squeezed_body_is_solved_with_its_coarse_level(wedged):
+    states, counts = wedged.island_set.islands.states, []
+    for is_squeezed in (0, 1):
+        wedged.newton.begin()
+        change_islands(wedged, is_squeezed=is_squeezed, collision_free=1)
+        wedged.newton.linearise()
+        wedged.newton._solve_linear()
+        counts.append(states.numpy()["cg_iterations"].max())
+    assert counts[1] < counts[0]
+
+
+def begun(points, tets, velocities, **settings):
     """The solver of a free soft body, once it has made its first guess from these `velocities`."""
-    sim = scene_of({"it": mw.SoftBody(shape=mw.TetMesh(points, tets), **SOFT)}, dt=0.02, **NO_GRAVITY).build()
+    body = mw.SoftBody(shape=mw.TetMesh(points, tets), **SOFT, **settings)
+    sim = scene_of({"it": body}, dt=0.02, **NO_GRAVITY).build()
     sim.step()
     solver = sim._engine.stepper.solver
     solver.layout.particles.predicted.assign(np.pad(velocities, ((0, 0), (0, 3))))
@@ -100,6 +164,21 @@ def test_a_guess_that_would_invert_a_few_tets_is_kept_elsewhere():
     guess = begun(points, tets, velocities).layout.particles.trial.numpy()[:, :3]
     assert volumes(points + 0.02 * guess, tets).min() > 0.3 * volumes(points, tets).min()
     assert np.median(guess, axis=0) == pytest.approx([0.5, 0, 0])
+
+
+@pytest.mark.parametrize("falls_back", [False, True])
+def test_a_move_may_flatten_tets_on_the_way_but_never_ends_there(falls_back):
+    points, tets = cube((3, 3, 3))
+    points *= 0.06
+    solver = begun(points, tets, 0 * points, self_collide=False)
+    particles, turning = solver.layout.particles, points * (0, -2, -2) / 0.02  # by half a turn about x
+    particles.trial.assign(np.pad(turning, ((0, 0), (0, 3))))
+    if falls_back:  # to halfway, where it is a line
+        change_islands(solver, blocked_passes=FALLBACK_PASSES, free_fraction=0.5 / 0.7)
+    solver.collide()
+    safe = particles.safe.numpy()[:, :3]
+    assert (volumes(points + 0.02 * safe, tets) / volumes(points, tets)).min() > 0.29
+    assert np.allclose(safe, turning) != falls_back
 
 
 def test_a_tiny_tet_does_not_pass_a_soft_body_off_as_stiff():

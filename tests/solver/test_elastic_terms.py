@@ -38,6 +38,9 @@ class Assembled:
         self.gradient(moves)
         return np.array([self._product(unit) for unit in self.units])
 
+    def inverse_blocks(self):
+        return self._assembly.system.sliding_inverse.numpy()
+
     def differences(self, moves):
         return (
             np.array([self.gradient(moves + u) - self.gradient(moves - u) for u in 1e-6 * self.units]) / 2e-6
@@ -66,6 +69,14 @@ def test_the_forces_are_a_gradient_and_the_matrix_at_rest_is_its_derivative(name
     hessian = body.hessian(moves)
     assert hessian == pytest.approx(hessian.T, abs=1e-9 * true.max())
     assert np.linalg.eigvalsh(hessian)[0] > -1e-9 * true.max()
+
+
+@pytest.mark.parametrize("name", [name for name, body in BODIES.items() if isinstance(body, mw.SoftBody)])
+def test_the_preconditioner_inverts_the_diagonal_blocks_at_a_great_stretch(name):
+    body = Assembled(BODIES[name])
+    count = len(body.points)
+    blocks = np.einsum("aiaj->aij", body.hessian(body.points * (9, -0.7, -0.6)).reshape(count, 3, count, 3))
+    assert body.inverse_blocks() @ blocks == pytest.approx(np.tile(np.eye(3), (count, 1, 1)), abs=1e-7)
 
 
 @pytest.mark.parametrize("poisson", [-0.5, 0.3, 0.499])
