@@ -140,8 +140,8 @@ def gather_patch_forces(
         if is_iterating(particles, islands, particle) and counts(patches.items[index].material.moduli.mu):
             force = sums.force[particle]
             for place in range(patches.member_starts[index], patches.member_starts[index + 1]):
-                mirror = patches.mirrors[place]
-                force = applied_plus(solids.loads[mirror.patch].stress, -mirror.gradient, force)
+                stress = solids.loads[patches.mirrors[place].patch].stress
+                force = applied_plus(stress, -patches.mirrored_gradients[place], force)
             sums.force[particle] = force
 
 

@@ -44,9 +44,8 @@ class Member:
 
 @wp.struct
 class Mirror:
-    """Beside a member: how that one's own patch lists this patch's vertex. A copy, so reads are in order."""
+    """Beside a member: where that one's own patch lists this patch's vertex."""
 
-    gradient: vec3
     patch: int
     member: int
 
@@ -69,7 +68,9 @@ class Patches:
     tets: wp.array[int]
     tet_members: wp.array[wp.vec4i]  # beside `tets`: the member that each corner is
     dilation_gradients: wp.array[vec3]  # 1/m, by member: of the mean dilation by its position
-    mirrored_dilation_gradients: wp.array[vec3]  # the same of each mirror
+    # Copies of each mirror's two gradients, so that products read them in order
+    mirrored_gradients: wp.array[vec3]
+    mirrored_dilation_gradients: wp.array[vec3]
     modelled_stresses: wp.array[mat33]  # see `stress_against_rotation`
     hessians: wp.array[ProjectedHessian]
     loads: wp.array[Load]  # at the trial velocities
@@ -148,7 +149,7 @@ def loads_on(patches: Patches, index: int, loads: wp.array[Load]) -> vec3:
     total = vec3()
     for place in range(patches.member_starts[index], patches.member_starts[index + 1]):
         load = loads[patches.mirrors[place].patch]
-        total += load.stress * patches.mirrors[place].gradient
+        total += load.stress * patches.mirrored_gradients[place]
         total += load.tension * patches.mirrored_dilation_gradients[place]
     return total
 
@@ -174,9 +175,8 @@ def gather_patch_forces(
             patch = patches.items[mirror.patch]
             normal = patches.dilation_gradients[mirror.member]
             patches.mirrored_dilation_gradients[place] = normal
-            block += hessian_block(
-                patches.hessians[mirror.patch], dt * patch.volume * mirror.gradient, mirror.gradient
-            )
+            gradient = patches.mirrored_gradients[place]
+            block += hessian_block(patches.hessians[mirror.patch], dt * patch.volume * gradient, gradient)
             block += wp.outer((dt + patch.material.damping) * patch.volume * patch.lam * normal, normal)
         sums.diagonal[particle] = sums.diagonal[particle] + block
         sums.force[particle] = sums.force[particle] - loads_on(patches, index, patches.loads)

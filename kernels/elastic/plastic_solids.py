@@ -93,6 +93,7 @@ def set_patches(
             member = members[place]
             member.gradient = member.gradient * (identity() + own.undoing)
             patches.members[place] = member
+            patches.mirrored_gradients[patches.mirrors[place].member] = member.gradient
         start, _end = mean_deformations(particles, patches, index, particles.safe, ZERO)
         patch.material.moduli = moduli_at(start, patch.material.moduli, own)
         patches.items[index] = patch

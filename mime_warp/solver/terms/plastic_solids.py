@@ -7,6 +7,7 @@ import numpy as np
 
 from mime_warp.backend.memory import Array
 from mime_warp.kernels.adjoint.plasticity import commit_solids
+from mime_warp.kernels.base.algebra import vec3
 from mime_warp.kernels.elastic import plastic_solids
 from mime_warp.model.bodies import SoftModel
 from mime_warp.model.materials import PLASTIC
@@ -26,6 +27,7 @@ class SolidPlasticity(SolidElasticity):
         tets.items, patches.items, patches.members = (
             memory.scratch(len(each), each.dtype) for each in (self._rest_tets, *self._rest_patches)
         )
+        patches.mirrored_gradients = memory.scratch(len(patches.members), vec3)
         tet_counts = {name: len(each.model.tets) for name, each in bodies.items()}
         vertex_counts = {name: each.particle_count for name, each in bodies.items()}
         self._tet_sets = state("plastic strains of tets", tet_counts, plastic_solids.SolidSet)

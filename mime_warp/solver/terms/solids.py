@@ -55,6 +55,7 @@ class SolidElasticity(TetElasticity):
             tets=memory.constant(layout.tets, int),
             tet_members=memory.constant(layout.tet_members, wp.vec4i),
             dilation_gradients=memory.scratch(len(members), vec3),
+            mirrored_gradients=memory.constant(members["gradient"][layout.mirrors["member"]], vec3),
             mirrored_dilation_gradients=memory.scratch(len(members), vec3),
             modelled_stresses=memory.scratch(len(items), mat33),
             hessians=memory.scratch(len(items), ProjectedHessian),
@@ -217,9 +218,7 @@ def _layout_of(model: SoftModel, pinned: Bools) -> PatchLayout:
         items,
         np.bincount(owners),
         members,
-        records(
-            patches.Mirror, len(pairs), gradient=members["gradient"][listed], patch=others, member=listed
-        ),
+        records(patches.Mirror, len(pairs), patch=others, member=listed),
         np.bincount(corners.ravel()),
         numbers[order // 4],
         places.reshape(-1, 4)[order],
