@@ -7,7 +7,15 @@ from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
 from mime_warp.geometry.meshing import quilt
-from mime_warp.kernels.base.thresholds import FALLBACK_PASSES, SQUEEZED_SOLVES, STIFF_RATIO
+from mime_warp.kernels.base.thresholds import (
+    DAMPED_STEP_LENGTH,
+    FALLBACK_PASSES,
+    LARGE_ISLAND_FALLBACK_PASSES,
+    RELAXATION_SOLVES,
+    SNAP_ERROR,
+    SQUEEZED_SOLVES,
+    STIFF_RATIO,
+)
 
 SOFT = {"young": 1e4, "poisson": 0.4}
 BORE, OUTLET, GAP = 0.03, 0.3, 0.003
@@ -133,15 +141,63 @@ def test_a_late_collision_moves_no_loaded_contact_but_those_of_its_own_vertices(
     assert np.mean(moved["loaded"]) < 0.02  # those whose normal has turned right round start anew
 
 
+def cg_iterations(solver, **fields):
+    solver.newton.begin()
+    change_islands(solver, collision_free=1, **fields)
+    solver.newton.linearise()
+    solver.newton._solve_linear()
+    return solver.island_set.islands.states.numpy()["cg_iterations"].max()
+
+
 def test_a_squeezed_body_is_solved_with_its_coarse_level(wedged):
-    states, counts = wedged.island_set.islands.states, []
+    assert cg_iterations(wedged, is_squeezed=1) < cg_iterations(wedged, is_squeezed=0)
+
+
+def test_only_a_body_that_is_not_squeezed_is_solved_more_closely_as_a_step_drags_on(wedged):
     for is_squeezed in (0, 1):
-        wedged.newton.begin()
-        change_islands(wedged, is_squeezed=is_squeezed, collision_free=1)
-        wedged.newton.linearise()
-        wedged.newton._solve_linear()
-        counts.append(states.numpy()["cg_iterations"].max())
-    assert counts[1] < counts[0]
+        early, late = (
+            cg_iterations(wedged, is_squeezed=is_squeezed, stiffness_ratio=1.0, solves=solves)
+            for solves in (SQUEEZED_SOLVES, 2 * RELAXATION_SOLVES + 1)
+        )
+        assert (late > early) == (not is_squeezed)
+
+
+@pytest.mark.parametrize(("error", "is_short"), [(0.5, True), (2.0, False)])
+def test_a_squeezed_body_takes_short_steps_late_in_a_solve_but_for_a_snap(wedged, error, is_short):
+    cg_iterations(wedged)
+    step, states = wedged.newton._system.solution, wedged.island_set.islands.states
+    sliding = np.zeros_like(step.numpy())
+    sliding[:, 0] = error * SNAP_ERROR.value * wedged.layout.bodies.numpy()["tolerance"].max()
+    step.assign(sliding)
+    change_islands(wedged, solves=SQUEEZED_SOLVES + 1, iterations=2)
+    wedged.newton._judge_step()
+    assert states.numpy()["step_length"].max() == (DAMPED_STEP_LENGTH.value if is_short else 1.0)
+
+
+def test_a_squeezed_body_falls_back_as_late_as_a_large_island(wedged):
+    for passes, falls_back in ((FALLBACK_PASSES, 0), (LARGE_ISLAND_FALLBACK_PASSES, 1)):
+        change_islands(wedged, blocked_passes=passes)
+        wedged.collide()
+        assert wedged.island_set.islands.states.numpy()["falls_back"].max() == falls_back
+
+
+def test_the_force_of_a_ghost_stays_at_its_vertex(wedged):
+    contacts, is_high = wedged.contacts, wedged.layout.particles.position.numpy()[:, 1] > 0.01
+
+    def high_vertices():
+        """Of each contact."""
+        members = contacts.workspace.jacobians.numpy()["particles"][: contacts.needed.numpy()[0]]
+        return [{k for k in each if k >= 0 and is_high[k]} for each in members]
+
+    items = contacts.cache.items.numpy().copy()
+    ghosts = {k: own for k, own in enumerate(high_vertices()) if own and items["dormant"][k]}
+    items["normal_multiplier"][list(ghosts)] = 1e9
+    contacts.cache.items.assign(items)
+    wedged.collide()
+    forces = contacts.cache.items.numpy()["normal_multiplier"]
+    heirs = [own for k, own in enumerate(high_vertices()) if forces[k] > 1e5]
+    assert heirs
+    assert all(own & set().union(*ghosts.values()) for own in heirs)
 
 
 def begun(points, tets, velocities, **settings):
