@@ -7,14 +7,12 @@ import numpy as np
 
 from mime_warp.arrays import Floats
 from mime_warp.core.batched import Batched, total
+from mime_warp.geometry.gaps import GAP_OF_EDGE_LENGTH, GAP_OF_SIZE, GAP_OF_THICKNESS
 from mime_warp.graph.tables import ContactTable, SubsceneTable
 from mime_warp.model.bodies import BodyModel, ElasticModel, ShellModel
 from mime_warp.model.rods import RodModel
 
 STANDARD_GRAVITY = 9.81  # m/s^2
-GAP_OF_SIZE = 3e-3
-GAP_OF_THICKNESS = 0.1
-GAP_OF_EDGE_LENGTH = 0.05  # the gap of a shell is its thickness, or this fraction of its edges if more
 TOLERANCE_OF_GAP = 0.1  # a step's error may move a point by this fraction of the gap
 TOLERANCE_OF_FALL = 0.01  # and be this fraction of sqrt(g size), the speed at which a body topples
 STICK_OF_TOLERANCE = 0.01

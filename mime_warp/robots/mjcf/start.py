@@ -15,6 +15,7 @@ import numpy as np
 from mime_warp.arrays import Bools, Floats
 from mime_warp.core.errors import suggest
 from mime_warp.core.settings import invalid
+from mime_warp.geometry.gaps import GAP_OF_SIZE
 from mime_warp.geometry.poses import compose, inverse, pose_of, unit
 from mime_warp.robots.mjcf.couplings import CONNECT, WELD, tendons, ties, trees_of
 from mime_warp.robots.mjcf.filters import Pair, colliding, ordered
@@ -22,8 +23,7 @@ from mime_warp.robots.mjcf.least_move import least_move
 from mime_warp.robots.mjcf.library import mujoco, warnings_caught
 from mime_warp.robots.mjcf.model import BALL, FREE, HINGE, SLIDE, WORLD, Model
 
-GAP_OF_SIZE = 3e-3  # a body's default gap is at most this
-TOO_CLOSE = 0.3  # of that gap
+TOO_CLOSE = 0.3  # of a body's widest default gap
 MOST_TURN = 0.2  # rad. Geoms that a joint cannot part by so much were drawn into each other
 STEP_TURN, STEP_SHIFT = 0.03, 2.0  # of an iteration that parts geoms: in rad, and in greatest misses
 TURN_COST = 100.0  # relative to a shift, so that a robot is lifted before its legs are bent

@@ -7,10 +7,10 @@ import numpy as np
 
 from mime_warp.arrays import Floats, Ints
 from mime_warp.geometry.bvh import Bvh, build_bvh
+from mime_warp.geometry.gaps import GAP_OF_SIZE, GAP_OF_THICKNESS
 from mime_warp.geometry.meshing import circle
 from mime_warp.geometry.poses import ORIGIN
 from mime_warp.geometry.primitives import Cylinder, Sphere, Torus
-from mime_warp.model.scales import GAP_OF_SIZE, GAP_OF_THICKNESS
 from mime_warp.model.shapes import CollisionShape, RoundShape, Surface
 
 TORUS_ERROR = 0.03  # of its default gap: how far its hull may stand out from a torus
