@@ -236,9 +236,7 @@ def linearise_distances(
             lag_error = wp.max(
                 wp.dot(contact.normal, between) - contact.min_distance - contact.clearance, -contact.full_gap
             )
-        contact.lag_error = wp.where(
-            is_settling, wp.lerp(contact.lag_error, lag_error, lag_following), lag_error
-        )
+        contact.lag_error = wp.lerp(contact.lag_error, lag_error, lag_following)
         if cache.radials.shape[0] > 0:
             cache.radials[index] = radials
         contact.mollifier = wp.where(collides, ONE, contact.mollifier)

@@ -93,7 +93,9 @@ def set_patches(
             member = members[place]
             member.gradient = member.gradient * (identity() + own.undoing)
             patches.members[place] = member
-            patches.mirrored_gradients[patches.mirrors[place].member] = member.gradient
+            mirror = patches.mirrors[place]
+            undoing = identity() + sets[rows[mirror.patch]].undoing
+            patches.mirrored_gradients[place] = members[mirror.member].gradient * undoing
         start, _end = mean_deformations(particles, patches, index, particles.safe, ZERO)
         patch.material.moduli = moduli_at(start, patch.material.moduli, own)
         patches.items[index] = patch

@@ -9,7 +9,6 @@ from mime_warp.kernels.base.thresholds import (
     CLOSE_CG_REDUCTION,
     MOST_CG_ITERATIONS,
     NEGLIGIBLE_RESIDUAL,
-    RELAXATION_SOLVES,
     ROUGH_CG_REDUCTION,
     ROUGH_ELASTIC_CG_REDUCTION,
     ROUGH_SOLVES,
@@ -21,7 +20,7 @@ from mime_warp.kernels.base.thresholds import (
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.linear.assembly import precondition
 from mime_warp.kernels.types.counters import LINEAR_ITERATIONS
-from mime_warp.kernels.types.islands import Island, Islands
+from mime_warp.kernels.types.islands import Island, Islands, drags_on
 from mime_warp.kernels.types.linear_system import LinearSystem
 from mime_warp.kernels.types.particles import DEPENDENT, Particles
 from mime_warp.kernels.types.summaries import RESIDUAL_NORMS, SUM, ResidualNorms
@@ -37,8 +36,8 @@ def wanted_reduction(island: Island, particle_count: int) -> f64:
     factor = wp.where(is_early, rough, CG_REDUCTION)
     # A step that drags on may have light vertices under a heavy body, which a rough solve overlooks.
     # A squeezed body's drags on for its snaps, which a closer solve does not hasten.
-    is_dragging = island.solves > 2 * RELAXATION_SOLVES and island.stiffness_ratio > ZERO
-    if particle_count <= SMALL_ISLAND or (is_dragging and island.is_squeezed == 0):
+    may_overlook = drags_on(island) and island.stiffness_ratio > ZERO and island.is_squeezed == 0
+    if particle_count <= SMALL_ISLAND or may_overlook:
         factor = SMALL_ISLAND_CG_REDUCTION
     if island.cuts > ZERO:  # the solve's own error may be what would have crushed an element
         factor = wp.min(factor, CG_REDUCTION) * island.cuts * island.cuts

@@ -19,7 +19,6 @@ from mime_warp.kernels.base.thresholds import (
     MOMENTUM_TOLERANCE,
     MOST_NEWTON_ITERATIONS,
     NEARLY_RIGID_RATIO,
-    RELAXATION_SOLVES,
     RUNAWAY_TRAVEL,
     SNAP_ERROR,
     SNAP_STEP_LENGTH,
@@ -30,7 +29,7 @@ from mime_warp.kernels.base.thresholds import (
 from mime_warp.kernels.base.warp_internals import OPTIONS
 from mime_warp.kernels.types.clock import Clock, give_up, is_sound, may_retry
 from mime_warp.kernels.types.contacts import ContactWorkspace
-from mime_warp.kernels.types.islands import Island, Islands, momentum_correction, relaxation_after
+from mime_warp.kernels.types.islands import Island, Islands, drags_on, momentum_correction, relaxation_after
 from mime_warp.kernels.types.linear_system import LinearSystem
 from mime_warp.kernels.types.particles import (
     ARTICULATED,
@@ -157,10 +156,10 @@ def follows_contacts(island: Island, total: StepSummary) -> bool:
 @wp.func
 def may_cycle(island: Island, error: f64) -> bool:
     """Whether full steps may go to and fro. Under a squeezed body's pressure they soon do, but for a snap."""
-    drags_on = island.solves > 2 * RELAXATION_SOLVES
     if island.is_squeezed == 0:
-        return drags_on
-    return error < SNAP_ERROR and (drags_on or (island.solves > SQUEEZED_SOLVES and island.iterations > 1))
+        return drags_on(island)
+    is_late = drags_on(island) or (island.solves > SQUEEZED_SOLVES and island.iterations > 1)
+    return is_late and error < SNAP_ERROR
 
 
 @wp.kernel

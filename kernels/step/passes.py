@@ -166,8 +166,10 @@ def summarise_progress(
             summary.rotation = surfaces.frame_motions[body].rotation
         summary.proximal_weight = carried.proximal_weight
         summary.move_fraction = carried.move_fraction
-        summary.solid_fraction = particles.step_limit[particle]
-        if not is_soft_solid(surfaces.bodies[body]):
+        summary.solid_fraction = ONE
+        if is_soft_solid(surfaces.bodies[body]):
+            summary.solid_fraction = particles.step_limit[particle]
+        else:
             summary.move_fraction = wp.min(carried.move_fraction, particles.step_limit[particle])
         summary.active_count = carried.active
         summary.falls_back = carried.falls_back

@@ -88,3 +88,9 @@ def relaxation_after(solves: int) -> f64:
     """Under-relaxation, from 1 toward 0 as a step drags on. Lagged quantities could else cycle for ever."""
     ratio = f64(RELAXATION_SOLVES) / f64(wp.max(solves, RELAXATION_SOLVES))
     return ratio * ratio
+
+
+@wp.func
+def drags_on(island: Island) -> bool:
+    """Whether the step has lasted well past the point at which its lags began to slow."""
+    return island.solves > 2 * RELAXATION_SOLVES
