@@ -9,12 +9,11 @@ from results import SCENES, require_sound
 from scipy.spatial.transform import Rotation
 
 import mime_warp as mw
-from mime_warp.geometry.topology import tet_volumes
 
 FILE = SCENES / "published" / "dolphin_funnel.toml"
 PULL = 32.0  # s: as long as the gantry moves. The scene's own duration ends far sooner
-# In s, to stop its swinging. It comes only once the snout is back, since a damped strain relaxes more slowly
-# by the square of its stretch.
+# A stretched tet relaxes in `damping` times the square of its stretch, and the snout's reach 100 and more. So
+# the damping fades once the pin lets go. When the snout is back, this much stops the swinging, in s.
 SETTLING_DAMPING = 0.5
 COUNTS = "newton_iterations", "substeps", "unconverged_steps"
 
@@ -54,9 +53,10 @@ class Passage:
     def measure(self) -> None:
         points = self.points()
         self.past, self.distorted = points[:, 0].min() - self.outlet, distortion(points, self.rest)
-        self.length = np.linalg.norm(np.ptp(points, axis=0)) / np.linalg.norm(np.ptp(self.rest, axis=0))
-        now, at_rest = tet_volumes(np.array([points, self.rest]), self.tets)
-        self.least_volume = (now / at_rest).min()
+        now, at_rest = (each[self.tets[:, 1:]] - each[self.tets[:, :1]] for each in (points, self.rest))
+        deformations = np.linalg.solve(at_rest, now)
+        self.stretch = np.linalg.norm(deformations, 2, axis=(1, 2)).max()
+        self.least_volume = np.linalg.det(deformations).min()
 
     def run(self, seconds: float) -> None:
         start = time.process_time()
@@ -65,7 +65,7 @@ class Passage:
         self.measure()
         print(
             f"{self.sim.time[0]:.1f} s: its tail is {self.past:.2f} m past the funnel;",
-            f"{self.length:.2f} times its size, distorted by {self.distorted:.2%};",
+            f"distorted by {self.distorted:.2%}; greatest stretch {self.stretch:.2f};",
             f"least volume {self.least_volume:.3f}; {time.process_time() - start:.0f} s of CPU;",
             *(f"{key} {report[key]}" for key in COUNTS),
             flush=True,
@@ -86,10 +86,14 @@ def main(damping: float, checkpoint: Path | None) -> None:
         if checkpoint:
             sim.save(checkpoint)
     sim.command("dolphin", "pins[0].enabled", False)
-    while passage.length > 1.2:
+    while passage.stretch > 3.0:
         passage.run(0.4)
+        damping /= 2
+        sim.set("nodes.dolphin.damping", damping)
     sim.set("nodes.dolphin.damping", SETTLING_DAMPING)
-    while passage.distorted > 0.01:
+    # It tumbles, which would keep it stretched.
+    sim.write({"dolphin/mesh.velocities": np.zeros_like(sim.read("dolphin", "mesh.velocities"))})
+    while passage.distorted > 0.01 or passage.stretch > 1.01:
         passage.run(0.4)
     assert sim.report()["unconverged_steps"] == 0
 
