@@ -8,10 +8,9 @@ import warp as wp
 FETCH = """
 #ifndef __CUDA_ARCH__
     const char* first = (const char*)(values.data + index);
-    const char* last = (const char*)(values.data + index + count) - 1;
-    if (last > first + 2047) last = first + 2047;
-    for (; first < last; first += 64) __builtin_prefetch(first);
-    __builtin_prefetch(last);
+    const long long size = count * (long long)sizeof(*values.data), bytes = size < 2048 ? size : 2048;
+    for (long long at = 0; at < bytes; at += 64) __builtin_prefetch(first + at);
+    if (bytes > 0) __builtin_prefetch(first + bytes - 1);
 #endif
 """
 
