@@ -11,8 +11,10 @@ demo: $(VENV)/has-product
 	mkdir -p out
 	$(BIN)/mime-warp run examples/funnel.toml -o out/funnel.usdc --preview out/funnel.gif
 
+# A kernel that never returns ignores signals. The timeout ends its worker, and shows which test it was in.
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --max-worker-restart 0 \
+		-o faulthandler_timeout=900 -o faulthandler_exit_on_timeout=true
 
 # Every kernel is compiled again, with bounds checks and for CUDA's memory layout. Fused kernels only call those.
 guards: $(VENV)/has-test
